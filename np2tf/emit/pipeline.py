@@ -1,0 +1,45 @@
+"""The generated `name_pipeline`, which hands a function's stages to the arrangement in `runtime.pipelines`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from np2tf.emit.boundary import seed_parameter
+from np2tf.emit.module import OWN_NAME, Module
+from np2tf.ir.program import Program
+from np2tf.runtime import pipelines
+
+_DEFAULTS = {"drop_remainder": False, "shuffle": False, "seed": None, "padded": False, "after_batch": None}
+_PARAMETERS = ("source", "batch_size", *_DEFAULTS)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """`whole` is the function for one sample. It serves where samples differ in shape, or there is no batch stage."""
+
+    name: str
+    whole: Program | None
+    per_sample: Program | None = None
+    per_batch: Program | None = None
+
+    @property
+    def stages(self) -> dict[str, Program]:
+        stages = {"whole": self.whole, "per_sample": self.per_sample, "per_batch": self.per_batch}
+        return {role: program for role, program in stages.items() if program is not None}
+
+
+def pipeline_source(pipeline: Pipeline, module: Module) -> str:
+    def spelled(program: Program) -> str:
+        name, key = program.name, program.body.params[-1]
+        if name in _PARAMETERS:
+            name = module.define(module.tables, name, f"{OWN_NAME} = {name}")
+        draws = key in program.body.results or any(key in node.inputs for node in program.body.nodes)
+        return f"({name}, {seed_parameter(program) if draws else None!r})"
+
+    options = ", ".join(f"{name}={default}" for name, default in _DEFAULTS.items())
+    stages = [f"{role}={spelled(program)}" for role, program in pipeline.stages.items()]
+    return (
+        f"def {pipeline.name}(source, batch_size, {options}):\n"
+        '    """A batched tf.data.Dataset of results, from a Dataset or from arrays."""\n'
+        f"    return {module.helper(pipelines._pipeline)}({', '.join([*_PARAMETERS, *stages])})"
+    )

@@ -1,0 +1,251 @@
+"""Primitives that work element by element, on broadcast operands of one dtype, with NumPy's results."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from np2tf.ir import ops
+from np2tf.ir.builder import as_size, bind, current
+from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value
+from np2tf.ir.primitive import Emitter, Primitive, Type
+from np2tf.runtime import arrays
+
+if TYPE_CHECKING:
+    from np2tf.ir.batcher import Batcher
+
+_BROADCAST_RANK = 5  # TensorFlow's limit, after it merges adjacent axes that broadcast alike
+
+
+def as_value(operand: Any, dtype: DType | None = None) -> Value:
+    return operand if isinstance(operand, Value) else current().constant(operand, dtype)
+
+
+def as_values(*operands: Any) -> list[Value]:
+    """Python numbers take the dtype of the values beside them."""
+    dtype = next((operand.dtype for operand in operands if isinstance(operand, Value)), None)
+    return [as_value(operand, dtype) for operand in operands]
+
+
+def broadcast_shapes(*shapes: Sequence[Size]) -> Shape:
+    result: list[Size] = []
+    for sizes in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
+        distinct = list(dict.fromkeys(size for size in sizes if size != 1))
+        fixed = [size for size in distinct if isinstance(size, int)]
+        if len(fixed) > 1:
+            raise ValueError(f"operands could not be broadcast together with sizes {fixed[0]} and {fixed[1]}")
+        size, *others = fixed or distinct or [1]
+        for other in others:
+            size = as_size(ops.select(ops.equal(size, 1), other, size))
+        result.append(size)
+    return tuple(result[::-1])
+
+
+def spread(result: Any, *operands: Value) -> Value:
+    """`result` in the shape that an operation on the operands would have had."""
+    return ops.broadcast(as_value(result), broadcast_shapes(*(operand.shape for operand in operands)))
+
+
+def uniform_constant(value: Value) -> Any:
+    """The number in every element of a constant, or None."""
+    return value.interval[0] if value.const is not None and value.interval[0] == value.interval[1] else None
+
+
+class Elementwise(Primitive):
+    """`spelling` is a format string over the operands, or a runtime helper to call with them.
+
+    `through` maps a dtype that TensorFlow has no kernel for to one that gives the same result after casting back.
+    `monotone` says that the extremes lie at the ends of the operands' ranges.
+    """
+
+    def __init__(
+        self,
+        reference: Callable[..., Any],
+        spelling: str | Callable[..., Any],
+        *,
+        name: str = "",
+        through: dict[str, str] | None = None,
+        monotone: bool = False,
+        cost: float = 1,
+        fusable: bool = True,
+    ) -> None:
+        self.name, self.reference, self.spelling = name or reference.__name__, reference, spelling
+        self.through, self.monotone, self.cost, self.fusable = through or {}, monotone, cost, fusable
+        self._dtypes: dict[DType, DType] = {}
+
+    def __call__(self, *operands: Any) -> Value:
+        return bind(self, *as_values(*operands))
+
+    def result_dtype(self, *operands: Value, **attrs: Any) -> DType:
+        dtype = operands[-1].dtype
+        if dtype not in self._dtypes:
+            with np.errstate(all="ignore"):
+                self._dtypes[dtype] = np.asarray(self.reference(*(np.ones(1, v.dtype) for v in operands))).dtype
+        return self._dtypes[dtype]
+
+    def accepts(self, *operands: Value, **attrs: Any) -> bool:
+        return len({operand.dtype for operand in operands}) == 1
+
+    def infer(self, *operands: Value, **attrs: Any) -> list[Type]:
+        return [(self.result_dtype(*operands, **attrs), broadcast_shapes(*(operand.shape for operand in operands)))]
+
+    def fold(self, *operands: Constant, **attrs: Any) -> Constant | None:
+        return np.asarray(self.reference(*operands, **attrs))
+
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        if wider := self.through.get(operands[0].dtype.name):
+            result = self(*(ops.cast(operand, np.dtype(wider)) for operand in operands))
+            return ops.cast(result, self.result_dtype(*operands))
+        return None
+
+    def interval(self, node: Node) -> Interval | None:
+        return self.interval_over(node, list(map(current().interval, node.operands))) if self.monotone else None
+
+    def interval_over(self, node: Node, operands: Sequence[Interval]) -> Interval | None:
+        if node.output.dtype.kind not in "iuf":
+            return None
+        dtype = node.operands[0].dtype
+        corners = np.array(list(itertools.product(*operands)), object).T
+        if dtype.kind == "f":
+            corners = corners.astype(dtype)
+            if not np.isfinite(corners).all():
+                return None
+        with np.errstate(all="ignore"):
+            ends = np.asarray(self.reference(*corners)).tolist()  # Python integers, so overflow shows
+        return (min(ends), max(ends)) if all(end == end for end in ends) else None
+
+    def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
+        return [bind(self, *(batcher.aligned(operand, node.output.shape) for operand in node.operands), **node.attrs)]
+
+    def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
+        return self.spelling
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        spelling, operands = self.spelling_for(emitter, node), node.operands
+        if not isinstance(spelling, str):
+            texts = list(map(emitter.tensor, operands))
+            spelling = f"{emitter.helper(spelling)}({', '.join('{}' for _ in operands)})"
+        elif len(operands) == 2 and spelling.startswith("{} ") and operands[1].const is None and not operands[0].shape:
+            texts = [emitter.operand(operands[0]), emitter.tensor(operands[1])]
+        else:  # the dtype is taken from the first operand that carries data
+            leading = len(operands) - 1 or 1
+            texts = [*map(emitter.tensor, operands[:leading]), *map(emitter.operand, operands[leading:])]
+        if _broadcast_rank(operands, node.output.ndim) > _BROADCAST_RANK:
+            tiled = f"{emitter.helper(arrays._tile_together)}({', '.join(map(emitter.tensor, operands))})"
+            texts = [f"{tiled}[{position}]" for position in range(len(operands))]
+        return spelling.format(*texts)
+
+
+def _broadcast_rank(operands: Sequence[Value], ndim: int) -> int:
+    patterns = zip(*([True] * (ndim - v.ndim) + [size == 1 for size in v.shape] for v in operands))
+    return sum(1 for _ in itertools.groupby(pattern for pattern in patterns if not all(pattern)))
+
+
+class Select(Elementwise):
+    def __call__(self, *operands: Any) -> Value:
+        return bind(self, as_value(operands[0]), *as_values(*operands[1:]))
+
+    def result_dtype(self, *operands: Value, **attrs: Any) -> DType:
+        return operands[1].dtype
+
+    def accepts(self, *operands: Value, **attrs: Any) -> bool:
+        return operands[0].dtype == BOOL and operands[1].dtype == operands[2].dtype
+
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        condition, yes, no = operands
+        if (always := uniform_constant(condition)) is not None or yes is no:
+            return spread(yes if always else no, *operands)
+        if negation := condition.made_by(ops.invert):
+            return self(negation.operands[0], no, yes)
+        if (inner := yes.made_by(self)) and inner.operands[0] is condition:
+            return spread(self(condition, inner.operands[1], no), *operands)
+        if (inner := no.made_by(self)) and inner.operands[0] is condition:
+            return spread(self(condition, yes, inner.operands[2]), *operands)
+        if yes.dtype == BOOL and (fixed := uniform_constant(no)) is not None:
+            return spread(~condition | yes if fixed else condition & yes, *operands)
+        if yes.dtype == BOOL and (fixed := uniform_constant(yes)) is not None:
+            return spread(condition | no if fixed else ~condition & no, *operands)
+        return None
+
+    def interval(self, node: Node) -> Interval | None:
+        return hull(node.operands[1:])
+
+    def cases(self, node: Node) -> Sequence[Value]:
+        return node.operands[1:]
+
+
+def hull(values: Sequence[Value]) -> Interval:
+    lows, highs = zip(*map(current().interval, values))
+    return min(lows), max(highs)
+
+
+class Cast(Elementwise):
+    def result_dtype(self, *operands: Value, **attrs: Any) -> DType:
+        dtype: DType = attrs["dtype"]
+        return dtype
+
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        (x,), dtype = operands, attrs["dtype"]
+        if dtype == BOOL:
+            return ops.not_equal(x, 0)
+        if x.dtype.kind == "c" and dtype.kind != "c":
+            return cast(ops.real(x), dtype)
+        if dtype.kind == "c" and x.dtype.kind != "c" and x.dtype != (real := np.finfo(dtype).dtype):
+            return cast(cast(x, real), dtype)
+        inner = x.made_by(self)
+        if inner is None or dtype.kind == "c" or not _is_exact(source := inner.operands[0], x.dtype):
+            return None
+        return cast(source, dtype) if x.dtype.kind in "iu" or "f" in (source.dtype.kind, dtype.kind) else None
+
+    def interval(self, node: Node) -> Interval | None:
+        (low, high), dtype = current().interval(node.operands[0]), node.output.dtype
+        if not np.isfinite(float(high - low)) or dtype.kind not in "iuf":
+            return None
+        with np.errstate(all="ignore"):
+            return (float(dtype.type(low)), float(dtype.type(high))) if dtype.kind == "f" else (int(low), int(high))
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        (x,), dtype = node.operands, node.output.dtype
+        fits = np.iinfo(dtype).min <= x.interval[0] <= x.interval[1] <= np.iinfo(dtype).max if dtype.kind in "iu" else 1
+        function = emitter.helper(arrays._truncate) if x.dtype.kind == "f" and not fits else "tf.cast"
+        return f"{function}({emitter.tensor(x)}, {emitter.dtype(dtype)})"
+
+
+def _is_exact(x: Value, dtype: DType) -> bool:
+    if x.dtype.kind in "biu" and dtype.kind == "f":
+        return bool(max(map(abs, x.interval)) <= 2 ** np.finfo(dtype).nmant)
+    return bool(np.can_cast(x.dtype, dtype)) and dtype.kind != "c"
+
+
+class Bitcast(Cast):
+    """The same bits as another dtype of the same width."""
+
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        return None
+
+    def interval(self, node: Node) -> Interval | None:
+        return None
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        return f"tf.bitcast({emitter.tensor(node.operands[0])}, {emitter.dtype(node.output.dtype)})"
+
+
+def _converted(x: Constant, dtype: DType) -> Constant:
+    return (x.real if dtype.kind not in "cb" else x).astype(dtype)
+
+
+select = Select(np.where, "tf.where({}, {}, {})", name="select")
+CAST = Cast(_converted, "", name="cast")
+BITCAST = Bitcast(lambda x, dtype: x.view(dtype), "", name="bitcast")
+
+
+def cast(x: Size, dtype: DType = INT) -> Value:
+    x = as_value(x)
+    return x if x.dtype == dtype else bind(CAST, x, dtype=np.dtype(dtype))
+
+
+def bitcast(x: Value, dtype: DType) -> Value:
+    return x if x.dtype == dtype else bind(BITCAST, x, dtype=np.dtype(dtype))

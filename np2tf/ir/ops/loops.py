@@ -1,0 +1,184 @@
+"""The loop: `for`, `while` and scan in one primitive."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container, Sequence
+from typing import TYPE_CHECKING, Any
+
+from np2tf.ir import ops, partition
+from np2tf.ir.builder import as_size, current, is_visible
+from np2tf.ir.core import INT, LARGEST_SIZE, Node, Size, Value
+from np2tf.ir.linear import difference
+from np2tf.ir.ops.elementwise import as_value, uniform_constant
+from np2tf.ir.primitive import Primitive
+from np2tf.ir.prover import record_nonnegative
+
+if TYPE_CHECKING:
+    from np2tf.ir.batcher import Batcher
+    from np2tf.ir.cloner import Cloner
+
+ENDLESS = LARGEST_SIZE  # the count of a `while` loop
+
+
+class Loop(Primitive):
+    """Operands: the most trips, whether to start, and the first value of each carry.
+
+    The body takes the index and the carries, and gives whether to go on, the carries, and values to stack.
+    Outputs: the trips made, the carries, and the stacks. A carry's size that changes is an earlier carry. A stacked
+    value whose size changes is padded with zeros to the largest.
+    """
+
+    name = "loop"
+
+    def reopened(self, cloner: Cloner, node: Node) -> LoopBuilder:
+        """A new loop with the same carries, and no body yet."""
+        (count, going, *firsts), body = map(cloner.get, node.operands), node.regions[0]
+        loop = LoopBuilder(count, going, **node.attrs)
+        cloner.define(body.params[0], loop.index)
+        for old, first in zip(body.params[1:], firsts):
+            shape = [cloner.size(size) if size in body.params else own for size, own in zip(old.shape, first.shape)]
+            cloner.define(old, loop.carry_shaped(first, shape))
+        return loop
+
+    def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:
+        loop = self.reopened(cloner, node)
+        with cloner.builder.inside(loop.scope):
+            going, *results = cloner.inline(node.regions[0])
+            loop.finish_body(going, results[: len(loop.firsts)], results[len(loop.firsts) :])
+        return loop.close()
+
+    def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
+        (count, going, *firsts), body = node.operands, node.regions[0]
+        in_step = not batcher.mapped(count) and not can_stop_early(node)
+        if in_step:
+            loop = LoopBuilder(ops.select(batcher.any_active() | (not batcher.is_speculative), batcher.get(count), 0))
+            inner = batcher.nested()
+        else:
+            batcher.builder.remark("a loop that runs until every row is done")
+            counts = batcher.get(count)
+            running = batcher.and_active(batcher.lifted(going) & (counts > 0))
+            most = ops.maximum(ops.reduce("max", counts), 0) if counts.shape else counts
+            loop = LoopBuilder(ops.minimum(most, int(count.interval[1])), ops.reduce("any", running))
+            running, trips = loop.carry(running), loop.carry(ops.broadcast(as_value(0), [batcher.count]))
+            running.name, trips.name = "running", "trips"
+            inner = batcher.nested()
+            inner.active = running
+        inner.define(body.params[0], loop.index)
+        carries = []
+        for old, first in zip(body.params[1:], firsts):
+            changing = [axis + 1 for axis, size in enumerate(old.shape) if size in body.params]
+            carries.append(loop.carry(batcher.lifted(first), changing))
+            inner.define(old, carries[-1])
+        with batcher.builder.inside(loop.scope):
+            self._agree_extents(inner, body.params[1:])
+            inner.run(body.nodes)
+            results = [inner.lifted(result) for result in body.results[1:]]
+            nexts, stacks, more = results[: len(firsts)], results[len(firsts) :], as_value(True)
+            if not in_step:
+                nexts = [partition.select_rows([running] * 2, pair) for pair in zip(carries, nexts)]
+                still = running & inner.get(body.results[0])
+                still &= uniform_constant(count) == ENDLESS or loop.index + 1 < counts
+                nexts, more = [still, trips + ops.cast(running, INT), *nexts], ops.reduce("any", still)
+            loop.finish_body(more, nexts, stacks)
+        outputs = loop.close()
+        outputs = [batcher.get(count), *outputs[1:]] if in_step else outputs[2:]
+        kept = 1 + len(firsts)
+        return [*outputs[:kept], *(ops.move_axis(stacked, 0, 1) for stacked in outputs[kept:])]
+
+    def _agree_extents(self, inner: Batcher, params: Sequence[Value]) -> None:
+        """Carries that share a changing size must share its extent too."""
+        for old in params:
+            for size, extent in zip(old.shape, inner.get(old).shape[1:]):
+                if isinstance(size, Value) and size in params:
+                    inner.extents[size] = as_size(ops.maximum(extent, inner.extents.get(size, 1)))
+        for old in params:
+            inner.values[old] = inner.fitted(inner.get(old), old.shape)
+
+
+LOOP = Loop()
+
+
+def can_stop_early(node: Node) -> bool:
+    return not (uniform_constant(node.operands[1]) and uniform_constant(node.regions[0].results[0]))
+
+
+class LoopBuilder:
+    """Declare the carries, build the body inside `scope` and end it with `finish_body`, then `close`."""
+
+    def __init__(self, count: Size, going: Value | bool = True, unrolled: bool = False) -> None:
+        self.attrs = {"unrolled": True} if unrolled else {}  # when it is traced, not in the source
+        self.count, self.going = as_value(count), as_value(going)
+        self.scope = current().new_scope()
+        self.index = self.scope.param(INT, [], (0, max(current().interval(self.count)[1] - 1, 0)))
+        record_nonnegative(self.scope, difference(self.count, self.index).shifted(-1))
+        self.firsts: list[Value] = []
+        self._sizes: list[Value] = []  # carries that `carry` added for changing sizes
+
+    def carry(self, first: Value, changing: Container[int] = ()) -> Value:
+        """A carried value whose size may change along the `changing` axes."""
+        shape = list(first.shape)
+        for axis in (axis for axis in range(first.ndim) if axis in changing):
+            size = shape[axis] = self.carry_shaped(as_value(shape[axis]), [])
+            size.interval = (0, LARGEST_SIZE)
+            self._sizes.append(size)
+        return self.carry_shaped(first, shape)
+
+    def carry_shaped(self, first: Value, shape: Sequence[Size]) -> Value:
+        self.firsts.append(first)
+        param = self.scope.param(first.dtype, shape)
+        param.name = first.name if first.const is None else ""
+        return param
+
+    def finish_body(self, going: Value | bool, carries: Sequence[Value], stacks: Sequence[Value]) -> None:
+        params = self.scope.region.params[1:]
+        nexts: dict[Any, Value] = {}
+        for param, value in zip((param for param in params if param not in self._sizes), carries, strict=True):
+            nexts[param] = ops.fit(value, [new if old in params else old for old, new in zip(param.shape, value.shape)])
+            nexts.update((old, as_value(new)) for old, new in zip(param.shape, value.shape) if old in self._sizes)
+        self.scope.region.results = [as_value(going), *(nexts[param] for param in params), *stacks]
+
+    def close_node(self) -> Node:
+        builder, body = current(), self.scope.region
+        node = builder.add(Node(LOOP, (self.count, self.going, *self.firsts), self.attrs, (body,)), [])
+        trips = builder.scope.new_value(INT, [])
+        trips.interval = (0, self.count.interval[1])
+        finals: dict[Any, Value] = {}
+        for param, first, result in zip(body.params[1:], self.firsts, body.results[1:]):
+            final = finals[param] = builder.scope.new_value(param.dtype, [finals.get(s, s) for s in param.shape])
+            final.interval = (min(first.interval[0], result.interval[0]), max(first.interval[1], result.interval[1]))
+        outputs = [trips, *finals.values()]
+        for result in body.results[len(outputs) :]:
+            shape = [size if is_visible(size) else None for size in result.shape]
+            outputs.append(
+                builder.scope.new_value(result.dtype, [trips if can_stop_early(node) else self.count, *shape])
+            )
+            if None not in shape:
+                outputs[-1].interval = result.interval
+        for output in outputs:
+            output.node = node
+        node.outputs = tuple(outputs)
+        return node
+
+    def close(self) -> list[Value]:
+        """The trips made, the final carries and the stacks."""
+        node = self.close_node()
+        return self.declared([node.output if can_stop_early(node) else self.count, *node.outputs[1:]])
+
+    def declared(self, outputs: Sequence[Value]) -> list[Value]:
+        """The outputs without the sizes that `carry` added."""
+        hidden = {k for k, param in enumerate(self.scope.region.params) if param in self._sizes}
+        return [output for k, output in enumerate(outputs) if k not in hidden]
+
+
+def scan(
+    count: Size,
+    firsts: Sequence[Value],
+    body: Callable[[Value, list[Value]], tuple[Sequence[Value], Sequence[Value]]],
+) -> tuple[list[Value], list[Value]]:
+    """Run `body(index, carries) -> (carries, values to stack)` exactly `count` times."""
+    loop = LoopBuilder(count)
+    carries = [loop.carry(first) for first in firsts]
+    with current().inside(loop.scope):
+        loop.finish_body(True, *body(loop.index, carries))
+    outputs = loop.close()[1:]
+    return outputs[: len(firsts)], outputs[len(firsts) :]

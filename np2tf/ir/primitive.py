@@ -1,0 +1,86 @@
+"""What every primitive declares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from np2tf.ir.core import Constant, DType, Interval, Node, Size, Value
+
+if TYPE_CHECKING:
+    from np2tf.ir.batcher import Batcher
+    from np2tf.ir.cloner import Cloner
+
+Type: TypeAlias = "tuple[DType, Sequence[Size | None]]"  # None: only the result itself knows this size
+
+
+class Emitter(Protocol):
+    """Spells values as Python expressions. Each is safe to use as an operand, without more brackets."""
+
+    fused: bool  # the code will run under XLA
+
+    def tensor(self, value: Value) -> str:
+        """An expression that gives a tf.Tensor."""
+
+    def operand(self, value: Value) -> str:
+        """Like `tensor`, but may be a bare literal or array: valid only beside a tensor of the same dtype."""
+
+    def size(self, size: Size) -> str:
+        """A number, or an int64 scalar."""
+
+    def sizes(self, sizes: Sequence[Size]) -> str:
+        """A list of sizes."""
+
+    def dtype(self, dtype: DType) -> str: ...
+
+    def helper(self, function: Callable[..., Any]) -> str:
+        """The name under which `function`, and all that it uses, is copied into the generated file."""
+
+
+class Primitive:
+    """One operation. Operands reach `infer`, `fold` and `simplify` by position, and attributes by keyword."""
+
+    name: str
+    effect = False  # kept when its result is unused, and never moved out of its region
+    can_fail = False  # needs its batching rule, even with no mapped operand, where it might not have run at all
+    fusable = True  # behaves the same under XLA, given static shapes
+    cost = 1.0  # per element, relative to an addition
+
+    def infer(self, *operands: Any, **attrs: Any) -> list[Type]:
+        raise NotImplementedError
+
+    def accepts(self, *operands: Any, **attrs: Any) -> bool:
+        """Whether the operands' types are legal, for the verifier."""
+        return True
+
+    def fold(self, *operands: Any, **attrs: Any) -> Constant | None:
+        """The result for constant operands, or None to leave the work to run time."""
+        return None
+
+    def simplify(self, *operands: Any, **attrs: Any) -> Value | None:
+        return None
+
+    def interval(self, node: Node) -> Interval | None:
+        """Bounds on every element of the output."""
+        return None
+
+    def bounds(self, node: Node, upper: bool) -> list[Any]:
+        """Values or linear forms that an integer output never exceeds, or never falls below."""
+        return []
+
+    def cases(self, node: Node) -> Sequence[Value]:
+        """Values one of which the output equals, element by element."""
+        return ()
+
+    def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:
+        return cloner.builder.bind(self, [cloner.get(operand) for operand in node.operands], node.attrs)
+
+    def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
+        """The outputs with a leading axis. The batcher then fits their ragged axes to the agreed extents."""
+        return batcher.row_loop(node)
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self.name

@@ -1,0 +1,226 @@
+"""Closes a loop: solves its counters, and vectorises all of it that does not carry state.
+
+It runs as the loop is built, because what follows the loop needs the static shapes that it finds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from np2tf.ir import ops
+from np2tf.ir.batcher import Batcher
+from np2tf.ir.builder import as_size, current, is_visible
+from np2tf.ir.cloner import Cloner
+from np2tf.ir.core import INT, Node, Size, Value
+from np2tf.ir.cost import elements, likely
+from np2tf.ir.linear import Linear, difference, linear
+from np2tf.ir.liveness import prune
+
+MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
+_ALWAYS_FITS = 1 << 16  # elements
+_SMALL = 64  # elements per iteration: worth computing apart from the state that a loop carries
+
+
+def close_loop(loop: ops.LoopBuilder) -> list[Value]:
+    """What `loop.close()` gives, from better code."""
+    return loop.declared(_closed(loop))
+
+
+def _closed(loop: ops.LoopBuilder) -> list[Value]:
+    body = loop.scope.region
+    prune(body)
+    if steps := _counter_steps(loop):
+        return _without_counters(loop, steps)
+    if ops.uniform_constant(body.results[0]) is None and (count := _trip_count(loop)) is not None:
+        return _closed(_Copy(loop, count, True, range(len(loop.firsts))).finished(counted=True))
+    if not ops.uniform_constant(body.results[0]):
+        current().remark("still a loop: it can stop early")
+        return list(loop.close_node().outputs)
+    count = as_size(ops.select(loop.going, loop.count, 0))
+    return [ops.as_value(count), *_Splitter(loop, count).outputs()]
+
+
+class _Copy(Cloner):
+    """A new loop with some of the old one's carries."""
+
+    def __init__(self, old: ops.LoopBuilder, count: Size, going: Value | bool, kept: Iterable[int]) -> None:
+        super().__init__()
+        self.body, self.kept, self.loop = old.scope.region, list(kept), ops.LoopBuilder(count, going)
+        self.define(old.index, self.loop.index)
+        for k in self.kept:
+            param, first = self.body.params[k + 1], old.firsts[k]
+            shape = [self.values.get(size, own) for size, own in zip(param.shape, first.shape)]  # type: ignore[arg-type]
+            self.define(param, self.loop.carry_shaped(first, shape))
+            self.get(param).interval = param.interval
+
+    def finished(self, counted: bool = False) -> ops.LoopBuilder:
+        with self.builder.inside(self.loop.scope):
+            going, *results = self.inline(self.body)
+            stacks = results[len(self.body.params) - 1 :]
+            self.loop.finish_body(counted or going, [results[k] for k in self.kept], stacks)
+        return self.loop
+
+
+def _is_invariant(form: Linear) -> bool:
+    return all(is_visible(atom) for atom, _ in form.terms)
+
+
+def _is_counter(param: Value, sizes: set[Size]) -> bool:
+    return param.dtype == INT and not param.shape and param not in sizes
+
+
+def _counter_steps(loop: ops.LoopBuilder) -> dict[int, Linear | None]:
+    """Carries that gain the same amount in each iteration; None for one that never changes."""
+    body, steps = loop.scope.region, dict[int, Linear | None]()
+    sizes = {size for param in body.params for size in param.shape}
+    for k, (param, first, result) in enumerate(zip(body.params[1:], loop.firsts, body.results[1:])):
+        if result is param or result is first:
+            steps[k] = None
+        elif _is_counter(param, sizes) and _is_invariant(step := difference(result, param)):
+            steps[k] = step
+    return steps
+
+
+def _without_counters(loop: ops.LoopBuilder, steps: dict[int, Linear | None]) -> list[Value]:
+    def after(k: int, trips: Value) -> Value:
+        step = steps[k]
+        return loop.firsts[k] if step is None else loop.firsts[k] + trips * ops.from_linear(step)
+
+    copy = _Copy(loop, loop.count, loop.going, (k for k in range(len(loop.firsts)) if k not in steps))
+    with current().inside(copy.loop.scope):
+        for k in steps:
+            copy.define(copy.body.params[k + 1], after(k, copy.loop.index))
+    trips, *rest = _closed(copy.finished())
+    others = iter(rest)
+    return [trips, *(after(k, trips) if k in steps else next(others) for k in range(len(loop.firsts))), *others]
+
+
+def _trip_count(loop: ops.LoopBuilder) -> Size | None:
+    """For a loop that goes on while a linear function of its index is not negative."""
+    condition, outcome = loop.scope.region.results[0], True
+    if negation := condition.made_by(ops.invert):
+        condition, outcome = negation.operands[0], False
+    if not any(condition.made_by(test) for test in (ops.less, ops.less_equal, ops.greater, ops.greater_equal)):
+        return None
+    for form in ops.implied(condition, outcome):
+        fall = -dict(form.terms).get(loop.index, 0)
+        start = form.plus(linear(loop.index), fall)
+        if fall > 0 and _is_invariant(start):
+            trips = ops.minimum(ops.maximum(ops.from_linear(start) // fall + 2, 1), loop.count)
+            return as_size(ops.select(loop.going, trips, 0))
+    return None
+
+
+def _owners(values: Iterable[Size]) -> set[Value]:
+    return {value.size_of[0] if value.size_of else value for value in values if isinstance(value, Value)}
+
+
+def _needs(node: Node) -> set[Value]:
+    sizes = (size for value in (*node.inputs, *node.outputs) for size in value.shape)
+    return _owners((*node.inputs, *sizes)) - set(node.outputs)
+
+
+def _is_small(value: Value) -> bool:
+    return all(map(is_visible, value.shape)) and elements(value) <= _SMALL
+
+
+class _Splitter:
+    """Cuts a counted loop in three: what needs no carry, what the carries need, and what only reads them."""
+
+    def __init__(self, loop: ops.LoopBuilder, count: Size) -> None:
+        self.loop, self.count, self.body = loop, count, loop.scope.region
+        self.carried = len(loop.firsts)
+        used = {value for node in self.body.nodes for value in _needs(node)} | _owners(self.body.results)
+        params = self.body.params[1:]
+        # A carry that is never read only keeps the last iteration's value.
+        self.live = [k for k, param in enumerate(params) if param in used or not _is_small(param)]
+        self.batcher = Batcher(count)
+
+    def outputs(self) -> list[Value]:
+        builder, results = current(), self.body.results[1:]
+        whole = not self.live and self._fits()
+        builder.remark("vectorised" if whole else f"still a loop: {self._reason()}")
+        self.batcher.define(self.loop.index, ops.iota(self.count))
+        before, rest = self._independent(whole)
+        self.batcher.run(before)
+        finals = {} if whole else self._scan(before, rest)
+        for k in set(range(self.carried)) - set(finals):
+            first = self.loop.firsts[k]
+            history = ops.concat([ops.reshape(first, (1, *first.shape)), self.batcher.lifted(results[k])])
+            finals[k] = ops.take(history, self.count)
+        return [*(finals[k] for k in range(self.carried)), *map(self.batcher.lifted, results[self.carried :])]
+
+    def _reason(self) -> str:
+        names = [name for k in self.live if (name := self.body.params[k + 1].name or self.body.results[k + 1].name)]
+        carried = f"`{'`, `'.join(dict.fromkeys(names))}`" if names else "a result"
+        return f"each iteration needs {carried} from the one before" if self.live else "it would need too much memory"
+
+    def _fits(self) -> bool:
+        values = [output for node in self.body.walk() for output in node.outputs]
+        unbounded = [size for v in values for size in v.shape if not is_visible(size) and not _is_bounded(size)]
+        if unbounded and not _is_bounded(self.count):
+            return False
+        trips = likely(self.count)
+        largest = max(map(elements, values), default=1) * trips
+        data = [*map(elements, self.body.captured()), *(elements(result) * trips for result in self.body.results)]
+        return largest <= max(_ALWAYS_FITS, MEMORY_MULTIPLE * max(data))
+
+    def _independent(self, whole: bool) -> tuple[list[Node], list[Node]]:
+        later = {self.body.params[k + 1] for k in self.live}
+        before, rest = [], []
+        for node in self.body.nodes:
+            if whole or (later.isdisjoint(_needs(node)) and self._is_light(node)):
+                before.append(node)
+            else:
+                rest.append(node)
+                later.update(node.outputs)
+        return before, rest
+
+    def _is_light(self, node: Node) -> bool:
+        inner = [output for region in node.regions for part in region.walk() for output in part.outputs]
+        return all(map(_is_small, node.outputs)) and all(elements(value) <= _SMALL for value in inner)
+
+    def _scan(self, before: Sequence[Node], rest: Sequence[Node]) -> dict[int, Value]:
+        """Build the sequential part, then what follows from it. Gives the live carries' last values."""
+        results = self.body.results[1:]
+        needed = _owners(results[k] for k in self.live)
+        inside: list[Node] = []
+        after: list[Node] = []
+        for node in reversed(rest):
+            moves = self._is_light(node) and all(is_visible(v) or _is_small(v) for v in _needs(node))
+            if moves and needed.isdisjoint(node.outputs):
+                after.insert(0, node)
+            else:
+                inside.insert(0, node)
+                needed |= _needs(node)
+        made = {*self.body.params[1:], *(output for node in inside for output in node.outputs)}
+        wanted = [*(r for k, r in enumerate(results) if k not in self.live), *(v for n in after for v in n.inputs)]
+        exported = [value for value in dict.fromkeys(wanted) if _owners([value]) <= made]
+
+        copy = _Copy(self.loop, self.count, True, self.live)
+        with current().inside(copy.loop.scope):
+            self._fetch(copy, before)
+            copy.run(inside)
+            copy.loop.finish_body(True, [copy.get(results[k]) for k in self.live], list(map(copy.get, exported)))
+        prune(copy.loop.scope.region)
+        outputs = copy.loop.close_node().outputs[1:]
+        self.batcher.values.update(zip(exported, outputs[len(self.live) :]))
+        self.batcher.run(after)
+        return dict(zip(self.live, outputs))
+
+    def _fetch(self, copy: _Copy, before: Sequence[Node]) -> None:
+        """Give the scan one iteration's share of what was vectorised. Index arithmetic is cheaper to redo."""
+        redone = {self.loop.index}
+        for node in before:
+            is_arithmetic = isinstance(node.primitive, ops.Elementwise) and node.output.dtype.kind in "bi"
+            if is_arithmetic and not node.output.shape and all(is_visible(v) or v in redone for v in node.operands):
+                copy.run([node])
+                redone.add(node.output)
+                continue
+            for old in node.outputs:
+                new = self.batcher.get(old)
+                copy.define(old, ops.take(new, copy.loop.index) if new.ndim > old.ndim else new)
+
+
+def _is_bounded(size: Size) -> bool:
+    return not isinstance(size, Value) or size.interval[1] < 1 << 24

@@ -1,0 +1,75 @@
+"""`float32=True`: arithmetic on the data is done in float32 where NumPy would have widened it to float64.
+
+Draws, coordinates and other small things stay in float64, as does whatever comes from a float64 input.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from np2tf.ir import ops
+from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.core import FLOAT, Node, Region, Value
+from np2tf.ir.liveness import prune
+from np2tf.ir.ops.shapes import Moving
+from np2tf.ir.program import Program
+
+SINGLE = np.dtype("float32")
+_ANY_FLOAT = (ops.REDUCE, ops.CUMULATIVE, ops.EINSUM, ops.STACK, ops.CONCAT, ops.PAD, ops.SCATTER)
+
+
+def _reached(body: Region, sources: Iterable[Value]) -> set[Value]:
+    """The arrays computed from the sources."""
+    found, size = set(sources), -1
+    while size != (size := len(found)):
+        for node in body.walk():
+            if not found.isdisjoint(node.inputs):
+                found.update(node.outputs, *(region.params[1:] for region in node.regions))
+    return found
+
+
+def narrowed(program: Program) -> Program:
+    body = program.body
+    noise = [node.output for node in body.walk() if node.attrs.get("sampler") is ops.NORMAL and node.output.shape]
+    wide = _reached(body, (param for param in body.params if param.dtype == FLOAT and param.shape))
+    data = _reached(body, [*(param for param in body.params if param.shape), *noise]) - wide
+
+    class Narrower(Cloner):
+        def convert(self, node: Node) -> Sequence[Value]:
+            if not any(output in data and output.shape and output.dtype == FLOAT for output in node.outputs):
+                return super().convert(node)
+            if node.primitive is ops.SWITCH:
+                selector = self.get(node.operands[0])
+                outputs = ops.branch(selector, lambda k: self._arm(node, k), len(node.regions))
+            elif isinstance(node.primitive, (ops.Elementwise, Moving)) or node.primitive in _ANY_FLOAT:
+                if node.primitive in (ops.CAST, ops.BITCAST) or not all(v.dtype.kind != "c" for v in node.operands):
+                    return super().convert(node)
+                outputs = list(
+                    self.builder.bind(node.primitive, [_single(self.get(v)) for v in node.operands], node.attrs)
+                )
+            else:
+                return super().convert(node)
+            return [ops.cast(new, old.dtype) for old, new in zip(node.outputs, outputs)]  # undone by the next user
+
+        def _arm(self, node: Node, case: int) -> list[Value]:
+            results = zip(node.outputs, self.inline(node.regions[case]))
+            return [_single(new) if old in data and old.shape else new for old, new in results]
+
+        def inline(self, region: Region) -> list[Value]:
+            results = super().inline(region)
+            kept = (*wide, *body.params)
+            return (
+                [new if old in kept else _single(new) for old, new in zip(region.results, results)]
+                if region is body
+                else results
+            )
+
+    program = rewritten(program, Narrower)
+    prune(program.body)
+    return program
+
+
+def _single(value: Value) -> Value:
+    return ops.cast(value, SINGLE) if value.dtype == FLOAT else value

@@ -1,0 +1,140 @@
+"""Tidies branches: one switch for a run of them on the same condition, and one for an `elif` chain on a number."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from np2tf.ir import ops
+from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.core import INT, Node, Region, Value
+from np2tf.ir.cost import elements
+from np2tf.ir.liveness import prune
+from np2tf.ir.ops.shapes import Moving
+from np2tf.ir.program import Program
+from np2tf.passes.simplify import simplified
+
+_LARGE = 1024  # elements
+_MOST_COPIED = 12  # nodes between two switches, which each arm then repeats
+
+
+def tidied_switches(program: Program) -> Program:
+    program = rewritten(program, _Tidier)
+    prune(program.body)
+    return program
+
+
+def _uses(node: Node) -> set[Value]:
+    sizes = [size for value in node.outputs for size in value.shape if isinstance(size, Value)]
+    return {value.size_of[0] if value.size_of else value for value in (*node.inputs, *sizes)}
+
+
+def _run_from(first: Node, later: Sequence[Node]) -> list[Node]:
+    """The switch, later ones on its selector that use its results, and what lies between them.
+
+    The evaluator compiles each operation once for each variant of its operands, which leaves such runs.
+    """
+    run, pending, made = [first], list[Node](), set(first.outputs)
+    for node in later:
+        if made.isdisjoint(_uses(node)):
+            continue
+        made.update(node.outputs)
+        pending.append(node)
+        if node.primitive is ops.SWITCH and node.operands[0] is first.operands[0]:
+            run += pending
+            pending = []
+        elif node.regions or len(pending) > _MOST_COPIED:
+            break
+    return run
+
+
+def _tested(node: Node) -> tuple[Value, int] | None:
+    """The integer and the constant, if the switch is on their being equal."""
+    test = node.operands[0].made_by(ops.equal) if node.primitive is ops.SWITCH else None
+    if test is None or test.operands[0].dtype.kind not in "iu" or test.operands[1].const is None:
+        return None
+    return test.operands[0], int(test.operands[1].const)
+
+
+def _chain(node: Node) -> list[Node]:
+    """This switch, and each that is the whole `else` of the one before and tests the same integer."""
+    otherwise = node.regions[0]
+    inner = otherwise.nodes[0] if len(otherwise.nodes) == 1 else None
+    ours, theirs = _tested(node), inner and _tested(inner)
+    return [node, *_chain(inner)] if inner and ours and theirs and ours[0] is theirs[0] else [node]
+
+
+class _Tidier(Cloner):
+    def run(self, nodes: Iterable[Node]) -> None:
+        pending = list(nodes)
+        while pending:
+            node = pending.pop(0)
+            is_open = node.primitive is ops.SWITCH and self.builder.resolve(self.get(node.operands[0])).const is None
+            run = _run_from(node, pending) if is_open else [node]
+            if len(run) == 1:
+                super().run(run)
+                continue
+            end = pending.index(run[-1]) + 1
+            self.run(other for other in pending[:end] if other not in run)
+            pending = pending[end:]
+            self._merge(run)
+
+    def _merge(self, run: list[Node]) -> None:
+        outputs = [output for node in run for output in node.outputs]
+        with self.builder.at(run[0].origin):
+            merged = ops.branch(
+                self.get(run[0].operands[0]), lambda _: self.inline(Region([], run, outputs)), len(run[0].regions)
+            )
+        for old, new in zip(outputs, merged):
+            for axis, size in enumerate(old.shape):
+                if isinstance(size, Value) and size.size_of == (old, axis):
+                    self.forget(size)
+            self.define(old, new)
+
+    def convert(self, node: Node) -> Sequence[Value]:
+        chain = _chain(node) if node.primitive is ops.SWITCH else []
+        tests = [found for link in chain if (found := _tested(link))]
+        if len(tests) < 2:
+            return super().convert(node)
+        number, values = ops.cast(self.get(tests[0][0]), INT), [value for _, value in tests]
+        low, high = self.builder.interval(number)
+        if values == list(range(values[0], values[0] + len(values))) and (low, high) == (values[0], values[-1] + 1):
+            selector = number - values[0]
+        else:
+            selector = ops.as_value(len(values))
+            for case, value in reversed(list(enumerate(values))):
+                selector = ops.select(ops.equal(number, value), case, selector)
+
+        def arm(case: int) -> list[Value]:
+            links = chain[: case + 1]
+            results = self.inline(links[-1].regions[case < len(chain)])
+            for outer, inner in zip(links[-2::-1], links[::-1]):
+                self.values.update(zip(inner.outputs, results))
+                results = [self.get(result) for result in outer.regions[0].results]
+            return results
+
+        return ops.branch(selector, arm, len(chain) + 1)
+
+
+def sunk_into_arms(program: Program) -> Program:
+    """Before batching: large values that only one switch uses are computed in its arms, on their own rows."""
+    program = simplified(program)
+    _sink(program.body)
+    return simplified(program)
+
+
+def _sink(region: Region) -> None:
+    for switch in [node for node in region.nodes if node.primitive is ops.SWITCH]:
+        outside = {*region.results}
+        moved: list[Node] = []
+        for node in reversed(region.nodes):
+            is_light = isinstance(node.primitive, (Moving, ops.Elementwise)) and elements(node.output) >= _LARGE
+            if is_light and node.output not in outside:
+                moved.insert(0, node)
+            elif node is not switch:
+                outside |= _uses(node)
+        # Only windows are worth it: they are larger than what they are taken from.
+        if any(node.primitive is ops.TAKE and elements(node.output) > elements(node.operands[0]) for node in moved):
+            region.nodes = [node for node in region.nodes if node not in moved]
+            for arm in switch.regions:  # the copy that follows gives each arm values of its own
+                arm.nodes[:0] = moved
+            switch.changed()

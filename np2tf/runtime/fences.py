@@ -1,0 +1,30 @@
+"""Keep float arithmetic as it was written, where the last bit decides a whole step."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+
+def _fence(x: Any) -> Any:
+    """The same value. The optimiser cannot see through it, so it cannot reorder the arithmetic around it."""
+    return tf.raw_ops.PlaceholderWithDefault(input=x, shape=x.shape)
+
+
+def _fused_fence(x: Any) -> Any:
+    """Rounds here, where XLA would fuse the next operation. It sees through any true identity, so this one doubles
+    the least normal number. TensorFlow treats all those below it as 0 anyway.
+    """
+    return tf.where(tf.abs(x) <= np.finfo(x.dtype.as_numpy_dtype).tiny, x + x, x)
+
+
+def _fused_divide(x: Any, y: Any) -> Any:
+    """A true quotient: XLA would multiply by the reciprocal of a divisor that is constant or broadcast."""
+    return x / tf.where(tf.equal(x, x), y, x)
+
+
+def _fused_mean(x: Any, axis: Any) -> Any:
+    total = tf.reduce_sum(x, axis)
+    return _fused_divide(total, tf.cast(tf.reduce_prod(tf.gather(tf.shape(x), axis)), x.dtype))

@@ -1,0 +1,164 @@
+"""How a converted function is arranged in tf.data: order, seeds, batching, parallelism and prefetch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from np2tf.runtime.draws import _keys
+from np2tf.runtime.epochs import _epoch_keys, _epochs, _restorable, _stream
+from np2tf.runtime.sources import _columns, _reader, _row_count
+
+_SHUFFLE_BUFFER = 10_000  # elements of a Dataset
+_LARGEST_BUFFERED = 65_536  # rows of an array; with more, or with a seed, each position's row is computed instead
+_PREFETCHED = 2  # batches
+
+Stage = tuple[Callable[..., Any], str | None]  # a function, and its keyword for the seed if it draws
+
+
+def _pipeline(
+    source: Any,
+    batch_size: int | None,
+    drop_remainder: bool,
+    shuffle: bool | int,
+    seed: int | None,
+    padded: bool,
+    after_batch: Callable[..., Any] | None,
+    whole: Stage | None = None,
+    per_sample: Stage | None = None,
+    per_batch: Stage | None = None,
+) -> Any:
+    """Runs `per_sample`, batches, and runs `per_batch`. Samples that differ in shape go through `whole` instead."""
+    _check_settings(batch_size, shuffle, seed)
+    is_dataset = isinstance(source, tf.data.Dataset)
+    uneven = is_dataset and not all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(source.element_spec))
+    if whole and (padded or batch_size is None or (uneven and not per_sample) or not per_batch):
+        per_sample, per_batch = whole, None
+    rows = None if per_sample else batch_size
+    epochs = None if seed is None else _epochs(seed)
+    if is_dataset:
+        drop_remainder = drop_remainder or bool(tf.get_static_value(source.cardinality()) == -1)  # it never ends
+        dataset, read = _from_dataset(source, rows, drop_remainder, shuffle, seed), None
+    else:
+        count = _row_count(source := _columns(source))
+        drop_remainder = drop_remainder or (rows is not None and count % rows == 0)
+        dataset, read = _from_arrays(source, count, rows, drop_remainder, shuffle, epochs)
+    seeds = None
+    if seed is not None and any(stage and stage[1] for stage in (per_sample, per_batch)):
+        seeds = _epoch_keys(epochs, rows or 1)  # they count samples, so the batch size makes no difference
+    if per_sample:
+        dataset = _each_sample(dataset, read, seeds, per_sample, per_batch)
+        if batch_size is not None:
+            dataset = (dataset.padded_batch if padded and not per_batch else dataset.batch)(
+                batch_size, drop_remainder=drop_remainder
+            )
+    if per_batch:
+
+        def run(element: Any, seeds: Any = None) -> Any:
+            if per_sample:
+                element, seeds = element[:-1], element[-1]
+            elif seeds is not None:
+                seeds += tf.range(batch_size, dtype=tf.int64)
+            element = read(element) if read and not per_sample else element
+            return _whole_batch(per_batch, element, seeds, batch_size, drop_remainder)
+
+        dataset = _mapped(dataset, run, None if per_sample else seeds)
+    if after_batch:
+        stage = after_batch, None if seed is None else "seed"
+        seeds = None if seed is None else _epoch_keys(epochs, 1)
+        dataset = _mapped(dataset, lambda element, seed=None: _called(stage, element, seed), seeds)
+    dataset = dataset.prefetch(_PREFETCHED)
+    return dataset if seed is None else _restorable(dataset, epochs)
+
+
+def _check_settings(batch_size: Any, shuffle: Any, seed: Any) -> None:
+    def is_integer(value: Any) -> bool:
+        return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
+
+    if batch_size is not None and not (is_integer(batch_size) and batch_size > 0):
+        raise ValueError(f"batch_size must be a positive integer, or None for no batching, not {batch_size!r}")
+    if not isinstance(shuffle, (bool, np.bool_)) and not (is_integer(shuffle) and shuffle >= 0):
+        raise ValueError(f"shuffle must be True, False or the size of a buffer, not {shuffle!r}")
+    if seed is not None and not (is_integer(seed) and 0 <= seed < 2**64):
+        raise ValueError(f"seed must be None or an integer from 0 to 2**64 - 1, not {seed!r}")
+
+
+def _called(stage: Stage, element: Any, seed: Any) -> Any:
+    """As `Dataset.map` would call it."""
+    function, keyword = stage
+    return function(*(element if type(element) is tuple else (element,)), **({keyword: seed} if keyword else {}))
+
+
+def _mapped(dataset: Any, function: Callable[..., Any], seeds: Any = None) -> Any:
+    """`function` takes an element whole, and its seed if there are any."""
+    if seeds is not None:
+        dataset = tf.data.Dataset.zip((dataset, seeds))
+    is_unpacked = seeds is None and type(dataset.element_spec) is tuple
+    call = tf.autograph.experimental.do_not_convert(lambda *parts: function(parts) if is_unpacked else function(*parts))
+    return dataset.map(call, tf.data.AUTOTUNE, deterministic=True)
+
+
+def _each_sample(dataset: Any, read: Any, seeds: Any, stage: Stage, per_batch: Stage | None) -> Any:
+    def run(element: Any, seed: Any = None) -> Any:
+        if seed is None and stage[1] and per_batch and per_batch[1]:  # both stages must see one seed
+            seed = tf.bitcast(_keys(None), tf.int64)
+        result = _called(stage, read(element) if read else element, seed)
+        return (*result, seed) if per_batch else result
+
+    return _mapped(dataset, run, seeds)
+
+
+def _whole_batch(stage: Stage, element: Any, seeds: Any, size: Any, is_full: bool) -> Any:
+    """A short batch is filled up with its last row, so that the function only ever sees one shape."""
+
+    def sized(x: Any) -> Any:
+        return x if x.shape[0] == size else tf.ensure_shape(x, [size, *x.shape[1:]])
+
+    if is_full:
+        return _called(stage, tf.nest.map_structure(sized, element), seeds)
+    parts = tf.nest.flatten(element)
+    rows = tf.shape(parts[0])[0]
+    if stage[1]:
+        parts.append(tf.bitcast(_keys(None, size), tf.int64) if seeds is None else seeds)
+
+    def filled() -> Any:
+        return [tf.gather(x, tf.minimum(tf.range(size), rows - 1)) for x in parts]
+
+    full = [sized(x) for x in tf.cond(rows < size, filled, lambda: parts)]
+    seeds = full.pop() if stage[1] else None
+    result = _called(stage, tf.nest.pack_sequence_as(element, full), seeds)
+    return tf.nest.map_structure(lambda x: None if x is None else x[:rows], result)
+
+
+def _from_dataset(dataset: Any, rows: int | None, drop_remainder: bool, shuffle: bool | int, seed: int | None) -> Any:
+    if shuffle:
+        dataset = dataset.shuffle(_SHUFFLE_BUFFER if shuffle == 1 else shuffle, _stream(seed, 1))
+    return dataset if rows is None else dataset.batch(rows, drop_remainder=drop_remainder)
+
+
+def _from_arrays(
+    columns: Any, count: int, rows: int | None, drop_remainder: bool, shuffle: bool | int, epochs: Any
+) -> tuple[Any, Callable[[Any], Any]]:
+    """A dataset that only says where each sample or batch is, and the function that reads it from there."""
+    readers = tf.nest.map_structure(_reader, columns)
+
+    def read(where: Any) -> Any:
+        return tf.nest.map_structure(lambda reader: reader(where), readers)
+
+    if shuffle and epochs is None and count <= _LARGEST_BUFFERED:
+        return _from_dataset(tf.data.Dataset.range(count), rows, drop_remainder, max(count, 1), None), read
+    starts = tf.data.Dataset.range(0, count - count % rows if rows and drop_remainder else count, rows or 1)
+    if not shuffle or count < 2:
+        return starts, lambda start: read(slice(start, start + rows) if rows else start)
+
+    def read_shuffled(element: Any) -> Any:
+        start, key = element
+        positions = tf.range(start, tf.minimum(start + rows, count)) if rows else start
+        return read(tf.random.experimental.index_shuffle(positions, [key, 0], tf.constant(count - 1, tf.int64)))
+
+    # Workers of a tf.data service must agree on the order, or samples would be lost and repeated.
+    keys = _epoch_keys(_epochs(None) if epochs is None else epochs, 0, np.random.default_rng().integers(2**62))
+    return tf.data.Dataset.zip((starts, keys)), read_shuffled
