@@ -1,0 +1,210 @@
+"""Reading and setting attributes, on the evaluator's objects and on real ones."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import functools
+import inspect
+import multiprocessing.pool
+import sys
+import sysconfig
+import types
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from np2tf.errors import Code, ConversionError, NeedsType
+from np2tf.frontend import calls
+from np2tf.frontend.frames import Closure
+from np2tf.removed import refuse_if_removed
+from np2tf.signature import Kind, Untyped
+from np2tf.staging.array import Array, Bound
+from np2tf.staging.decisions import decided
+from np2tf.staging.lists import List, Range
+from np2tf.staging.native import CAPTURED, adopt, capture
+from np2tf.staging.objects import UNBOUND, Dict, Instance, Model, Staged
+from np2tf.staging.registry import find_rule, library_of, load
+from np2tf.staging.stage import Raised
+
+# Libraries are never interpreted: a call into one needs a rule.
+_LIBRARIES = {"numpy", "scipy", "cv2", "tensorflow", "keras", "tf_keras", "PIL", "torch", "torchvision", "pandas"}
+_LIBRARIES |= {"albumentations", "librosa", "skimage", "sklearn", "imgaug", "jax", "h5py", "numba", "np2tf", "builtins"}
+_STANDARD = sysconfig.get_paths()["stdlib"]
+_TENSORS = ("numpy", "set_shape", "get_shape")  # arrays have these too, since an argument may have been a tensor
+_POOL_METHODS = ("map", "imap", "starmap")
+
+
+@dataclass(frozen=True, eq=False)
+class Super(Staged):
+    after: type
+    receiver: Any
+
+
+def is_users(thing: Any) -> bool:
+    """Whether a function or class is the user's own code, and not a library's."""
+    library = library_of(thing)
+    if isinstance(thing, types.FunctionType):  # functools.wraps copies another function's module
+        library = str(thing.__globals__.get("__name__")).partition(".")[0]
+    if library in sys.stdlib_module_names and library != "__main__" and library in sys.modules:
+        return not str(getattr(sys.modules[library], "__file__", None) or _STANDARD).startswith(_STANDARD)
+    return library not in _LIBRARIES
+
+
+def type_of(value: Any) -> type:
+    """The type that the original would see."""
+    value = decided(value)
+    if isinstance(value, Untyped):
+        raise NeedsType(value.name)
+    if isinstance(value, Array):
+        return value.python_type
+    if isinstance(value, Instance):
+        return value.of_class
+    if isinstance(value, (Model, Staged)) and hasattr(value, "stands_for"):
+        return value.stands_for
+    stand_ins = {List: list, Dict: dict, Range: range, Closure: types.FunctionType, Bound: types.MethodType}
+    return stand_ins.get(type(value), type(value))
+
+
+def class_member(kind: type, name: str, after: type | None = None) -> Any:
+    bases = kind.__mro__[kind.__mro__.index(after) + 1 :] if after else kind.__mro__
+    return next((vars(base)[name] for base in bases if name in vars(base)), UNBOUND)
+
+
+def special_method(value: Any, name: str) -> Any:
+    """A special method that the user's class or a model defines, bound; or None."""
+    if isinstance(value, Model):
+        is_own = any(name in vars(base) for base in type(value).__mro__ if base not in (object, tuple))
+        return getattr(value, name) if is_own else None
+    member = class_member(type_of(value), name)
+    return Bound(member, (value,)) if isinstance(member, types.FunctionType) and is_users(member) else None
+
+
+def formats_itself(value: Any) -> bool:
+    """Whether making text of it runs the user's code."""
+    is_object = is_users(type(value)) and not isinstance(value, enum.Enum)
+    return is_object and any(special_method(value, name) for name in ("__str__", "__repr__", "__format__"))
+
+
+def written_attribute(value: Any, name: str) -> Any:
+    """`value.name` in the source. Unlike `getattr` and `hasattr`, it is not how code probes for an old NumPy."""
+    value = decided(value)
+    refuse_if_removed(np.ndarray if isinstance(value, Array) and value.dims else value, name)
+    return get_attribute(value, name)
+
+
+def get_attribute(value: Any, name: str) -> Any:
+    value = decided(value)
+    if isinstance(value, Untyped):
+        if name in _POOL_METHODS:
+            return Bound(getattr(multiprocessing.pool.Pool, name), (value,))
+        raise NeedsType(value.name)
+    if name == "__class__":
+        return type_of(value)
+    if isinstance(value, (List, Dict)):
+        return Bound(_plain_attribute(type_of(value), name), (value,))
+    if isinstance(value, Super):
+        kind = value.receiver if isinstance(value.receiver, type) else type_of(value.receiver)
+        return _bound_member(class_member(kind, name, value.after), value.receiver, kind, name)
+    if isinstance(value, Closure) and name in ("__name__", "__doc__"):
+        return value.definition.name if name == "__name__" else value.definition.doc
+    if isinstance(value, Array) and (value.kind is Kind.TENSOR or (value.kind is not Kind.PYTHON and name in _TENSORS)):
+        return _of_tensor(value, name)
+    if isinstance(value, (Array, Model, Range, slice)):
+        if isinstance(value, Model) and name not in dir(value):
+            raise NotImplementedError(f"`{name}` of {value.stands_for.__name__} has no rule")
+        return adopt(getattr(value, name) if isinstance(value, Array) else _plain_attribute(value, name))
+    if isinstance(value, Instance) or (is_users(type(value)) and not isinstance(value, (type, types.ModuleType))):
+        return _of_instance(value, name)
+    if isinstance(value, Staged):
+        raise NotImplementedError(f"`{name}` of this object is not supported")
+    if isinstance(value, (tuple, np.generic)):
+        return adopt(_plain_attribute(value, name))
+    return capture(functools.partial(_plain_attribute, value, name))
+
+
+def _of_tensor(value: Array, name: str) -> Any:
+    import tensorflow as tf
+
+    if name.startswith(("assign", "scatter_")):
+        raise ConversionError(*CAPTURED)
+    if name in ("read_value", "value"):  # a captured variable is held as its value
+        return Bound(tf.identity, (value,))
+    if not hasattr(tf.__internal__.EagerTensor, name):
+        raise Raised(AttributeError(f"a tf.Tensor has no attribute {name!r}"))
+    member = getattr(tf.__internal__.EagerTensor, name)
+    load(["tensorflow"])
+    if find_rule(member) is None:
+        raise NotImplementedError(f"`{name}` of a tf.Tensor has no rule")
+    return Bound(member, (value,)) if callable(member) else calls.invoke(member, (value,), {})
+
+
+def _plain_attribute(value: Any, name: str) -> Any:
+    try:
+        return getattr(value, name)
+    except AttributeError as error:
+        raise Raised(error) from None
+
+
+def _of_instance(value: Any, name: str) -> Any:
+    kind = type_of(value)
+    member = class_member(kind, name)
+    if not isinstance(member, property):
+        if isinstance(value, Instance):
+            if (own := value.get(name)) is not UNBOUND:
+                return own
+        elif isinstance(member, type(_NAMED_FIELD)):
+            return getattr(value, name)
+        elif name in getattr(value, "__dict__", ()) or (member is not UNBOUND and not _runs_users_code(member)):
+            return capture(functools.partial(_plain_attribute, value, name))
+    if member is UNBOUND and (fallback := special_method(value, "__getattr__")):
+        if isinstance(value, dict) and name in value:
+            return capture(functools.partial(value.__getitem__, name))
+        return calls.invoke(fallback, (name,), {})
+    if member is UNBOUND and not isinstance(value, Instance):
+        return capture(functools.partial(_plain_attribute, value, name))
+    return _bound_member(member, value, kind, name)
+
+
+_NAMED_FIELD = collections.namedtuple("Fields", "first").first  # type: ignore[attr-defined]
+
+
+def _runs_users_code(member: Any) -> bool:
+    getter = class_member(type(member), "__get__")
+    return isinstance(member, (types.FunctionType, functools.cached_property)) or isinstance(getter, types.FunctionType)
+
+
+def _bound_member(member: Any, receiver: Any, kind: type, name: str) -> Any:
+    if member is UNBOUND or inspect.ismemberdescriptor(member):
+        raise Raised(AttributeError(f"{kind.__name__!r} object has no attribute {name!r}"))
+    member = calls.unwrapped(member)
+    if isinstance(member, property):
+        if not is_users(member.fget) and not isinstance(receiver, Instance):
+            return capture(functools.partial(_plain_attribute, receiver, name))
+        return calls.invoke(member.fget, (receiver,), {})
+    if isinstance(member, functools.cached_property):
+        result = calls.invoke_cached(member.func, (receiver,), {})
+        if isinstance(receiver, Instance):
+            receiver.set(name, result)
+        return result
+    if isinstance(member, (staticmethod, classmethod)):
+        return member.__func__ if isinstance(member, staticmethod) else Bound(member.__func__, (kind,))
+    if callable(member) and hasattr(type(member), "__get__"):
+        return Bound(member, (receiver,))
+    if hasattr(type(member), "__get__"):
+        raise ConversionError(Code.SYNTAX, f"`{name}` is a custom descriptor, which is not supported", "use a property")
+    return capture(functools.partial(getattr, kind, name))
+
+
+def set_attribute(target: Any, name: str, value: Any) -> None:
+    target = decided(target)
+    member = class_member(type_of(target), name)
+    if isinstance(member, property) and member.fset is not None and is_users(member.fset):
+        calls.invoke(member.fset, (target, value), {})
+    elif isinstance(target, Instance) and not special_method(target, "__setattr__"):
+        target.set(name, value)
+    elif isinstance(target, (Array, Staged, Model, Instance)):
+        raise ConversionError(Code.SYNTAX, f"setting `.{name}` here is not supported", "compute a new value instead")
+    else:
+        raise ConversionError(*CAPTURED)

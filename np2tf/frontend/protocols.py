@@ -1,0 +1,239 @@
+"""Truth and operators, for every kind of value."""
+
+from __future__ import annotations
+
+import collections.abc
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from np2tf.errors import Code, ConversionError, NeedsType
+from np2tf.frontend import attributes, calls, iterables
+from np2tf.ir import ops
+from np2tf.ir.builder import as_size
+from np2tf.ir.core import BOOL, Size
+from np2tf.signature import Kind, Untyped
+from np2tf.staging import conversion, limits, lists
+from np2tf.staging.array import Array, python_int, wrap
+from np2tf.staging.branching import either, settle
+from np2tf.staging.decisions import decided
+from np2tf.staging.heap import Ref
+from np2tf.staging.lists import List
+from np2tf.staging.native import CAPTURED, NotConstant, adopt, is_captured, static, to_native
+from np2tf.staging.objects import Dict, DictView, Model, Staged
+from np2tf.staging.operators import UFUNCS, operate
+from np2tf.staging.purity import refuse_environment
+from np2tf.staging.registry import library_of
+from np2tf.staging.stage import Raised
+
+Operator = Callable[..., Any]
+
+_MUTABLE = (collections.abc.MutableSet, collections.abc.MutableSequence, collections.abc.MutableMapping)
+_SWAPPED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+
+
+@dataclass(frozen=True, eq=False)
+class Message(Staged):
+    """Text that mentions run-time values. It can be printed or raised, but not computed with."""
+
+    text: str
+    stands_for = str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def operand_of(value: Any) -> Any:
+    value = decided(value)
+    if isinstance(value, Untyped):
+        raise NeedsType(value.name)
+    refuse_environment(value)
+    return value
+
+
+def natively(function: Operator, *operands: Any) -> Any:
+    for operand in operands:
+        if isinstance(operand, (Staged, Model, Ref)):
+            raise NotImplementedError(f"`{function.__name__}` on a {attributes.type_of(operand).__name__} like this")
+        if library_of(type(operand)) in ("tensorflow", "keras", "torch", "os") and not hasattr(
+            operand, "as_numpy_dtype"
+        ):
+            raise NotImplementedError(f"`{function.__name__}` on a {type(operand).__name__} from outside the function")
+    try:
+        with np.errstate(all="ignore"):
+            return adopt(function(*operands))
+    except Exception as error:
+        raise Raised(error) from None
+
+
+def users_method(value: Any, name: str) -> Any:
+    return None if isinstance(value, (Array, int, float, str, List, Dict)) else attributes.special_method(value, name)
+
+
+def truth(value: Any) -> Any:
+    """A bool, or a run-time Python bool."""
+    return value if isinstance(value, bool) else settle(lambda: _truth(operand_of(value)))
+
+
+def _truth(value: Any) -> Any:
+    if isinstance(value, Array):
+        return wrap(conversion.truth(value), Kind.PYTHON)
+    if isinstance(value, (List, lists.Range)):
+        return python_int(lists.length(value)) > 0
+    if isinstance(value, (Dict, DictView)):
+        return bool(value.entries() if isinstance(value, Dict) else len(value))
+    if method := users_method(value, "__bool__") or users_method(value, "__len__"):
+        return truth(calls.invoke(method, (), {}))
+    return True if isinstance(value, (Ref, Staged, Model)) and not isinstance(value, Message) else natively(bool, value)
+
+
+def negated(value: Any) -> Any:
+    return not value if isinstance(value, bool) else wrap(~value.ir, Kind.PYTHON)
+
+
+def unary(function: Operator, value: Any) -> Any:
+    def apply() -> Any:
+        operand = operand_of(value)
+        if method := users_method(operand, f"__{function.__name__}__"):
+            return calls.invoke(method, (), {})
+        return operate(function, operand) if isinstance(operand, Array) else natively(function, operand)
+
+    return settle(apply)
+
+
+def binary(function: Operator, left: Any, right: Any) -> Any:
+    return settle(lambda: _binary(function, operand_of(left), operand_of(right)))
+
+
+def _binary(function: Operator, left: Any, right: Any) -> Any:
+    name = function.__name__.rstrip("_")
+    if (
+        isinstance(left, (str, Message))
+        and (function is operator.mod or isinstance(right, Message))
+        or isinstance(left, Message)
+        or (isinstance(left, Array) and isinstance(right, Message))
+    ):
+        return _formatted(function, left, right)
+    for own, other, special in ((left, right, name), (right, left, _SWAPPED.get(name, f"r{name}"))):
+        method = users_method(own, f"__{special}__")
+        if method and (result := calls.invoke(method, (other,), {})) is not NotImplemented:
+            return result
+    if name == "ne" and (users_method(left, "__eq__") or users_method(right, "__eq__")):
+        return negated(truth(_binary(operator.eq, left, right)))
+    if isinstance(left, DictView) or isinstance(right, DictView):
+        left, right = static(left), static(right)
+    is_sequence = [isinstance(operand, (tuple, List)) for operand in (left, right)]
+    is_numpy = any(
+        isinstance(o, np.generic) or (isinstance(o, Array) and o.kind is not Kind.PYTHON) for o in (left, right)
+    )
+    count = right if is_sequence[0] else left
+    is_count = conversion.is_scalar(count) and conversion.dtype_of(count).kind in "iub"
+    if function is operator.mul and sum(is_sequence) == 1 and is_count:
+        return _repeated(left if is_sequence[0] else right, conversion.to_size(count))
+    if any(is_sequence) and not is_numpy:
+        return _of_sequences(function, left, right)
+    if isinstance(left, Array) or isinstance(right, Array) or any(is_sequence):
+        return operate(
+            function, *(conversion.asarray(o) if isinstance(o, (tuple, List, range)) else o for o in (left, right))
+        )
+    if function is operator.or_ and isinstance(left, Dict) and isinstance(right, Dict):
+        return Dict({**left.entries(), **right.entries()})
+    if name in ("eq", "ne") and (isinstance(left, (Ref, Staged)) or isinstance(right, (Ref, Staged))):
+        by_identity = attributes.class_member(attributes.type_of(left), "__eq__") is vars(object)["__eq__"]
+        if by_identity or users_method(left, "__eq__") or left is None or right is None:
+            return (left is right) == (name == "eq")
+        left, right = static(left), static(right)
+    limits.refuse_huge_operation(function, left, right)
+    return natively(function, left, right)
+
+
+def _formatted(function: Operator, left: Any, right: Any) -> Any:
+    if function not in (operator.add, operator.mod):
+        raise NotImplementedError("text that was formatted from run-time values")
+    if attributes.formats_itself(right):
+        return Message(str(left))
+    try:
+        limits.refuse_huge_operation(function, left, right)
+        return natively(function, *to_native((left, right)))
+    except NotConstant:
+        if function is operator.mod and isinstance(left, str):
+            return calls.invoke(str.__mod__, (left, right), {})
+        return Message(f"{left}{right}" if function is operator.add else str(left))
+
+
+def _repeated(sequence: Any, times: Size) -> Any:
+    if isinstance(times, int) or isinstance(sequence, tuple):
+        entries, count = lists.entries_of(sequence), static(python_int(times))
+        if len(entries) * count > limits.LONGEST_SEQUENCE:
+            raise ConversionError(Code.LIMIT, "this list is too long", "use an array instead")
+        return (tuple if isinstance(sequence, tuple) else List)(tuple(entries) * count)
+    size = lists.length(sequence)
+    return lists.tabulated(as_size(ops.maximum(times, 0) * size), lambda index: lists.item(sequence, index % size))
+
+
+def _of_sequences(function: Operator, left: Any, right: Any) -> Any:
+    alike = isinstance(left, (tuple, List)) and isinstance(right, tuple if isinstance(left, tuple) else List)
+    if function is operator.add and alike:
+        joined = List((*lists.entries_of(left), *lists.entries_of(right)))
+        return tuple(joined.cell.read()) if isinstance(left, tuple) else joined
+    if function.__name__ not in _SWAPPED or (not alike and function not in (operator.eq, operator.ne)):
+        names = " and ".join(attributes.type_of(operand).__name__ for operand in (left, right))
+        raise Raised(TypeError(f"unsupported operand types for {function.__name__}: {names}"))
+    if not alike:
+        return function is operator.ne
+    first, second = lists.items(left), lists.items(right)
+    if function in (operator.eq, operator.ne):
+        same = len(first) == len(second) and functools.reduce(operator.and_, map(equal, first, second), True)
+        return same if function is operator.eq else negated(same)
+    result = function(len(first), len(second))
+    for a, b in reversed(list(zip(first, second))):
+        result = either(equal(a, b), lambda rest=result: rest, lambda a=a, b=b: truth(binary(function, a, b)))  # type: ignore[misc]
+    return result
+
+
+def equal(left: Any, right: Any) -> Any:
+    return left is right or truth(binary(operator.eq, left, right))
+
+
+def in_place(function: Operator, left: Any, right: Any) -> Any:
+    def apply() -> Any:
+        target = operand_of(left)
+        if isinstance(target, Array) and target.kind is Kind.ARRAY:
+            return calls.invoke(UFUNCS[function], (target, right), {"out": target})
+        if isinstance(target, List) and function is operator.add:
+            target.extend(lists.entries_of(iterables.to_list(right)))
+        elif isinstance(target, (List, Dict)):
+            target.cell.write(decided(binary(function, target, right)).cell.read())
+        elif method := users_method(target, f"__i{function.__name__.rstrip('_')}__"):
+            return calls.invoke(method, (right,), {})
+        elif isinstance(target, (np.ndarray, *_MUTABLE)):
+            if is_captured(target):
+                raise ConversionError(*CAPTURED)
+            raise NotImplementedError(f"changing a {type(target).__name__} in place")
+        else:
+            return binary(function, target, right)
+        return target
+
+    return settle(apply)
+
+
+def identical(left: Any, right: Any) -> Any:
+    def apply() -> Any:
+        a, b = decided(left), decided(right)
+        arrays = [operand for operand in (a, b) if isinstance(operand, Array)]
+        if a is b or not (arrays or (isinstance(a, Ref) and isinstance(b, Ref))):
+            return a is b
+        if all(conversion.is_python_scalar(o) and conversion.dtype_of(o) == BOOL for o in (a, b)):
+            return a == b
+        cells = [getattr(operand, "cell", None) if isinstance(operand, (Array, Ref)) else None for operand in (a, b)]
+        if cells[0] and cells[1] and cells[0] is not cells[1] and not cells[0].roots.isdisjoint(cells[1].roots):
+            raise ConversionError(Code.ALIAS, "whether these are one object depends on a branch", "test a flag instead")
+        if conversion.is_scalar(a) and conversion.is_scalar(b) and attributes.type_of(a) is attributes.type_of(b):
+            raise NotImplementedError("`is` between numbers; use `==`")
+        return False
+
+    return settle(apply)

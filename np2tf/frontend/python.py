@@ -1,0 +1,65 @@
+"""The evaluator's own operations, for the rules of Python's builtins. They take and give values as it holds them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from np2tf.frontend.attributes import Super, formats_itself, get_attribute, set_attribute, special_method, type_of
+from np2tf.frontend.calls import invoke
+from np2tf.frontend.iterables import Indexed, Iterator, Stream, drive, for_each, indexed, source_of, to_list, unpack
+from np2tf.frontend.protocols import Message, binary, equal, negated, truth, unary
+from np2tf.frontend.subscripts import contains, get_item, look_up, set_item
+from np2tf.staging import lists
+from np2tf.staging.branching import branch, either, settle
+from np2tf.staging.decisions import Choice, decided
+from np2tf.staging.limits import too_large
+from np2tf.staging.native import NotConstant, adopt, same_tuple, static, to_native
+from np2tf.staging.objects import UNBOUND, Dict, DictView, Instance, Model
+from np2tf.staging.stage import Raised
+
+# fmt: off
+__all__ = [
+    "UNBOUND", "Dict", "DictView", "Indexed", "Instance", "Iterator", "Message", "NotConstant", "Raised", "Stream",
+    "Super", "Transparent", "for_any_variant", "formats_itself", "too_large",
+    "adopt", "binary", "branch", "contains", "drive", "either", "equal", "for_each", "get_attribute", "get_item",
+    "holds_text", "indexed", "invoke", "look_up", "mapped", "negated", "same_tuple", "set_attribute", "set_item",
+    "settle", "source_of", "special_method", "static", "to_list", "to_native", "truth", "type_of", "unary", "unpack",
+]
+# fmt: on
+
+
+@dataclass(frozen=True, eq=False)
+class Transparent(Model):
+    """A context manager that changes no result, so that `with` just runs its body."""
+
+    is_transparent = True
+
+
+def for_any_variant(make: Callable[..., Any]) -> Callable[..., Any]:
+    """For the rule of an iterator. Iterators cannot be merged, so if an argument has variants, the loop is split."""
+
+    @functools.wraps(make)
+    def deferred(*args: Any, **kwargs: Any) -> Any:
+        if not any(isinstance(arg, Choice) for arg in args):
+            return make(*args, **kwargs)
+        return Iterator(Stream(lambda take: settle(lambda: for_each(make(*map(decided, args), **kwargs), take))))
+
+    return deferred
+
+
+def mapped(function: Callable[[Any], Any], iterable: Any) -> Iterator:
+    source = source_of(iterable)
+    if isinstance(source, Stream):
+        return Iterator(Stream(lambda consumer: source.push(lambda item: consumer(function(item)))))
+    return Iterator(Indexed(source.count, lambda index: function(source.at(index)), source.is_uniform))
+
+
+def holds_text(value: Any) -> bool:
+    """Whether it is a constant string, or a sequence that starts with one."""
+    while isinstance(value, (tuple, list, lists.List)):
+        entries = value.cell.read() if isinstance(value, lists.List) else value
+        value = entries[0] if entries else None
+    return isinstance(value, (str, bytes)) or getattr(getattr(value, "dtype", None), "kind", "") in ("U", "S")

@@ -1,0 +1,187 @@
+"""Reading, setting and deleting items, and `in`, for every kind of value."""
+
+from __future__ import annotations
+
+import collections.abc
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from np2tf.errors import ConversionError
+from np2tf.frontend import attributes, calls, iterables
+from np2tf.frontend.protocols import equal, natively, operand_of, truth, users_method
+from np2tf.ir import ops
+from np2tf.ir.builder import as_size
+from np2tf.ir.core import Size
+from np2tf.signature import STRING, Kind
+from np2tf.staging import conversion, indexing, lists
+from np2tf.staging.array import Array, wrap
+from np2tf.staging.branching import either, settle
+from np2tf.staging.checks import require
+from np2tf.staging.decisions import decided
+from np2tf.staging.lists import List
+from np2tf.staging.native import CAPTURED, adopt, capture, static
+from np2tf.staging.objects import UNBOUND, Dict, DictView, Instance
+from np2tf.staging.registry import find_rule
+from np2tf.staging.stage import Raised
+
+_LONG_LIST = 16
+
+
+def contains(container: Any, item: Any) -> Any:
+    def apply() -> Any:
+        holder = operand_of(container)
+        if method := users_method(holder, "__contains__"):
+            return truth(calls.invoke(method, (item,), {}))
+        if isinstance(holder, (str, bytes)) or (
+            isinstance(holder, Array) and holder.dtype == STRING and not holder.ndim
+        ):
+            return calls.invoke(attributes.class_member(attributes.type_of(holder), "__contains__"), (holder, item), {})
+        sought = operand_of(item)
+        if isinstance(holder, (range, collections.abc.Set, collections.abc.Mapping)) and not isinstance(sought, Array):
+            return natively(operator.contains, holder, static(sought))
+        if isinstance(holder, DictView) and holder.part == "keys":
+            holder = holder.table
+        if isinstance(holder, Dict) and not isinstance(sought, Array):
+            return holder.get(static(sought)) is not UNBOUND
+        members = holder if isinstance(holder, Array) else decided(iterables.to_list(holder))
+        plain = None if isinstance(members, Array) else lists.fixed_items(members)
+        if plain is None or (
+            len(plain) > _LONG_LIST and isinstance(sought, Array) and all(map(conversion.is_scalar, plain))
+        ):
+            return wrap(ops.reduce("any", conversion.to_ir(conversion.asarray(members) == sought)), Kind.PYTHON)
+        return functools.reduce(operator.or_, (equal(member, sought) for member in plain), False)
+
+    return settle(apply)
+
+
+def look_up(table: Dict, key: Any, missing: Callable[[], Any]) -> Any:
+    key = operand_of(key)
+    if not isinstance(key, Array) or key.ir.const is not None:
+        value = table.get(static(key))
+        return missing() if value is UNBOUND else value
+    is_text = key.dtype == STRING
+    kinds = (key.python_type,) if is_text else (int, float, np.number)
+    entries = {known: value for known, value in table.entries().items() if isinstance(known, kinds)}
+    if not entries:
+        return missing()
+    texts = [known.encode() if isinstance(known, str) else known for known in entries]
+    matches = conversion.to_ir(key == Array(ops.as_value(texts, STRING if is_text else None)))
+    position = ops.arg_extreme("max", matches)
+    return either(ops.reduce("any", matches), lambda: lists.item(tuple(entries.values()), position), missing)
+
+
+def _position(sequence: Any, index: Any) -> Size:
+    position, size = conversion.to_size(index), lists.length(sequence)
+    return as_size(indexing.in_range(position, size, f"{attributes.type_of(sequence).__name__} index"))
+
+
+def get_item(container: Any, key: Any) -> Any:
+    return settle(lambda: adopt(_get_item(operand_of(container), key)))
+
+
+def _get_item(container: Any, key: Any) -> Any:
+    if isinstance(container, Array):
+        return container[key]
+    if isinstance(container, Dict):
+
+        def missing() -> Any:
+            raise Raised(KeyError(key if isinstance(key, (str, int)) else "the key is not in the dict"))
+
+        return look_up(container, key, missing)
+    if method := users_method(container, "__getitem__"):
+        return calls.invoke(method, (key,), {})
+    key = operand_of(key)
+    is_dynamic = any(
+        isinstance(part, Array) for part in ((key.start, key.stop, key.step) if isinstance(key, slice) else (key,))
+    )
+    if isinstance(container, (List, tuple, lists.Range)) or (is_dynamic and lists.is_sequence(container)):
+        if isinstance(key, slice):
+            return indexing.sliced(container, key)
+        if isinstance(container, List) and type(key) is int and key == -1:
+            if (last := decided(lists.last_of(container.cell.read()))) is UNBOUND:
+                raise IndexError("list index out of range")
+            return last
+        return lists.item(container, _position(container, key))
+    if isinstance(container, np.generic) and not isinstance(container, (str, bytes)):
+        return conversion.asarray(container)[key]
+    member = getattr(type(container), "__getitem__", None)
+    if member is not None and not isinstance(container, (str, bytes)) and find_rule(member):
+        return calls.invoke(member, (container, key), {})
+    if isinstance(container, (dict, collections.deque)):
+        real = static(key)
+        return capture(lambda: _checked(container, real))
+    return natively(operator.getitem, container, static(key))
+
+
+def _checked(container: Any, key: Any) -> Any:
+    if getattr(container, "default_factory", None) and key not in container:
+        raise ConversionError(*CAPTURED)
+    try:
+        return container[key]
+    except LookupError as error:
+        raise Raised(error) from None
+
+
+def set_item(container: Any, key: Any, value: Any) -> None:
+    settle(lambda: _set_item(operand_of(container), key, value))
+
+
+def _set_item(container: Any, key: Any, value: Any) -> None:
+    if isinstance(container, Array):
+        container[key] = value
+    elif isinstance(container, Dict):
+        container.set(static(key), value)
+    elif isinstance(container, List):
+        _set_in_list(container, operand_of(key), value)
+    elif method := users_method(container, "__setitem__"):
+        calls.invoke(method, (key, value), {})
+    elif isinstance(container, Instance) or not hasattr(container, "__setitem__"):
+        raise TypeError(f"{attributes.type_of(container).__name__!r} object does not support item assignment")
+    else:
+        raise ConversionError(*CAPTURED)
+
+
+def _set_in_list(container: List, key: Any, value: Any) -> None:
+    if isinstance(key, slice):
+        items = lists.items(container)
+        items[static(key)] = iterables.unpack(value)
+        container.replace(items)
+        return
+    position = _position(container, key)
+    if being_filled := lists.filling(container):
+        being_filled.slot(position).set(value)
+        return
+    plain = lists.fixed_items(container)
+    if plain is not None and isinstance(position, int):
+        container.replace([*plain[:position], value, *plain[position + 1 :]])
+        return
+    old = List(lists.entries_of(container))
+
+    def updated(index: Size) -> Any:
+        return either(ops.equal(index, position), lambda: value, lambda: lists.item(old, index))
+
+    is_short = plain is not None and len(plain) <= _LONG_LIST
+    container.replace(
+        map(updated, range(len(plain or ()))) if is_short else lists.tabulated(lists.length(old), updated).cell.read()
+    )
+
+
+def delete_item(container: Any, key: Any) -> None:
+    def apply() -> None:
+        holder, real = operand_of(container), static(key)
+        if isinstance(holder, Dict):
+            get_item(holder, real)
+            holder.remove(real)
+        elif isinstance(holder, List):
+            items = lists.items(holder)
+            require(isinstance(real, slice) or -len(items) <= real < len(items), "list index out of range", IndexError)
+            del items[real]
+            holder.replace(items)
+        else:
+            raise ConversionError(*CAPTURED)
+
+    settle(apply)

@@ -1,0 +1,123 @@
+"""All that a rule needs. A rule is NumPy code over `Array` values, which may drop to the IR through `ops`.
+
+    @rule(numpy.ptp, uses=["np.ptp(n2, axis=1)"])
+    def ptp(a: Array, axis: Static = None) -> Any:
+        return np.max(a, axis) - np.min(a, axis)
+
+`np` is NumPy as compiled code sees it. `x.ir` is an Array's IR value and `x.dims` its sizes; `wrap` goes back.
+Raise what NumPy raises (`require` if that depends on data), and NotImplementedError for what is not supported.
+A plain `if` on a run-time scalar works, by compiling the whole rule once for each outcome, but not on a value that
+came out of `cond` or `scan`. In a rule `x += y` only rebinds `x`; write `x[...] = ` to change an array.
+"""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy
+
+from np2tf.emit.constants import literal
+from np2tf.errors import Code, ConversionError
+from np2tf.frontend import python
+from np2tf.ir import ops
+from np2tf.ir.core import BOOL, FLOAT, INT, KEY, DType, Size, Value
+from np2tf.signature import STRING, Kind
+from np2tf.staging import branching, iteration, lists, live, stated, views
+from np2tf.staging.array import Array, Bound, fresh, python_int, wrap
+from np2tf.staging.branching import settle
+from np2tf.staging.checks import require
+from np2tf.staging.conversion import (
+    alike,
+    asarray,
+    checked_dtype,
+    conform,
+    dtype_of,
+    equal_size,
+    is_python_scalar,
+    is_scalar,
+    joined,
+    result_type,
+    to_ir,
+    to_shape,
+    to_size,
+    to_sizes,
+)
+from np2tf.staging.decisions import decided
+from np2tf.staging.dispatch import call
+from np2tf.staging.draws import draw, replay
+from np2tf.staging.heap import Box, checkpoint, global_box
+from np2tf.staging.indexing import in_range, nonzero, reshape, set_item, slice_run
+from np2tf.staging.native import static
+from np2tf.staging.objects import Model
+from np2tf.staging.registry import rule
+from np2tf.staging.stage import is_compiling, note
+
+Static: TypeAlias = Any  # annotates a parameter that must be a constant
+
+# fmt: off
+__all__ = [
+    "BOOL", "FLOAT", "INT", "KEY", "STRING", "Array", "Bound", "Box", "Code", "ConversionError", "DType", "Kind",
+    "Model", "Size", "Static", "Value", "alike", "asarray", "call", "checked_dtype", "cond", "conform", "decided",
+    "draw", "dtype_of", "equal_size", "fresh", "global_box", "in_range", "is_compiling", "is_python_scalar",
+    "is_scalar", "joined", "lists", "nonzero", "note", "np", "ops", "python", "python_int", "repeat_while", "replay",
+    "require", "reshape",
+    "result_type", "rule", "scan", "set_item", "static", "to_ir", "to_shape", "to_size", "to_sizes", "views", "vmap",
+    "checkpoint", "literal", "live", "slice_run", "stated", "settle", "wrap",
+]
+# fmt: on
+
+
+class _Compiled:
+    """A module whose functions are compiled when called. Classes and constants are the real ones."""
+
+    def __init__(self, real: Any) -> None:
+        self._real = real
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._real, name)
+        is_function = callable(member) and not isinstance(member, type)
+        return _Compiled(member) if is_function or isinstance(member, types.ModuleType) else member
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return call(self._real, *args, **kwargs)
+
+
+np: Any = _Compiled(numpy)
+
+
+def cond(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+    """`yes() if condition else no()`, as one run-time branch. Both give the same dtypes and ranks."""
+    return branching.either(condition, lambda: branching.settle(yes), lambda: branching.settle(no))
+
+
+def vmap(function: Callable[[Any], Any], count: Any) -> Any:
+    """`np.stack([function(i) for i in range(count)])`, vectorised. `i` is a run-time Python int."""
+    return asarray(lists.tabulated(to_size(count), lambda i: branching.settle(lambda: function(python_int(i)))))
+
+
+def scan(count: Any, state: Sequence[Any], step: Callable[..., tuple[Sequence[Any], Any]]) -> tuple[list[Any], Any]:
+    """Run `state, row = step(i, *state)` for each i in range(count). Gives the last state and the stacked rows."""
+    box, rows = Box(tuple(state)), lists.List()
+
+    def visit(index: Any) -> bool:
+        following, row = step(index, *box.get())
+        box.set(tuple(following))
+        rows.append(row)
+        return True
+
+    iteration.repeat(to_size(count), lambda index: branching.settle(lambda: visit(python_int(index))))
+    return list(box.get()), asarray(rows)
+
+
+def repeat_while(test: Callable[..., Any], step: Callable[..., Sequence[Any]], state: Sequence[Any]) -> list[Any]:
+    """`while test(*state): state = step(*state)`."""
+    box = Box(tuple(state))
+
+    def visit() -> Any:
+        box.set(tuple(step(*box.get())))
+        return test(*box.get())
+
+    iteration.repeat(None, lambda _: branching.settle(visit), going=test(*state))
+    return list(box.get())

@@ -1,0 +1,163 @@
+"""Run-time branches: each arm runs on its own fork of the heap, and the forks are merged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from np2tf.errors import Code, ConversionError
+from np2tf.ir import ops
+from np2tf.ir.builder import Scope
+from np2tf.ir.core import BOOL, INT, Value, now
+from np2tf.ir.linear import linear
+from np2tf.staging import conversion, merging
+from np2tf.staging.array import Array
+from np2tf.staging.checks import located
+from np2tf.staging.decisions import MOST_CANDIDATES, Undecided
+from np2tf.staging.heap import undo
+from np2tf.staging.limits import spend
+from np2tf.staging.objects import DEAD
+from np2tf.staging.stage import Raised, as_raised, note, stage
+
+MOST_VARIANTS = 4 * MOST_CANDIDATES  # times that one operation is compiled
+
+
+def either(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+    """The condition is a constant, a scalar Array or a bool Value."""
+    if isinstance(condition, Array):
+        condition = conversion.truth(condition)
+    if isinstance(condition, Value):
+        return branch(condition, lambda case: yes() if case else no(), 2)
+    return yes() if condition else no()
+
+
+def branch(selector: Value, arm: Callable[[int], Any], cases: int) -> Any:
+    """The merged result of `arm(k)`, where the selector is k."""
+    state = stage()
+    selector = state.builder.resolve(selector)
+    if selector.const is not None:
+        return arm(int(selector.const))
+    if cases > 2 and all(atom in state.unrollable for atom, _ in linear(selector).terms):
+        raise ConversionError(Code.LOOP, "each iteration does something of its own", "shorten the loop")
+    spend(cases)
+    horizon, mark, first_ordinal = now(), len(state.journal), state.ordinal
+    last_ordinal = first_ordinal
+    states, results = [], []
+    failures: dict[int, Raised] = {}
+    for case in (1, 0) if selector.dtype == BOOL else range(cases):  # in the order of the source
+        state.ordinal = first_ordinal  # only one arm runs, so they can share numbers
+        with state.builder.inside(ops.arm(selector, case)) as scope:
+            try:
+                results.append(arm(case))
+            except Raised as raised:
+                failures[case] = raised
+                results.append(DEAD)
+            finally:
+                states.append(merging.State(scope, undo(mark)))
+        last_ordinal = max(last_ordinal, state.ordinal)
+    state.ordinal = last_ordinal
+    if selector.dtype == BOOL:
+        states, results = states[::-1], results[::-1]
+    if len(failures) == cases:
+        first = next(iter(failures.values()))
+        first.is_exact = False
+        raise first
+    for case, failure in failures.items():
+        fail_if(ops.is_case(selector, case), failure)
+    survivors = [case for case in range(cases) if case not in failures]
+    if len(survivors) == 1:
+        _splice(states[survivors[0]])
+        return results[survivors[0]]
+    if failures:
+        numbers = [ops.as_value(survivors.index(case) if case in survivors else 0) for case in range(cases)]
+        selector = ops.pick(selector, numbers)
+    return _merged(selector, [states[case] for case in survivors], [results[case] for case in survivors], horizon)
+
+
+def fail_if(condition: Value, raised: Raised) -> None:
+    builder = stage().builder
+    with builder.at(raised.origin or builder.origin):
+        if not raised.is_deliberate and not isinstance(raised.error, (UnboundLocalError, KeyError)):
+            note(f"if this is reached at run time, it fails with {raised}", warning=True)
+        ops.check(~condition, located(str(raised)))
+
+
+def _merged(selector: Value, states: Sequence[merging.State], results: Sequence[Any], horizon: int) -> Any:
+    merger = merging.Merger(states, horizon)
+    heap, result = merger.heap(), merger.value(results)
+    scopes = []
+    for position, state in enumerate(states):
+        assert state.scope is not None
+        with state.entered():
+            state.scope.region.results = [column.value(position) for column in merger.columns]
+        scopes.append(state.scope)
+    binding = merging.Binding(ops.switch(selector, scopes))
+    heap.build(binding)
+    return result.build(binding)
+
+
+def _splice(state: merging.State) -> None:
+    """Every other arm fails, so this one's code needs no branch."""
+    inner, outer = state.scope, stage().builder.scope
+    assert isinstance(inner, Scope)
+    for node in inner.region.nodes:
+        for output in node.outputs:
+            for value in (output, *output.shape):
+                if isinstance(value, Value) and value.scope is inner:
+                    value.scope = outer
+    outer.region.nodes += inner.region.nodes
+    outer.known.update(inner.known)
+    for key, bounds in inner.facts.items():
+        outer.facts[key] = (*outer.facts.get(key, ()), *bounds)
+    for cell, content in state.changes.items():
+        cell.replace(content)
+
+
+def settle(operation: Callable[[], Any]) -> Any:
+    """Run one operation. Where it needs a constant that is only known at run time, run it for each candidate."""
+    state, attempts = stage(), 0
+
+    def attempt() -> Any:
+        nonlocal attempts
+        attempts += 1
+        if attempts > MOST_VARIANTS:
+            raise ConversionError(
+                Code.VARIANTS,
+                "this has to be compiled for too many combinations of types or constants",
+                "give the branches before it the same dtypes, or choose among fewer values",
+            )
+        mark, ordinal = len(state.journal), state.ordinal
+        try:
+            return operation()
+        except Undecided as found:
+            value, candidates = found.value, found.candidates
+        except (ConversionError, Raised, RecursionError, MemoryError):
+            raise
+        except Exception as error:
+            raise as_raised(error) from error
+        undo(mark)
+        state.ordinal = ordinal
+        if value.dtype == BOOL:
+            return branch(value, lambda _: attempt(), 2)
+
+        def given(case: int) -> Any:
+            ops.assume(value, candidates[case])
+            return attempt()
+
+        return branch(_position(value, candidates), given, len(candidates))
+
+    return attempt()
+
+
+def _position(value: Value, candidates: Sequence[Any]) -> Value:
+    low, high = stage().builder.interval(value)
+    if value.dtype.kind in "iu" and list(candidates) == list(
+        range(int(low), int(min(high, low + len(candidates))) + 1)
+    ):
+        return ops.subtract(ops.cast(value, INT), int(low))
+    if len(candidates) == 2:
+        return ops.equal(value, candidates[1])
+    position = ops.as_value(0)
+    for case, candidate in enumerate(candidates[1:], 1):
+        position = ops.select(ops.equal(value, candidate), case, position)
+    return position

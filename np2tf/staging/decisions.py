@@ -1,0 +1,117 @@
+"""Turns a run-time scalar with few possible values into a constant, by compiling once for each."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from np2tf.errors import Code, ConversionError
+from np2tf.ir import ops
+from np2tf.ir.builder import current
+from np2tf.ir.core import BOOL, Value
+
+MOST_CANDIDATES = 32
+_DEEPEST = 12
+
+
+class Undecided(BaseException):
+    """Unwinds to the operation under way, which is then run again in one branch for each candidate."""
+
+    def __init__(self, value: Value, candidates: list[Any]) -> None:
+        super().__init__()
+        self.value, self.candidates = value, candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """One of several values that cannot be merged: different dtypes, ranks, strings, functions."""
+
+    tag: Value
+    variants: tuple[Any, ...]
+
+    def possible(self) -> list[int]:
+        cases = range(len(self.variants))
+        return [case for case in cases if _may_be(self.tag, case)] or [0]
+
+    def narrowed(self) -> Any:
+        """The variant, if this branch knows which it is; else the choice itself."""
+        cases = self.possible()
+        return self.variants[cases[0]] if len(cases) == 1 else self
+
+    def decided(self) -> Any:
+        cases = self.possible()
+        if len(cases) > 1:
+            raise Undecided(self.tag, cases)
+        return self.variants[cases[0]]
+
+
+def decided(value: Any) -> Any:
+    return value.decided() if isinstance(value, Choice) else value
+
+
+def _may_be(value: Value, candidate: Any) -> bool:
+    test = ops.is_case(value, candidate) if value.dtype == BOOL else ops.equal(value, candidate)
+    known = current().resolve(test).const
+    return known is None or bool(known)
+
+
+def decide(value: Value) -> Any:
+    """The NumPy scalar that a scalar is in this branch."""
+    value = current().resolve(value)
+    if value.const is not None:
+        return value.const[()]
+    found = _candidates(value, _DEEPEST)
+    if found is None:
+        name = f"`{value.name}`" if value.name else "a value here"
+        raise ConversionError(
+            Code.NEEDS_CONSTANT,
+            f"{name} is only known at run time, and this needs a constant or one of a few values",
+            "make it a constant; if it is a size, give the input's shape (tf.ensure_shape, --input 'x=float32[64,3]')",
+        )
+    possible = [candidate for candidate in sorted(found) if _may_be(value, candidate)] or sorted(found)[:1]
+    if len(possible) > 1:
+        raise Undecided(value, possible)
+    return value.dtype.type(possible[0])
+
+
+def _candidates(value: Value, depth: int) -> set[Any] | None:
+    found = _computed(value, depth) if depth else None
+    if found is None and value.dtype.kind in "biu":
+        low, high = current().interval(value) if value.scope and value.scope.is_open else value.interval
+        found = set(range(int(low), int(high) + 1)) if high - low < MOST_CANDIDATES else None
+    return found if found and len(found) <= MOST_CANDIDATES and all(item == item for item in found) else None
+
+
+def _computed(value: Value, depth: int) -> set[Any] | None:
+    """The values that follow from how it was made."""
+    node = value.node
+    if value.const is not None:
+        return set(np.unique(value.const).tolist())
+    if node is None:
+        return None
+    if node.primitive is ops.SWITCH:
+        sources = [region.results[node.outputs.index(value)] for region in node.regions]
+    elif node.primitive in (ops.TAKE, ops.SLICE, ops.RESHAPE, ops.BROADCAST):
+        sources = [node.operands[0]]
+    elif node.primitive in (ops.select, ops.STACK):
+        sources = list(node.operands[node.primitive is ops.select :])
+    elif isinstance(node.primitive, ops.Elementwise) and value.dtype != BOOL:
+        sources = list(node.operands)
+    else:
+        return None
+    sets = []
+    for source in sources:
+        if (found := _candidates(source, depth - 1)) is None:
+            return None
+        sets.append(found)
+    if node.primitive is ops.select or not isinstance(node.primitive, ops.Elementwise):
+        return set().union(*sets)
+    if math.prod(map(len, sets)) > MOST_CANDIDATES**2:
+        return None
+    columns = [np.array(column, source.dtype) for column, source in zip(zip(*itertools.product(*sets)), sources)]
+    with np.errstate(all="ignore"):
+        return set(np.asarray(node.primitive.fold(*columns, **node.attrs)).tolist())

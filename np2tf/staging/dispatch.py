@@ -1,0 +1,140 @@
+"""One call, of anything: run it now if it is pure and constant, else by its rule, else interpret it."""
+
+from __future__ import annotations
+
+import functools
+import types
+from collections.abc import Callable
+from typing import Any
+
+from np2tf.errors import Code, ConversionError, NeedsType
+from np2tf.signature import Kind, Untyped
+from np2tf.staging.array import Array, Bound, fresh
+from np2tf.staging.conversion import asarray
+from np2tf.staging.decisions import decided
+from np2tf.staging.native import NotConstant, adopt, capture, run_natively, same_tuple, static, thaw
+from np2tf.staging.objects import Model
+from np2tf.staging.purity import is_pure
+from np2tf.staging.registry import Rule, find_rule, library_of
+from np2tf.staging.stage import is_compiling, stage
+
+_CONSTANT_ANNOTATIONS = {"int", "float", "bool", "str", "Static"}
+_OUTPUTS = ("out", "dst", "img")  # parameters that a library writes its result into, and returns
+
+
+def call(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """For rules. Outside a compilation it simply makes the call, so a rule can also run under real NumPy."""
+    if not is_compiling():
+        return function(*args, **kwargs)
+    result = dispatch(function, args, kwargs)
+    return thaw(stage().interpret(function, adopt(args), adopt_values(kwargs))) if result is NotImplemented else result
+
+
+def adopt_values(kwargs: dict[str, Any]) -> dict[str, Any]:
+    return {name: adopt(value) for name, value in kwargs.items()}
+
+
+def name_of(function: Any) -> str:
+    name = getattr(function, "__qualname__", None) or getattr(function, "__name__", None) or type(function).__name__
+    library = library_of(function)
+    return str(name) if library in ("builtins", "main__") else f"{library}.{name}"
+
+
+def unbound(function: Any, args: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
+    """A bound method as its class has it, with `self` among the arguments."""
+    owner = getattr(function, "__self__", None) if isinstance(function, _BOUND_TYPES) else None
+    if owner is None or isinstance(owner, (types.ModuleType, type)):
+        return function, args
+    member = (
+        function.__func__ if isinstance(function, types.MethodType) else getattr(type(owner), function.__name__, None)
+    )
+    return (function, args) if member is None else (member, (owner, *args))
+
+
+_BOUND_TYPES = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
+
+
+def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """NotImplemented if the function is for the evaluator to interpret, or to refuse."""
+    if isinstance(function, Bound):
+        return dispatch(decided(function.function), (*function.args, *args), {**dict(function.keywords), **kwargs})
+    if isinstance(function, Model) and callable(function):
+        function = function.__call__
+    if isinstance(function, types.MethodType) and isinstance(function.__self__, Model):
+        return apply_rule(_method_rule(function.__func__), function, (function.__self__, *args), kwargs)
+    found, rule_args = find_rule(function), args
+    if found is None:
+        member, rule_args = unbound(function, args)
+        found = find_rule(member) if member is not function else None
+    if found is None and callable(function) and not isinstance(function, (type, types.FunctionType, *_BOUND_TYPES)):
+        found, rule_args = find_rule(type(function).__call__), (function, *args)
+    if (found is None or not found.always) and is_pure(function):
+        try:
+            return run_natively(function, args, kwargs, must_copy=found is not None)
+        except NotConstant:
+            pass
+    if found is None:
+        return NotImplemented
+    if found.interpreted:
+        capture(functools.partial(find_rule, found.targets[0]))  # a notebook may define it again
+        return stage().interpret(found.lowering, adopt(rule_args), adopt_values(kwargs))
+    return apply_rule(found, function, rule_args, kwargs)
+
+
+@functools.cache
+def _method_rule(method: Callable[..., Any]) -> Rule:
+    return Rule((), method, view=True)
+
+
+def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    try:
+        bound = rule.signature.bind(*args, **kwargs)
+    except TypeError as error:
+        raise ConversionError(
+            Code.ARGUMENT,
+            f"{name_of(function)} cannot be converted with these arguments: {error}",
+            f"`np2tf rules {getattr(function, '__name__', '')}` shows what it takes",
+        ) from None
+    for name, value in bound.arguments.items():
+        parameter = rule.signature.parameters[name]
+        prepare = functools.partial(_prepared, annotation=str(parameter.annotation), raw=rule.raw)
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            bound.arguments[name] = tuple(map(prepare, value))
+        elif parameter.kind is parameter.VAR_KEYWORD:
+            bound.arguments[name] = {key: prepare(member) for key, member in value.items()}
+        else:
+            bound.arguments[name] = prepare(decided(value) if name == "self" else value)
+    result = rule.lowering(*bound.args, **bound.kwargs)
+    if rule.view or rule.raw:
+        return result
+    given = [*bound.args, *bound.kwargs.values()]
+    out = next((bound.arguments[name] for name in _OUTPUTS if name in bound.arguments), None)
+    return _copied(result, rule.contiguous and all(map(_is_contiguous, given)), out)
+
+
+def _prepared(value: Any, annotation: str, raw: bool) -> Any:
+    kind = annotation.removesuffix(" | None")
+    if kind == "Array":
+        return None if kind != annotation and decided(value) is None else asarray(value)
+    if raw and kind not in _CONSTANT_ANNOTATIONS:
+        return value
+    if isinstance(value, Untyped):
+        raise NeedsType(value.name)
+    return static(value) if kind in _CONSTANT_ANNOTATIONS else thaw(value)
+
+
+def _is_contiguous(value: Any) -> bool:
+    if isinstance(value, (tuple, list)):
+        return all(map(_is_contiguous, value))
+    return not isinstance(value, Array) or value.is_contiguous or value.ndim < 2
+
+
+def _copied(result: Any, contiguous: bool, out: Any) -> Any:
+    """A rule may return its argument, or a view of it, where NumPy gives a new array."""
+    if isinstance(result, Array):
+        is_out = any(result is given for given in (out if isinstance(out, tuple) else (out,)))
+        return fresh(result.ir, contiguous) if result.kind is Kind.ARRAY and not is_out else result
+    if isinstance(result, (tuple, list)):
+        members = [_copied(member, contiguous, out) for member in result]
+        return same_tuple(result, members) if isinstance(result, tuple) else members
+    return result

@@ -1,0 +1,217 @@
+"""Between real Python objects and the evaluator's values."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import sys
+import types
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from np2tf.errors import Code, ConversionError
+from np2tf.ir import ops
+from np2tf.signature import Kind, Unavailable, Untyped
+from np2tf.staging import limits, lists
+from np2tf.staging.array import Array, Bound, fresh
+from np2tf.staging.decisions import Choice, decided
+from np2tf.staging.heap import Ref
+from np2tf.staging.lists import List
+from np2tf.staging.objects import Dict, DictView, Model, Staged
+from np2tf.staging.purity import is_inert
+from np2tf.staging.registry import find_rule
+from np2tf.staging.stage import Raised, stage
+
+_ATOMS = (type(None), bool, int, float, str, bytes)
+_PLAIN_DICTS = (dict, collections.OrderedDict)
+_C_METHODS = (types.BuiltinMethodType, types.MethodWrapperType)
+CAPTURED = (
+    Code.CAPTURED_WRITE,
+    "this changes something that outlives the call, and a graph cannot keep that change between samples",
+    "work on a copy made inside the function, or pass the state in as an argument",
+)
+
+
+class NotConstant(Exception):
+    pass
+
+
+def same_tuple(model: tuple[Any, ...], members: Any) -> tuple[Any, ...]:
+    return tuple.__new__(type(model), members) if hasattr(model, "_fields") else tuple(members)
+
+
+def adopt(value: Any, captured: bool = False) -> Any:
+    """A real object, or a rule's result, as the evaluator holds it. What is `captured` cannot be written to."""
+    if type(value) in _ATOMS or isinstance(value, Array):
+        return value
+    if isinstance(value, Unavailable):
+        raise ConversionError(Code.NO_SOURCE, value.reason, "define it in a way that needs no more than imports")
+    if isinstance(value, tuple):
+        return same_tuple(value, (adopt(member, captured) for member in value))
+    if isinstance(value, functools.partial):
+        keywords = tuple((name, adopt(member, captured)) for name, member in value.keywords.items())
+        return Bound(value.func, adopt(value.args, captured), keywords)
+    is_method = isinstance(value, _C_METHODS) and type(value.__self__) in (list, np.ndarray, *_PLAIN_DICTS)
+    if is_method and isinstance(owner := adopt(value.__self__, captured), (Array, List, Dict)):
+        kind = dict if isinstance(owner, Dict) else type(value.__self__)
+        return Bound(getattr(kind, value.__name__), (owner,))  # the real method would change the real object
+    if captured and id(value) in stage().adopted:
+        return stage().adopted[id(value)][1]
+    result: Array | Ref
+    if type(value) is np.ndarray and value.dtype.kind in "biufc" and value.dtype.isnative:
+        result = fresh(ops.as_value(value if captured else value.copy()), value.flags.c_contiguous)
+    elif type(value) is list:
+        result = List()
+    elif type(value) in _PLAIN_DICTS:
+        result = Dict({})
+    else:
+        return _from_tensorflow(value)
+    assert result.cell is not None
+    if captured:
+        stage().adopted[id(value)] = (value, result)
+        result.cell.refusal, result.cell.born = CAPTURED, -1
+    if isinstance(result, List):
+        result.cell.content = lists.Entries(adopt(member, captured) for member in value)
+    elif isinstance(result, Dict):
+        result.cell.content = {key: adopt(member, captured) for key, member in value.items()}
+    return result
+
+
+def _from_tensorflow(value: Any) -> Any:
+    """A tensor or a variable, by the rule for its class. Anything else stays as it is."""
+    tf = sys.modules.get("tensorflow")
+    if tf is None or not isinstance(value, (tf.Tensor, tf.Variable, tf.TensorShape)):
+        return value
+    kind = next((kind for kind in (tf.Variable, tf.TensorShape) if isinstance(value, kind)), type(value))
+    if (found := find_rule(kind)) is None:
+        message = "this is a tensor of a graph that is being traced, from outside the function"
+        raise ConversionError(Code.BAD_INPUT, message, "pass it in as an argument")
+    return found.lowering(value)
+
+
+def capture(read: Callable[[], Any]) -> Any:
+    """Read a global, a closure's variable or an attribute, noting how, so that a later change can be seen."""
+    value = read()
+    stage().captures.append((read, value))
+    return adopt(value, captured=True)
+
+
+def is_captured(value: Any) -> bool:
+    """Whether this real object was read from outside the function."""
+    return any(value is found for _, found in stage().captures)
+
+
+def thaw(value: Any) -> Any:
+    """Plain containers for a rule. A list whose length is only known at run time stays as it is."""
+    value = decided(value)
+    if isinstance(value, tuple):
+        return same_tuple(value, map(thaw, value))
+    if isinstance(value, (list, List)) and (items := lists.fixed_items(value)) is not None:
+        return list(map(thaw, items))
+    if isinstance(value, Dict):
+        return {key: thaw(member) for key, member in value.entries().items()}
+    if isinstance(value, DictView):
+        return tuple(thaw(value.member(key)) for key in value.table.ordered_keys())
+    if isinstance(value, slice):
+        return slice(*map(decided, (value.start, value.stop, value.step)))
+    return value
+
+
+def to_native(value: Any, arrays: list[tuple[Array, Any]] | None = None, decide: bool = False) -> Any:
+    """The real object for a constant. Its arrays are copies, listed in `arrays`. With `decide`, scalars may branch."""
+
+    def convert(value: Any) -> Any:
+        if type(value) in _ATOMS:
+            return value
+        value = decided(value) if decide else value.narrowed() if isinstance(value, Choice) else value
+        if isinstance(value, Array):
+            if not decide and (value.ir.const is None or value.kind is Kind.TENSOR):
+                raise NotConstant
+            real = value.constant()
+            if value.kind is Kind.PYTHON:
+                return real.decode() if isinstance(real, bytes) else real.item()
+            if value.kind is Kind.ARRAY and arrays is not None:
+                arrays.append((value, real := np.array(real, order="C")))
+            return real
+        if isinstance(value, tuple):
+            return same_tuple(value, map(convert, value))
+        if isinstance(value, (list, List)):
+            if (items := lists.items(value) if decide else lists.fixed_items(value)) is None:
+                raise NotConstant
+            return list(map(convert, items))
+        if isinstance(value, (dict, Dict)):
+            entries = {key: value.get(key) for key in value.ordered_keys()} if isinstance(value, Dict) else value
+            return {key: convert(member) for key, member in entries.items()}
+        if isinstance(value, DictView):
+            table = dict.fromkeys(value.table.ordered_keys()) if value.part == "keys" else convert(value.table)
+            return getattr(table, value.part)()
+        if isinstance(value, slice):
+            return slice(*map(convert, (value.start, value.stop, value.step)))
+        if isinstance(value, (Choice, Ref, Staged, Model, Bound, Untyped)):
+            raise NotConstant
+        return value
+
+    return convert(value)
+
+
+def static(value: Any) -> Any:
+    """The constant that a value is in this branch."""
+    try:
+        return to_native(value, decide=True)
+    except NotConstant:
+        raise ConversionError(Code.NEEDS_CONSTANT, "this argument must be a constant", "pass a literal") from None
+
+
+def _members(value: Any) -> Iterator[Any]:
+    if isinstance(value, (tuple, list, dict)):
+        for member in value.values() if isinstance(value, dict) else value:
+            yield from _members(member)
+    else:
+        yield value
+
+
+def run_natively(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], must_copy: bool = False) -> Any:
+    """Call a pure function on constants. With `must_copy`, raise NotConstant if it gives a view of an argument."""
+    arrays: list[tuple[Array, Any]] = []
+    real_args, real_kwargs = to_native((args, kwargs), arrays)
+    members = list(_members((real_args, real_kwargs)))
+    if not all(map(is_inert, members)):
+        raise NotConstant
+    if limits.is_huge_call(function, real_args, real_kwargs):
+        if must_copy:  # its rule leaves the work to run time
+            raise NotConstant
+        raise limits.too_large()
+    limits.spend((len(members) + sum(real.size for _, real in arrays) / 100) / limits.ITEMS_PER_STEP)
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")
+            result = function(*real_args, **real_kwargs) if callable(function) else function.__get__(*real_args)
+    except MemoryError:
+        raise limits.too_large() from None
+    except Exception as error:
+        raise Raised(error) from None
+    if list(map(id, members)) != list(map(id, _members((real_args, real_kwargs)))):
+        raise NotConstant  # it changed a list or a dict, of which it only had a copy
+    for array, real in arrays:
+        if real.tobytes() != np.asarray(array.constant()).tobytes():
+            array.assign(ops.as_value(real))
+    return _adopt_result(result, arrays, must_copy)
+
+
+def _adopt_result(result: Any, arrays: list[tuple[Array, Any]], must_copy: bool) -> Any:
+    if isinstance(result, (tuple, list)):
+        members = [_adopt_result(member, arrays, must_copy) for member in result]
+        return same_tuple(result, members) if isinstance(result, tuple) else members
+    if type(result) is not np.ndarray or not isinstance(adopted := adopt(result), Array):
+        return result
+    for array, real in arrays:
+        if result is real:
+            return array
+        if np.may_share_memory(result, real):
+            if must_copy:
+                raise NotConstant
+            return array.maybe_viewed(adopted.ir)
+    return adopted if all(array.is_contiguous for array, _ in arrays) else fresh(adopted.ir, contiguous=False)

@@ -1,0 +1,143 @@
+"""Which rule serves which function."""
+
+from __future__ import annotations
+
+import importlib.util
+import inspect
+import pkgutil
+import sys
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.metadata import entry_points
+from typing import Any, TypeVar
+
+Lowering = TypeVar("Lowering", bound=Callable[..., Any])
+
+_ALWAYS_LOADED = ("builtins", "numpy", "math", "random", "itertools", "functools")
+_rules: dict[Any, Rule] = {}
+_loaded: set[str] = set()
+_lock = threading.RLock()
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """See `rule`."""
+
+    targets: tuple[Any, ...]
+    lowering: Callable[..., Any]
+    uses: tuple[str, ...] = ()
+    limits: str = ""
+    tolerance: float = 0
+    view: bool = False
+    always: bool = False
+    raw: bool = False
+    contiguous: bool = False
+    interpreted: bool = False  # a user's rule, compiled like the user's other code
+    draws: bool = False
+
+    @cached_property
+    def signature(self) -> inspect.Signature:
+        return inspect.signature(self.lowering)
+
+
+def register(found: Rule) -> None:
+    for target in found.targets:
+        earlier = _rules.get(rule_key(target))
+        if found.interpreted or earlier is None or not earlier.interpreted:  # built-in rules load late, and give way
+            _rules[rule_key(target)] = found
+
+
+def rule(
+    *targets: Any,
+    uses: str | Sequence[str] = (),
+    limits: str = "",
+    tolerance: float = 0,
+    view: bool = False,
+    always: bool = False,
+    raw: bool = False,
+    contiguous: bool = False,
+    draws: bool = False,
+) -> Callable[[Lowering], Lowering]:
+    """Declare the decorated function to be how calls of `targets` are compiled.
+
+    Its signature is the target's. An argument that it does not list is refused. A parameter annotated `Array` (or
+    `Array | None`) is converted as by `np.asarray`; one annotated `int`, `float`, `bool`, `str` or `Static` (or with
+    `| None`) is made a constant; any other arrives as it is, with lists and dicts as plain ones.
+
+    uses: one-line calls that the generic test compares with the real function.
+    limits: what is not supported, for the docs.
+    tolerance: how far the result may be from the real one, as a share of its range, if more than rounding.
+    view: the result may share memory with an argument. Other rules' results are copied, which costs nothing.
+    always: use the rule even when every argument is a constant, where the real function would otherwise run.
+    raw: lists, dicts and choices arrive as the evaluator holds them, so that they can be changed or passed through.
+    contiguous: the result is in C order whenever the arguments are.
+    draws: it is random. `check` then calls it on real values, in the target's place, and `draw` replays a recording.
+    """
+
+    def declare(lowering: Lowering) -> Lowering:
+        examples = (uses,) if isinstance(uses, str) else tuple(uses)
+        forced = always or view or raw or draws
+        register(Rule(targets, lowering, examples, limits, tolerance, view, forced, raw, contiguous, draws=draws))
+        return lowering
+
+    return declare
+
+
+def rule_key(target: Any) -> Any:
+    return target if type(target).__hash__ is not None and not isinstance(target, tuple) else id(target)
+
+
+@cache
+def _libraries() -> dict[str, list[str]]:
+    """A rule package's modules and subpackages are named after the libraries that they serve."""
+    found: dict[str, list[str]] = {}
+    for entry in entry_points(group="np2tf.rules"):
+        package = importlib.import_module(entry.module)
+        for module in pkgutil.iter_modules(getattr(package, "__path__", ())):
+            found.setdefault(module.name, []).append(f"{entry.module}.{module.name}")
+    return found
+
+
+def load(libraries: Iterable[str]) -> None:
+    with _lock:
+        for library in libraries:
+            if library in _loaded:
+                continue
+            for name in _libraries().get(library, ()):
+                package = importlib.import_module(name)
+                for module in pkgutil.walk_packages(getattr(package, "__path__", ()), f"{name}."):
+                    importlib.import_module(module.name)
+            _loaded.add(library)
+
+
+def library_of(function: Any) -> str:
+    """The top-level package that a callable comes from."""
+    owner = getattr(function, "__objclass__", function)
+    module = getattr(owner, "__module__", None)
+    if module is None:  # C functions and ufuncs may not say
+        name = getattr(function, "__name__", "")
+        homes = (home for home in ("cv2", "scipy.special") if getattr(sys.modules.get(home), name, None) is function)
+        module = next(homes, type(getattr(function, "__self__", function)).__module__)
+    root = str(module).partition(".")[0]
+    return {"posixpath": "os", "ntpath": "os", "genericpath": "os"}.get(root, root.lstrip("_"))
+
+
+def find_rule(function: Any) -> Rule | None:
+    load((*_ALWAYS_LOADED, library_of(function)))
+    try:
+        return _rules.get(rule_key(function))
+    except TypeError:  # a tuple or dataclass with an unhashable member
+        return None
+
+
+def catch_all(library: str) -> Rule | None:
+    """The rule whose target is the library's name. It gets any call that has no other, with the function first."""
+    return _rules.get(library)
+
+
+def all_rules() -> list[Rule]:
+    """Every rule whose library is installed."""
+    load(name for name in _libraries() if importlib.util.find_spec(name))
+    return list(dict.fromkeys(_rules.values()))

@@ -1,0 +1,119 @@
+"""The state of one compilation."""
+
+from __future__ import annotations
+
+import dis
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from np2tf.errors import Code, ConversionError, Note, Span
+from np2tf.ir.builder import Builder
+from np2tf.ir.core import Origin, Value
+from np2tf.signature import Options
+
+if TYPE_CHECKING:
+    from np2tf.staging.heap import Cell, Ref
+    from np2tf.staging.slots import Access, Slot
+
+_current: ContextVar[Stage | None] = ContextVar("np2tf stage", default=None)
+
+
+class Raised(Exception):
+    """The original raises `error` here. Under a run-time condition that becomes a run-time check."""
+
+    def __init__(self, error: BaseException, is_deliberate: bool = False) -> None:
+        super().__init__(error)
+        self.error, self.is_deliberate = error, is_deliberate
+        self.origin: Origin | None = stage().builder.origin
+        self.span: Span | None = None
+        self.callers: list[Span] = []
+        self.is_exact = True  # the original surely raises just this, with the heap as it is now
+        self.outside: list[Any] = []  # generators whose `yield` it passed through: their handlers do not see it
+
+    def __str__(self) -> str:
+        return f"{type(self.error).__name__}: {self.error}"
+
+
+def internal(error: BaseException) -> ConversionError:
+    """A fault of np2tf's own, at the user's line if that is known."""
+    span = getattr(error, "span", None)
+    message = f"np2tf failed with {type(error).__name__}: {error}"
+    help = "this is a bug in np2tf: please report it, and meanwhile write this step another way"
+    return ConversionError(Code.INTERNAL, message, help, span if isinstance(span, Span) else None)
+
+
+def as_raised(error: Exception) -> ConversionError | Raised:
+    """Tell an error that the original would raise too from a call that a rule cannot handle."""
+    trace = error.__traceback__
+    while trace is not None and trace.tb_next is not None:
+        trace = trace.tb_next
+    on_purpose = trace is not None and dis.opname[trace.tb_frame.f_code.co_code[trace.tb_lasti]] == "RAISE_VARARGS"
+    numpys = isinstance(error, (ArithmeticError, ValueError)) or type(error).__module__.startswith("numpy")
+    if (on_purpose or numpys) and not isinstance(error, (NotImplementedError, AssertionError)):
+        raised = Raised(error)
+        raised.is_exact = not isinstance(error, TypeError) and (on_purpose or isinstance(error, ArithmeticError))
+        return raised
+    if isinstance(error, (AssertionError, KeyError, NameError)):
+        return internal(error)
+    return ConversionError(Code.ARGUMENT, f"this cannot be converted: {error}", "write this step another way")
+
+
+@dataclass(eq=False)
+class Stage:
+    builder: Builder
+    options: Options
+    interpret: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]  # calls Python code; NotImplemented if it is not
+    # A second attempt, after sharing got in the way: unroll where possible, and keep aliases apart by branch.
+    careful: bool = False
+    key: Value | None = None
+    journal: list[tuple[Cell, Any]] = field(default_factory=list)  # each write, with what it replaced
+    overlay: dict[Cell, Any] = field(default_factory=dict)  # the heap of a finished branch, while it is merged
+    notes: list[Note] = field(default_factory=list)
+    ordinal: int = 0  # of the next draw or loop
+    loops: list[tuple[int, Value]] = field(default_factory=list)  # the ordinal and index of each enclosing loop
+    drawn: dict[int, Value] = field(default_factory=dict)  # by the operation under way, in case it is run again
+    slots: dict[Cell, list[Slot]] = field(default_factory=dict)
+    accesses: list[dict[Cell, list[Access]]] = field(default_factory=list)  # one log for each enclosing loop
+    selections: dict[Value, tuple[Value, Any]] = field(default_factory=dict)  # a part of an array: whence, and which
+    adopted: dict[int, tuple[Any, Any]] = field(default_factory=dict)  # captured objects, by id
+    captures: list[tuple[Callable[[], Any], Any]] = field(default_factory=list)  # how each was read, and what it was
+    globals: dict[str, Ref] = field(default_factory=dict)  # state that libraries keep, such as a global seed
+    carried: set[Cell] = field(default_factory=set)  # made by a loop, each to stand for one of several objects
+    unrollable: set[Value] = field(default_factory=set)  # indices of loops whose trip count is a constant
+    static_until: int | None = None  # while a loop is simply being run: the node count that shows it cannot be
+    steps: float = 0
+    reads: set[tuple[Cell, str | None]] | None = None  # cells and variables, while a generator is run ahead
+    iterated: list[tuple[Any, Any]] = field(default_factory=list)  # lists that gave a loop its item, and their lengths
+
+    @contextmanager
+    def running(self) -> Iterator[Stage]:
+        token = _current.set(self)
+        try:
+            with self.builder.building():
+                yield self
+        finally:
+            _current.reset(token)
+
+    def next_ordinal(self) -> int:
+        self.ordinal += 1
+        return self.ordinal - 1
+
+
+def stage() -> Stage:
+    found = _current.get()
+    assert found is not None, "no compilation is under way"
+    return found
+
+
+def is_compiling() -> bool:
+    return _current.get() is not None
+
+
+def note(message: str, warning: bool = False) -> None:
+    """Tell the user something about the line being compiled."""
+    found = Note(message, stage().builder.origin.span, warning)
+    if found not in stage().notes:
+        stage().notes.append(found)

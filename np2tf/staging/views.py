@@ -1,0 +1,165 @@
+"""Views: an array is a base and a chain of steps, and a write through it is a functional update of the base."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from np2tf.ir import ops
+from np2tf.ir.builder import as_size
+from np2tf.ir.core import Size, Value
+from np2tf.staging.stage import stage
+
+
+class Step:
+    keeps_contiguous = False
+
+    def read(self, base: Value) -> Value:
+        raise NotImplementedError
+
+    def write(self, base: Value, new: Value) -> Value:
+        """The base after the view is set to `new`, which has the view's shape."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Mapped(Step):
+    """A view given by two functions. Without `backward` it is read-only."""
+
+    forward: Callable[[Value], Value]
+    backward: Callable[[Value, Value], Value] | None = None
+    keeps_contiguous: bool = False
+
+    def read(self, base: Value) -> Value:
+        return self.forward(base)
+
+    def write(self, base: Value, new: Value) -> Value:
+        if self.backward is None:
+            raise ValueError("assignment destination is read-only")
+        return self.backward(base, new)
+
+
+def reshaped(shape: Sequence[Size]) -> Step:
+    return Mapped(lambda base: ops.reshape(base, shape), lambda base, new: ops.reshape(new, base.shape), True)
+
+
+def transposed(axes: Sequence[int]) -> Step:
+    inverse = [list(axes).index(axis) for axis in range(len(axes))]
+    return Mapped(lambda base: ops.transpose(base, axes), lambda _, new: ops.transpose(new, inverse))
+
+
+def flipped(axis: int) -> Step:
+    return Mapped(lambda base: ops.reverse(base, axis), lambda _, new: ops.reverse(new, axis))
+
+
+@dataclass(frozen=True)
+class Pick:
+    index: Size
+
+
+@dataclass(frozen=True)
+class Run:
+    start: Size
+    size: Size
+    step: int = 1
+
+
+@dataclass(frozen=True)
+class Window(Step):
+    """Basic indexing, already in range. There is one item for each axis; None keeps the whole axis."""
+
+    items: tuple[Pick | Run | None, ...]
+
+    @property
+    def keeps_contiguous(self) -> bool:  # type: ignore[override]
+        rest = [item for item in self.items if not isinstance(item, Pick)]
+        leading = self.items[: len(self.items) - len(rest)]
+        steady = not rest or not isinstance(rest[0], Run) or rest[0].step == 1
+        return all(isinstance(item, Pick) for item in leading) and steady and not any(rest[1:])
+
+    def read(self, base: Value) -> Value:
+        result, axis = base, 0
+        for item in self.items:
+            if isinstance(item, Pick):
+                result = ops.take(result, item.index, axis=axis)
+                continue
+            if item is not None:
+                result = ops.slice_axis(result, axis, item.start, item.size, item.step)
+            axis += 1
+        if result is not base and result.const is None:
+            stage().selections[result] = (base, self)
+        return result
+
+    def write(self, base: Value, new: Value) -> Value:
+        inside = ops.as_value(True)
+        for axis, (item, size) in enumerate(zip(self.items, base.shape)):
+            if item is not None:
+                inside &= ops.reshape(_covered(item, size), (size, *[1] * (base.ndim - axis - 1)))
+        runs = [item for item in self.items if not isinstance(item, Pick)]
+        is_static = all(not item or (isinstance(item.start, int) and isinstance(item.size, int)) for item in runs)
+        free = next((count for count, item in enumerate(self.items[::-1]) if item), 0)
+        whole = None if is_static else unselected(new, self, base, free)
+        return ops.with_shape(ops.select(inside, self._placed(base, new) if whole is None else whole, base), base.shape)
+
+    def _placed(self, base: Value, new: Value) -> Value:
+        """`new` at its place in an array that broadcasts against the base."""
+        if (inner := new.made_by(ops.BROADCAST)) and inner.operands[0].is_static:
+            source = inner.operands[0]
+            new = ops.reshape(source, (*[1] * (new.ndim - source.ndim), *source.shape))
+        if all(size == 1 for size in new.shape):
+            return ops.reshape(new, ())
+        sizes = iter(new.shape)
+        new = ops.reshape(new, [1 if isinstance(item, Pick) else next(sizes) for item in self.items])
+        widths: list[tuple[Size, Size]] = [(0, 0)] * base.ndim
+        for axis, item in enumerate(self.items):
+            if not isinstance(item, Run) or new.shape[axis] == 1:
+                continue
+            if item.step == 1:
+                widths[axis] = (item.start, base.shape[axis] - item.start - item.size)
+            else:
+                spare = ops.fit(new, ops.replaced(new.shape, axis, item.size + 1))
+                place = (ops.iota(base.shape[axis]) - item.start) // item.step
+                new = ops.take(spare, ops.clip(place, 0, item.size), axis=axis)
+        shape = [size if width == (0, 0) else whole for size, whole, width in zip(new.shape, base.shape, widths)]
+        return ops.with_shape(ops.pad(new, widths), shape)
+
+
+def _covered(item: Pick | Run, size: Size) -> Value:
+    position = ops.iota(size)
+    if isinstance(item, Pick):
+        return ops.equal(position, item.index)
+    inside: Value = (position >= item.start) & (position < as_size(item.start + item.size * item.step))
+    return inside if item.step == 1 else ops.bitwise_and(inside, ops.equal((position - item.start) % item.step, 0))
+
+
+def unselected(value: Value, selection: Any, base: Value, free: int) -> Value | None:
+    """The value for the whole array, if it was computed element by element from that same selection of arrays.
+
+    That turns `a[m] = b[m] * 2` into one select, with no size that varies. The last `free` axes are not selected from.
+    """
+    done: dict[Value, Value | None] = {}
+
+    def whole(part: Value) -> Value | None:
+        if part not in done:
+            done[part] = convert(part)
+        return done[part]
+
+    def convert(part: Value) -> Value | None:
+        source, how = stage().selections.get(part, (None, None))
+        if source is not None and how == selection and source.shape == base.shape:
+            return source
+        if all(size == 1 for size in part.shape[: max(part.ndim - free, 0)]):
+            return ops.reshape(part, part.shape[max(part.ndim - free, 0) :])
+        node = part.node
+        if node is None or len(done) > 200:
+            return None
+        if node.primitive in (ops.BROADCAST, ops.WITH_SHAPE):
+            return whole(node.operands[0])
+        if not isinstance(node.primitive, ops.Elementwise):
+            return None
+        operands = [found for operand in node.operands if (found := whole(operand)) is not None]
+        complete = len(operands) == len(node.operands)
+        return stage().builder.bind(node.primitive, operands, node.attrs)[0] if complete else None
+
+    return whole(value)
