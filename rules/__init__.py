@@ -1,0 +1,1 @@
+"""The built-in rules. Each module or folder is named after the library that it serves, and loads with it."""

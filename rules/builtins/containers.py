@@ -1,0 +1,179 @@
+"""Lists, tuples, dicts and sets."""
+
+from __future__ import annotations
+
+import collections
+from typing import Any
+
+from np2tf.ruleapi import Box, decided, lists, python, require, rule, static
+from np2tf_rules.builtins.iteration import in_order, numbered
+
+_MISSING: Any = object()
+
+
+@rule(list, raw=True)
+def make_list(iterable: Any = ()) -> Any:
+    return python.to_list(iterable)
+
+
+@rule(tuple, raw=True)
+def make_tuple(iterable: Any = ()) -> Any:
+    items = iterable if lists.is_sequence(iterable) else python.to_list(iterable)
+    return python.settle(lambda: tuple(python.unpack(items)))
+
+
+@rule(set, limits="members are constants, and a set cannot be changed", raw=True)
+def make_set(iterable: Any = ()) -> Any:
+    items = python.to_list(iterable)
+    return python.settle(lambda: set(static(items)))
+
+
+@rule(frozenset, limits="members are constants", raw=True)
+def make_frozenset(iterable: Any = ()) -> Any:
+    items = python.to_list(iterable)
+    return python.settle(lambda: frozenset(static(items)))
+
+
+@rule(slice, raw=True)
+def make_slice(*ends: Any) -> Any:
+    return slice(*ends)
+
+
+def _own(self: Any) -> Any:
+    """A captured subclass of list is the user's real object, and must not be changed."""
+    return python.adopt(list(self), captured=True) if isinstance(self, list) else self
+
+
+@rule(list.append, raw=True)
+def append(self: Any, item: Any) -> None:
+    _own(self).append(item)
+
+
+@rule(list.extend, raw=True)
+def extend(self: Any, iterable: Any) -> None:
+    items = python.to_list(iterable)
+    python.settle(lambda: _own(self).extend(lists.entries_of(items)))
+
+
+@rule(list.insert, raw=True)
+def insert(self: Any, index: Any, item: Any) -> None:
+    head, tail = (python.get_item(self, part) for part in (slice(None, index), slice(index, None)))
+    _own(self).replace((*lists.entries_of(head), item, *lists.entries_of(tail)))
+
+
+@rule(list.pop, raw=True)
+def pop(self: Any, index: Any = -1) -> Any:
+    item = python.get_item(self, index)
+    position = index % python.invoke(len, (self,), {})
+    parts = [python.get_item(self, part) for part in (slice(None, position), slice(position + 1, None))]
+    _own(self).replace(entry for part in parts for entry in lists.entries_of(part))
+    return item
+
+
+@rule(list.remove, raw=True)
+def remove(self: Any, value: Any) -> None:
+    pop(self, index_of(self, value))
+
+
+@rule(list.clear, raw=True)
+def clear(self: Any) -> None:
+    _own(self).replace(())
+
+
+@rule(list.reverse, raw=True)
+def reverse(self: Any) -> None:
+    _own(self).replace(lists.entries_of(python.get_item(self, slice(None, None, -1))))
+
+
+@rule(list.sort, raw=True)
+def sort(self: Any, *, key: Any = None, reverse: bool = False) -> None:
+    _own(self).replace(lists.entries_of(in_order(self, key=key, reverse=reverse)))
+
+
+@rule(list.copy, raw=True)
+def copy_list(self: Any) -> Any:
+    return python.to_list(self)
+
+
+@rule(list.index, tuple.index, raw=True)
+def index_of(self: Any, value: Any) -> Any:
+    found = Box(-1)
+
+    def visit(pair: Any) -> Any:
+        same = python.equal(pair[1], value)
+        python.either(same, lambda: found.set(pair[0]), lambda: None)
+        return python.negated(same)
+
+    python.for_each(numbered(self), visit)
+    require(found.get() >= 0, "the value is not in the list")
+    return found.get()
+
+
+@rule(list.count, tuple.count, raw=True)
+def count(self: Any, value: Any) -> Any:
+    return python.invoke(sum, (python.mapped(lambda item: python.equal(item, value), self),), {})
+
+
+@rule(dict, collections.OrderedDict, limits="keys are constants", raw=True)
+def make_dict(other: Any = (), /, **named: Any) -> Any:
+    is_dict = isinstance(decided(other), python.Dict)
+    result = copy_dict(decided(other)) if is_dict else python.Dict({})
+    update(result, () if is_dict else other, **named)
+    return result
+
+
+@rule(dict.update, raw=True)
+def update(self: Any, other: Any = (), /, **named: Any) -> None:
+    def store(pair: Any) -> bool:
+        python.settle(lambda: python.set_item(self, *python.unpack(pair)))
+        return True
+
+    other = decided(other)
+    other = python.adopt(dict(other), captured=True) if isinstance(other, dict) else other
+    python.for_each(items(other) if isinstance(other, python.Dict) else other, store)
+    for pair in named.items():
+        store(pair)
+
+
+def _table(self: Any) -> Any:
+    """A captured subclass of dict is read like a plain one."""
+    return self if isinstance(self, python.Dict) else python.adopt(dict(self), captured=True)
+
+
+@rule(dict.get, raw=True)
+def get(self: Any, key: Any, default: Any = None) -> Any:
+    return python.look_up(_table(self), key, lambda: default)
+
+
+@rule(dict.items, raw=True)
+def items(self: Any) -> Any:
+    return python.DictView(_table(self), "items")
+
+
+@rule(dict.keys, raw=True)
+def keys(self: Any) -> Any:
+    return python.DictView(_table(self), "keys")
+
+
+@rule(dict.values, raw=True)
+def values(self: Any) -> Any:
+    return python.DictView(_table(self), "values")
+
+
+@rule(dict.copy, raw=True)
+def copy_dict(self: Any) -> Any:
+    return python.Dict(_table(self).cell.read())
+
+
+@rule(dict.pop, raw=True)
+def pop_key(self: Any, key: Any, default: Any = _MISSING) -> Any:
+    value = python.get_item(self, static(key)) if default is _MISSING else get(self, static(key), default)
+    _table(self).remove(static(key))
+    return value
+
+
+@rule(dict.setdefault, raw=True)
+def setdefault(self: Any, key: Any, default: Any = None) -> Any:
+    if _table(self).get(static(key)) is python.UNBOUND:
+        python.set_item(self, key, default)
+    return python.get_item(self, key)

@@ -1,0 +1,87 @@
+"""Text made from run-time strings and integers. With anything else it is a Message, which can only be shown."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import re
+import string
+from collections.abc import Iterator
+from typing import Any
+
+from np2tf.ruleapi import STRING, Array, Code, ConversionError, Kind, decided, ops, python, rule, wrap
+from np2tf_rules.builtins.strings import applied, concatenated, zfill
+
+_LIMITS = "run-time strings, and integers with a plain or zero-padded width; other values can only be printed or raised"
+_PERCENT = re.compile(r"%(?:(%)|([-+ #0-9.]*)([a-zA-Z]))")
+
+
+def _is_integer(value: Array) -> bool:
+    return value.kind in (Kind.PYTHON, Kind.SCALAR) and value.dtype.kind in "iu" and value.dtype.name != "uint64"
+
+
+@rule(format, limits=_LIMITS, raw=True)
+def formatted_value(value: Any, format_spec: str = "") -> Any:
+    value = decided(value)
+    if not isinstance(value, Array):
+        try:
+            return format(python.to_native(value), format_spec)
+        except python.NotConstant:
+            pass
+    elif value.python_type is str and format_spec in ("", "s"):
+        return value
+    elif _is_integer(value) and (spec := re.fullmatch(r"(0\d+)?d?", format_spec)):
+        digits = wrap(applied("as_string", STRING, ops.cast(value.ir)), Kind.PYTHON)
+        digits.label(value.ir.name and f"{value.ir.name}_text")
+        return zfill(digits, int(spec[1])) if spec[1] else digits
+    raise ConversionError(Code.ARGUMENT, "this value cannot be made into text at run time", f"that takes {_LIMITS}")
+
+
+def _joined(pieces: Iterator[Any], template: str) -> Any:
+    try:
+        return functools.reduce(concatenated, pieces, "")
+    except ConversionError:
+        return python.Message(template)
+
+
+def as_text(value: Any) -> Any:
+    """`str(value)`."""
+    return _joined(map(formatted_value, [value]), "{...}")
+
+
+def with_fields(template: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """`template.format(*args, **kwargs)`."""
+
+    def pieces() -> Iterator[Any]:
+        numbers = itertools.count()
+        for text, field, spec, conversion in string.Formatter().parse(template):
+            yield text
+            if conversion or re.search(r"[.\[]", field or "") or "{" in (spec or ""):
+                raise ConversionError(Code.ARGUMENT, "this field cannot be formatted at run time")
+            if field is not None:
+                key = field or str(next(numbers))
+                yield formatted_value(args[int(key)] if key.isdecimal() else kwargs[key], spec or "")
+
+    return _joined(pieces(), template)
+
+
+@rule(str.__mod__, limits=_LIMITS, raw=True)
+def with_percents(self: str, values: Any) -> Any:
+    given = decided(values)
+    waiting = list(given) if isinstance(given, tuple) else [given]
+
+    def pieces() -> Iterator[Any]:
+        done = 0
+        for found in _PERCENT.finditer(self):
+            yield self[done : found.start()]
+            done = found.end()
+            value = "%" if found[1] else decided(waiting.pop(0))
+            if found[1] or not isinstance(value, Array):
+                yield "%" if found[1] else found[0] % (python.static(value),)
+            else:
+                yield formatted_value(value, "" if found[0] == "%s" else found[2] + found[3].replace("i", "d"))
+        yield self[done:]
+
+    slots = [found for found in _PERCENT.finditer(self) if not found[1]]
+    is_plain = len(slots) == len(waiting) and "%" not in _PERCENT.sub("", self)
+    return _joined(pieces(), self) if is_plain else python.Message(self)

@@ -1,0 +1,268 @@
+"""Builtins that make or consume iterables."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+from np2tf.ruleapi import (
+    Array,
+    Box,
+    Kind,
+    asarray,
+    decided,
+    dtype_of,
+    is_python_scalar,
+    is_scalar,
+    lists,
+    np,
+    ops,
+    python,
+    python_int,
+    require,
+    rule,
+    to_ir,
+    to_size,
+    wrap,
+)
+
+_MISSING: Any = object()
+
+
+@rule(range, raw=True)
+def make_range(*arguments: Any) -> Any:
+    ends = [python_int(to_size(argument)) for argument in arguments]
+    if not any(isinstance(end, Array) for end in ends):
+        return range(*ends)
+    start, stop, step = (0, *ends, 1) if len(ends) == 1 else (*ends, 1)[:3]
+    require(step != 0, "range() arg 3 must not be zero")
+    return lists.Range(start, stop, step)
+
+
+@rule(len, uses="len(a2)", raw=True)
+def length(value: Any) -> Any:
+    value = decided(value)
+    if isinstance(value, python.Dict):
+        return len(value.entries())
+    if method := python.special_method(value, "__len__"):
+        return python.invoke(method, (), {})
+    if isinstance(value, Array) and value.python_type in (str, bytes):
+        return python.invoke(value.python_type.__len__, (value,), {})
+    if not lists.is_sequence(value) and not hasattr(python.type_of(value), "__len__"):
+        raise TypeError(f"object of type {python.type_of(value).__name__!r} has no len()")
+    return python_int(lists.length(value))
+
+
+@rule(enumerate, raw=True)
+@python.for_any_variant
+def numbered(iterable: Any, start: Any = 0) -> Any:
+    source, first = python.source_of(iterable), python_int(to_size(start))
+    if isinstance(source, python.Indexed):
+        pairs = python.Indexed(source.count, lambda i: (python_int(i) + first, source.at(i)), source.is_uniform)
+        return python.Iterator(pairs)
+    counter = Box(first)
+
+    def pair(item: Any) -> Any:
+        counter.set((number := counter.get()) + 1)
+        return number, item
+
+    return python.mapped(pair, python.Iterator(source))
+
+
+@rule(zip, raw=True)
+@python.for_any_variant
+def zipped(*iterables: Any, strict: bool = False) -> Any:
+    if len({id(each) for each in iterables if isinstance(each, python.Iterator)}) < sum(
+        isinstance(each, python.Iterator) for each in iterables
+    ):
+        raise NotImplementedError("zip of one iterator with itself")
+    sources = list(map(python.indexed, iterables))
+    counts = [source.count for source in sources if source.count is not None]
+    for other in counts[1:] if strict else ():
+        require(ops.equal(other, counts[0]), "zip() arguments have different lengths")
+    count = to_size(functools.reduce(ops.minimum, counts)) if counts else None if sources else 0
+    uniform = all(source.is_uniform for source in sources)
+    return python.Iterator(python.Indexed(count, lambda i: tuple(source.at(i) for source in sources), uniform))
+
+
+@rule(reversed, raw=True)
+@python.for_any_variant
+def backwards(sequence: Any) -> Any:
+    source = python.indexed(sequence)
+    count: Any = source.count
+    return python.Iterator(python.Indexed(count, lambda i: source.at(to_size(count - 1 - i)), source.is_uniform))
+
+
+@rule(map, raw=True)
+@python.for_any_variant
+def apply_to_each(function: Any, *iterables: Any) -> Any:
+    if len(iterables) == 1:
+        return python.mapped(lambda item: python.invoke(function, (item,), {}), iterables[0])
+    return python.mapped(lambda items: python.invoke(function, items, {}), zipped(*iterables))
+
+
+@rule(filter, raw=True)
+def keep(function: Any, iterable: Any) -> Any:
+    def push(consumer: Any) -> Any:
+        def visit(item: Any) -> Any:
+            passes = python.truth(item if function is None else python.invoke(function, (item,), {}))
+            return python.either(passes, lambda: consumer(item), lambda: True)
+
+        return python.for_each(iterable, visit)
+
+    return python.Iterator(python.Stream(push))
+
+
+@rule(iter, raw=True)
+def iterate(iterable: Any) -> Any:
+    return iterable if isinstance(iterable, python.Iterator) else python.Iterator(python.source_of(iterable))
+
+
+@rule(next, raw=True)
+def following(iterator: Any, default: Any = _MISSING) -> Any:
+    iterator = decided(iterator)
+    if not isinstance(iterator, python.Iterator):
+        python.source_of(iterator)
+        raise TypeError("next() needs an iterator")
+    source: Any = iterator.remaining()
+
+    def exhausted() -> Any:
+        if default is _MISSING:
+            raise StopIteration("the iterator has no more items")
+        return default
+
+    def first() -> Any:
+        iterator.advance()
+        return source.at(0)
+
+    if isinstance(source, python.Indexed):
+        return python.either(source.count is None or ops.greater(source.count, 0), first, exhausted)
+    found = Box(python.UNBOUND)
+
+    def take(item: Any) -> bool:
+        found.set(item)
+        return False
+
+    python.for_each(iterator, take)
+    return python.settle(lambda: exhausted() if decided(found.get()) is python.UNBOUND else decided(found.get()))
+
+
+@rule(any, uses="any(a1)", raw=True)
+def any_true(iterable: Any) -> Any:
+    if isinstance(iterable, Array) and iterable.ndim == 1:
+        return python.truth(np.any(iterable))
+    return python.negated(python.for_each(iterable, lambda item: python.negated(python.truth(item))))
+
+
+@rule(all, uses="all(a1)", raw=True)
+def all_true(iterable: Any) -> Any:
+    if isinstance(iterable, Array) and iterable.ndim == 1:
+        return python.truth(np.all(iterable))
+    return python.for_each(iterable, python.truth)
+
+
+def folded(function: Any, iterable: Any, initial: Any = python.UNBOUND) -> Any:
+    """`functools.reduce`, or UNBOUND if there is nothing to reduce."""
+    total = Box(initial)
+
+    def combined(item: Any) -> Any:
+        return item if decided(total.get()) is python.UNBOUND else function(decided(total.get()), item)
+
+    def visit(item: Any) -> bool:
+        total.set(python.settle(lambda: combined(item)))
+        return True
+
+    python.for_each(iterable, visit)
+    return total.get()
+
+
+def _alike_items(sequence: Any) -> tuple[Array, Any] | None:
+    """A long sequence of numbers or arrays of one type as one array, with one of its items."""
+    if isinstance(sequence, Array):
+        return (sequence, sequence.dtype.type(0)) if sequence.kind is Kind.ARRAY and sequence.ndim else None
+    sample = lists.sample_of(sequence)
+    return (asarray(sequence), sample) if is_scalar(sample) else None
+
+
+def _like(result: Any, sample: Any) -> Any:
+    return wrap(to_ir(result), Kind.PYTHON) if is_python_scalar(sample) else result
+
+
+@rule(sum, uses=["sum(n1)", "sum(b1)", "sum([d1, d1b], 1)"], raw=True)
+def total(iterable: Any, start: Any = 0) -> Any:
+    def apply(sequence: Any) -> Any:
+        found = _alike_items(sequence)
+        if found is None:
+            return folded(lambda a, b: python.binary(operator.add, a, b), sequence, start)
+        array, sample = found
+        dtype = dtype_of(
+            python.settle(
+                lambda: (
+                    decided(start)
+                    + (dtype_of(sample).type(0).item() if is_python_scalar(sample) else dtype_of(sample).type(0))
+                )
+            )
+        )
+        added = _like(np.sum(array, 0, dtype), sample)
+        return python.either(array.shape[0] > 0, lambda: python.binary(operator.add, start, added), lambda: start)
+
+    sequence = iterable if isinstance(iterable, Array) else python.to_list(iterable)
+    return python.settle(lambda: apply(decided(sequence)))
+
+
+def _extreme(better: Any, arguments: tuple[Any, ...], key: Any, default: Any) -> Any:
+    def pick(best: Any, item: Any) -> Any:
+        are_alike = all(map(is_scalar, (best, item))) and python.type_of(best) is python.type_of(item)
+        if key is None and are_alike and dtype_of(best).kind in "iu":
+            function = ops.maximum if better is operator.gt else ops.minimum
+            return _like(wrap(function(to_ir(best), to_ir(item))), best)
+        ranks = [value if key is None else python.invoke(key, (value,), {}) for value in (item, best)]
+        return python.either(python.truth(python.binary(better, *ranks)), lambda: item, lambda: best)
+
+    def empty() -> Any:
+        if default is _MISSING:
+            raise ValueError("max() or min() of an empty sequence")
+        return default
+
+    def apply(sequence: Any) -> Any:
+        found = None if key is not None else _alike_items(sequence)
+        if found is None or found[0].ndim != 1:
+            best = folded(lambda best, item: python.settle(lambda: pick(best, decided(item))), sequence)
+            return python.settle(lambda: empty() if decided(best) is python.UNBOUND else decided(best))
+        array, sample = found
+
+        def reduced() -> Any:  # NaN never wins a comparison, so it is the result only if it comes first
+            rest = np.where(array == array, array, array[0])
+            return _like(np.max(rest) if better is operator.gt else np.min(rest), sample)
+
+        return python.either(array.shape[0] > 0, reduced, lambda: python.settle(empty))
+
+    sequence = arguments if len(arguments) > 1 else arguments[0]
+    sequence = sequence if isinstance(sequence, (Array, tuple)) else python.to_list(sequence)
+    return python.settle(lambda: apply(decided(sequence)))
+
+
+@rule(max, uses=["max(n1)", "max(x0, 0.5)", "max(j0, 2)"], raw=True)
+def greatest(*arguments: Any, key: Any = None, default: Any = _MISSING) -> Any:
+    return _extreme(operator.gt, arguments, key, default)
+
+
+@rule(min, uses=["min(n1)", "min(d0, d0b)", "min([j0, 3], key=abs)"], raw=True)
+def least(*arguments: Any, key: Any = None, default: Any = _MISSING) -> Any:
+    return _extreme(operator.lt, arguments, key, default)
+
+
+@rule(sorted, uses="np.array(sorted(i1, reverse=True))", limits="keys are numbers or tuples of numbers", raw=True)
+def in_order(iterable: Any, *, key: Any = None, reverse: bool = False) -> Any:
+    items = decided(python.to_list(iterable))
+    keys = items if key is None else python.to_list(apply_to_each(key, items))
+    try:
+        constants = python.to_native(keys)
+    except python.NotConstant:
+        columns = np.transpose(np.atleast_2d(np.transpose(asarray(keys)))[:, :: -1 if reverse else 1])
+        require(columns == columns, "sorted() has no defined order when a key is NaN")
+        order = np.argsort(columns[:, 0], kind="stable") if columns.shape[1] == 1 else np.lexsort(columns.T[::-1])
+        order = (order.shape[0] - 1 - order)[::-1] if reverse else order
+        return python.to_list(python.mapped(lambda position: lists.item(items, position), order))
+    return [lists.item(items, k) for k in sorted(range(len(constants)), key=constants.__getitem__, reverse=reverse)]

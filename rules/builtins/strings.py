@@ -1,0 +1,325 @@
+"""The methods of `str` and `bytes`, on run-time strings. A `str` is held as its UTF-8 bytes."""
+
+from __future__ import annotations
+
+import codecs
+import functools
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from np2tf.ruleapi import (
+    BOOL,
+    INT,
+    STRING,
+    Array,
+    DType,
+    Kind,
+    Static,
+    Value,
+    cond,
+    decided,
+    lists,
+    literal,
+    ops,
+    python,
+    python_int,
+    require,
+    rule,
+    slice_run,
+    static,
+    to_ir,
+    to_size,
+    wrap,
+)
+from np2tf_rules.builtins.string_kernels import _piece, _substring
+
+JOIN = ops.Elementwise(lambda left, right: numpy.asarray(left + right, object), "{} + {}", name="join", fusable=False)
+_INT32 = numpy.dtype("int32")
+
+
+def is_text(value: Any) -> bool:
+    return isinstance(value, (str, bytes)) or (isinstance(value, Array) and value.dtype == STRING)
+
+
+def is_str(value: Any) -> bool:
+    return isinstance(value, str) or (isinstance(value, Array) and value.kind is Kind.PYTHON)
+
+
+def like(value: Value, *models: Any) -> Any:
+    """A str if any of the models is one. So code written for str also takes the bytes that a dataset gives."""
+    if any(isinstance(model, Array) and model.kind is Kind.TENSOR for model in models):
+        return wrap(value, Kind.TENSOR)
+    return wrap(value, Kind.PYTHON if any(map(is_str, models)) else None)
+
+
+def _spelled(value: Any) -> str:
+    """A literal, as a piece of a format string."""
+    return str(literal(value)).replace("{", "{{").replace("}", "}}")
+
+
+def applied(name: str, dtype: DType, *arguments: Any, **options: Any) -> Value:
+    """A function of tf.strings, on each element. Arguments that are not IR values are written as literals."""
+    inputs = [value for value in arguments if isinstance(value, Value)]
+    parts = [f"{{{position}}}" for position in range(len(inputs))] + list(map(_spelled, arguments[len(inputs) :]))
+    parts += [f"{key}={_spelled(value)}" for key, value in options.items()]
+    return ops.Kernel(f"tf.strings.{name}({', '.join(parts)})", core=0)(inputs, [(dtype, inputs[0].shape)])[0]
+
+
+def matches(text: Any, pattern: str) -> Any:
+    """In the patterns here, \\C is any one byte."""
+    return wrap(applied("regex_full_match", BOOL, to_ir(text), pattern), Kind.PYTHON)
+
+
+def substituted(text: Any, pattern: str, replacement: str = "", everywhere: bool = False) -> Any:
+    return like(applied("regex_replace", STRING, to_ir(text), pattern, replacement, everywhere), text)
+
+
+def _constant(text: Any) -> str:
+    found = static(text)
+    if not isinstance(found, (str, bytes)):
+        raise TypeError(f"must be str or bytes, not {type(found).__name__}")
+    try:
+        return found if isinstance(found, str) else found.decode()
+    except UnicodeDecodeError:
+        raise NotImplementedError("bytes that are not UTF-8") from None
+
+
+def _quoted(text: Any) -> str:
+    return re.sub(
+        r"[^\w /,]", lambda m: f"\\{m[0]}" if "!" <= m[0] <= "~" else f"\\x{{{ord(m[0]):x}}}", _constant(text)
+    )
+
+
+@functools.cache
+def _spaces(of_str: bool) -> str:
+    every = filter(str.isspace, map(chr, range(sys.maxunicode // 64)))
+    return _quoted("".join(every)) if of_str else r"\s\v"
+
+
+def method(name: str, **declaration: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return rule(getattr(str, name), getattr(bytes, name), **declaration)
+
+
+@rule(bytes.decode, limits="UTF-8 and ASCII")
+def decode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
+    return wrap(_encoded(self, encoding, errors), Kind.PYTHON)
+
+
+@rule(str.encode, limits="UTF-8 and ASCII")
+def encode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
+    return wrap(_encoded(self, encoding, errors))
+
+
+def _encoded(text: Any, encoding: str, errors: str) -> Value:
+    name, value = codecs.lookup(encoding).name, to_ir(text)
+    if name not in ("utf-8", "ascii") or errors != "strict":
+        raise NotImplementedError("run-time text is only decoded strictly, as UTF-8 or ASCII")
+    if name == "ascii":
+        require(matches(text, "[[:ascii:]]*"), "the text is not ASCII", UnicodeError)
+    elif not is_str(text):
+        valid = applied("unicode_transcode", STRING, value, "UTF-8", "UTF-8", errors="ignore")
+        require(ops.equal(valid, value), "the bytes are not UTF-8", UnicodeError)
+    return value
+
+
+@method("__add__")
+def concatenated(self: Any, other: Any) -> Any:
+    if not is_text(other):
+        raise TypeError("can only concatenate text to text")
+    parts = [to_ir(part) for part in (self, other) if isinstance(part, Array) or part] or [to_ir(self)]
+    return like(functools.reduce(JOIN, parts), self, other)
+
+
+def _unit(text: Any) -> str:
+    return "UTF8_CHAR" if is_str(text) else "BYTE"
+
+
+@method("__len__")
+def length(self: Any) -> Any:
+    if not isinstance(self, Array):
+        return len(self)
+    return python_int(ops.maximum(ops.cast(applied("length", _INT32, self.ir, unit=_unit(self))), 0))
+
+
+@method("__getitem__", limits="slices have no step")
+def item(self: Any, key: Any) -> Any:
+    size = length(self)
+    if not isinstance(key, slice):
+        if not is_str(self):
+            raise NotImplementedError("one byte of run-time bytes; decode them, or take a slice")
+        position = python_int(to_size(key))
+        require((position >= -size) & (position < size), "string index out of range", IndexError)
+        key = slice(position + size * (position < 0), position + size * (position < 0) + 1)
+    start, count, step = slice_run(key, to_size(size))
+    if not isinstance(step, int) or step != 1:
+        raise NotImplementedError("a slice of run-time text with a step")
+    kernel = ops.Kernel(f"{{_substring}}({{0}}, {{1}}, {{2}}, {_unit(self)!r})", (_substring,), core=0)
+    return like(kernel([to_ir(self), ops.as_value(start), ops.as_value(count)], [(STRING, [])])[0], self)
+
+
+def _affix_rule(name: str, pattern: str, part: Callable[[Any, Any], Any]) -> None:
+    @method(name)
+    def has_affix(self: Any, affix: Any) -> Any:
+        if isinstance(affix, Array):
+            return wrap(ops.equal(to_ir(part(encode(self), length(encode(affix)))), affix.ir), Kind.PYTHON)
+        options = affix if isinstance(affix, tuple) else (affix,)
+        return bool(options) and matches(self, pattern.format("|".join(map(_quoted, options))))
+
+
+_affix_rule("startswith", r"({})\C*", lambda text, size: item(text, slice(size)))
+_affix_rule("endswith", r"\C*({})", lambda text, size: item(text, slice(length(text) - size, None)))
+
+
+@method("__contains__", limits="what is sought is a constant")
+def contains(self: Any, part: Static) -> Any:
+    return matches(self, rf"\C*{_quoted(part)}\C*")
+
+
+def partitioned(text: Any, separator: Any, from_right: bool) -> tuple[Any, Any, Any]:
+    """What comes before the first or last separator, whether there is one, and what comes after."""
+    pattern = rf"^(\C*{'' if from_right else '?'}){_quoted(separator)}(\C*)$"
+    before, after = (like(to_ir(substituted(text, pattern, group)), text, separator) for group in (r"\1", r"\2"))
+    return before, contains(text, separator), after
+
+
+def selected(condition: Any, yes: Any, no: Any) -> Any:
+    return like(ops.select(to_ir(condition), to_ir(yes), to_ir(no)), yes, no)
+
+
+def _search_rules(side: str) -> None:
+    @method(f"{side}partition")
+    def partition(self: Any, sep: Static) -> Any:
+        require(len(sep) > 0, "empty separator")
+        before, found, after = partitioned(self, sep, bool(side))
+        ends = (selected(found, before, b""), after) if side else (before, selected(found, after, b""))
+        return ends[0], like(to_ir(selected(found, sep, b"")), self, sep), ends[1]
+
+    @method(f"{side}find")
+    def find(self: Any, sub: Static) -> Any:
+        before, found, _ = partitioned(self, sub, bool(side))
+        return (length(before) + 1) * found - 1
+
+    @method(f"{side}index")
+    def index(self: Any, sub: Static) -> Any:
+        require(contains(self, sub), "substring not found")
+        return find(self, sub)
+
+
+_search_rules("")
+_search_rules("r")
+
+
+@method("replace", limits="with constants, and a count of 1 or none")
+def replace(self: Any, old: Static, new: Static, count: int = -1) -> Any:
+    if not old or count > 1:
+        raise NotImplementedError("replacing an empty string, or a limited number of times")
+    result = substituted(self, _quoted(old), _constant(new).replace("\\", "\\\\"), count < 0) if count else self
+    return like(to_ir(result), self, old)
+
+
+@method("count")
+def count(self: Any, sub: Static) -> Any:
+    return (length(self) - length(like(to_ir(replace(self, sub, "")), self))) // len(
+        _constant(sub) if is_str(self) else _constant(sub).encode()
+    )
+
+
+@method("split", limits="the separator is a constant", view=True)
+def split(self: Any, sep: Static = None, maxsplit: int = -1) -> Any:
+    if sep is None:
+        if maxsplit >= 0:
+            raise NotImplementedError("`maxsplit` without a separator")
+        text, separator = substituted(_stripped(self, None, True, True), f"[{_spaces(is_str(self))}]+", " ", True), " "
+        pieces = count(text, " ") + (length(text) > 0)
+    else:
+        require(len(sep) > 0, "empty separator")
+        text, separator, pieces = self, _constant(sep), ops.maximum(to_ir(count(self, sep)), 0) + 1
+        if maxsplit == 0:
+            return [self]
+    spelling = f"{{_piece}}({{0}}, {{1}}, {_spelled(separator)}, {max(maxsplit, -1)})"
+    kernel, total = ops.Kernel(spelling, (_piece,), core=0), to_size(pieces)
+    total = total if maxsplit < 0 else to_size(ops.minimum(total, maxsplit + 1))
+    return lists.tabulated(total, lambda i: like(kernel([to_ir(text), i], [(STRING, [])])[0], self, sep))
+
+
+@method("rsplit", limits="splits once, or without limit at one character", view=True)
+def rsplit(self: Any, sep: Static = None, maxsplit: int = -1) -> Any:
+    if maxsplit < 0 and (sep is None or len(sep) == 1):
+        return split(self, sep)
+    if maxsplit != 1 or not sep:
+        raise NotImplementedError("rsplit of run-time text splits once, at a separator")
+    before, found, after = partitioned(self, sep, True)
+    return cond(found, lambda: lists.List([before, after]), lambda: lists.List([after]))
+
+
+def _stripped(text: Any, chars: Any, left: bool, right: bool) -> Any:
+    if chars is not None and not (chars and (is_str(text) or chars.isascii())):
+        raise NotImplementedError("stripping no characters, or bytes that are not ASCII")
+    run = f"[{_spaces(is_str(text)) if chars is None else _quoted(chars)}]+"
+    return substituted(text, "|".join([f"^{run}"] * left + [f"{run}$"] * right), "", True)
+
+
+def _strip_rule(name: str, left: bool, right: bool) -> None:
+    @method(name)
+    def strip(self: Any, chars: Static = None) -> Any:
+        return _stripped(self, chars, left, right)
+
+
+_strip_rule("strip", True, True)
+_strip_rule("lstrip", True, False)
+_strip_rule("rstrip", False, True)
+
+
+@method("removeprefix")
+def removeprefix(self: Any, prefix: Static) -> Any:
+    return substituted(self, f"^{_quoted(prefix)}")
+
+
+@method("removesuffix")
+def removesuffix(self: Any, suffix: Static) -> Any:
+    return substituted(self, f"{_quoted(suffix)}$")
+
+
+def _case_rule(name: str) -> None:
+    @method(name)
+    def change_case(self: Any) -> Any:
+        return like(applied(name, STRING, to_ir(self), *(["utf-8"] if is_str(self) else [])), self)
+
+
+_case_rule("lower")
+_case_rule("upper")
+
+
+@method("zfill")
+def zfill(self: Any, width: int) -> Any:
+    zeros = item(like(to_ir("0" * width), self), slice(ops.maximum(width - to_ir(length(self)), 0)))
+    sign = substituted(self, r"^([+-]?)\C*", r"\1")
+    return concatenated(concatenated(sign, zeros), substituted(self, "^[+-]"))
+
+
+@method("join", raw=True)
+def join(self: Any, iterable: Any) -> Any:
+    items = python.to_list(iterable)
+    if (fixed := lists.fixed_items(items)) is not None:
+        pieces = [decided(piece) for each in fixed for piece in (self, each)][1:]
+        return functools.reduce(concatenated, pieces, like(to_ir(""), self))
+    kernel = ops.Kernel(f"tf.strings.reduce_join({{0}}, -1, separator={_spelled(static(self))})", core=1)
+    (joined,) = kernel([to_ir(items, STRING)], [(STRING, [])])
+    return like(joined, self)
+
+
+def parsed(text: Any, dtype: DType) -> Any:
+    """`int(text)` or `float(text)`. Underscores and other scripts' digits fail at run time."""
+    is_int = dtype == INT
+    pattern = r"[+-]?0*\d{1,18}" if is_int else r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)"
+    bare = _stripped(wrap(ops.reshape(to_ir(text), ())), None, True, True)
+    is_number = matches(bare, pattern)
+    require(is_number, f"the text is not a plain decimal {'integer' if is_int else 'number'}")
+    # The check may hold in the rows that take a branch only.
+    number = f"tf.where(tf.strings.regex_full_match({{0}}, {_spelled(pattern)}), {{0}}, '0')"
+    kernel = ops.Kernel(f"tf.strings.to_number({number}, tf.{dtype.name})", core=0)
+    return wrap(kernel([to_ir(bare)], [(dtype, [])])[0], Kind.PYTHON)

@@ -1,0 +1,309 @@
+"""OpenCV's linear filters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy
+
+from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, np, require, rule, to_ir
+from np2tf_rules.cv2.arguments import (
+    BYTE,
+    CLOSE,
+    COLOUR,
+    INT32,
+    SINGLE,
+    border_mode,
+    bordered,
+    chosen,
+    delivered,
+    descaled,
+    image,
+    integer,
+    pair,
+    saturated,
+    stand_in,
+    two_dimensional,
+    working_dtype,
+)
+from np2tf_rules.cv2.interpolation import stored, weighted_sum
+from np2tf_rules.numpy.lanes import counting, known, larger, padded, part, picked, resized, shaped
+from np2tf_rules.scipy.windows import correlated, filtered
+
+_LONGEST_UNROLLED_LINE = 25
+_MOST_UNROLLED_TAPS = 81
+_LONGEST_TABULATED = 9  # up to this size, a Gaussian without a sigma has weights of its own
+_DEFAULT = cv2.BORDER_DEFAULT
+
+
+@dataclass(frozen=True)
+class Line:
+    """The weights along one axis, and how many of them come before the pixel."""
+
+    weights: Any
+    before: Any
+
+    @property
+    def margins(self) -> tuple[Any, Any]:
+        return self.before, larger(self.weights.size - 1 - self.before, 0)
+
+
+def anchored(anchor: Any, size: Any) -> Any:
+    """How far before a pixel its window starts."""
+    require((anchor >= -1) & (anchor < size), "the anchor is outside the kernel", cv2.error)
+    return larger(integer(chosen(anchor == -1, size // 2, anchor)), 0)
+
+
+def _bound(size: Any) -> Any:
+    """The most that a run-time size can be, if that is little: windows of one size fuse, and others do not."""
+    most = to_ir(size).interval[1]
+    return int(most) if most <= _LONGEST_UNROLLED_LINE // 2 else size
+
+
+def _unrolled(longer: Array, kernel: Array, height: Any, width: Any, may_be_nan: bool) -> Any:
+    """Sums of products with a small kernel. Channels are folded into the rows, so that the inner loop is long."""
+    channels, fixed = longer.shape[2], known(kernel)
+    rows = stored(shaped(longer, longer.shape[0], longer.shape[1] * channels))
+
+    def term(row: int, column: int) -> Any:
+        window = asarray(part(part(rows, row, height, 0), column * channels, width * channels, 1), kernel.dtype)
+        if fixed is None and may_be_nan:  # a weight that is only padding must not pick up NaN
+            window = np.where(kernel[row, column] == 0, 0, window)
+        return window, kernel[row, column]
+
+    places = numpy.argwhere(numpy.ones(kernel.shape) if fixed is None or not fixed.any() else fixed)
+    return shaped(weighted_sum(term(*place) for place in places.tolist()), height, width, channels)
+
+
+def _is_small(kernel: Array) -> bool:
+    taps = kernel.size if known(kernel) is None or kernel.ndim == 1 else int(numpy.count_nonzero(known(kernel)))
+    return isinstance(taps, int) and taps <= (_LONGEST_UNROLLED_LINE if kernel.ndim == 1 else _MOST_UNROLLED_TAPS)
+
+
+def separable_sums(x: Array, across: Line, down: Line, border: int, working: DType) -> Any:
+    (height, width, _), weights = x.shape, [asarray(line.weights, working) for line in (across, down)]
+    if all(map(_is_small, weights)):
+        longer = bordered(x, down.margins, across.margins, border)
+        sums = _unrolled(longer, weights[0][None], longer.shape[0], width, x.dtype.kind == "f")
+        return _unrolled(sums, weights[1][:, None], height, width, x.dtype.kind == "f")
+    sums = filtered(asarray(x, working), weights[0], 1, across.before, border_mode(border))
+    return filtered(sums, weights[1], 0, down.before, border_mode(border))
+
+
+def _sums(x: Array, kernel: Array, anchor: Any, border: int) -> Any:
+    bounds = [_bound(size) for size in kernel.shape]
+    if anchor is None and all(isinstance(most, int) and most**2 <= _MOST_UNROLLED_TAPS for most in bounds):
+        for axis, (size, most) in enumerate(zip(kernel.shape, bounds)):  # centred in the largest that it can be
+            kernel = resized(padded(kernel, larger(most // 2 - size // 2, 0), 0, axis), most, axis)
+    (left, top), (rows, columns) = map(anchored, pair(anchor, -1), kernel.shape[::-1]), kernel.shape
+    longer = bordered(x, (top, larger(rows - 1 - top, 0)), (left, larger(columns - 1 - left, 0)), border)
+    if _is_small(kernel):
+        return _unrolled(asarray(longer, kernel.dtype), kernel, x.shape[0], x.shape[1], x.dtype.kind == "f")
+    return shaped(correlated(asarray(longer, kernel.dtype), kernel[..., None]), *x.shape)
+
+
+def _offset(sums: Any, delta: Any, dtype: DType) -> Array:
+    return saturated(sums if numpy.array_equal(known(delta), 0) else sums + asarray(delta, sums.dtype), dtype)
+
+
+def gaussian_line(size: Any, sigma: Any) -> Line:
+    """For an odd size. It may have zeros at both ends."""
+    if isinstance(size, int) and known(sigma) is not None:
+        return Line(cv2.getGaussianKernel(size, float(known(sigma)))[:, 0], size // 2)
+    radius = larger(size // 2, 0)
+    reach, sigma = _bound(radius), asarray(sigma, FLOAT)[()]
+    distance = np.abs(counting(2 * reach + 1) - reach)
+    spread = chosen(sigma > 0, sigma, size * 0.15 + 0.35)
+    bell = np.where(distance <= radius, np.exp(-0.5 * (distance / spread) ** 2), 0)
+    weights = bell / np.sum(bell)
+    if known(sigma > 0):
+        return Line(weights, reach)
+    count = _LONGEST_TABULATED // 2 + 1
+    table = [numpy.pad(cv2.getGaussianKernel(2 * r + 1, 0)[r:, 0], (0, count - r)) for r in range(count)]
+    tabulated = picked(picked(numpy.stack(table), np.minimum(radius, count - 1), 0), np.minimum(distance, count))
+    return Line(np.where((sigma > 0) | (radius >= count), weights, tabulated), reach)
+
+
+@rule(cv2.getGaussianKernel, uses="cv2.getGaussianKernel(2 * j0 + 3, k0)", limits="a run-time call needs an odd size")
+def getGaussianKernel(ksize: Any, sigma: Any, ktype: int = cv2.CV_64F) -> Any:
+    size = integer(ksize)
+    require((size > 0) & (size % 2 == 1), "the size must be positive and odd", NotImplementedError)
+    line = gaussian_line(size, sigma)
+    weights = part(line.weights, line.before - size // 2, larger(size, 0))
+    return asarray(weights[:, None], cv2.getGaussianKernel(1, 1, ktype).dtype)
+
+
+def _in_256ths(line: Line) -> Line:
+    """Each weight's rounding error is carried to the next, so that they still add up."""
+    running = np.rint(np.cumsum(line.weights) * 256)
+    return Line(running - resized(np.concatenate([[0.0], running]), running.size), line.before)
+
+
+def smoothed(x: Array, across: Line, down: Line, border: int) -> Array:
+    """By weights that add up to 1. On uint8, OpenCV rounds them to 8 bits."""
+    if x.dtype != BYTE:
+        return saturated(separable_sums(x, across, down, border, working_dtype(x.dtype)), x.dtype)
+    working = INT32 if _is_small(across.weights) and _is_small(down.weights) else SINGLE  # both hold the sums exactly
+    sums = separable_sums(x, _in_256ths(across), _in_256ths(down), border, working)
+    return asarray(descaled(asarray(sums, INT32), 16), BYTE)
+
+
+@rule(
+    cv2.GaussianBlur,
+    uses=[f"cv2.GaussianBlur({COLOUR}, (2 * j0 + 1, 3), 0)", "cv2.GaussianBlur(d2, (0, 0), t0 + 0.3)"],
+    limits="exact on uint8",
+    tolerance=CLOSE,
+    contiguous=True,
+)
+def GaussianBlur(
+    src: Array, ksize: Any, sigmaX: Any, dst: Array | None = None, sigmaY: Any = 0, borderType: int = _DEFAULT
+) -> Any:
+    x, lines = image(src), []
+    cv2.GaussianBlur(stand_in(x), (3, 3), 1, borderType=borderType)
+    for size, sigma in zip(pair(ksize), (sigmaX, chosen(sigmaY > 0, sigmaY, sigmaX))):
+        sigma = asarray(sigma, FLOAT)[()]
+        reach = asarray(np.rint(sigma * (6 if x.dtype == BYTE else 8) + 1), INT) // 2
+        require((size % 2 == 1) & (size > 0) | (size <= 0) & (sigma > 0), "ksize must be positive and odd", cv2.error)
+        lines.append(gaussian_line(integer(chosen(size > 0, size, 2 * reach + 1)), sigma))
+    return delivered(smoothed(x, lines[0], lines[1], borderType), dst)
+
+
+def _box_line(size: Any, anchor: Any) -> Line:
+    require(size > 0, "ksize must be positive", cv2.error)
+    before = anchored(anchor, size)
+    after = larger(size - 1 - before, 0)
+    most_before, most_after = _bound(before), _bound(larger(size // 2, 0) if known(anchor == -1) else after)
+    if isinstance(size, int) and isinstance(before, int):
+        most_after = after
+    offsets = counting(most_before + most_after + 1) - most_before
+    return Line((offsets >= -before) & (offsets <= after), most_before)
+
+
+def _byte_means(sums: Any, area: Any) -> Array:
+    """Up to 256 pixels, OpenCV multiplies by a 23-bit reciprocal, which leans upwards."""
+    rounds_down = 2 * (2**23 % area) < area
+    lean, reciprocal = asarray(area // 2 + rounds_down, INT32), asarray(2**23 // area + 1 - rounds_down, INT32)
+    means = asarray(((asarray(sums, INT32) + lean) * reciprocal) >> 23, BYTE)
+    return asarray(chosen((area > 1) & (area <= 256), means, saturated(sums * (1 / area), BYTE)))
+
+
+@rule(cv2.boxFilter, uses="cv2.boxFilter(u2, cv2.CV_32F, (2, 3), normalize=False)", tolerance=CLOSE, contiguous=True)
+def boxFilter(
+    src: Array,
+    ddepth: int,
+    ksize: Any,
+    dst: Array | None = None,
+    anchor: Any = None,
+    normalize: bool = True,
+    borderType: int = _DEFAULT,
+) -> Any:
+    x, size = image(src), pair(ksize)
+    dtype = cv2.boxFilter(stand_in(x), ddepth, (3, 3), normalize=normalize, borderType=borderType).dtype
+    across, down = map(_box_line, size, pair(anchor, -1))
+    sums = separable_sums(x, across, down, borderType, working_dtype(x.dtype, dtype))
+    area = larger(size[0] * size[1], 1) if normalize else 1
+    if x.dtype == dtype == BYTE and normalize:
+        return delivered(_byte_means(sums, area), dst)
+    return delivered(saturated(sums * (1 / area), dtype), dst)
+
+
+@rule(cv2.blur, uses=f"cv2.blur({COLOUR}, (j0 + 1, 3))", tolerance=CLOSE, contiguous=True)
+def blur(src: Array, ksize: Any, dst: Array | None = None, anchor: Any = None, borderType: int = _DEFAULT) -> Any:
+    return boxFilter(src, -1, ksize, dst, anchor, True, borderType)
+
+
+@rule(
+    cv2.filter2D,
+    uses=["cv2.filter2D(u2, -1, t2_ / 4)", "cv2.filter2D(d2, -1, np.tri(3), anchor=(0, 1), delta=x0, borderType=0)"],
+    tolerance=CLOSE,
+    contiguous=True,
+)
+def filter2D(
+    src: Array,
+    ddepth: int,
+    kernel: Any,
+    dst: Array | None = None,
+    anchor: Any = None,
+    delta: Any = 0,
+    borderType: int = _DEFAULT,
+) -> Any:
+    x, kernel = image(src), two_dimensional(kernel)
+    dtype = cv2.filter2D(stand_in(x), ddepth, numpy.ones((3, 3), kernel.dtype), borderType=borderType).dtype
+    sums = _sums(x, asarray(kernel, working_dtype(x.dtype, dtype)), anchor, borderType)
+    return delivered(_offset(sums, delta, dtype), dst)
+
+
+@rule(cv2.sepFilter2D, uses="cv2.sepFilter2D(d2, -1, t1_, np.ones(3))", tolerance=CLOSE, contiguous=True)
+def sepFilter2D(
+    src: Array,
+    ddepth: int,
+    kernelX: Array,
+    kernelY: Array,
+    dst: Array | None = None,
+    anchor: Any = None,
+    delta: Any = 0,
+    borderType: int = _DEFAULT,
+) -> Any:
+    x, kernels = image(src), (kernelX, kernelY)
+    trials = [numpy.ones(3, kernel.dtype) for kernel in kernels]
+    dtype = cv2.sepFilter2D(stand_in(x), ddepth, trials[0], trials[1], borderType=borderType).dtype
+    across, down = (Line(k.reshape(-1), anchored(at, k.size)) for k, at in zip(kernels, pair(anchor, -1)))
+    sums = separable_sums(x, across, down, borderType, working_dtype(x.dtype, dtype))
+    return delivered(_offset(sums, delta, dtype), dst)
+
+
+@rule(cv2.Sobel, uses="cv2.Sobel(u2, cv2.CV_32F, 1, 0, ksize=5)", tolerance=CLOSE, contiguous=True)
+def Sobel(
+    src: Array,
+    ddepth: int,
+    dx: int,
+    dy: int,
+    dst: Array | None = None,
+    ksize: int = 3,
+    scale: Any = 1,
+    delta: Any = 0,
+    borderType: int = _DEFAULT,
+) -> Any:
+    across, down = (asarray(kernel, FLOAT) for kernel in cv2.getDerivKernels(dx, dy, ksize))
+    return sepFilter2D(src, ddepth, across, down * scale, dst, None, delta, borderType)
+
+
+@rule(cv2.Scharr, uses="cv2.Scharr(d2, -1, 0, 1, scale=t0)", tolerance=CLOSE, contiguous=True)
+def Scharr(
+    src: Array,
+    ddepth: int,
+    dx: int,
+    dy: int,
+    dst: Array | None = None,
+    scale: Any = 1,
+    delta: Any = 0,
+    borderType: int = _DEFAULT,
+) -> Any:
+    return Sobel(src, ddepth, dx, dy, dst, cv2.FILTER_SCHARR, scale, delta, borderType)
+
+
+@rule(cv2.Laplacian, uses="cv2.Laplacian(u2, cv2.CV_64F)", tolerance=CLOSE, contiguous=True)
+def Laplacian(
+    src: Array,
+    ddepth: int,
+    dst: Array | None = None,
+    ksize: int = 1,
+    scale: Any = 1,
+    delta: Any = 0,
+    borderType: int = _DEFAULT,
+) -> Any:
+    impulse = numpy.pad([[1.0]], max(ksize // 2, 1))
+    kernel = cv2.Laplacian(impulse, -1, ksize=ksize, borderType=cv2.BORDER_CONSTANT)
+    return filter2D(src, ddepth, asarray(kernel) * scale, dst, None, delta, borderType)
+
+
+@rule(cv2.pyrDown, uses="cv2.pyrDown(u2)", contiguous=True)
+def pyrDown(src: Array, dst: Array | None = None, *, borderType: int = _DEFAULT) -> Any:
+    x, line = image(src), gaussian_line(5, 0)
+    cv2.pyrDown(stand_in(x), borderType=borderType)
+    if x.dtype.kind == "f":
+        return delivered(smoothed(x, line, line, borderType)[::2, ::2], dst)
+    line = Line(line.weights * 16, line.before)
+    return delivered(asarray(descaled(separable_sums(x, line, line, borderType, INT32)[::2, ::2], 8), x.dtype), dst)

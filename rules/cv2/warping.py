@@ -1,0 +1,236 @@
+"""warpAffine, warpPerspective and remap.
+
+OpenCV has several implementations, and picks one by version, build, dtype, channels and border. They round
+coordinates differently, which moves whole pixels of a mask. So each call is first tried on a stand-in, to see which.
+"""
+
+from __future__ import annotations
+
+import enum
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import cv2
+import numpy
+
+from np2tf.ruleapi import FLOAT, Array, alike, asarray, np, rule, wrap
+from np2tf_rules.cv2.arguments import (
+    BYTE,
+    CLOSE,
+    COLOUR,
+    INT32,
+    SINGLE,
+    border_mode,
+    chosen,
+    delivered,
+    image,
+    integer,
+    multiply_add,
+    pair,
+    per_channel,
+    saturated,
+    stand_in,
+    working_dtype,
+)
+from np2tf_rules.cv2.interpolation import stored, tap_weights, weighted_sum
+from np2tf_rules.cv2.matrices import entries, inverted
+from np2tf_rules.numpy.lanes import counting, larger, picked, shaped
+from np2tf_rules.scipy.windows import inside_index
+
+_STEPS = 32  # the places between two pixels that the tabulated implementations tell apart
+_UNIT = 1024  # of their affine coordinates
+_FAR = 2.0**24
+_LIMITS = "no BORDER_TRANSPARENT; nearest is exact"
+
+
+class _Rounding(enum.Enum):
+    SINGLE = "float32 coordinates, with ties to even"
+    DOUBLE = "float64 coordinates, with ties to even"
+    UPWARDS = "float64 coordinates, with ties upwards"
+    FIXED = "fixed-point coordinates"
+
+
+def _rounding(x: Array, interpolation: int, shifted: Callable[[Any, float], Any]) -> _Rounding:
+    """`shifted` makes the real call, so that each pixel is read this far to its right."""
+    edge = stand_in(x) * 120
+    edge[:, :3] = 0
+
+    def sees_edge(shift: float) -> bool:
+        return bool(numpy.any(shifted(edge.astype(x.dtype), shift)[3, 2] > 0.5))
+
+    if interpolation != cv2.INTER_NEAREST:
+        return _Rounding.SINGLE if sees_edge(0.45 / _STEPS) else _Rounding.FIXED
+    if sees_edge(0.5):
+        return _Rounding.FIXED if sees_edge(0.4999) else _Rounding.UPWARDS
+    return _Rounding.DOUBLE if sees_edge(0.5 + 1e-10) else _Rounding.SINGLE
+
+
+def _interpolation(flags: int) -> int:
+    if flags & ~(cv2.INTER_MAX | cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS):
+        raise NotImplementedError(f"flags {flags}")
+    return cv2.INTER_LINEAR if flags & cv2.INTER_MAX == cv2.INTER_AREA else flags & cv2.INTER_MAX
+
+
+def _whole(at: Any) -> Array:
+    return asarray(np.clip(at, -_FAR, _FAR), INT32)
+
+
+def _reflected(at: Any, size: Any, mode: str) -> Any:
+    """Into the image. One step on a coordinate is much less work than a remainder for each tap."""
+    margin = 0.5 * (mode == "reflect")
+    period = larger(2 * size - 2 * (mode == "mirror"), 1)
+    return stored(abs(at + margin - np.rint((at + margin) * (1 / period)) * period) - margin)
+
+
+def _packed(planes: Sequence[Any]) -> Any:
+    return functools.reduce(operator.or_, (asarray(plane, INT32) << 8 * k for k, plane in enumerate(planes)))
+
+
+def _sampled(x: Array, points: Sequence[Any], interpolation: int, border: int, value: Any) -> Any:
+    """`points` are the columns and the rows to read. For nearest they are whole numbers.
+
+    The bytes of a colour pixel travel in one int32, so that its place is worked out and read once for them all.
+    """
+    (height, width, channels), mode = x.shape, border_mode(border)
+    table, fill = shaped(x, height * width, channels), saturated(per_channel(value, channels), x.dtype)
+    packs = x.dtype == BYTE and channels == 3 and interpolation == cv2.INTER_LINEAR
+    if packs:
+        table, fill = (_packed([pixels[..., k : k + 1] for k in range(3)]) for pixels in (table, fill))
+    table = stored(table)
+    if mode in ("reflect", "mirror") and interpolation in (cv2.INTER_NEAREST, cv2.INTER_LINEAR):
+        points, mode = [_reflected(at, size, mode) for at, size in zip(points, (width, height))], "nearest"
+
+    def place(index: Any, size: Any) -> tuple[Any, Any]:
+        return inside_index(index, size, mode), (index >= 0) & (index < size)
+
+    def read(column: tuple[Any, Any], row: tuple[Any, Any]) -> Any:
+        pixels = picked(table, row[0] * width + column[0], 0)
+        return np.where((row[1] & column[1])[..., None], pixels, fill) if mode == "constant" else pixels
+
+    def taps(at: Any, size: Any) -> list[tuple[Any, Any]]:
+        floor = np.floor(at)
+        weights = tap_weights(asarray(at - floor, working_dtype(x.dtype))[..., None], interpolation)
+        return [(place(_whole(floor) + offset, size), weight) for offset, weight in weights.items()]
+
+    if interpolation == cv2.INTER_NEAREST:
+        return read(*map(place, map(_whole, points), (width, height)))
+    columns, rows = map(taps, points, (width, height))
+    lines = [[(read(column, row), weight) for column, weight in columns] for row, _ in rows]
+
+    def blended(part: Callable[[Any], Any]) -> Array:
+        sums = (weighted_sum((part(pixels), weight) for pixels, weight in line) for line in lines)
+        return saturated(weighted_sum(zip(sums, (weight for _, weight in rows))), x.dtype)
+
+    if not packs:
+        return blended(asarray)
+    pixels = stored(_packed([blended(lambda word, k=k: (word >> 8 * k) & 255) for k in range(3)]))  # type: ignore[misc]
+    return np.concatenate([asarray((pixels >> 8 * k) & 255, BYTE) for k in range(3)], axis=-1)
+
+
+def _coordinates(m: list[list[Any]], size: Sequence[Any], rounding: _Rounding, is_nearest: bool) -> list[Any]:
+    x, y = asarray(counting(size[0]), FLOAT), asarray(counting(size[1]), FLOAT)[:, None]
+    if rounding is _Rounding.FIXED and len(m) == 2:
+        steps = 1 if is_nearest else _STEPS
+        sums = [np.rint(a * x * _UNIT) + (np.rint((b * y + c) * _UNIT) + _UNIT // steps // 2) for a, b, c in m]
+        return [np.floor(at * (steps / _UNIT)) / steps for at in sums]
+    if rounding is not _Rounding.SINGLE:
+        points = [a * x + (b * y + c) for a, b, c in m]
+    elif is_nearest:
+        single = functools.partial(asarray, dtype=SINGLE)
+        points = [multiply_add(a, x, single(b) * single(y) + single(c)) for a, b, c in m]
+    else:
+        points = [asarray(a * x, SINGLE) + asarray(b * y + c, SINGLE) for a, b, c in m]
+    if len(m) == 3:
+        at_horizon = -_FAR if rounding is _Rounding.SINGLE else 0
+        points = [np.where(points[2] == 0, at_horizon, at / points[2]) for at in points[:2]]
+    return _rounded(points, rounding, is_nearest)
+
+
+def _rounded(points: Sequence[Any], rounding: _Rounding, is_nearest: bool) -> list[Any]:
+    if is_nearest:
+        return [at if rounding is _Rounding.UPWARDS else np.rint(at) for at in points]
+    return [np.rint(at * _STEPS) / _STEPS if rounding is _Rounding.FIXED else at for at in points]
+
+
+def _warp_rule(function: Any, rows: int, uses: Sequence[str]) -> None:
+    @rule(function, uses=uses, limits=_LIMITS, tolerance=CLOSE, contiguous=True)
+    def warp(
+        src: Array,
+        M: Array,
+        dsize: Any,
+        dst: Array | None = None,
+        flags: int = cv2.INTER_LINEAR,
+        borderMode: int = cv2.BORDER_CONSTANT,
+        borderValue: Any = 0,
+    ) -> Any:
+        x, m, interpolation = image(src), entries(M, rows), _interpolation(flags)
+        is_inverse, own_size, wanted = flags & cv2.WARP_INVERSE_MAP, x.shape[1::-1], pair(dsize)
+
+        def shifted(edge: Any, shift: float) -> Any:
+            moving = numpy.eye(rows, 3) + numpy.eye(rows, 3, 2) * (shift if is_inverse else -shift)
+            return function(edge, moving, edge.shape[:2], flags=flags, borderMode=borderMode)
+
+        border_mode(borderMode)
+        rounding, is_nearest = _rounding(x, interpolation, shifted), interpolation == cv2.INTER_NEAREST
+        is_given = (wanted[0] > 0) & (wanted[1] > 0)
+        size = [larger(integer(chosen(is_given, *options)), 0) for options in zip(wanted, own_size)]
+        points = _coordinates(m if is_inverse else inverted(m), size, rounding, is_nearest)
+        if rounding is _Rounding.UPWARDS:  # the far edge counts as inside
+            edges = own_size if borderMode == cv2.BORDER_CONSTANT else (numpy.inf, numpy.inf)
+            points = [np.where(at == edge - 0.5, edge - 1, np.floor(at + 0.5)) for at, edge in zip(points, edges)]
+        return delivered(_sampled(x, points, interpolation, borderMode, borderValue), dst)
+
+
+_warp_rule(
+    cv2.warpAffine,
+    2,
+    [
+        f"cv2.warpAffine({COLOUR}, cv2.getRotationMatrix2D((2, 1), t0 * 80, 1), (6, 5), borderValue=(9, 99, 199))",
+        "cv2.warpAffine(u2, np.float32([[1, t0, j0], [0, 1, 0.5]]), (7, 4), flags=0, borderMode=cv2.BORDER_REFLECT)",
+    ],
+)
+_warp_rule(cv2.warpPerspective, 3, ["cv2.warpPerspective(d2, np.eye(3) + t0 / 30, (5, 4), borderMode=1)"])
+
+
+def _maps(first: Array, second: Array | None) -> list[Any]:
+    if first.dtype.kind == "i":
+        raise NotImplementedError("fixed-point maps")
+    maps = [image(first)] if second is None else [image(first), image(second)]
+    if any(own.dtype != SINGLE or own.shape[2] * len(maps) != 2 for own in maps):
+        raise cv2.error("remap takes two maps of float32, or one with two channels")
+    planes = [own[..., channel].ir for own in maps for channel in range(own.shape[2])]
+    return [wrap(plane) for plane in alike(planes)]
+
+
+@rule(
+    cv2.remap,
+    uses="cv2.remap(u2, p2_.astype('f4'), p2_[::-1].astype('f4'), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT_101)",
+    limits=f"the maps are float32; {_LIMITS}",
+    tolerance=CLOSE,
+    contiguous=True,
+)
+def remap(
+    src: Array,
+    map1: Array,
+    map2: Array | None,
+    interpolation: int,
+    dst: Array | None = None,
+    borderMode: int = cv2.BORDER_CONSTANT,
+    borderValue: Any = 0,
+) -> Any:
+    x, maps, method = image(src), _maps(map1, map2), _interpolation(interpolation)
+
+    def shifted(edge: Any, shift: float) -> Any:
+        rows, columns = numpy.indices(edge.shape[:2], SINGLE)
+        given: tuple[Any, Any] = (
+            (columns + shift, rows) if map2 is not None else (numpy.dstack([columns + shift, rows]), None)
+        )
+        return cv2.remap(edge, *given, interpolation, borderMode=borderMode)
+
+    border_mode(borderMode)
+    rounding = _rounding(x, method, shifted)
+    points = _rounded(maps, rounding, method == cv2.INTER_NEAREST)
+    points = [np.floor(at + 0.5) for at in points] if rounding is _Rounding.UPWARDS else points
+    return delivered(_sampled(x, points, method, borderMode, borderValue), dst)

@@ -1,0 +1,1 @@
+"""Rules for NumPy, one module for each family."""

@@ -1,0 +1,157 @@
+"""Medians, percentiles and quantiles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from np2tf.ruleapi import INT, Array, Static, asarray, dtype_of, is_python_scalar, np, ops, require, rule, to_ir, wrap
+from np2tf_rules.numpy.lanes import inexact, known, larger, moved, picked, resized, run, shaped, spread
+from np2tf_rules.numpy.ufunc_calls import store
+
+_NTH = ops.Kernel("tf.raw_ops.NthElement(input={0}, n=tf.cast({1}, tf.int32))", core=1, shared=1, cost=15)
+_MOST_SELECTIONS = 4  # past this, one sort is cheaper
+_PLOTTING_POSITIONS = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (0.5, 0.5),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+_ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
+
+
+class _Lanes:
+    """An array with the axes to reduce merged into the last one, from which elements are picked by rank."""
+
+    def __init__(self, a: Array, axis: Any, keepdims: bool, skips_nan: bool) -> None:
+        axes = range(a.ndim) if axis is None else numpy.lib.array_utils.normalize_axis_tuple(axis, a.ndim)
+        kept = [own for own in range(a.ndim) if own not in axes]
+        self.outer = [a.shape[own] for own in kept]
+        self.shape = [1 if own in axes else a.shape[own] for own in range(a.ndim)] if keepdims else self.outer
+        self.size = math.prod(a.shape[own] for own in axes)
+        values = shaped(ops.transpose(a.ir, [*kept, *axes]), *self.outer, self.size)
+        self.count, self.undefined = self.size, self.size == 0
+        if a.dtype.kind == "f" and skips_nan:
+            self.count = np.sum(~np.isnan(values), -1, keepdims=True)
+            self.undefined = self.count == 0
+        elif a.dtype.kind == "f":
+            self.undefined = np.any(np.isnan(values), -1, keepdims=True) | self.undefined
+        elif a.dtype.kind == "c":
+            raise NotImplementedError("complex numbers have no order")
+        self.values = resized(values, larger(self.size, 1))
+
+    def ranked(self, ranks: Any) -> Any:
+        """`ranks` is a vector, or one vector for each lane. NaN ranks last."""
+        ranks = asarray(np.clip(ranks, 0, np.maximum(self.count - 1, 0)), INT)
+        fixed, values = known(ranks), self.values
+        if fixed is not None and fixed.ndim == 1 and 0 < fixed.size <= _MOST_SELECTIONS and values.dtype.kind != "b":
+            values = np.where(np.isnan(values), numpy.inf, values) if values.dtype.kind == "f" else values
+            return np.stack([run(_NTH, [values, rank], values.dtype, self.outer) for rank in fixed], -1)
+        if ranks.ndim == 1:
+            return picked(np.sort(values), ranks)
+        paired = to_ir(spread(ranks, *self.outer, ranks.shape[-1]))
+        return wrap(ops.take(to_ir(np.sort(values)), paired, axis=len(self.outer), batch=len(self.outer)))
+
+    def finished(self, result: Any, leading: Any, out: Any) -> Any:
+        if result.dtype.kind == "f":
+            result = np.where(self.undefined, numpy.nan, result)
+        return store(to_ir(shaped(moved(result, -1, 0), *leading, *self.shape)), out)
+
+
+def _median_rule(function: Any, skips_nan: bool) -> None:
+    name = function.__name__
+
+    @rule(function, uses=[f"np.{name}(a2)", f"np.{name}(f3, (0, 2), keepdims=True)", f"np.{name}(d2, axis=0)"])
+    def median(
+        a: Array, axis: Static = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
+    ) -> Any:
+        del overwrite_input  # it permits a change and promises none
+        lanes = _Lanes(a, axis, keepdims, skips_nan)
+        working = inexact(a.dtype)
+        low, high = (
+            asarray(lanes.ranked(np.atleast_1d(rank)), working) for rank in ((lanes.count - 1) // 2, lanes.count // 2)
+        )
+        middle = np.where(lanes.count % 2 == 1, low, (low + high) / 2)
+        return lanes.finished(asarray(middle, inexact(a.dtype, numpy.float16)), (), out)
+
+
+def _position(method: str, count: Any, q: Any) -> Any:
+    """Where a quantile lies among the sorted elements."""
+    if method in _PLOTTING_POSITIONS:
+        alpha, beta = _PLOTTING_POSITIONS[method]
+        return count * q + (alpha + q * (1 - alpha - beta)) - 1
+    if method in ("inverted_cdf", "averaged_inverted_cdf"):
+        return count * q - 1
+    if method == "closest_observation":
+        return count * q - 1 - 0.5
+    return (count - 1) * q
+
+
+def _quantiles(lanes: _Lanes, q: Any, method: str, dtype: Any) -> Any:
+    count = asarray(lanes.count, inexact(q.dtype, numpy.float16))
+    position = _position(method, count, q)
+    if method in _ROUNDINGS or q.dtype.kind != "f" and method == "linear":
+        return lanes.ranked(_ROUNDINGS.get(method, np.rint)(position))
+    below = np.floor(position)
+    weight = position - below
+    if method == "inverted_cdf":
+        return lanes.ranked(below + (weight != 0))
+    if method == "closest_observation":
+        return lanes.ranked(below + ((weight != 0) | (below % 2 != 1)))
+    if method == "midpoint":
+        weight = np.where(weight == 0, 0.0, 0.5)
+    elif method == "averaged_inverted_cdf":
+        weight = np.where(weight == 0, 0.5, 1.0)
+    low, high = lanes.ranked(below), lanes.ranked(below + 1)
+    gap = high - low
+    return np.where(weight >= 0.5, high - gap * asarray(1 - weight, dtype), low + gap * asarray(weight, dtype))
+
+
+def _result_dtype(function: Callable[..., Any], a: Array, q: Any, method: str) -> Any:
+    zero = dtype_of(q).type(0)
+    probe = zero.item() if is_python_scalar(q) else numpy.zeros((1,) * asarray(q).ndim, zero.dtype)
+    try:
+        return function(numpy.ones(2, a.dtype), probe, method=method).dtype
+    except TypeError as error:
+        raise TypeError(str(error)) from None
+
+
+def _quantile_rule(function: Any, whole: int, skips_nan: bool) -> None:
+    name = function.__name__
+    methods = ["midpoint", "nearest", "hazen"] if skips_nan else ["inverted_cdf", "closest_observation", "higher"]
+    uses = [f"np.{name}(d2, {0.3 * whole})", f"np.{name}(np.pad(d2, 1), t1_ * {whole}, axis=0, keepdims=True)"]
+    uses += [f"np.{name}(np.pad(u1, 1), [0, {0.25 * whole}, {whole}], method={method!r})" for method in methods]
+    if skips_nan:
+        uses.append(f"np.{name}(np.where(b2, d2, np.nan), {0.6 * whole}, axis=1)")
+
+    @rule(function, uses=uses, limits="no `weights`; an empty array with several quantiles is an error")
+    def quantile(
+        a: Array,
+        q: Any,
+        axis: Static = None,
+        out: Any = None,
+        overwrite_input: bool = False,
+        method: str = "linear",
+        keepdims: bool = False,
+    ) -> Any:
+        del overwrite_input  # it permits a change and promises none
+        dtype = _result_dtype(function, a, q, method)
+        shares = asarray(q) if whole == 1 else asarray(np.true_divide(q, whole))
+        require((shares >= 0) & (shares <= 1), f"{name}s must be in the range [0, {whole}]")
+        lanes = _Lanes(a, axis, keepdims, skips_nan)
+        if not skips_nan or dtype.kind != "f" or shares.ndim:
+            require(lanes.size > 0, f"an empty array has no {name}", IndexError)
+        result = _quantiles(lanes, shaped(shares, shares.size), method, dtype)
+        return lanes.finished(asarray(result, dtype), shares.shape, out)
+
+
+_median_rule(numpy.median, skips_nan=False)
+_median_rule(numpy.nanmedian, skips_nan=True)
+_quantile_rule(numpy.quantile, 1, skips_nan=False)
+_quantile_rule(numpy.nanquantile, 1, skips_nan=True)
+_quantile_rule(numpy.percentile, 100, skips_nan=False)
+_quantile_rule(numpy.nanpercentile, 100, skips_nan=True)

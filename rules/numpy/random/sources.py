@@ -1,0 +1,113 @@
+"""Where draws come from. `Source()` gives fresh ones, for any library's rules to build on."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy
+
+from np2tf.ruleapi import FLOAT, INT, KEY, draw, is_compiling, np, ops, replay, require
+from np2tf_rules.numpy.random import kernels
+from np2tf_rules.numpy.random.values import Shape, is_constant, numbers
+
+LOG_GAMMA = ops.Sampler(kernels._log_gamma, FLOAT, cost=150, fusable=False)
+POISSON = ops.Sampler(kernels._poisson, INT, (0, 2**63 - 1), cost=200, fusable=False)
+BINOMIAL = ops.Sampler(kernels._binomial, INT, cost=300, fusable=False)
+HYPERGEOMETRIC = ops.Sampler(kernels._hypergeometric, INT, cost=3000, fusable=False)
+ZIPF = ops.Sampler(kernels._zipf, INT, cost=150, fusable=False)
+VON_MISES = ops.Sampler(kernels._von_mises, FLOAT, (-math.pi, math.pi), cost=150, fusable=False)
+WIDE_INTEGERS = ops.Sampler(kernels._wide_integers, KEY, cost=40, fusable=False)
+
+_WIDEST_UNBIASED = 2**48
+_FEW, _SOME, _TOO_MANY_TO_SORT = 3, 64, 100_000
+
+
+class Source:
+    """Each method gives a NumPy scalar for the shape (), else an array. Sizes may be run-time ints."""
+
+    legacy = True  # whether it stands for a RandomState rather than a Generator
+
+    def sample(self, sampler: ops.Sampler, shape: Shape, *parameters: Any, marks: Any = ()) -> Any:
+        return draw(sampler, parameters, shape, self.next_stream(), marks)
+
+    def next_stream(self) -> Any:
+        return None
+
+    def uniform(self, shape: Shape = (), marks: Any = ()) -> Any:
+        """float64 in [0, 1)."""
+        return self.sample(ops.UNIFORM, shape, marks=marks)
+
+    def uniform_as(self, dtype: Any, shape: Shape = ()) -> Any:
+        """In [0, 1) in any float dtype, where a plain cast could round up to 1."""
+        if dtype == FLOAT:
+            return self.uniform(shape)
+        steps = 2.0 ** (numpy.finfo(dtype).nmant + 1)
+        return numbers(np.floor(self.uniform(shape) * steps) * (1 / steps), dtype)
+
+    def normal(self, shape: Shape = ()) -> Any:
+        return self.sample(ops.NORMAL, shape)
+
+    def exponential(self, shape: Shape = ()) -> Any:
+        return -np.log1p(-self.uniform(shape))
+
+    def gamma(self, alpha: Any, shape: Shape = ()) -> Any:
+        return np.exp(self.sample(LOG_GAMMA, shape, alpha))
+
+    def beta(self, a: Any, b: Any, shape: Shape = ()) -> Any:
+        first, second = self.sample(LOG_GAMMA, shape, a), self.sample(LOG_GAMMA, shape, b)
+        return 1 / (1 + np.exp(second - first))
+
+    def binomial(self, n: Any, p: Any, shape: Shape = ()) -> Any:
+        if _uses(ops.UNIFORM, is_constant(n) and not n.ndim and n == 1):
+            return numbers(self.uniform(shape, marks=p) < p, INT) * n
+        return np.clip(self.sample(BINOMIAL, shape, numbers(n, FLOAT), p), 0, n)
+
+    def integers(self, low: Any, high: Any, shape: Shape = ()) -> Any:
+        """int64 in [low, high), which the caller has checked is not empty. Python ints may span all of uint64."""
+        are_ints = isinstance(low, (int, numpy.integer)) and isinstance(high, (int, numpy.integer))
+        if _uses(WIDE_INTEGERS, are_ints and (int(high) - int(low) > _WIDEST_UNBIASED or int(high) >= 2**63)):
+            offset = self.sample(WIDE_INTEGERS, shape, KEY.type(int(high) - int(low) - 1))
+            return numbers(np.add(offset, KEY.type(int(low) % 2**64)), INT)
+        return self.sample(ops.INTEGERS, shape, numbers(low, INT), numbers(high, INT))
+
+    def permutation(self, count: Any) -> Any:
+        return np.argsort(self.uniform((count,)), kind="stable")
+
+    def distinct(self, population: Any, count: Any) -> Any:
+        """`count` different positions below `population`, in random order."""
+        most = _SOME if is_constant(population) and population > _TOO_MANY_TO_SORT else _FEW
+        if not _uses(ops.INTEGERS, is_constant(count) and count <= most):
+            return self.permutation(population)[np.arange(count)]
+        # Each draw is a rank among the positions that are left. Putting the earlier ones back shifts the later ones.
+        order = numpy.arange(int(count))
+        ranks = self.integers(0, population - numbers(order), (len(order),))
+        for earlier in order[-2::-1]:
+            ranks = ranks + ((ranks >= ranks[earlier]) & numbers(order > earlier))
+        return np.minimum(ranks, population - 1)
+
+    def weighted(self, totals: Any, shape: Shape = ()) -> Any:
+        """Positions drawn in proportion to weights, given as their running totals."""
+        shares = totals / totals[-1]
+        found = np.searchsorted(shares, self.uniform(shape, marks=shares), side="right")
+        return np.clip(found, 0, totals.shape[0] - 1)
+
+    def choice(self, population: Any, shape: Shape = (), replace: bool = True, p: Any = None) -> Any:
+        """Positions below `population`, as np.random.choice draws them."""
+        if replace:
+            return self.integers(0, population, shape) if p is None else self.weighted(np.cumsum(p), shape)
+        count = math.prod(shape)
+        require(count <= population, "cannot take a larger sample than the population without replacement")
+        if p is None:
+            positions = self.distinct(population, count)
+        else:
+            require(np.sum(p > 0) >= count, "fewer non-zero entries in p than size")
+            arrivals = np.where(p > 0, self.exponential((population,)) / p, numpy.inf)
+            positions = np.argsort(arrivals, kind="stable")[np.arange(count)]
+        return np.reshape(positions, shape) if shape else positions[0]
+
+
+def _uses(sampler: ops.Sampler, suits: Any) -> bool:
+    """Whether to take a form that suits certain constants. In a replay all is constant, so the recording says."""
+    recorded = None if is_compiling() else replay().upcoming()[0]
+    return bool(suits) if recorded is None else recorded == repr(sampler)

@@ -1,0 +1,124 @@
+"""Interpolation and convolution along a vector."""
+
+from __future__ import annotations
+
+import functools
+import math
+import operator
+from typing import Any
+
+import numpy
+
+from np2tf.ruleapi import FLOAT, INT, Array, Static, alike, asarray, cond, np, ops, require, rule, to_ir, wrap
+from np2tf_rules.numpy import sliding_kernels
+from np2tf_rules.numpy.lanes import PaddingKernel, inexact, known, larger, padded, part, picked, run, shaped, smaller
+
+_CORRELATE = PaddingKernel("{_correlate}({0}, {1}, {2}, {shape})", (sliding_kernels._correlate,), lanes=2)
+_SEARCH_UNSORTED = ops.Kernel("{_search_unsorted}({0}, {1})", (sliding_kernels._search_unsorted,), core=1, cost=200)
+_MOST_UNROLLED_TAPS = 5
+_MODES = {0: "valid", 1: "same", 2: "full"}
+
+
+def slide(x: Array, weights: Array, before: Any = 0, after: Any = 0) -> Array:
+    """Sums of products of a vector with each window of x's last axis, which has that many zeros added at its ends."""
+    taps, length = weights.shape[0], x.shape[-1]
+    size = larger(length + before + after - taps + 1, 0)
+    dtype = inexact(x.dtype) if x.dtype.kind in "fc" else INT
+    x, weights = padded(asarray(x, dtype), before, after), asarray(weights, dtype)
+    fixed = known(weights)
+    if fixed is not None and 0 < taps <= _MOST_UNROLLED_TAPS and numpy.isfinite(fixed).all():
+        return asarray(functools.reduce(operator.add, (part(x, k, size) * fixed[k] for k in range(taps))))
+    lanes = math.prod(x.shape[:-1])
+    inputs = [shaped(x, lanes, x.shape[-1]), weights, [before, before + length, taps]]
+    return asarray(shaped(run(_CORRELATE, inputs, dtype, [lanes, size]), *x.shape[:-1], size))
+
+
+def _convolved(a: Array, v: Array, mode: Any, late: Any) -> Any:
+    """`late` is 1 where an even window's centre is the later of its two middle elements."""
+    if a.ndim > 1 or v.ndim > 1:
+        raise ValueError("object too deep for desired array")
+    a, v, dtype = shaped(a, a.size), shaped(v, v.size), numpy.result_type(a.dtype, v.dtype)
+    require((a.size > 0) & (v.size > 0), "the arrays to convolve cannot be empty")
+    lengths = [to_ir(size).interval[1] for size in (a.size, v.size)]  # the most that each can be
+    if lengths[0] < lengths[1]:
+        a, v = v, a
+    short, mode = smaller(a.size, v.size), _MODES.get(mode, mode)
+    if mode not in _MODES.values():
+        raise ValueError("mode must be one of 'valid', 'same', or 'full'")
+    skipped = {"full": 0, "same": (short - 1 + late) // 2, "valid": short - 1}[mode]
+    dropped = short - 1 - skipped if mode == "same" else skipped
+    result = slide(asarray(a, dtype), asarray(v, dtype)[::-1], v.size - 1 - skipped, v.size - 1 - dropped)
+    return asarray(result, dtype)
+
+
+@rule(
+    numpy.convolve,
+    uses=["np.convolve(d1, d1_)", "np.convolve(f1, np.ones(8) / 8, 'same')", "np.convolve(i1, i1_, mode='valid')"],
+)
+def convolve(a: Array, v: Array, mode: Static = "full") -> Any:
+    return _convolved(a, v, mode, 0)
+
+
+@rule(
+    numpy.correlate, uses=["np.correlate(d1, d1_, 'same')", "np.correlate(c1, c1b, 'full')", "np.correlate(d1, [1, 2])"]
+)
+def correlate(a: Array, v: Array, mode: Static = "valid") -> Any:
+    if not a.ndim or not v.ndim:
+        raise ValueError("object of too small depth for desired array")
+    return _convolved(a, (np.conj(v) if v.dtype.kind == "c" else v)[::-1], mode, (v.size > a.size) * 1)
+
+
+def segment_of(knots: Array, x: Array) -> Any:
+    """The position of the last of the rising knots that is not above x."""
+    fixed = known(knots)
+    if fixed is not None and fixed.size and numpy.array_equal(fixed, numpy.arange(fixed.size)):
+        return asarray(np.floor(np.where(x >= 0, np.minimum(x, fixed.size - 1), -1)), INT)
+    return wrap(ops.searchsorted(knots.ir, x.ir, "right")) - 1
+
+
+def _one_period(xp: Array, fp: Array, period: Any) -> tuple[Array, Array]:
+    order = np.argsort(xp % period, kind="stable")
+    xp, fp = picked(xp % period, order), picked(fp, order)
+    return np.concatenate([xp[-1:] - period, xp, xp[:1] + period]), np.concatenate([fp[-1:], fp, fp[:1]])
+
+
+@rule(
+    numpy.interp,
+    uses=[
+        "np.interp(d2_, np.sort(d1), d1b)",
+        "np.interp(d1_, d1, d1b, left=-1, right=x0)",
+        "np.interp(f1, np.arange(3), [1, 5j, 2])",
+        "np.interp(d1, [0.5, 2, 1], [1, 2, 3], period=3)",
+    ],
+)
+def interp(x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, period: Any = None) -> Any:
+    if xp.ndim != 1 or fp.ndim != 1:
+        raise ValueError("the data points must be 1-D sequences")
+    dtype = inexact(fp.dtype, FLOAT)
+    xp, fp = map(wrap, alike([to_ir(xp, FLOAT), to_ir(fp, dtype)]))
+    require(xp.size > 0, "array of sample points is empty")
+    points = asarray(shaped(x, x.size), FLOAT)
+    if period is not None:
+        require(period != 0, "period must be a non-zero value")
+        points, (xp, fp), left, right = points % abs(period), _one_period(xp, fp, abs(period)), None, None
+    last = larger(xp.size - 1, 0)
+    found = cond(
+        np.all(part(xp, xp.size - last, last) >= part(xp, 0, last)),
+        lambda: segment_of(xp, points),
+        lambda: run(_SEARCH_UNSORTED, [xp, points], INT, points.shape),
+    )
+    low = np.clip(found, 0, last)
+    high = np.minimum(low + 1, last)
+    x0, x1, y0, y1 = picked(xp, low), picked(xp, high), picked(fp, low), picked(fp, high)
+    slope = (y1 - y0) / (x1 - x0)
+    value = slope * (points - x0) + y0
+    if fp.dtype.kind == "c" or not numpy.isfinite(fp.ir.interval).all():  # an infinite end is approached from the other
+        value = np.where(np.isnan(value), np.where(y0 == y1, y0, slope * (points - x1) + y1), value)
+    value = np.where((points == x0) | (found < 0) | (found >= last), y0, value)
+    if left is not None:
+        value = np.where(points < xp[0], asarray(left, dtype), value)
+    if right is not None:
+        value = np.where(points > xp[-1], asarray(right, dtype), value)
+    if x.dtype.kind == "f":
+        value = np.where(np.isnan(points) & (last > 0), numpy.nan, value)
+    return shaped(value, *x.shape)

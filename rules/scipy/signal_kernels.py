@@ -1,0 +1,80 @@
+"""TensorFlow code for recursive filters and fast convolution, copied into generated files."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import tensorflow as tf
+
+from np2tf_rules.numpy.sliding_kernels import _fit_last
+
+
+def _state_space(sections: Any) -> Any:
+    """The matrix from [state, input] to [next state, output], for sections [..., count, 2, order + 1] in series."""
+    count, order = sections.shape[-3], sections.shape[-1] - 1
+    unit = tf.eye(count * order + 1, dtype=sections.dtype)
+    signal, rows = unit[-1:], []
+    for section in range(count):
+        b, a = tf.unstack(sections[..., section, :, :, None], axis=-3)
+        state = unit[section * order : (section + 1) * order]
+        output = b[..., :1, :] * signal + state[:1]
+        rows.append(b[..., 1:, :] * signal - a[..., 1:, :] * output + tf.pad(state[1:], [[0, 1], [0, 0]]))
+        signal = output
+    return tf.concat([*rows, signal], -2)
+
+
+def _recursive_filter(x: Any, sections: Any, shape: Any) -> Any:
+    """Filter x [..., lanes, n] from rest, 32 samples at a time, as matrix products."""
+    system, block = _state_space(sections), 32
+    power, entry, seen = system[..., :-1, :-1], system[..., :-1, -1:], system[..., -1:, :-1]
+    fed = entry  # what each of a block's samples leaves in the state; `seen` is what the state adds to each
+    while seen.shape[-2] < block:
+        seen, fed, power = tf.concat([seen, seen @ power], -2), tf.concat([power @ fed, fed], -1), power @ power
+    response = tf.concat([system[..., -1, -1:], (seen @ entry)[..., :-1, 0], tf.zeros_like(system[..., -1, -1:])], -1)
+    lags = tf.range(block) - tf.range(block)[:, None]
+    within = tf.gather(response, tf.where(lags < 0, block, lags), axis=-1)
+    blocks, width = (shape[-1] + block - 1) // block, system.shape[-1] - 1
+
+    def filtered(samples: Any) -> Any:
+        lead = tf.unstack(tf.shape(samples, tf.int64))[:-2]
+        rows = tf.reshape(_fit_last(samples, blocks * block), [*lead, shape[-2] * blocks, block])
+        flat, apart = [*shape[:-2], shape[-2] * blocks, width], [*shape[:-1], blocks, width]
+
+        def later(states: Any, steps: Any) -> Any:
+            widths = [[0, 0]] * (len(shape) - 1) + [[steps, 0], [0, 0]]
+            return tf.reshape(tf.pad(tf.reshape(states, apart), widths)[..., :blocks, :], flat)
+
+        def doubled(steps: Any, jump: Any, states: Any) -> Any:
+            return 2 * steps, jump @ jump, states + tf.matmul(later(states, steps), jump, transpose_b=True)
+
+        start = tf.constant(1, tf.int64), power, later(tf.matmul(rows, fed, transpose_b=True), 1)
+        loose = tuple(tf.TensorShape([None] * part.shape.rank) for part in start)
+        states = tf.while_loop(lambda steps, *_: steps < blocks, doubled, start, loose)[2]
+        result = rows @ within + tf.matmul(states, seen, transpose_b=True)
+        return tf.reshape(result, [*shape[:-1], blocks * block])[..., : shape[-1]]
+
+    def spoiled() -> Any:  # NaN spoils all that follows it, and nothing before
+        is_bad = ~tf.math.is_finite(tf.abs(x))
+        after = _fit_last(tf.cumsum(tf.cast(is_bad, tf.int32), -1), shape[-1]) > 0
+        return tf.where(after, tf.constant(float("nan"), x.dtype), filtered(tf.where(is_bad, tf.zeros_like(x), x)))
+
+    return tf.reshape(tf.cond(tf.math.is_finite(tf.abs(tf.reduce_sum(x))), lambda: filtered(x), spoiled), shape)
+
+
+def _fft_convolve(a: Any, b: Any, rank: int, shape: Any) -> Any:
+    """The full convolution over the last `rank` axes, of which there are at most 3."""
+    needed = tf.maximum(tf.cast(tf.stack(shape[-rank:]), tf.float64), 2)
+    factors = tf.constant([[2], [6], [10], [18]], tf.float64)  # lengths that transform fast
+    doublings = tf.maximum(tf.math.ceil(tf.math.log(needed / factors) / tf.math.log(tf.constant(2, tf.float64))), 0)
+    lengths = tf.cast(tf.reduce_min(tf.round(factors * 2**doublings), 0), tf.int32)
+    kind, suffix = "" if a.dtype.is_complex else "r", f"{rank}d" if rank > 1 else ""
+    forward, backward = (getattr(tf.signal, f"{way}{kind}fft{suffix}") for way in ("", "i"))
+
+    def spectrum(x: Any) -> Any:
+        sizes = tf.concat([tf.shape(x)[:-rank], lengths], 0)
+        x = tf.slice(x, [0] * len(shape), tf.minimum(tf.shape(x), sizes))
+        return forward(tf.pad(x, tf.stack([tf.zeros_like(sizes), sizes - tf.shape(x)], 1)))
+
+    product = spectrum(a) * spectrum(b)
+    result = backward(product) if a.dtype.is_complex else backward(product, lengths)
+    return tf.broadcast_to(result[(..., *map(slice, shape[-rank:]))], shape)

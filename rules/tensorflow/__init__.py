@@ -1,0 +1,1 @@
+"""TensorFlow calls in the user's code."""
