@@ -1,0 +1,1 @@
+"""What `import np2tf` offers."""

@@ -1,0 +1,114 @@
+"""Compares two results: structure, dtype, shape and value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from np2tf import trees
+from np2tf.checking.rounding import largest
+from np2tf.checking.subject import Difference, as_leaf
+
+TOLERANCES = {2: 4e-3, 4: 1e-5, 8: 1e-10}  # by the width in bytes of the narrowest float on the way
+_SINGLE = {"float64": "float32", "complex128": "complex64"}
+
+
+@dataclass(frozen=True)
+class Leeway:
+    tolerance: float | None = None  # the user's, in the place of TOLERANCES
+    float32: bool = False
+    widened: bool = False  # the compiler said that a result's dtype depends on a branch, and takes the wider one
+
+
+@dataclass(frozen=True)
+class Pair:
+    path: str
+    wanted: np.ndarray[Any, Any]
+    got: np.ndarray[Any, Any]
+
+
+def pairs(wanted: Any, got: Any, leeway: Leeway, path: str = "the result") -> Iterator[Pair]:
+    """The leaves side by side, once their structure, dtype and shape are seen to agree."""
+    left, right = _members(wanted), _members(got)
+    if left is not None and right is None and isinstance(wanted, (list, tuple)) and got is not None:
+        left = None  # a list whose length varies becomes one tensor
+    if left is None and right is None:
+        if wanted is None or got is None:
+            if wanted is not got:
+                raise Difference(f"{path} is {_kind(got)}, but the original gives {_kind(wanted)}")
+        else:
+            yield _pair(path, wanted, as_leaf(got), leeway)
+    elif left is None or right is None or left.keys() != right.keys():
+        raise Difference(f"{path} is {_kind(got)}, but the original gives {_kind(wanted)}")
+    else:
+        for key, member in left.items():
+            yield from pairs(member, right[key], leeway, f"{path.removeprefix('the ')}[{key!r}]")
+
+
+def _members(tree: Any) -> dict[Any, Any] | None:
+    return dict(zip(tree._fields, tree)) if hasattr(tree, "_fields") else trees.children(tree)
+
+
+def _kind(tree: Any) -> str:
+    members = _members(tree)
+    if members is None:
+        return "None" if tree is None else "one array"
+    return f"{len(members)} values" if type(tree) in (tuple, list) else f"the members {list(members)}"
+
+
+def _pair(path: str, original: Any, got: np.ndarray[Any, Any], leeway: Leeway) -> Pair:
+    try:
+        wanted = as_leaf(original)
+    except ValueError:
+        raise Difference(f"{path} is one array, but the original gives items of different shapes") from None
+    if isinstance(original, (list, tuple)) and not original and got.shape[:1] == (0,):
+        return Pair(path, got, got)
+    narrowed = _SINGLE.get(wanted.dtype.name) if leeway.float32 else None
+    has_no_width = type(original) in (int, float) and wanted.dtype.kind == got.dtype.kind
+    is_wider = leeway.widened and (np.can_cast(wanted.dtype, got.dtype) or (leeway.float32 and got.dtype.kind in "fc"))
+    if got.dtype not in (wanted.dtype, narrowed or wanted.dtype) and not has_no_width and not is_wider:
+        raise Difference(f"{path} is {got.dtype}, but the original gives {wanted.dtype}")
+    if wanted.shape != got.shape:
+        raise Difference(f"{path} has the shape {got.shape}, but the original gives {wanted.shape}")
+    return Pair(path, wanted, got)
+
+
+def _wide(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    return array.astype(complex if array.dtype.kind == "c" else float)
+
+
+def _distance(first: np.ndarray[Any, Any], second: np.ndarray[Any, Any]) -> Any:
+    """0 between equal infinities or two NaNs, and infinite where only one side is finite."""
+    with np.errstate(all="ignore"):
+        same = (first == second) | (np.isnan(first) & np.isnan(second))
+        distance = np.nan_to_num(np.abs(_wide(first) - _wide(second)), nan=np.inf, posinf=np.inf)
+    return np.where(same, 0, np.maximum(distance, first.dtype.kind in "biu" and second.dtype.kind in "biu"))
+
+
+def value_error(pair: Pair, tolerance: float, library: float, nudged: Sequence[Any] = ()) -> float:
+    """The largest error, as a share of the scale. Raises if an element is further off than it may be.
+
+    An element's scale is its own size plus the mean size. `library` is a share of the largest size, and applies to
+    integers too. `nudged` are the original's results with its rounding nudged, which show what rounding can do.
+    """
+    wanted, got = pair.wanted, pair.got
+    if wanted.dtype.hasobject or got.dtype.hasobject:
+        distance, allowed, scale = np.asarray(wanted != got), 0.0, 1.0
+    else:
+        distance, sizes = _distance(wanted, got), np.nan_to_num(np.abs(_wide(wanted)), nan=0, posinf=0)
+        scale = sizes + (sizes / max(sizes.size, 1)).sum()
+        allowed = library * largest(wanted)
+        if wanted.dtype.kind in "fc":  # TensorFlow flushes the smallest floats to zero
+            allowed = allowed + tolerance * scale + float(np.finfo(got.dtype).tiny if got.dtype.kind in "fc" else 0)
+        if nudged:
+            allowed = allowed + 3 * np.max([_distance(wanted, other) for other in nudged], axis=0)
+    wrong = distance > allowed
+    if wrong.any():
+        at = tuple(map(int, np.argwhere(wrong)[0]))
+        where = f"{pair.path} at {list(at)}" if at else pair.path
+        count = f" ({wrong.sum()} of {wrong.size} elements differ)" if wrong.size > 1 else ""
+        raise Difference(f"{where} is {got[at]!s}, but the original gives {wanted[at]!s}{count}")
+    return float(np.max(distance / np.maximum(scale, 1e-300), initial=0)) if not nudged else 0.0

@@ -1,0 +1,213 @@
+"""Runs the user's original under real Python and NumPy, on given draws, and watches what it does."""
+
+from __future__ import annotations
+
+import dis
+import functools
+import inspect
+import io
+import math
+import os
+import random
+import traceback
+import types
+import warnings
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from np2tf import trees
+from np2tf.checking.instrument import Instrumented, Site
+from np2tf.checking.random_calls import replayed
+from np2tf.checking.rounding import Nudger, float_dtype, is_inexact
+from np2tf.checking.stand_ins import STAND_INS
+from np2tf.checking.subject import Difference, Sample, Subject
+from np2tf.checking.tape import Endless, Tape
+from np2tf.frontend.attributes import is_users
+from np2tf.staging.dispatch import unbound
+from np2tf.staging.draws import replaying
+from np2tf.staging.registry import find_rule, library_of
+
+_NEEDS_CALLERS_FRAME = (super, locals, globals, vars, dir, eval, exec)
+_NUMBERS = (int, float, np.integer, np.floating)
+_MOST_COMPARISONS = 4000
+
+
+@dataclass
+class Run:
+    """One call of the original."""
+
+    tape: Tape
+    nudge: Nudger | None = None
+    result: Any = None
+    error: Exception | None = None
+    is_deliberate: bool = False  # the error is from the user's own `raise` or `assert`
+    difference: str = ""  # in the draws
+    precision: np.dtype[Any] = np.dtype("float64")  # the narrowest float on the way
+    tolerance: float = 0  # the largest that a rule on the way declares
+    margins: list[tuple[tuple[int, int], float]] = field(default_factory=list)  # left minus right of comparisons
+    thresholds: dict[tuple[int, int], float] = field(default_factory=dict)  # scalars that were compared with
+    branches: set[tuple[int, bool]] = field(default_factory=set)
+
+
+class Original:
+    def __init__(self, subject: Subject) -> None:
+        self._subject, self._code = subject, Instrumented(self)
+        self._run: Run | None = None
+        self._left: dict[int, Any] = {}
+
+    @property
+    def sites(self) -> list[Site]:
+        return self._code.sites
+
+    def run(self, sample: Sample, tape: Tape, nudge: Nudger | None = None) -> Run:
+        args, kwargs = self._subject.arguments(sample)
+        run = Run(tape, nudge)
+        with replaying(tape), self._code, _contained():
+            self._run = run
+            try:
+                for leaf in trees.leaves((args, kwargs)):
+                    self._note_precision(leaf)
+                    self._reach(leaf)
+                run.result = self.callee(self._subject.function, -1)(*args, **kwargs)
+                tape.finish()
+            except Difference as difference:
+                run.difference = str(difference)
+            except Endless:
+                run.error = TimeoutError(f"it has not finished after {len(tape.served)} draws")
+            except Exception as error:
+                run.error, run.is_deliberate = error, self._is_deliberate(error)
+            finally:
+                self._run = None
+        return run
+
+    def unwatched(self, sample: Sample, seed: int, calls: int) -> Iterator[Any]:
+        """Results with the original's own draws."""
+        with _contained():
+            np.random.seed(seed % 2**32)
+            random.seed(seed)
+            for _ in range(calls):
+                args, kwargs = self._subject.arguments(sample)
+                yield self._subject.function(*args, **kwargs)
+
+    def _is_deliberate(self, error: Exception) -> bool:
+        *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
+        is_raise = dis.opname[frame.f_code.co_code[frame.f_lasti]] == "RAISE_VARARGS"
+        return is_raise and frame.f_code.co_filename in self._code.files
+
+    def _note_precision(self, value: Any) -> None:
+        dtype = None if isinstance(value, type) else float_dtype(value)
+        if self._run and dtype is not None and dtype.itemsize < self._run.precision.itemsize:
+            self._run.precision = dtype
+
+    def _reach(self, value: Any) -> bool:
+        """Instrument the user's code behind a callable. False if it is a library's."""
+        if isinstance(value, (types.MethodType, functools.partial)):
+            return self._reach(value.func if isinstance(value, functools.partial) else value.__func__)
+        if not callable(value) or isinstance(value, (types.BuiltinFunctionType, np.ufunc)):
+            return False
+        for name in ("__wrapped__", "pyfunc"):
+            if (inner := getattr(value, "__dict__", {}).get(name)) is not None:
+                self._reach(inner)
+        if isinstance(value, types.FunctionType):
+            if is_own := is_users(value):
+                self._code.add(value)
+            return is_own
+        classes = inspect.getmro(value if isinstance(value, type) else type(value))
+        own = [cls for cls in classes if is_users(cls)]
+        methods = [member for cls in own for member in vars(cls).values() if isinstance(member, types.FunctionType)]
+        return sum(map(self._reach, methods)) > 0
+
+    # The instrumented code calls the four methods below. Functions that it made may do so after the run, too.
+
+    def callee(self, function: Any, site: int) -> Any:
+        if self._run is None or any(function is special for special in _NEEDS_CALLERS_FRAME):
+            return function
+        if isinstance(function, functools.partial):
+            return functools.partial(self.callee(function.func, site), *function.args, **function.keywords)
+        member, receiver = unbound(function, ())
+        if find_rule(member) is None and self._reach(function):
+            return function
+        return functools.partial(self._library_call, self._run, function, member, receiver, site)
+
+    def _library_call(
+        self, run: Run, function: Any, member: Any, receiver: Any, site: int, /, *args: Any, **kwargs: Any
+    ) -> Any:
+        rule = find_rule(function) or find_rule(member)
+        if rule is not None and rule.draws:
+            at = self.sites[site] if site >= 0 else None
+            run.tape.call = f"`{at.text}` ({os.path.basename(at.file)}:{at.line})" if at else "the original"
+            is_own = find_rule(function) is rule
+            return replayed(
+                run.tape, rule, function if is_own else member, args if is_own else (*receiver, *args), kwargs
+            )
+        args = tuple(self._callback(given, site) for given in args)
+        kwargs = {name: self._callback(given, site) for name, given in kwargs.items()}
+        stand_in = STAND_INS.get(member) if isinstance(member, Hashable) else None
+        result = stand_in(*receiver, *args, **kwargs) if stand_in else function(*args, **kwargs)
+        self._note_precision(result)
+        share = rule.tolerance if rule else 0
+        run.tolerance = max(run.tolerance, share)
+        is_reduction = library_of(function) == "tensorflow" and str(getattr(function, "__name__", "")).startswith(
+            "reduce_"
+        )
+        if run.nudge and "out" not in kwargs and (share or is_reduction or is_inexact(function, args)):
+            return run.nudge(result, getattr(function, "__name__", ""), (*receiver, *args), share)
+        return result
+
+    def _callback(self, value: Any, site: int) -> Any:
+        """An argument that a library may call: a random function is intercepted, and the user's is instrumented."""
+        if not callable(value) or isinstance(value, type) or self._reach(value):
+            return value
+        rule = find_rule(unbound(value.func if isinstance(value, functools.partial) else value, ())[0])
+        return self.callee(value, site) if rule is not None and rule.draws else value
+
+    def computed(self, value: Any, inexact: bool) -> Any:
+        if self._run is None or self._run.nudge is None:
+            return value
+        return self._run.nudge(value, "pow") if inexact or self._subject.options.float32 else value
+
+    def compared(self, value: Any, site: int, position: int) -> Any:
+        run = self._run
+        if run is not None and len(run.margins) < _MOST_COMPARISONS:
+            number = _number(value)
+            if number is not None:
+                run.thresholds.setdefault((site, position), number)
+                if position and self._left.get(site) is not None:
+                    run.margins.append(((site, position), self._left[site] - number))
+            self._left[site] = number
+        return value
+
+    def branched(self, value: Any, site: int) -> bool:
+        outcome = bool(value)
+        if self._run is not None:
+            self._run.branches.add((site, outcome))
+        return outcome
+
+
+def _number(value: Any) -> float | None:
+    if isinstance(value, (np.ndarray, tf.Tensor)) and tuple(value.shape) in ((), (1,)):
+        value = np.ravel(value)[0]
+    is_usable = (
+        isinstance(value, _NUMBERS) and (not isinstance(value, int) or abs(value) < 2**64) and math.isfinite(value)
+    )
+    return float(value) if is_usable else None
+
+
+@contextmanager
+def _contained() -> Iterator[None]:
+    """The original prints nothing, and leaves the global generators as they were."""
+    states, eager = (np.random.get_state(), random.getstate()), tf.config.functions_run_eagerly()
+    tf.config.run_functions_eagerly(True)
+    try:
+        with redirect_stdout(io.StringIO()), warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        tf.config.run_functions_eagerly(eager)
+        np.random.set_state(states[0])
+        random.setstate(states[1])

@@ -1,0 +1,85 @@
+"""Nudges the original's inexact results by a rounding error, to see how far that can move what it returns."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from np2tf.staging.registry import library_of
+
+_ELEMENTWISE = """exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2 power float_power pow cbrt hypot sin cos tan
+arcsin arccos arctan arctan2 asin acos atan atan2 sinh cosh tanh arcsinh arccosh arctanh asinh acosh atanh sinc i0 angle
+erf erfc gamma lgamma logspace geomspace"""
+_COMBINING = """sum nansum fsum mean nanmean fmean average prod nanprod cumsum nancumsum cumprod dot vdot inner matmul
+einsum tensordot trace convolve correlate cov corrcoef polyfit polyval interp gradient trapezoid unwrap reduce
+accumulate cross percentile quantile nanpercentile nanquantile hanning hamming blackman kaiser dist"""
+_NEVER_NEGATIVE = {"std", "nanstd", "var", "nanvar", "norm"}
+ELEMENTWISE, COMBINING = frozenset(_ELEMENTWISE.split()), frozenset(_COMBINING.split()) | _NEVER_NEGATIVE
+_ULPS = 4
+
+
+def float_dtype(value: Any) -> np.dtype[Any] | None:
+    dtype = np.dtype(type(value)) if type(value) in (float, complex) else getattr(value, "dtype", None)
+    dtype = getattr(dtype, "as_numpy_dtype", dtype) if not isinstance(dtype, np.dtype) else dtype
+    is_float = isinstance(dtype, (np.dtype, type)) and np.dtype(dtype).kind in "fc"
+    return np.finfo(dtype).dtype if is_float else None
+
+
+def is_inexact(function: Any, args: Sequence[Any]) -> bool:
+    """Whether two right implementations may round differently. Plain arithmetic, `sqrt` and casts may not."""
+    name, module = getattr(function, "__name__", ""), str(getattr(function, "__module__", ""))
+    if library_of(function) in ("scipy", "cv2") or "fft" in module or "linalg" in module or "polynomial" in module:
+        return True
+    return name in ELEMENTWISE or name in COMBINING or (name in ("abs", "absolute") and np.iscomplexobj(args[0]))
+
+
+def largest(value: Any) -> float:
+    sizes = np.abs(np.asarray(value, complex if np.iscomplexobj(value) else float))
+    return float(sizes[np.isfinite(sizes)].max(initial=0))
+
+
+class Nudger:
+    """Attempt 0 nudges everything up and attempt 1 down; 2 and 3 alternate by call, and the rest go by element."""
+
+    def __init__(self, attempt: int, coarsest: Any) -> None:
+        self._attempt, self.calls, self._signs = attempt, 0, np.random.default_rng(attempt)
+        self._least_eps = float(np.finfo(coarsest).eps)
+
+    def _sign(self, shape: tuple[int, ...]) -> Any:
+        self.calls += 1
+        if self._attempt < 4:
+            return (-1) ** (self._attempt + self.calls * (self._attempt >= 2))
+        return self._signs.choice([-1, 1], shape if self._attempt % 4 < 2 else ())
+
+    def __call__(self, result: Any, name: str = "pow", operands: Sequence[Any] = (), share: float = 0) -> Any:
+        """`share` is a rule's own tolerance, as a share of the result's range."""
+        if isinstance(result, tuple):
+            parts = [self(part, name, operands, share) for part in result]
+            return type(result)(*parts) if hasattr(result, "_fields") else tuple(parts)
+        if hasattr(result, "numpy"):  # an eager tensor
+            return result * 0 + self(result.numpy(), name, (), share) if float_dtype(result) else result
+        is_number = isinstance(result, (np.ndarray, np.generic, float, complex))
+        if not is_number or (array := np.asarray(result)).dtype.kind not in ("iufc" if share else "fc"):
+            return result
+        if array.dtype.kind in "iu":
+            limits, step = np.iinfo(array.dtype), math.ceil(share * largest(array))
+            moved = np.clip(array + step * np.int64(self._sign(array.shape)), limits.min, limits.max)
+        else:
+            step = self._error(array, name, operands) + share * largest(array)
+            moved = array + np.where(np.isfinite(array), step, 0) * self._sign(array.shape)
+            moved = moved + 1j * step * self._sign(array.shape) if array.dtype.kind == "c" else moved
+            moved = np.maximum(moved, 0) if name in _NEVER_NEGATIVE else moved
+        moved = np.asarray(moved).astype(array.dtype)
+        return moved if isinstance(result, np.ndarray) else type(result)(moved[()])
+
+    def _error(self, array: Any, name: str, operands: Sequence[Any]) -> Any:
+        eps = max(float(np.finfo(array.dtype).eps), self._least_eps)
+        if name in ELEMENTWISE:
+            return _ULPS * eps * np.abs(array)
+        arrays = [x for x in operands if isinstance(x, np.ndarray) and x.dtype.kind in "biufc"]
+        terms = max([x.size for x in arrays], default=1) / (1 if name.endswith("cumsum") else max(array.size, 1))
+        scale = max(largest(array), largest(arrays[0]) if arrays and name != "var" else 0)
+        return (_ULPS + math.sqrt(terms)) * 2 * eps * scale

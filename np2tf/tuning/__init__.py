@@ -1,0 +1,1 @@
+"""Where the time goes: `explain`, `bench`, and the allocator settings."""
