@@ -1,0 +1,90 @@
+"""`np2tf.check`, on the forms of examples that it takes and on code that hides its draws."""
+
+import random
+
+import numpy as np
+import pytest
+import scipy.stats
+import tensorflow as tf
+from hypothesis.extra.numpy import arrays
+
+import np2tf
+from np2tf.checking import recording, tape
+
+ROWS = np.arange(12, dtype=np.int16).reshape(4, 3)
+
+
+def shifted(x):
+    return x + 1
+
+
+@pytest.mark.parametrize(
+    "examples",
+    [lambda: ROWS, lambda: [ROWS[0], ROWS[1, :2]], lambda: tf.data.Dataset.range(3), lambda: arrays("int8", 3)],
+)
+def test_forms_of_examples(examples):
+    assert np2tf.check(shifted, examples(), count=5).examples >= 2
+
+
+def test_structured_examples():
+    assert np2tf.check(lambda sample, k: sample["x"] * k, ({"x": ROWS}, ROWS[:, 0])).examples == 4
+
+
+@pytest.mark.parametrize("examples", [[], 3, "uint9[3]", [ROWS, ROWS[0]], [{"a": 1}, {"b": 1}], [object()]])
+def test_bad_examples(examples):
+    with pytest.raises(np2tf.ConversionError):
+        np2tf.check(shifted, examples)
+
+
+class Base:
+    rng = np.random.default_rng()
+
+    @property
+    def gain(self):
+        return self.rng.uniform(1, 2)
+
+
+class Hidden(Base):
+    def __init__(self):
+        self.draw, self.steps = random.random, [lambda x: x + np.random.rand(), lambda x: x * np.random.rand()]
+
+    def __call__(self, x):
+        for step in self.steps:
+            x = step(x)
+        return x * super().gain + self.draw() + sum(map(np.random.normal, (1, 2)))
+
+
+def test_draws_are_found_by_every_route_and_nothing_is_left_changed():
+    np.random.seed(1)
+    code, state = Hidden.__call__.__code__, np.random.get_state()[1].copy()
+    assert np2tf.check(Hidden(), "float64[3]", count=10).method == "value for value on the same draws"
+    assert Hidden.__call__.__code__ is code and (np.random.get_state()[1] == state).all()
+
+
+def test_rounding_at_a_cast_is_no_false_alarm():
+    assert np2tf.check(lambda x: np.exp(np.log(x + np.float32(1))).astype(np.int32), "uint8[64]", count=10)
+
+
+def test_a_retry_loop_that_cannot_end_is_left_out(monkeypatch):
+    for module in (recording, tape):
+        monkeypatch.setattr(module, "MOST_DRAWS", 100)
+
+    def nonzero_item(x):
+        while True:
+            item = x[np.random.randint(len(x))]
+            if item:
+                return item
+
+    report = np2tf.check(nonzero_item, np.array([[0, 1, 2], [0, 0, 0]]), count=4)
+    assert report.raised and "not finished" in report.first_error
+
+
+def test_a_fallback_that_draws_is_compared_by_distribution():
+    noisy = np2tf.auto(lambda x: x + scipy.stats.uniform_direction.rvs(2), fallback=True)
+    assert np2tf.check(noisy, np.zeros((1, 2))).method.startswith("a fallback, by distribution")
+
+
+def test_a_failure_is_raised():
+    with pytest.raises(AssertionError, match="could not check") as caught:
+        np2tf.check(lambda k: np.eye(2)[k], "int:5..9", count=5)
+    assert caught.value.report.raised >= 5

@@ -1,0 +1,43 @@
+"""Constants come back bit for bit, and large ones stay small."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from handmade import build, compiled
+
+from np2tf.emit import render
+from np2tf.ir import ops
+
+NOISE = np.random.default_rng(0).normal(size=(20, 30))
+ODD = [0.0, -0.0, 0.1, np.inf, -np.inf, np.nan, 16777217.0, 1 / 3]
+CONSTANTS = [
+    *(np.array(x, dtype) for dtype in ("float32", "float64", "complex64") for x in (*ODD, ODD, ODD[:2], [-0.0] * 9)),
+    *(np.array(np.finfo(dtype).max) for dtype in ("float16", "float32", "float64")),
+    *(np.array([np.iinfo(t).min, np.iinfo(t).max], t) for t in ("int8", "uint32", "int64", "uint64")),
+    *(NOISE.astype(dtype) for dtype in ("float16", "float32", "complex128", "int8", "bool")),
+    *(np.array(x, object) for x in (b"it's\0\n\xff", [b"a", b"bc"] * 5, [b""] * 3)),
+    np.array(2**64 - 1, "uint64"),
+    np.array(complex(1, -np.inf)),
+    np.array(True),
+    NOISE.T,
+    NOISE[:3, :3],
+    np.zeros((0, 3), "uint8"),
+    np.ones((7, 2), bool),
+    np.arange(50, -10, -3).reshape(4, 5),
+    np.arange(9, dtype="float32"),
+    np.tile(NOISE[0], (5, 1)),
+]
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, tf.function])
+def test_constants_are_exact(wrap):
+    found = wrap(compiled(build(lambda: [ops.as_value(array) for array in CONSTANTS])))()
+    for tensor, array in zip(found, CONSTANTS, strict=True):
+        assert (tensor.dtype, tensor.shape) == (tf.as_dtype(array.dtype), array.shape)
+        result = np.asarray(tensor.numpy(), array.dtype)
+        assert result.tolist() == array.tolist() if array.dtype == object else result.tobytes() == array.tobytes()
+
+
+def test_regular_constants_are_short():
+    arrays = [np.zeros((500, 500)), np.arange(10**5), np.tile([1.5, 2, 3], (200, 200, 1)), np.eye(200)]
+    assert len(render([build(lambda: [ops.as_value(array) for array in arrays])], formatted=False)) < 3000

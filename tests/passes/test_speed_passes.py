@@ -1,0 +1,123 @@
+"""The forms that exist for speed give what the plain ones give."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import agrees_on, assert_same, generate, in_graph
+
+import np2tf
+from np2tf.compiler import compile_function
+from np2tf.passes import fusion
+from np2tf.signature import STRING, Options, Spec
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.fixture
+def always_fuse(monkeypatch):
+    monkeypatch.setattr(fusion, "WORTHWHILE", 0)
+
+
+def costly_branch(x):
+    if np.random.rand() < 0.4:
+        return np.sort(x + np.random.randn(200))
+    return x
+
+
+@pytest.mark.parametrize("jit", [True, False])
+def test_a_costly_branch_runs_on_its_own_rows(jit):
+    rows = RNG.random((37, 200))
+    module, source = generate(costly_branch, rows[0], options=Options(jit=jit))
+    assert ("jit_compile" in source, "_stitch" in source) == (jit, not jit)
+    expected = np.stack([module.f(row, seed=k) for k, row in enumerate(rows)])
+    for count in (37, 1, 0):
+        assert_same(module.f_batch(rows[:count], seed=np.arange(count)), expected[:count])
+
+
+def ties_and_nan(x, index):
+    out = np.zeros(8)
+    out[index] = x  # the last write wins
+    order = np.argsort(x, kind="stable")
+    long_order = np.argsort(np.tile(x, 5), kind="stable")
+    return out, order, long_order, np.searchsorted(x[order], x, "right"), x.max(), np.maximum(x, 1), x.argmin()
+
+
+def test_xla_keeps_ties_nan_and_the_order_of_writes(always_fuse):
+    values = [0.0, -0.0, 1.0, np.nan, np.inf, -2.0]
+    samples = [(RNG.choice(values, 12), RNG.integers(-8, 8, 12)) for _ in range(5)]
+    assert "jit_compile" in agrees_on(ties_and_nan, samples)
+
+
+def chase(table):
+    at = 0
+    for _ in range(6):
+        at = int(table[at])
+    return at
+
+
+def test_a_check_inside_a_fused_loop_still_fails(always_fuse):
+    good, bad = np.array([1, 2, 0]), np.array([1, 7, 0])
+    module, source = generate(chase, good)
+    assert "jit_compile" in source
+    assert_same(in_graph(module.f_batch, (np.stack([good, good]),)), np.array([0, 0]))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="IndexError"):
+        in_graph(module.f_batch, (np.stack([good, bad]),))
+
+
+def by_number(x, k):
+    if k == 3:
+        y = x + 1
+    elif k == 0:
+        y = x[::-1]
+    elif k == 7:
+        y = x * x
+    else:
+        y = x
+    return y
+
+
+def test_an_elif_chain_is_one_switch():
+    source = agrees_on(by_number, [(RNG.random(4), np.int64(k)) for k in (3, 0, 7, 1, -1)])
+    assert source.count("tf.switch_case(") == 1 and "tf.cond(" not in source
+
+
+def two_dtypes(x):
+    if x[0] > 100:
+        x = x / 2
+    return ((x + 200) * 2).astype(np.float32)
+
+
+def test_what_follows_a_change_of_dtype_joins_its_branch():
+    assert agrees_on(two_dtypes, [(np.uint8([k, 90]),) for k in (7, 200)]).count("tf.cond(") == 1
+
+
+def normalised(image, weights):
+    scaled = (image / 255 - np.array([0.4, 0.5, 0.6])) * 2
+    return scaled - scaled.mean() if image[0, 0] > 100 else scaled, weights / 3
+
+
+def test_float32_narrows_what_numpy_widened_and_nothing_else():
+    image, weights = RNG.integers(0, 256, (5, 3), np.uint8), RNG.random(4)
+    module, source = generate(normalised, image, weights, options=Options(float32=True))
+    expected = normalised(image, weights)
+    assert_same(module.f(image, weights), (expected[0].astype(np.float32), expected[1]))
+    assert "tf.cast(image, tf.float64)" not in source
+
+
+def decode_and_crop(path, label):
+    image = tf.io.decode_png(tf.io.read_file(path), 3).numpy()
+    top = np.random.randint(image.shape[0] - 7)
+    crop = np.resize(image[top : top + 8, :8], (8, 8, 3))
+    return crop / 255 + np.random.randn(8, 8, 3), label
+
+
+def test_decoding_is_per_sample_and_the_arithmetic_per_batch(tmp_path):
+    first, second = compile_function(decode_and_crop, (Spec(STRING, ()), Spec(np.dtype("int32"), ())), {}).stages(2)
+    assert [node.attrs["sampler"].dtype.kind for node in first.body.walk() if "sampler" in node.attrs] == ["i"]
+    assert second.batched
+    paths = [str(tmp_path / f"{k}.png") for k in range(3)]
+    for k, path in enumerate(paths):
+        tf.io.write_file(path, tf.io.encode_png(RNG.integers(0, 256, (9 + k, 10, 3), np.uint8)))
+    source = (paths, np.int32([4, 5, 6]))
+    staged, whole = (np2tf.pipeline(decode_and_crop, source, size, seed=1) for size in (2, None))
+    assert_same(list(staged.unbatch().as_numpy_iterator()), list(whole.as_numpy_iterator()))

@@ -1,0 +1,118 @@
+"""Writes small random programs: branches, loops, views, writes, lists and mixed dtypes.
+
+Numbers stay small multiples of a power of two, so float arithmetic is exact and no branch hangs on rounding.
+"""
+
+import itertools
+import linecache
+import re
+
+from hypothesis import strategies as st
+
+HEAD = """\
+def f(x, y, u, m, n, c):
+    a, b, d = x, y.copy(), u[::-1]
+    k, t, i = int(n), y[0], 0
+    items, numbers, table = [b], [1, k], {"p": a, "q": 2}
+"""
+# A capital letter in braces is a hole for that kind of text. A vector has 6 elements, and a size is from 0 to 6.
+GRAMMAR = {
+    "A": "a | b | d | a | b | x",
+    "V": """{A} | {A} | {A} | {A}[::-1] | {A}.copy() | y | m[2:].reshape(6) | m[:2].T.ravel() | items[-1] | items[0]
+        | items[{I} % len(items)] | table["p"] | ({V} + {V}) | ({V} - {S}) | ({V} * 2) | ({V} / 2) | np.abs({V})
+        | np.roll({V}, {I}) | {V}.astype({T}) | np.where({V} > {S}, {V}, {S}) | ({V} if {B} else {V})
+        | np.maximum({V}, {S}) | np.zeros(6, {T}) | np.arange(6) | np.array([e + {S} for e in {V}])
+        | np.concatenate([{A}[k % 7 :], {A}[: k % 7]]) | {V}[[0, 0, 5, -1, 2, 3]] | np.cumsum({V})""",
+    "T": '"float32" | "float64" | "int32" | "int64"',
+    "I": """0 | 1 | 2 | -1 | k | i | i | (i - 1) | (i + 1) | n | len(items) | len(numbers) | numbers[-1] | sum(numbers)
+        | table["q"] | ({I} + {I}) | ({I} // 2) | ({I} % 3) | min({I}, {I}) | int({A}.argmax()) | int({B})""",
+    "J": "0 | 2 | -1 | i | i | (i - 1) | (5 - i) | (k % 6) | ({I} % 6)",
+    "N": "2 | 5 | 6 | 6 | n | n | ({I} % 7)",
+    "S": """1 | 0.5 | t | t | {I} | {A}[{J}] | {A}[{J}] | m[{I} % 4, -1] | {V}.max() | {A}[{W}].sum() | ({S} + {S})
+        | max({S}, {S}) | float({S}) | ({S} if {B} else {S}) | sum(e for e in {A} if e > {S})""",
+    "W": "{I}: | :{I} | {I}:{I} | ::2 | {I}::-1 | 1:4 | {A} > {S}",
+    "B": """c | c | n > 2 | i % 2 == 0 | {I} > {I} | {I} == 1 | {A}[{J}] > 0 | {S} < {S} | ({B} and {B}) | ({B} or {B})
+        | (not {B}) | ("r" in table) | ({A} > {S}).any()""",
+    "P": """{A} = {V} | {A} = {V} | {A}, {A} = {A}, {V} | {A}[{J}] = {S} | {A}[{J}] = {S} | {A}[i] = {A}[i - 1] + {S}
+        | {A}[{J}] += 1 | {A}[{W}] = {S} | {A}[{W}] += 1 | {A} += 1 | {A}[:] = {V} | {A}[1:] = {V}[:-1]
+        | m[{I} % 4] = {V}[:3] | m[:, {I} % 3] += 1 | t = {S} | t += {S} | k = {I} | k += 1 | items.append({V})
+        | items[{I} % len(items)] = {V} | items[-1][{J}] = {S} | items = items[-1:] | numbers.append({I})
+        | numbers[{I} % len(numbers)] = {I} | numbers = [e + 1 for e in numbers if e != {I}] + [0]
+        | len(numbers) > 1 and numbers.pop() | numbers.insert(0, {I}) | table["p"] = {V} | table["q"] += {I}
+        | table["r"] = {S} | t = table.pop("r", t) | np.add({A}, 1, out={A})""",
+    "L": """for i in range({N}): | for i in range({N}): | for i in range(1, {N}): | for i in range(5, {I} % 6, -1):
+        | for i, t in enumerate({V}): | for t in {A}[{W}]: | for k in list(numbers):""",
+}
+# Any object wherever the syntax allows one, so that most of these programs are nonsense.
+NONSENSE = {
+    "A": "a | b | k | t | items | table | numbers",
+    "V": """{A} | {A} | m | c | None | "ab" | b"a" | -1 | 2.5 | 1j | 10**30 | ... | () | len | int | np | f | range(n)
+        | [{V}, {V}] | ({V}, *{V}) | {{V}: {V}} | {{V}, 1} | (lambda e={V}: e) | {V}[{V}] | {V}[{V}:{V}]
+        | {V}[{V}, {V}] | ({V} {O} {V})
+        | ({V} {O} {V}) | (-{V}) | (not {V}) | ({V} if {V} else {V}) | ({V}).{M}
+        | ({V}).{M}({V}) | ({V}).{M}() | {F}({V}) | {F}({V}) | {F}({V}, {V}) | {F}(*{V}) | {F}(**{V})
+        | [{V} for e in {V} if {V}] | ({V} for e in {V}) | f"{ {A}!r:>4}" | (t := {V})""",
+    "O": "+ | - | * | / | // | % | @ | & | < | == | != | in | is | and | or",
+    "M": "T | shape | real | append | pop | get | items | keys | index | sort | copy | sum | update | count | join",
+    "F": """len | list | tuple | dict | set | sum | max | sorted | zip | map | iter | next | range | int | float | str
+        | round | abs | type | reversed | enumerate | isinstance | getattr | any | np.array | np.stack | math.floor
+        | itertools.chain | itertools.islice | {A}""",
+    "B": "{V} | c | n > 2",
+    "P": """{A} = {V} | {A} = {V} | {A}, {A} = {V} | {A}, *{A} = {V} | {A}[{V}] = {V} | {A}.real = {V} | {A} += {V}
+        | {V} | del {A} | del {A}[{V}] | assert {V}, {V} | raise {V}""",
+    "L": "for t in {V}: | for i in range(n): | for a, b in {V}:",
+}
+PRODUCTIONS, NONSENSE = (
+    {kind: [text.strip() for text in texts.split("|")] for kind, texts in each.items()} for each in (GRAMMAR, NONSENSE)
+)
+RESULTS = ["a", "b", "d", "x", "m", "k", "t", "i", "items[-1]", "sum(items)", "np.array(numbers)", 'table["p"]']
+_files = itertools.count()
+
+
+def _filled(rng, productions, kind, depth):
+    options = [text for text in productions[kind] if depth > 0 or not set(re.findall("{(.)}", text)) - {"A", "T"}]
+    template = rng.choice(options or productions[kind])
+    return re.sub(r"\{([A-Z])\}", lambda hole: _filled(rng, productions, hole[1], depth - 1), template)
+
+
+def _block(rng, productions, depth, in_loop, result):
+    def text(kind):
+        return _filled(rng, productions, kind, rng.choice([1, 2, 2, 3]))
+
+    def inner(in_loop=in_loop):
+        return [f"    {line}" for line in _block(rng, productions, depth - 1, in_loop, result)]
+
+    lines = []
+    for _ in range(rng.randint(1, 2) + (depth == 2)):
+        form = rng.choice(["plain", "plain", "plain", "jump", *["if", "else", "for", "for", "while"] * (depth > 0)])
+        if form == "plain":
+            lines.append(text("P"))
+        elif form == "jump":
+            lines += [f"if {text('B')}:", "    " + rng.choice([result, *["break", "continue"] * 2 * in_loop])]
+        elif form == "for":
+            lines += [text("L"), *inner(True)]
+        elif form == "while":
+            counter = f"w{depth}"
+            lines += [f"{counter} = 0", f"while {counter} < 3 and {text('B')}:", f"    {counter} += 1", *inner(True)]
+        else:
+            lines += [f"if {text('B')}:", *inner()]
+        if form == "else" or (form in ("for", "while") and rng.randint(0, 5) == 5):
+            lines += ["else:", *inner()]
+    return lines
+
+
+def program(rng, productions=PRODUCTIONS):
+    result = f"return {', '.join(rng.sample(RESULTS, 4))}"
+    return HEAD + "".join(f"    {line}\n" for line in [*_block(rng, productions, 2, False, result), result])
+
+
+def programs(productions=PRODUCTIONS):
+    return st.randoms(use_true_random=False).map(lambda rng: program(rng, productions))
+
+
+def defined(source):
+    """The function `f` of this source, as if it were in a file."""
+    name, source = f"<program {next(_files)}>", f"import itertools, math, random\nimport numpy as np\n{source}"
+    linecache.cache[name] = (len(source), None, source.splitlines(keepends=True), name)
+    exec(compile(source, name, "exec"), names := {"__name__": "program"})
+    return names["f"]

@@ -1,0 +1,1 @@
+from user_files import write  # noqa: F401

@@ -1,0 +1,84 @@
+"""What the generic test cannot show of the OpenCV rules: exactness on whole images, aliasing and refusals."""
+
+import numpy as np
+import pytest
+from helpers import agrees, agrees_on, generate
+
+from np2tf.errors import ConversionError
+
+cv2 = pytest.importorskip("cv2")
+
+IMAGE = np.random.default_rng(0).integers(0, 256, (37, 53, 3), np.uint8)
+MASK = IMAGE[..., 0] // 32
+
+
+def test_resizing_is_exact_on_bytes():
+    def resized(image):
+        return [cv2.resize(image, (80, 20), interpolation=kind) for kind in (cv2.INTER_NEAREST, cv2.INTER_LINEAR)]
+
+    agrees(resized, IMAGE)
+
+
+def test_a_crop_whose_size_differs_by_row_is_resized():
+    agrees_on(lambda image, top: cv2.resize(image[top:, 2 * top :], (16, 16)), [(IMAGE, np.int64(k)) for k in (3, 11)])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "border"), [("uint8", cv2.BORDER_CONSTANT), ("uint8", cv2.BORDER_REFLECT_101), ("int64", cv2.BORDER_WRAP)]
+)
+def test_a_mask_is_warped_exactly_even_at_ties(dtype, border):
+    def warped(mask, matrix):
+        return cv2.warpAffine(mask, matrix, (50, 40), flags=cv2.INTER_NEAREST, borderMode=border)
+
+    matrices = [np.array([[1, 0, 0.5], [0, 1, -1.5]]), cv2.getRotationMatrix2D((26, 18), 33, 0.8)]
+    agrees_on(warped, [(MASK.astype(dtype), matrix) for matrix in matrices])
+
+
+def test_float64_is_warped_at_the_coordinates_that_opencv_rounds_to():
+    agrees(lambda x: cv2.warpAffine(x, cv2.getRotationMatrix2D((26, 18), 33, 0.8), (50, 40)), MASK / 7)
+
+
+def test_a_gaussian_of_random_width_is_exact_on_bytes():
+    agrees_on(lambda image, sigma: cv2.GaussianBlur(image, (0, 0), sigma), [(IMAGE, np.float64(s)) for s in (0.4, 2.3)])
+
+
+def test_fixed_point_colours_are_exact():
+    codes = (cv2.COLOR_BGR2GRAY, cv2.COLOR_RGB2HSV, cv2.COLOR_BGR2YCrCb, cv2.COLOR_YUV2RGB, cv2.COLOR_Lab2RGB)
+    agrees(lambda image: [cv2.cvtColor(image, code) for code in codes], IMAGE)
+
+
+@pytest.mark.parametrize("code", ["RGB2HLS", "HLS2BGR", "BGR2Lab"])
+def test_other_colours_are_within_one_level(code):
+    def converted(image):
+        return cv2.cvtColor(image, getattr(cv2, f"COLOR_{code}"))
+
+    module, _ = generate(converted, IMAGE)
+    assert np.abs(module.f(IMAGE).numpy().astype(int) - converted(IMAGE)).max() <= 1
+
+
+def test_dst_is_written_and_returned_only_if_it_fits():
+    def flipped(image, other):
+        result = cv2.flip(image, 1, dst=image)
+        result[0] = 0
+        return image, cv2.flip(image, 0, other), other
+
+    agrees(flipped, IMAGE, MASK)
+
+
+def test_a_channel_axis_of_one_is_dropped():
+    agrees(lambda mask: cv2.copyMakeBorder(mask, 1, 2, 0, 0, cv2.BORDER_REPLICATE), MASK[..., None])
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda x: cv2.warpAffine(x, np.eye(2, 3), (4, 4), borderMode=cv2.BORDER_TRANSPARENT), "BORDER_TRANSPARENT"),
+        (lambda x: cv2.cvtColor(x, cv2.COLOR_RGB2Luv), "colour conversion"),
+        (lambda x: cv2.cvtColor(x / 255, cv2.COLOR_RGB2HSV), "depth"),
+        (lambda x: cv2.resize(x, (4.0, 4.0)), "integer"),
+        (lambda x: cv2.circle(x, (4, 4), 3, (1, 2, 3), 2), "not filled"),
+    ],
+)
+def test_what_cannot_be_matched_is_refused(function, reason):
+    with pytest.raises(ConversionError, match=reason):
+        generate(function, IMAGE)
