@@ -2,55 +2,226 @@
 
 from __future__ import annotations
 
+import functools
+import zlib
 from collections.abc import Callable
 from typing import Any
 
 import cv2
+import numpy
 
-from np2tf.ruleapi import Array, np, require, rule
+from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, require, rule
+from np2tf_rules.cv2 import ellipses, spans
 from np2tf_rules.cv2.arguments import BYTE, image, integer, pair, per_channel, saturated, stand_in
-from np2tf_rules.numpy.lanes import counting, shaped
+from np2tf_rules.cv2.spans import FINE, Canvas, Point, covered
+from np2tf_rules.numpy.lanes import counting, larger, part, shaped
 
 _PLAIN = "no antialiasing or `shift`"
+_FARTHEST = 1 << 24  # OpenCV's own arithmetic overflows not far beyond this
+_THICKEST = 32767
+_LIMITS = f"LINE_8; {_PLAIN}; coordinates below 2**24; refused if the installed OpenCV draws unlike 5.1"
+_SAMPLER_CHECKSUM = 0x8B5F71F1
+_TRIANGLE = "np.int32([[k0, 0], [4, j0], [1, 5]])"
 
 
-def _painted(img: Array, covers: Callable[[Any, Any], Any], color: Any, line_type: int, shift: int) -> Array:
-    """`covers` takes a row of x and a column of y."""
+@functools.cache
+def _draws_as_expected() -> bool:
+    """Releases differ in how they clip and round."""
+    sheets = numpy.zeros((7, 40, 50), BYTE)
+    corners = numpy.array([[-31, 7], [22, -13], [67, 29], [30, 21], [11, 58]], numpy.int32)
+    cv2.polylines(sheets[0], [corners], True, (1,))
+    cv2.polylines(sheets[1], [corners], False, (1,), 5)
+    cv2.fillPoly(sheets[2], [corners], (1,))
+    cv2.fillConvexPoly(sheets[3], corners, (1,))
+    for sheet, (end, thickness) in zip(sheets[4:], [(360, 1), (360, 3), (250, -1)]):
+        cv2.ellipse(sheet, (20, 15), (33, 12), 25, 0, end, (1,), thickness)
+    return zlib.crc32(sheets.tobytes()) == _SAMPLER_CHECKSUM
+
+
+def _require_matched(img: Array, line_type: int, *coordinates: Any) -> None:
+    if line_type != cv2.LINE_8 and (line_type != cv2.LINE_AA or img.dtype == BYTE):
+        raise NotImplementedError("antialiasing, and any other line type than LINE_8")
+    if not _draws_as_expected():
+        raise NotImplementedError(f"OpenCV {cv2.__version__} draws this shape in a way of its own")
+    for value in coordinates:
+        require(abs(value) < _FARTHEST, "a coordinate must be below 2**24", NotImplementedError)
+
+
+def _painted(img: Array, covers: Callable[[Canvas], Any], color: Any, line_type: int, shift: int) -> Array:
     x = image(img, may_be_empty=True)
     if shift or (line_type == cv2.LINE_AA and x.dtype == BYTE):
         raise NotImplementedError("antialiasing, and `shift`")
     cv2.circle(stand_in(img), (0, 0), 1, (0,))
-    inside = covers(counting(x.shape[1]), counting(x.shape[0])[:, None])
+    inside = covers(Canvas(x.shape[1], x.shape[0]))
     paint = saturated(per_channel(color, x.shape[2]), x.dtype)
     img[...] = shaped(np.where(inside[..., None], paint, x), *img.shape)
     return img
 
 
+def _thickness(value: Any, least: int = -(1 << 31)) -> Any:
+    thickness = integer(value)
+    require((thickness >= least) & (thickness <= _THICKEST), "the thickness is out of range", cv2.error)
+    return thickness
+
+
 @rule(
     cv2.rectangle,
-    uses="cv2.rectangle(u2, (j0, 1), (2, k0 + 2), 300, -1)",
-    limits=f"between two corners, filled or 1 pixel thick; {_PLAIN}",
+    uses=["cv2.rectangle(u2, (j0, 1), (2, k0 + 2), 300, -1)", "cv2.rectangle(d2, (-1, 2), (j0, 9), 1, k0 + 1)"],
+    limits=f"between two corners; {_PLAIN}",
 )
 def rectangle(
-    img: Array, pt1: Any, pt2: Any, color: Any, thickness: int = 1, lineType: int = cv2.LINE_8, shift: int = 0
+    img: Array, pt1: Any, pt2: Any, color: Any, thickness: Any = 1, lineType: int = cv2.LINE_8, shift: int = 0
 ) -> Any:
-    if thickness > 1 or len(pt1) != 2:
-        raise NotImplementedError("a thick outline, and a rectangle given as four numbers")
+    if len(pt1) != 2:
+        raise NotImplementedError("a rectangle given as four numbers")
     (left, right), (top, bottom) = ((np.minimum(*ends), np.maximum(*ends)) for ends in zip(pair(pt1), pair(pt2)))
+    thickness = _thickness(thickness)
+    if is_thick := bool(thickness > 1):
+        _require_matched(img, lineType, left, right, top, bottom)
 
-    def covers(x: Any, y: Any) -> Any:
-        box = ((x >= left) & (x <= right)) & ((y >= top) & (y <= bottom))
-        return box if thickness < 0 else box & (((x == left) | (x == right)) | ((y == top) | (y == bottom)))
+    def covers(canvas: Canvas) -> Any:
+        x, y = counting(canvas.width), canvas.rows[:, None]
+        beside, beyond = np.maximum(left - x, x - right), np.maximum(top - y, y - bottom)  # negative inside
+        if is_thick:
+            radius = (thickness + 1) // 2
+            outer = np.maximum(beside, 0) ** 2 <= radius**2 - np.maximum(beyond, 0) ** 2
+            return outer & ((beside >= -radius) | (beyond >= -radius))
+        box = (beside <= 0) & (beyond <= 0)
+        return box if thickness < 0 else box & ((beside == 0) | (beyond == 0))
 
     return _painted(img, covers, color, lineType, shift)
 
 
-@rule(cv2.circle, uses="cv2.circle(d2, (k0, 1), j0, 0.5, cv2.FILLED)", limits=f"filled, with LINE_8; {_PLAIN}")
+@rule(
+    cv2.circle,
+    uses=["cv2.circle(d2, (k0, 1), j0, 0.5, cv2.FILLED)", "cv2.circle(u2, (k0, 1), j0, 7)"],
+    limits=_LIMITS,
+)
 def circle(
-    img: Array, center: Any, radius: Any, color: Any, thickness: int = 1, lineType: int = cv2.LINE_8, shift: int = 0
+    img: Array, center: Any, radius: Any, color: Any, thickness: Any = 1, lineType: int = cv2.LINE_8, shift: int = 0
 ) -> Any:
-    if thickness >= 0 or lineType != cv2.LINE_8:
-        raise NotImplementedError("a circle that is not filled, or has another line type than LINE_8")
-    (column, row), radius = pair(center), integer(radius)
+    (column, row), radius, thickness = pair(center), integer(radius), _thickness(thickness)
     require(radius >= 0, "the radius cannot be negative", cv2.error)
-    return _painted(img, lambda x, y: (x - column) ** 2 <= radius**2 - (y - row) ** 2, color, lineType, shift)
+    if thickness > 1 or lineType != cv2.LINE_8:
+        if img.dtype != BYTE and lineType == cv2.LINE_AA:
+            return circle(img, center, radius, color, thickness, cv2.LINE_8, shift)
+        return ellipse(img, center, (radius, radius), 0, 0, 360, color, thickness, lineType, shift)
+
+    def covers(canvas: Canvas) -> Any:
+        x, y = abs(counting(canvas.width) - column), abs(canvas.rows[:, None] - row)
+        disc = x**2 <= radius**2 - y**2
+        if thickness < 0:
+            return disc
+        return disc & (((x + 1) ** 2 > radius**2 - y**2) | (x**2 > radius**2 - (y + 1) ** 2))
+
+    return _painted(img, covers, color, lineType, shift)
+
+
+@rule(cv2.ellipse, uses="cv2.ellipse(u2, (2, k0), (j0, 2), t0 * 90, 0, 360, 9, -1)", limits=f"not as a box; {_LIMITS}")
+def ellipse(
+    img: Array,
+    center: Any,
+    axes: Any,
+    angle: Any,
+    startAngle: Any,
+    endAngle: Any,
+    color: Any,
+    thickness: Any = 1,
+    lineType: int = cv2.LINE_8,
+    shift: int = 0,
+) -> Any:
+    centre, radii, thickness = pair(center), pair(axes), _thickness(thickness)
+    turn, start, end = (integer(asarray(np.rint(asarray(a, FLOAT)), INT)) for a in (angle, startAngle, endAngle))
+    require((radii[0] >= 0) & (radii[1] >= 0), "the axes cannot be negative", cv2.error)
+    _require_matched(img, lineType, *centre, *radii)
+
+    def covers(canvas: Canvas) -> Any:
+        corners = ellipses.corners(centre, radii, turn, start, end)
+        if thickness >= 0:
+            return ellipses.outline(corners, thickness, canvas)
+        if end - start >= 360:
+            return covered(spans.fine_polygons(corners[0][None], corners[1][None], canvas), canvas)
+        return ellipses.sector(corners, centre, canvas)
+
+    return _painted(img, covers, color, lineType, shift)
+
+
+def _strokes(start: Point, end: Point, thickness: Any, capped: Any, canvas: Canvas) -> Any:
+    if thickness > 1:
+        return covered(spans.thick_lines(start, end, thickness, canvas, capped), canvas)
+    return covered([spans.thin_lines(start, end, canvas)], canvas)
+
+
+@rule(cv2.line, uses="cv2.line(u2, (k0, -1), (j0, 7), 200)", limits=_LIMITS)
+def line(
+    img: Array, pt1: Any, pt2: Any, color: Any, thickness: Any = 1, lineType: int = cv2.LINE_8, shift: int = 0
+) -> Any:
+    ends, thickness = np.stack([*pair(pt1), *pair(pt2)])[:, None], _thickness(thickness, 1)
+    _require_matched(img, lineType, ends)
+    covers = functools.partial(_strokes, (ends[0], ends[1]), (ends[2], ends[3]), thickness, np.ones(1, bool))
+    return _painted(img, covers, color, lineType, shift)
+
+
+def _corners(points: Any, is_many: bool = False) -> Array:
+    """As [polygons, corners, 2]."""
+    x = asarray(points)
+    x = x if is_many else x[None]
+    if x.ndim not in (3, 4) or int(x.shape[-1]) != 2 or (x.ndim == 4 and 1 not in map(int, x.shape[1:3])):
+        raise NotImplementedError("a polygon's points have the shape [N,2] or [N,1,2]")
+    cv2.fillConvexPoly(numpy.zeros((1, 1), BYTE), numpy.zeros((3, 2), x.dtype), (0,))
+    count = x.shape[1] * (x.shape[2] if x.ndim == 4 else 1)
+    return asarray(shaped(x, x.shape[0], count, 2), INT)
+
+
+def _polygons(pts: Any) -> list[Array]:
+    """Groups of polygons with one number of corners."""
+    if not isinstance(pts, (list, tuple)):
+        return [_corners(pts, is_many=True)]
+    if not all(isinstance(points, Array | numpy.ndarray) for points in pts):
+        raise cv2.error("each polygon must be an array")
+    return [_corners(points) for points in pts] or [asarray(numpy.zeros((0, 1, 2), INT))]
+
+
+def _edges(groups: list[Array], is_closed: bool = True) -> tuple[Point, Point, Any]:
+    """Their starts, their ends, and whether each is the first of an open path."""
+    starts, ends, leads = [], [], []
+    for group in groups:
+        count = group.shape[1] if is_closed else larger(group.shape[1] - 1, 0)
+        total = group.shape[0] * count
+        starts.append(shaped(part(group, 0, count, 1), total, 2))
+        ends.append(shaped(part(np.roll(group, -1, axis=1), 0, count, 1), total, 2))
+        leads.append((counting(total) % larger(count, 1) == 0) & (not is_closed))
+    start, end = np.concatenate(starts), np.concatenate(ends)
+    return (start[:, 0], start[:, 1]), (end[:, 0], end[:, 1]), np.concatenate(leads)
+
+
+@rule(cv2.polylines, uses=f"cv2.polylines(u2, [{_TRIANGLE}], False, 200)", limits=_LIMITS)
+def polylines(
+    img: Array, pts: Any, isClosed: bool, color: Any, thickness: Any = 1, lineType: int = cv2.LINE_8, shift: int = 0
+) -> Any:
+    groups, thickness = _polygons(pts), _thickness(thickness, 0)
+    _require_matched(img, lineType, *groups)
+    start, end, capped = _edges(groups, isClosed)
+    return _painted(img, functools.partial(_strokes, start, end, thickness, capped), color, lineType, shift)
+
+
+@rule(cv2.fillPoly, uses=f"cv2.fillPoly(d2, [{_TRIANGLE}], 1)", limits=_LIMITS)
+def fillPoly(img: Array, pts: Any, color: Any, lineType: int = cv2.LINE_8, shift: int = 0, offset: Any = None) -> Any:
+    groups = [group + np.stack(pair(offset)) for group in _polygons(pts)]
+    _require_matched(img, lineType, *groups)
+    start, end, _ = _edges(groups)
+    return _painted(img, functools.partial(spans.filled, start, end), color, lineType, shift)
+
+
+@rule(cv2.fillConvexPoly, uses=f"cv2.fillConvexPoly(u2, {_TRIANGLE}, 200)", limits=_LIMITS)
+def fillConvexPoly(img: Array, points: Array, color: Any, lineType: int = cv2.LINE_8, shift: int = 0) -> Any:
+    corners = _corners(points)
+    _require_matched(img, lineType, corners)
+    require(corners.size > 0, "the polygon has no points", NotImplementedError)
+    start, end, _ = _edges([corners])
+
+    def covers(canvas: Canvas) -> Any:
+        inside = spans.convex_insides(corners[..., 0] * FINE, corners[..., 1] * FINE, canvas)
+        return covered([inside, spans.thin_lines(start, end, canvas)], canvas)
+
+    return _painted(img, covers, color, lineType, shift)
