@@ -1,0 +1,66 @@
+"""Compression artefacts: cv2.imencode to JPEG, followed by cv2.imdecode."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import cv2
+import numpy
+import tensorflow as tf
+
+from np2tf.ruleapi import Array, Model, Static, asarray, fresh, np, ops, rule, static
+from np2tf_rules.cv2.arguments import BYTE, INT32, image, integer, plain
+from np2tf_rules.numpy.lanes import run
+
+_AS_RGB = 256  # IMREAD_COLOR_RGB, which older versions lack
+_DEFAULT_QUALITY = 95
+_LIMITS = "JPEG of uint8, with no setting but the quality; the bytes can only be passed from imencode to imdecode"
+_USE = "cv2.imdecode(cv2.imencode('.jpg', u2, [cv2.IMWRITE_JPEG_QUALITY, 20 * j0 + 5])[1], cv2.IMREAD_COLOR)"
+
+
+def _through_jpeg(pixels: Any, quality: Any, channels: int) -> Any:
+    """Compressed and decompressed, in RGB order."""
+    contents = tf.raw_ops.EncodeJpegVariableQuality(images=pixels, quality=quality)
+    return tf.io.decode_jpeg(contents, channels, dct_method="INTEGER_ACCURATE")
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded(Model):
+    """Stands for the bytes, which are never shown: TensorFlow's have another header than OpenCV's."""
+
+    _pixels: Array
+    _quality: Any
+    stands_for = numpy.ndarray
+
+    def __array__(self, *_: Any) -> NoReturn:
+        raise NotImplementedError("the bytes from cv2.imencode can only be passed to cv2.imdecode")
+
+    __len__ = __iter__ = __getitem__ = __bool__ = __array__
+
+    def decoded(self, channels: int) -> Any:
+        kernel = ops.Kernel(f"{{_through_jpeg}}({{0}}, {{1}}, {channels})", (_through_jpeg,), can_fail=True)
+        return run(kernel, [self._pixels, self._quality], BYTE, [*self._pixels.shape[:2], channels])
+
+
+@rule(cv2.imencode, uses=_USE, limits=_LIMITS)
+def imencode(ext: str, img: Array, params: Any = None) -> Any:
+    x, settings = image(img), [] if params is None else list(params)
+    if ext.lower() not in (".jpg", ".jpeg", ".jpe") or x.dtype != BYTE or x.shape[2] not in (1, 3, 4):
+        raise NotImplementedError("encoding anything but a JPEG of uint8 with 1, 3 or 4 channels")
+    if settings and (len(settings) != 2 or static(settings[0]) != cv2.IMWRITE_JPEG_QUALITY):
+        raise NotImplementedError("any other setting than IMWRITE_JPEG_QUALITY")
+    quality = np.clip(integer(settings[1]), 0, 100) if settings else _DEFAULT_QUALITY
+    pixels = x if x.shape[2] == 1 else x[..., 2::-1]
+    return True, Encoded(fresh(pixels.ir), asarray(quality, INT32))  # a copy, since the image may change later
+
+
+@rule(cv2.imdecode, uses=_USE.replace("COLOR", "UNCHANGED"), limits=_LIMITS, contiguous=True)
+def imdecode(buf: Any, flags: Static) -> Any:
+    if not isinstance(buf, Encoded):
+        raise NotImplementedError("decoding bytes that do not come straight from cv2.imencode")
+    channels = {cv2.IMREAD_UNCHANGED: buf._pixels.shape[2], cv2.IMREAD_GRAYSCALE: 1, cv2.IMREAD_COLOR: 3, _AS_RGB: 3}
+    if flags not in channels:
+        raise NotImplementedError("cv2.imdecode takes IMREAD_COLOR, IMREAD_GRAYSCALE or IMREAD_UNCHANGED")
+    pixels = buf.decoded(channels[flags])
+    return plain(pixels if flags == _AS_RGB else pixels[..., ::-1])
