@@ -9,13 +9,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from np2tf import emit, trees
 from np2tf.emit.text import free_name
 from np2tf.errors import ConversionError, Note
 from np2tf.frontend.entry import Captures, evaluate, plain_function, with_deep_stack
-from np2tf.ir.core import FLOAT, DType, Region
+from np2tf.ir.core import FLOAT, SINGLE, DType, Region
 from np2tf.ir.program import Input, Output, Program
 from np2tf.ir.verify import verify
 from np2tf.passes.batching import batched
@@ -28,7 +26,7 @@ from np2tf.passes.widths import NARROWER, safe_widths
 from np2tf.signature import Kind, Options, Spec
 
 VERIFY = bool(os.environ.get("NP2TF_VERIFY"))  # the tests set it
-_OTHER_PRECISION: dict[DType, DType] = {np.dtype("float32"): FLOAT, FLOAT: np.dtype("float32")}
+_OTHER_PRECISION: dict[DType, DType] = {SINGLE: FLOAT, FLOAT: SINGLE}
 
 
 def _then(program: Program, *passes: Callable[[Program], Program]) -> Program:

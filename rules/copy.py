@@ -6,10 +6,12 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from np2tf.ruleapi import Array, Kind, decided, fresh, lists, python, rule
+from np2tf.ruleapi import Array, Kind, Model, decided, fresh, lists, python, rule
 
 
 def _copied(value: Any, member: Callable[[Any], Any]) -> Any:
+    if isinstance(value, Model) and hasattr(value, "__copy__"):
+        return value.__copy__()
     if python.special_method(value, "__copy__") or python.special_method(value, "__deepcopy__"):
         raise NotImplementedError("an object that copies itself")
     if isinstance(value, Array):
@@ -17,10 +19,10 @@ def _copied(value: Any, member: Callable[[Any], Any]) -> Any:
     if isinstance(value, tuple):
         return python.same_tuple(value, map(member, value))
     if isinstance(value, lists.List):
-        return python.to_list(python.mapped(member, value))
+        return value.like(lists.List(lists.entries_of(python.to_list(python.mapped(member, value)))).cell)
     if isinstance(value, (python.Dict, python.Instance)):
         content = type(value.cell.read())({key: member(item) for key, item in value.entries().items()})
-        return python.Dict(content) if isinstance(value, python.Dict) else python.Instance(value.of_class, content)
+        return value.like(python.Dict(content).cell)
     if hasattr(value, "bit_generator") or hasattr(value, "getstate") or hasattr(value, "get_state"):
         raise NotImplementedError("a copy of a random generator")
     return value

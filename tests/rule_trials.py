@@ -20,6 +20,7 @@ from np2tf.signature import Options, Spec
 
 MODULES = {"np": "numpy", "tf": "tensorflow", "Image": "PIL.Image"}
 MODULES |= {name: name for name in ("math", "cmath", "scipy", "cv2", "itertools", "functools", "operator")}
+MODULES["collections"] = "collections"
 ROUNDING = {2: 1e-2, 4: 2e-5, 8: 1e-11}  # by the bytes of the narrowest float, as a share of the largest magnitude
 _UNKNOWN = -1
 _serial = itertools.count()

@@ -12,12 +12,11 @@ from np2tf import trees
 from np2tf.emit.code import Variable, listed, tupled
 from np2tf.emit.constants import literal
 from np2tf.emit.module import OWN_NAME, Module
-from np2tf.emit.precision import SINGLE
 from np2tf.emit.printing import Printer, indented
 from np2tf.emit.shapes import is_exact
 from np2tf.emit.text import docstring_lines, free_name, identifier
 from np2tf.emit.writer import Writer
-from np2tf.ir.core import FLOAT, Constant, Value
+from np2tf.ir.core import FLOAT, SINGLE, Constant, Value
 from np2tf.ir.ops import Kernel
 from np2tf.ir.program import Input, Output, Program
 from np2tf.runtime import arguments, draws

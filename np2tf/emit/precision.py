@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from np2tf.ir import ops
-from np2tf.ir.core import FLOAT, Constant, Node, Region, Size, Value
+from np2tf.ir.core import FLOAT, SINGLE, Constant, Node, Region, Size, Value
 from np2tf.ir.program import Program
-
-SINGLE = np.dtype("float32")
 
 
 def unrounded_constants(single: Program, double: Program) -> dict[Value, Constant] | None:

@@ -40,13 +40,18 @@ def keeps_static_shape(node: Node, exact: set[Value]) -> bool:
     return isinstance(primitive, ops.Elementwise) or primitive in _INFERRED
 
 
-def pins_a_size(node: Node) -> bool:
-    """Whether a node that may not run implies a number for an unknown size.
+def constrained_operands(node: Node) -> list[Value]:
+    """The operands whose unknown sizes a node that may not run ties to a number, or to one another.
 
-    Grappler would take that number for the size everywhere, even in the test that guards the node. Slicing the
-    operand with `[:]`, which copies nothing, hides the link.
+    Grappler would hold them to that everywhere, even in the test that guards the node. Slicing such an operand with
+    `[:]`, which copies nothing, hides the link.
     """
-    if node.primitive not in (ops.RESHAPE, ops.WITH_SHAPE) or node.output.scope is None or not node.output.scope.depth:
-        return False
-    before, after = (sum(isinstance(size, Value) for size in v.shape) for v in (node.operands[0], node.output))
-    return after < before if node.primitive is ops.WITH_SHAPE else after == 0 < before
+    if not node.outputs or node.output.scope is None or not node.output.scope.depth:
+        return []
+    unknown = [operand for operand in dict.fromkeys(node.operands) if not operand.is_static]
+    if isinstance(node.primitive, ops.Kernel):
+        return unknown
+    if node.primitive is ops.WITH_SHAPE:
+        pairs = zip(node.operands[0].shape, node.output.shape)
+        return unknown if any(isinstance(old, Value) and old is not new for old, new in pairs) else []
+    return unknown if node.primitive is ops.RESHAPE and node.output.is_static else []

@@ -12,10 +12,11 @@ from dataclasses import replace
 from np2tf.emit.boundary import EntryPoint, seed_parameter
 from np2tf.emit.module import Module
 from np2tf.emit.pipeline import Pipeline, pipeline_source
-from np2tf.emit.precision import SINGLE, unrounded_constants
+from np2tf.emit.precision import unrounded_constants
 from np2tf.emit.sinking import sink
 from np2tf.emit.text import docstring_lines
 from np2tf.ir.cloner import rewritten
+from np2tf.ir.core import SINGLE
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
 from np2tf.passes.fences import fence

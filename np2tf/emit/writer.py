@@ -11,13 +11,12 @@ from np2tf.emit import constants, regions
 from np2tf.emit.code import TOKEN, Function, Statement, Symbols, Variable, listed
 from np2tf.emit.hints import name_hint, size_hint, table_hint
 from np2tf.emit.module import Module
-from np2tf.emit.precision import SINGLE
-from np2tf.emit.shapes import keeps_static_shape, pins_a_size
+from np2tf.emit.shapes import constrained_operands, keeps_static_shape
 from np2tf.emit.subscripts import Subscript, subscript_of
 from np2tf.emit.tidy import tidy
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
-from np2tf.ir.core import Constant, DType, Node, Region, Size, Value
+from np2tf.ir.core import SINGLE, Constant, DType, Node, Region, Size, Value
 
 
 class Writer:
@@ -137,9 +136,8 @@ class Writer:
     def _write_plain(self, node: Node) -> None:
         subscript = subscript_of(self, node)
         text = str(subscript) if subscript else node.primitive.emit(self, node)
-        if pins_a_size(node):
-            source = self.tensor(node.operands[0])
-            text = text.replace(source, f"{source}[:]", 1)
+        for source in map(self.tensor, constrained_operands(node)):
+            text = text.replace(source, f"{source}[:]")
         if TOKEN.fullmatch(text) and len(node.outputs) == 1:
             self._alias(node.output, text)
             return

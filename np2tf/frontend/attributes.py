@@ -22,6 +22,7 @@ from np2tf.removed import refuse_if_removed
 from np2tf.signature import Kind, Untyped
 from np2tf.staging.array import Array, Bound
 from np2tf.staging.decisions import decided
+from np2tf.staging.heap import Ref
 from np2tf.staging.lists import List, Range
 from np2tf.staging.native import CAPTURED, adopt, capture
 from np2tf.staging.objects import UNBOUND, Dict, Instance, Model, Staged
@@ -61,7 +62,7 @@ def type_of(value: Any) -> type:
         return value.python_type
     if isinstance(value, Instance):
         return value.of_class
-    if isinstance(value, (Model, Staged)) and hasattr(value, "stands_for"):
+    if isinstance(value, (Model, Staged, Ref)) and hasattr(value, "stands_for"):
         return value.stands_for
     stand_ins = {List: list, Dict: dict, Range: range, Closure: types.FunctionType, Bound: types.MethodType}
     return stand_ins.get(type(value), type(value))

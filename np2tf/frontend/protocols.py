@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from np2tf.errors import Code, ConversionError, NeedsType
-from np2tf.frontend import attributes, calls, iterables
+from np2tf.frontend import attributes, calls
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
@@ -177,6 +177,8 @@ def _repeated(sequence: Any, times: Size) -> Any:
 
 def _of_sequences(function: Operator, left: Any, right: Any) -> Any:
     alike = isinstance(left, (tuple, List)) and isinstance(right, tuple if isinstance(left, tuple) else List)
+    if alike and isinstance(left, List) and {type(left), type(right)} != {List}:
+        raise NotImplementedError(f"`{function.__name__}` on a deque")
     if function is operator.add and alike:
         joined = List((*lists.entries_of(left), *lists.entries_of(right)))
         return tuple(joined.cell.read()) if isinstance(left, tuple) else joined
@@ -205,7 +207,7 @@ def in_place(function: Operator, left: Any, right: Any) -> Any:
         if isinstance(target, Array) and target.kind is Kind.ARRAY:
             return calls.invoke(UFUNCS[function], (target, right), {"out": target})
         if isinstance(target, List) and function is operator.add:
-            target.extend(lists.entries_of(iterables.to_list(right)))
+            calls.invoke(attributes.get_attribute(target, "extend"), (right,), {})
         elif isinstance(target, (List, Dict)):
             target.cell.write(decided(binary(function, target, right)).cell.read())
         elif method := users_method(target, f"__i{function.__name__.rstrip('_')}__"):

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from np2tf.errors import ConversionError
 from np2tf.frontend.attributes import Super, formats_itself, get_attribute, set_attribute, special_method, type_of
 from np2tf.frontend.calls import invoke
 from np2tf.frontend.iterables import Indexed, Iterator, Stream, drive, for_each, indexed, source_of, to_list, unpack
@@ -16,14 +17,14 @@ from np2tf.staging import lists
 from np2tf.staging.branching import branch, either, settle
 from np2tf.staging.decisions import Choice, decided
 from np2tf.staging.limits import too_large
-from np2tf.staging.native import NotConstant, adopt, same_tuple, static, to_native
+from np2tf.staging.native import CAPTURED, NotConstant, adopt, same_tuple, static, to_native
 from np2tf.staging.objects import UNBOUND, Dict, DictView, Instance, Model
 from np2tf.staging.stage import Raised
 
 # fmt: off
 __all__ = [
     "UNBOUND", "Dict", "DictView", "Indexed", "Instance", "Iterator", "Message", "NotConstant", "Raised", "Stream",
-    "Super", "Transparent", "for_any_variant", "formats_itself", "too_large",
+    "Super", "Transparent", "for_any_variant", "formats_itself", "too_large", "unordered", "captured_write",
     "adopt", "binary", "branch", "contains", "drive", "either", "equal", "for_each", "get_attribute", "get_item",
     "holds_text", "indexed", "invoke", "look_up", "mapped", "negated", "same_tuple", "set_attribute", "set_item",
     "settle", "source_of", "special_method", "static", "to_list", "to_native", "truth", "type_of", "unary", "unpack",
@@ -55,6 +56,16 @@ def mapped(function: Callable[[Any], Any], iterable: Any) -> Iterator:
     if isinstance(source, Stream):
         return Iterator(Stream(lambda consumer: source.push(lambda item: consumer(function(item)))))
     return Iterator(Indexed(source.count, lambda index: function(source.at(index)), source.is_uniform))
+
+
+def unordered(iterable: Any) -> Any:
+    """For a consumer to which order makes no difference, and which may therefore take a set of run-time values."""
+    method = special_method(iterable, "__unordered__") if isinstance(iterable, Model) else None
+    return method() if method else iterable
+
+
+def captured_write() -> ConversionError:
+    return ConversionError(*CAPTURED)
 
 
 def holds_text(value: Any) -> bool:

@@ -47,8 +47,11 @@ def contains(container: Any, item: Any) -> Any:
             holder = holder.table
         if isinstance(holder, Dict) and not isinstance(sought, Array):
             return holder.get(static(sought)) is not UNBOUND
-        members = holder if isinstance(holder, Array) else decided(iterables.to_list(holder))
+        members = listed = holder if isinstance(holder, Array) else decided(iterables.to_list(holder))
         plain = None if isinstance(members, Array) else lists.fixed_items(members)
+        if plain is None and not isinstance(members, Array) and not conversion.is_scalar(sought):
+            members = lists.tabulated(lists.length(members), lambda k: equal(lists.item(listed, k), sought))
+            sought = True
         if plain is None or (
             len(plain) > _LONG_LIST and isinstance(sought, Array) and all(map(conversion.is_scalar, plain))
         ):
@@ -87,11 +90,7 @@ def _get_item(container: Any, key: Any) -> Any:
     if isinstance(container, Array):
         return container[key]
     if isinstance(container, Dict):
-
-        def missing() -> Any:
-            raise Raised(KeyError(key if isinstance(key, (str, int)) else "the key is not in the dict"))
-
-        return look_up(container, key, missing)
+        return look_up(container, key, lambda: container.missing(key))
     if method := users_method(container, "__getitem__"):
         return calls.invoke(method, (key,), {})
     key = operand_of(key)

@@ -24,7 +24,7 @@ Size: TypeAlias = "int | Value"
 Shape: TypeAlias = "tuple[int | Value, ...]"
 Interval: TypeAlias = tuple[float, float]  # exact Python ints for integers; finite only if NaN is impossible
 
-BOOL, INT, FLOAT, KEY = (np.dtype(name) for name in ("bool", "int64", "float64", "uint64"))
+BOOL, INT, FLOAT, SINGLE, KEY = (np.dtype(name) for name in ("bool", "int64", "float64", "float32", "uint64"))
 UNBOUNDED: Interval = (-math.inf, math.inf)
 LARGEST_SIZE = 2**31 - 1
 LARGEST_CONSTANT = 1 << 25  # elements; a larger array is left to be computed at run time

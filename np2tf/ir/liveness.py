@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from np2tf.ir import ops
-from np2tf.ir.core import Node, Region, Value
+from np2tf.ir.core import Node, Region, Size, Value
 
 
 def prune(region: Region, keep_sizes: bool = True) -> None:
@@ -26,6 +26,17 @@ def needs(node: Node) -> Iterator[Value]:
     for region in node.regions:
         yield from region.results
         yield from itertools.chain.from_iterable(map(needs, region.nodes))
+
+
+def owners(values: Iterable[Size]) -> set[Value]:
+    """The values, with the tensor itself in place of a size that only it can tell."""
+    return {value.size_of[0] if value.size_of else value for value in values if isinstance(value, Value)}
+
+
+def prerequisites(node: Node) -> set[Value]:
+    """What must be defined before the node, for its code and for its types."""
+    sizes = (size for value in (*node.inputs, *node.outputs) for size in value.shape)
+    return owners((*node.inputs, *sizes)) - set(node.outputs)
 
 
 class _Liveness:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
-from np2tf.ir.core import INT, Node, Region, Size, Value
+from np2tf.ir.core import INT, Node, Region, Value
 from np2tf.ir.cost import elements, region_cost
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def _partitioned(batcher: Batcher, node: Node, taken: Sequence[Value]) -> list[V
     if batcher.active is not None:
         rows.append(ops.nonzero(~batcher.active))
         arms.append([ops.broadcast(ops.zero(part), (rows[-1].shape[0], *part.shape[1:])) for part in arms[0]])
-    return [ops.stitch(batcher.count, rows, _alike(parts)) for parts in zip(*arms)]
+    return [ops.stitch(batcher.count, rows, ops.padded_alike(parts)) for parts in zip(*arms)]
 
 
 def _has_static_results(batcher: Batcher, node: Node) -> bool:
@@ -89,17 +89,9 @@ def _chunked_arm(batcher: Batcher, region: Region, mask: Value, results: list[Va
     return ops.scan((total + (chunk - 1)) // chunk, results, body)[0]
 
 
-def _alike(parts: Sequence[Value]) -> list[Value]:
-    """Buffers padded to the same extents, whatever their row counts."""
-    shape: list[Size] = list(parts[0].shape[1:])
-    for part in parts[1:]:
-        shape = [a if a == b else as_size(ops.maximum(a, b)) for a, b in zip(shape, part.shape[1:])]
-    return [ops.fit(part, (part.shape[0], *shape)) for part in parts]
-
-
 def select_rows(taken: Sequence[Value], parts: Sequence[Value]) -> Value:
     """Each row from the last part whose mask holds it, or else from the first."""
-    parts = _alike(parts)
+    parts = ops.padded_alike(parts)
     if len(parts) == 2 and (flipped := _flipped_crop(taken[1], *parts)) is not None:
         return flipped
     result = ops.unbroadcast(parts[0])

@@ -14,7 +14,7 @@ from np2tf.ir.builder import Scope
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Origin, Region, Size, Value
 from np2tf.ir.cost import elements, node_cost
-from np2tf.ir.liveness import prune
+from np2tf.ir.liveness import prerequisites, prune
 from np2tf.ir.program import Program
 from np2tf.passes.short_reductions import unrolled_reduction
 
@@ -126,7 +126,7 @@ class _Fuser(Cloner):
         steps: dict[Node, int] = {}
         users: dict[Node, list[Node]] = {node: [] for node in nodes}
         for node in nodes:
-            sources = [source for source in _sources(node) if source in steps]
+            sources = [value.node for value in prerequisites(node) if value.node is not None and value.node in steps]
             for source in sources:
                 users[source].append(node)
             is_size = _is_size_arithmetic(node) and self._is_static(node.output)
@@ -164,12 +164,6 @@ class _Fuser(Cloner):
                 self.builder.remark("fused by XLA")
         for old, new in zip(outputs, results):
             self.define(old, new)
-
-
-def _sources(node: Node) -> list[Node]:
-    sizes = [size for value in node.outputs for size in value.shape if isinstance(size, Value)]
-    owners = (value.size_of[0] if value.size_of else value for value in (*node.inputs, *sizes))
-    return [owner.node for owner in owners if owner.node is not None and owner.node is not node]
 
 
 def _is_size_arithmetic(node: Node) -> bool:

@@ -14,10 +14,11 @@ from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import INT, Node, Size, Value
 from np2tf.ir.cost import elements, likely
 from np2tf.ir.linear import Linear, difference, linear
-from np2tf.ir.liveness import prune
+from np2tf.ir.liveness import owners, prerequisites, prune
 
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
 _ALWAYS_FITS = 1 << 16  # elements
+_SMALLEST_CHUNK = 2  # iterations
 _SMALL = 64  # elements per iteration: worth computing apart from the state that a loop carries
 
 
@@ -111,15 +112,6 @@ def _trip_count(loop: ops.LoopBuilder) -> Size | None:
     return None
 
 
-def _owners(values: Iterable[Size]) -> set[Value]:
-    return {value.size_of[0] if value.size_of else value for value in values if isinstance(value, Value)}
-
-
-def _needs(node: Node) -> set[Value]:
-    sizes = (size for value in (*node.inputs, *node.outputs) for size in value.shape)
-    return _owners((*node.inputs, *sizes)) - set(node.outputs)
-
-
 def _is_small(value: Value) -> bool:
     return all(map(is_visible, value.shape)) and elements(value) <= _SMALL
 
@@ -130,7 +122,7 @@ class _Splitter:
     def __init__(self, loop: ops.LoopBuilder, count: Size) -> None:
         self.loop, self.count, self.body = loop, count, loop.scope.region
         self.carried = len(loop.firsts)
-        used = {value for node in self.body.nodes for value in _needs(node)} | _owners(self.body.results)
+        used = {value for node in self.body.nodes for value in prerequisites(node)} | owners(self.body.results)
         params = self.body.params[1:]
         # A carry that is never read only keeps the last iteration's value.
         self.live = [k for k, param in enumerate(params) if param in used or not _is_small(param)]
@@ -138,7 +130,11 @@ class _Splitter:
 
     def outputs(self) -> list[Value]:
         builder, results = current(), self.body.results[1:]
-        whole = not self.live and self._fits()
+        at_once = 0 if self.live else self._most_at_once()
+        whole = at_once >= likely(self.count)
+        if not whole and at_once >= _SMALLEST_CHUNK and self._has_even_results():
+            builder.remark(f"vectorised, {at_once} iterations at a time to bound the memory")
+            return self._in_chunks(at_once)
         builder.remark("vectorised" if whole else f"still a loop: {self._reason()}")
         self.batcher.define(self.loop.index, ops.iota(self.count))
         before, rest = self._independent(whole)
@@ -155,21 +151,36 @@ class _Splitter:
         carried = f"`{'`, `'.join(dict.fromkeys(names))}`" if names else "a result"
         return f"each iteration needs {carried} from the one before" if self.live else "it would need too much memory"
 
-    def _fits(self) -> bool:
+    def _most_at_once(self) -> int:
+        """How many iterations the memory allowance holds."""
         values = [output for node in self.body.walk() for output in node.outputs]
         unbounded = [size for v in values for size in v.shape if not is_visible(size) and not _is_bounded(size)]
         if unbounded and not _is_bounded(self.count):
-            return False
+            return 0
         trips = likely(self.count)
-        largest = max(map(elements, values), default=1) * trips
         data = [*map(elements, self.body.captured()), *(elements(result) * trips for result in self.body.results)]
-        return largest <= max(_ALWAYS_FITS, MEMORY_MULTIPLE * max(data))
+        return int(max(_ALWAYS_FITS, MEMORY_MULTIPLE * max(data)) // max([1, *map(elements, values)]))
+
+    def _has_even_results(self) -> bool:
+        return not self.carried and all(is_visible(size) for result in self.body.results for size in result.shape)
+
+    def _in_chunks(self, chunk: int) -> list[Value]:
+        def body(number: Value, _: list[Value]) -> tuple[list[Value], list[Value]]:
+            batcher, index = Batcher(chunk), number * chunk + ops.iota(chunk)
+            batcher.active = index < self.count
+            batcher.define(self.loop.index, ops.clamped(index, self.count))
+            batcher.run(self.body.nodes)
+            return [], list(map(batcher.lifted, self.body.results[1:]))
+
+        chunks = as_size((self.count + (chunk - 1)) // chunk)
+        stacks = [ops.reshape(x, (chunks * chunk, *x.shape[2:])) for x in ops.scan(chunks, [], body)[1]]
+        return [ops.slice_axis(stack, 0, 0, self.count) for stack in stacks]
 
     def _independent(self, whole: bool) -> tuple[list[Node], list[Node]]:
         later = {self.body.params[k + 1] for k in self.live}
         before, rest = [], []
         for node in self.body.nodes:
-            if whole or (later.isdisjoint(_needs(node)) and self._is_light(node)):
+            if whole or (later.isdisjoint(prerequisites(node)) and self._is_light(node)):
                 before.append(node)
             else:
                 rest.append(node)
@@ -183,19 +194,19 @@ class _Splitter:
     def _scan(self, before: Sequence[Node], rest: Sequence[Node]) -> dict[int, Value]:
         """Build the sequential part, then what follows from it. Gives the live carries' last values."""
         results = self.body.results[1:]
-        needed = _owners(results[k] for k in self.live)
+        needed = owners(results[k] for k in self.live)
         inside: list[Node] = []
         after: list[Node] = []
         for node in reversed(rest):
-            moves = self._is_light(node) and all(is_visible(v) or _is_small(v) for v in _needs(node))
+            moves = self._is_light(node) and all(is_visible(v) or _is_small(v) for v in prerequisites(node))
             if moves and needed.isdisjoint(node.outputs):
                 after.insert(0, node)
             else:
                 inside.insert(0, node)
-                needed |= _needs(node)
+                needed |= prerequisites(node)
         made = {*self.body.params[1:], *(output for node in inside for output in node.outputs)}
         wanted = [*(r for k, r in enumerate(results) if k not in self.live), *(v for n in after for v in n.inputs)]
-        exported = [value for value in dict.fromkeys(wanted) if _owners([value]) <= made]
+        exported = [value for value in dict.fromkeys(wanted) if owners([value]) <= made]
 
         copy = _Copy(self.loop, self.count, True, self.live)
         with current().inside(copy.loop.scope):

@@ -7,16 +7,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from np2tf.ir import ops
 from np2tf.ir.cloner import Cloner, rewritten
-from np2tf.ir.core import FLOAT, Node, Region, Value
+from np2tf.ir.core import FLOAT, SINGLE, Node, Region, Value
 from np2tf.ir.liveness import prune
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.program import Program
 
-SINGLE = np.dtype("float32")
 _ANY_FLOAT = (ops.REDUCE, ops.CUMULATIVE, ops.EINSUM, ops.STACK, ops.CONCAT, ops.PAD, ops.SCATTER)
 
 

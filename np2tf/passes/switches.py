@@ -8,7 +8,7 @@ from np2tf.ir import ops
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import INT, Node, Region, Value
 from np2tf.ir.cost import elements
-from np2tf.ir.liveness import prune
+from np2tf.ir.liveness import prerequisites, prune
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import simplified
@@ -23,11 +23,6 @@ def tidied_switches(program: Program) -> Program:
     return program
 
 
-def _uses(node: Node) -> set[Value]:
-    sizes = [size for value in node.outputs for size in value.shape if isinstance(size, Value)]
-    return {value.size_of[0] if value.size_of else value for value in (*node.inputs, *sizes)}
-
-
 def _run_from(first: Node, later: Sequence[Node]) -> list[Node]:
     """The switch, later ones on its selector that use its results, and what lies between them.
 
@@ -35,7 +30,7 @@ def _run_from(first: Node, later: Sequence[Node]) -> list[Node]:
     """
     run, pending, made = [first], list[Node](), set(first.outputs)
     for node in later:
-        if made.isdisjoint(_uses(node)):
+        if made.isdisjoint(prerequisites(node)):
             continue
         made.update(node.outputs)
         pending.append(node)
@@ -117,12 +112,15 @@ class _Tidier(Cloner):
 
 def sunk_into_arms(program: Program) -> Program:
     """Before batching: large values that only one switch uses are computed in its arms, on their own rows."""
-    program = simplified(program)
-    _sink(program.body)
-    return simplified(program)
+    if not any(node.primitive is ops.SWITCH for node in program.body.nodes):
+        return program
+    copy = simplified(program)
+    return simplified(copy) if _sink(copy.body) else copy
 
 
-def _sink(region: Region) -> None:
+def _sink(region: Region) -> bool:
+    """Gives whether anything moved."""
+    count = len(region.nodes)
     for switch in [node for node in region.nodes if node.primitive is ops.SWITCH]:
         outside = {*region.results}
         moved: list[Node] = []
@@ -131,10 +129,11 @@ def _sink(region: Region) -> None:
             if is_light and node.output not in outside:
                 moved.insert(0, node)
             elif node is not switch:
-                outside |= _uses(node)
+                outside |= prerequisites(node)
         # Only windows are worth it: they are larger than what they are taken from.
         if any(node.primitive is ops.TAKE and elements(node.output) > elements(node.operands[0]) for node in moved):
             region.nodes = [node for node in region.nodes if node not in moved]
             for arm in switch.regions:  # the copy that follows gives each arm values of its own
                 arm.nodes[:0] = moved
             switch.changed()
+    return len(region.nodes) < count

@@ -63,7 +63,7 @@ class Column:
         own = self.values[position]
         if own is not None:
             return own
-        for other in self.values:
+        for other in self.values if None not in self.sizes else ():  # columns that share a size must agree on it
             if other is not None and is_visible(other):
                 return other
         return ops.broadcast(ops.zero(self.example), [0 if size is None else size for size in self.sizes])

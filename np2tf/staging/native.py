@@ -150,6 +150,8 @@ def to_native(value: Any, arrays: list[tuple[Array, Any]] | None = None, decide:
             return getattr(table, value.part)()
         if isinstance(value, slice):
             return slice(*map(convert, (value.start, value.stop, value.step)))
+        if isinstance(value, Model) and hasattr(value, "__native__"):
+            return value.__native__()
         if isinstance(value, (Choice, Ref, Staged, Model, Bound, Untyped)):
             raise NotConstant
         return value

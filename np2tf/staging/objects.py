@@ -10,6 +10,7 @@ from np2tf.errors import Code, ConversionError
 from np2tf.staging import limits
 from np2tf.staging.decisions import Choice, decided
 from np2tf.staging.heap import Ref
+from np2tf.staging.stage import Raised
 
 
 class Absent(enum.Enum):
@@ -27,7 +28,8 @@ class Staged:
 class Model:
     """A rule's stand-in for a library's object, such as a spline. Make it a frozen dataclass, with `eq=False`.
 
-    Its attributes are what the user's code sees, and its methods are called like rules.
+    Its attributes are what the user's code sees, and its methods are called like rules. If it can be a constant,
+    `__native__` gives the real object or raises NotConstant.
     """
 
     stands_for: type = object  # for isinstance
@@ -72,6 +74,9 @@ class Dict(Table):
             message = "the order of this dict's keys depends on a branch"
             raise ConversionError(Code.VARIANTS, message, "give it all its keys before the branch")
         return tuple(self.entries())
+
+    def missing(self, key: Any) -> Any:
+        raise Raised(KeyError(key if isinstance(key, (str, int)) else "the key is not in the dict"))
 
 
 @dataclass(frozen=True, eq=False)

@@ -164,10 +164,7 @@ class _Part:
 
 
 def _joined(parts: Sequence[Stack]) -> Stack:
-    shape = list(parts[0].buffer.shape[1:])
-    for part in parts[1:]:
-        shape = [a if a == b else as_size(ops.maximum(a, b)) for a, b in zip(shape, part.buffer.shape[1:])]
-    buffer = _concatenated([ops.fit(part.buffer, (part.buffer.shape[0], *shape)) for part in parts])
+    buffer = _concatenated(ops.padded_alike([part.buffer for part in parts]))
     columns = zip(*(part.lengths for part in parts))
     return Stack(buffer, tuple(None if column[0] is None else _concatenated(column) for column in columns))
 

@@ -1,4 +1,4 @@
-"""Lists, tuples, dicts and sets."""
+"""Lists, tuples and dicts."""
 
 from __future__ import annotations
 
@@ -20,18 +20,6 @@ def make_list(iterable: Any = ()) -> Any:
 def make_tuple(iterable: Any = ()) -> Any:
     items = iterable if lists.is_sequence(iterable) else python.to_list(iterable)
     return python.settle(lambda: tuple(python.unpack(items)))
-
-
-@rule(set, limits="members are constants, and a set cannot be changed", raw=True)
-def make_set(iterable: Any = ()) -> Any:
-    items = python.to_list(iterable)
-    return python.settle(lambda: set(static(items)))
-
-
-@rule(frozenset, limits="members are constants", raw=True)
-def make_frozenset(iterable: Any = ()) -> Any:
-    items = python.to_list(iterable)
-    return python.settle(lambda: frozenset(static(items)))
 
 
 @rule(slice, raw=True)
@@ -117,7 +105,7 @@ def count(self: Any, value: Any) -> Any:
 @rule(dict, collections.OrderedDict, limits="keys are constants", raw=True)
 def make_dict(other: Any = (), /, **named: Any) -> Any:
     is_dict = isinstance(decided(other), python.Dict)
-    result = copy_dict(decided(other)) if is_dict else python.Dict({})
+    result = python.Dict(decided(other).cell.read() if is_dict else {})
     update(result, () if is_dict else other, **named)
     return result
 
@@ -130,7 +118,8 @@ def update(self: Any, other: Any = (), /, **named: Any) -> None:
 
     other = decided(other)
     other = python.adopt(dict(other), captured=True) if isinstance(other, dict) else other
-    python.for_each(items(other) if isinstance(other, python.Dict) else other, store)
+    has_items = isinstance(other, python.Dict) or python.special_method(other, "keys")
+    python.for_each(python.invoke(python.get_attribute(other, "items"), (), {}) if has_items else other, store)
     for pair in named.items():
         store(pair)
 

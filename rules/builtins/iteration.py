@@ -26,6 +26,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
+from np2tf_rules.builtins.numbers_in import rows_in
 
 _MISSING: Any = object()
 
@@ -152,14 +153,14 @@ def following(iterator: Any, default: Any = _MISSING) -> Any:
 def any_true(iterable: Any) -> Any:
     if isinstance(iterable, Array) and iterable.ndim == 1:
         return python.truth(np.any(iterable))
-    return python.negated(python.for_each(iterable, lambda item: python.negated(python.truth(item))))
+    return python.negated(python.for_each(python.unordered(iterable), lambda item: python.negated(python.truth(item))))
 
 
 @rule(all, uses="all(a1)", raw=True)
 def all_true(iterable: Any) -> Any:
     if isinstance(iterable, Array) and iterable.ndim == 1:
         return python.truth(np.all(iterable))
-    return python.for_each(iterable, python.truth)
+    return python.for_each(python.unordered(iterable), python.truth)
 
 
 def folded(function: Any, iterable: Any, initial: Any = python.UNBOUND) -> Any:
@@ -177,34 +178,14 @@ def folded(function: Any, iterable: Any, initial: Any = python.UNBOUND) -> Any:
     return total.get()
 
 
-def _alike_items(sequence: Any) -> tuple[Array, Any] | None:
-    """A long sequence of numbers or arrays of one type as one array, with one of its items."""
-    if isinstance(sequence, Array):
-        return (sequence, sequence.dtype.type(0)) if sequence.kind is Kind.ARRAY and sequence.ndim else None
-    sample = lists.sample_of(sequence)
-    return (asarray(sequence), sample) if is_scalar(sample) else None
-
-
-def _like(result: Any, sample: Any) -> Any:
-    return wrap(to_ir(result), Kind.PYTHON) if is_python_scalar(sample) else result
-
-
 @rule(sum, uses=["sum(n1)", "sum(b1)", "sum([d1, d1b], 1)"], raw=True)
 def total(iterable: Any, start: Any = 0) -> Any:
     def apply(sequence: Any) -> Any:
-        found = _alike_items(sequence)
+        found = rows_in(sequence)
         if found is None:
             return folded(lambda a, b: python.binary(operator.add, a, b), sequence, start)
-        array, sample = found
-        dtype = dtype_of(
-            python.settle(
-                lambda: (
-                    decided(start)
-                    + (dtype_of(sample).type(0).item() if is_python_scalar(sample) else dtype_of(sample).type(0))
-                )
-            )
-        )
-        added = _like(np.sum(array, 0, dtype), sample)
+        array, zero = found.array, found.item(dtype_of(found.sample).type(0))
+        added = found.item(np.sum(array, 0, dtype_of(python.settle(lambda: decided(start) + zero))))
         return python.either(array.shape[0] > 0, lambda: python.binary(operator.add, start, added), lambda: start)
 
     sequence = iterable if isinstance(iterable, Array) else python.to_list(iterable)
@@ -216,7 +197,7 @@ def _extreme(better: Any, arguments: tuple[Any, ...], key: Any, default: Any) ->
         are_alike = all(map(is_scalar, (best, item))) and python.type_of(best) is python.type_of(item)
         if key is None and are_alike and dtype_of(best).kind in "iu":
             function = ops.maximum if better is operator.gt else ops.minimum
-            return _like(wrap(function(to_ir(best), to_ir(item))), best)
+            return wrap(function(to_ir(best), to_ir(item)), Kind.PYTHON if is_python_scalar(best) else None)
         ranks = [value if key is None else python.invoke(key, (value,), {}) for value in (item, best)]
         return python.either(python.truth(python.binary(better, *ranks)), lambda: item, lambda: best)
 
@@ -226,19 +207,19 @@ def _extreme(better: Any, arguments: tuple[Any, ...], key: Any, default: Any) ->
         return default
 
     def apply(sequence: Any) -> Any:
-        found = None if key is not None else _alike_items(sequence)
-        if found is None or found[0].ndim != 1:
+        found = None if key is not None else rows_in(sequence)
+        if found is None or found.array.ndim != 1:
             best = folded(lambda best, item: python.settle(lambda: pick(best, decided(item))), sequence)
             return python.settle(lambda: empty() if decided(best) is python.UNBOUND else decided(best))
-        array, sample = found
+        array = found.array
 
         def reduced() -> Any:  # NaN never wins a comparison, so it is the result only if it comes first
             rest = np.where(array == array, array, array[0])
-            return _like(np.max(rest) if better is operator.gt else np.min(rest), sample)
+            return found.item(np.max(rest) if better is operator.gt else np.min(rest))
 
         return python.either(array.shape[0] > 0, reduced, lambda: python.settle(empty))
 
-    sequence = arguments if len(arguments) > 1 else arguments[0]
+    sequence = arguments if len(arguments) > 1 else python.unordered(arguments[0]) if key is None else arguments[0]
     sequence = sequence if isinstance(sequence, (Array, tuple)) else python.to_list(sequence)
     return python.settle(lambda: apply(decided(sequence)))
 
@@ -255,7 +236,7 @@ def least(*arguments: Any, key: Any = None, default: Any = _MISSING) -> Any:
 
 @rule(sorted, uses="np.array(sorted(i1, reverse=True))", limits="keys are numbers or tuples of numbers", raw=True)
 def in_order(iterable: Any, *, key: Any = None, reverse: bool = False) -> Any:
-    items = decided(python.to_list(iterable))
+    items = decided(python.to_list(python.unordered(iterable) if key is None else iterable))
     keys = items if key is None else python.to_list(apply_to_each(key, items))
     try:
         constants = python.to_native(keys)

@@ -121,3 +121,13 @@ def test_decoding_is_per_sample_and_the_arithmetic_per_batch(tmp_path):
     source = (paths, np.int32([4, 5, 6]))
     staged, whole = (np2tf.pipeline(decode_and_crop, source, size, seed=1) for size in (2, None))
     assert_same(list(staged.unbatch().as_numpy_iterator()), list(whole.as_numpy_iterator()))
+
+
+def nearest_others(points):
+    return np.array([np.sort(np.abs(points - points[i]) + np.random.rand())[1] for i in range(len(points))])
+
+
+def test_a_loop_too_large_to_vectorise_whole_goes_in_chunks():
+    points = RNG.random((3, 301))
+    assert "vectorised, 217 iterations at a time" in np2tf.explain(nearest_others, points)
+    np2tf.check(nearest_others, points, count=3)

@@ -102,6 +102,7 @@ from np2tf.ir.ops.shapes import (
     move_axis,
     never_empty,
     pad,
+    padded_alike,
     product,
     refined,
     replaced,
@@ -128,6 +129,6 @@ __all__ = [
     "argsort", "cumulative", "einsum", "identity", "order_key", "reduce", "searchsorted", "BROADCAST", "CONCAT",
     "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota", "move_axis",
     "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape", "zero",
-    "CALL", "call", "never_empty",
+    "CALL", "call", "never_empty", "padded_alike",
 ]
 # fmt: on

@@ -377,6 +377,14 @@ def fit(x: Value, shape: Sequence[Size]) -> Value:
     return with_shape(x, shape)
 
 
+def padded_alike(parts: Sequence[Value]) -> list[Value]:
+    """Buffers padded to the same extents, whatever their row counts."""
+    shape: list[Size] = list(parts[0].shape[1:])
+    for part in parts[1:]:
+        shape = [a if a == b else as_size(ops.maximum(a, b)) for a, b in zip(shape, part.shape[1:])]
+    return [fit(part, (part.shape[0], *shape)) for part in parts]
+
+
 def refined(x: Value) -> Value:
     """`x` with each size that this branch has pinned down made static."""
     intervals = [current().interval(size) for size in x.shape]
