@@ -9,7 +9,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import Array, asarray, is_scalar, np, require, rule
-from np2tf_rules.cv2.arguments import BYTE, CLOSE, COLOUR, SINGLE, delivered, image, saturated, stand_in
+from np2tf_rules.cv2.arguments import BYTE, CLOSE, COLOUR, SINGLE, chosen, delivered, image, saturated, stand_in
 from np2tf_rules.cv2.arithmetic import pixels, same_shape
 from np2tf_rules.cv2.colours import cvtColor
 from np2tf_rules.cv2.levels import LEVELS
@@ -42,7 +42,8 @@ _function_rule(cv2.log, np.log)
 @rule(cv2.pow, uses=["cv2.pow(p2, t0 * 2)", "cv2.pow(d2, 3)"], limits=_FLOATS, contiguous=True)
 def power(src: Any, power: Any, dst: Array | None = None) -> Any:
     (x,) = _floats(src)
-    return delivered(np.power(x, asarray(power, x.dtype)), dst)
+    root = chosen(power > 0, np.sqrt(x), 1 / np.sqrt(x))  # which is not the power at -0.0 and -inf
+    return delivered(chosen(abs(power) == 0.5, root, np.power(x, asarray(power, x.dtype))), dst)
 
 
 @rule(cv2.magnitude, uses="cv2.magnitude(d2, d2[::-1])", limits=_FLOATS, contiguous=True)
