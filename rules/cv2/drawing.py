@@ -209,6 +209,8 @@ def polylines(
 def fillPoly(img: Array, pts: Any, color: Any, lineType: int = cv2.LINE_8, shift: int = 0, offset: Any = None) -> Any:
     groups = [group + np.stack(pair(offset)) for group in _polygons(pts)]
     _require_matched(img, lineType, *groups)
+    for group in groups:
+        require(group.shape[1] > 0, "a polygon has no points", cv2.error)
     start, end, _ = _edges(groups)
     return _painted(img, functools.partial(spans.filled, start, end), color, lineType, shift)
 

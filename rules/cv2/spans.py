@@ -145,7 +145,10 @@ def following(corners: Any) -> Any:
 
 def _side(x: Any, y: Any, canvas: Canvas) -> Any:
     """The column of a path from a polygon's top, in each row. It follows whichever edge first goes below that row."""
-    reached, most = np.maximum.accumulate(y, axis=1), larger(x.shape[1] - 1, 0)
+    order, most = counting(x.shape[1]), larger(x.shape[1] - 1, 0)
+    reached = np.max(
+        np.where(order <= order[:, None], y[:, None], y[:, :, None]), axis=2
+    )  # a running maximum, unlooped
     edge = np.clip(np.sum(reached[:, 1:, None] <= canvas.rows, axis=1), 0, most)
     drop = following(y) - reached
     slopes = _quotient(2 * (following(x) - x) + drop, 2 * drop)
@@ -180,9 +183,9 @@ def filled(start: Point, end: Point, canvas: Canvas) -> Any:
     slope = _quotient((x1 - x0) * FINE, y1 - y0)
     x0, y0, slope, top, bottom = _columns(x0, y0, slope, np.minimum(start[1], end[1]), np.maximum(start[1], end[1]))
     crossing, crosses = x0 * FINE + (canvas.rows - y0) * slope, (canvas.rows >= top) & (canvas.rows < bottom)
-    # A pixel that an edge passes through exactly is inside, so the crossings are counted with and without those.
-    before, up_to = (_marked(at, crosses, canvas) for at in (crossing // FINE + 1, -(-crossing // FINE)))
-    return (before != up_to) | (before & 1 == 1) | covered([thin_lines(start, end, canvas)], canvas)
+    column = crossing // FINE
+    hit = Runs(column, column).only(crosses & (column * FINE == crossing))  # a pixel that is exactly on an edge
+    return (_marked(column + 1, crosses, canvas) & 1 == 1) | covered([hit, thin_lines(start, end, canvas)], canvas)
 
 
 def discs(centre: Point, radius: Any, canvas: Canvas) -> Runs:
