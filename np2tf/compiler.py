@@ -19,10 +19,12 @@ from np2tf.ir.verify import verify
 from np2tf.passes.batching import batched
 from np2tf.passes.fusion import fused
 from np2tf.passes.narrowing import narrowed
-from np2tf.passes.planning import plan
+from np2tf.passes.planning import plan, rows_at_once
 from np2tf.passes.simplify import simplified
 from np2tf.passes.switches import sunk_into_arms, tidied_switches
+from np2tf.passes.tabulating import tabulated
 from np2tf.passes.widths import NARROWER, safe_widths
+from np2tf.runtime.pipelines import _part_size
 from np2tf.signature import Kind, Options, Spec
 
 VERIFY = bool(os.environ.get("NP2TF_VERIFY"))  # the tests set it
@@ -64,6 +66,7 @@ class Compiled:
     def _batched(self, sample: Program, batch_size: int | None, padded: bool) -> Program:
         jit = self.options.jit
         passes = [
+            tabulated,
             sunk_into_arms,
             lambda program: batched(program, batch_size, padded, jit),
             simplified,
@@ -199,7 +202,8 @@ def render_module(compiled: Sequence[Compiled], origin: str = "", formatted: boo
                 first = replace(first, arguments=sample.arguments)
                 programs += [first, second]
             stages = (first, batch if first is None else second) if second else ()
-            pipelines.append(emit.Pipeline(free_name(f"{each.name}_pipeline", names), sample, *stages))
+            rows = rows_at_once(stages[1]) if stages and stages[1] else None
+            pipelines.append(emit.Pipeline(free_name(f"{each.name}_pipeline", names), sample, *stages, rows=rows))
     return with_deep_stack(lambda: emit.render(programs, origin, formatted, pipelines))  # type: ignore[no-any-return]
 
 
@@ -207,7 +211,10 @@ def render_pipeline(compiled: Compiled, batch_size: int | None, padded: bool) ->
     """A module with `name_pipeline` for just these settings and input types, and only the stages that it needs."""
     is_even = all(value.is_static for value in compiled.sample.body.params)
     first, second = compiled.stages(batch_size, padded) if batch_size else (None, None)
+    rows = second and rows_at_once(second)
+    if batch_size and (part := _part_size(batch_size, rows)) < batch_size:
+        first, second = compiled.stages(part, padded)
     stages = (None, first, second) if second and (first or is_even) else (compiled.sample,)
-    pipeline = emit.Pipeline(f"{compiled.name}_pipeline", *stages)
+    pipeline = emit.Pipeline(f"{compiled.name}_pipeline", *stages, rows=rows)
     programs = list(pipeline.stages.values())
     return with_deep_stack(lambda: emit.render(programs, "", False, [pipeline]))  # type: ignore[no-any-return]

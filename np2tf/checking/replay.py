@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import inspect
 import types
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -86,7 +87,8 @@ class Replayer:
             is_new = shapes not in self._fused_shapes  # XLA compiles again for each shape, so only two are tried
             if free and (not is_new or len(self._fused_shapes) < 2):
                 self._fused_shapes.add(shapes)
-                trials += [trial for case in free for trial in self.run([case], Side(False, True))]
+                each = free if _reaches_xla(self.function(Side(False, True)), vars(self.untouched)) else []
+                trials += [trial for case in each for trial in self.run([case], Side(False, True))]
                 trials += self.run(free, Side(True, True)) if has_batch and is_new else []
         return trials
 
@@ -122,6 +124,21 @@ class Replayer:
             ):
                 return f"{served.call} draws afresh, but the TensorFlow code gives different samples the same draw"
         return ""
+
+
+def _reaches_xla(function: Any, names: Mapping[str, Any]) -> bool:
+    """Whether the function, or any of its module's that it names, is compiled by XLA."""
+    pending, seen = [function], set()
+    while pending:
+        found = pending.pop()
+        if getattr(found, "_jit_compile", False):
+            return True
+        code = found if isinstance(found, types.CodeType) else getattr(inspect.unwrap(found), "__code__", None)
+        if code is not None and code not in seen:
+            seen.add(code)
+            named = [*code.co_consts, *map(names.get, code.co_names)]
+            pending += [each for each in named if callable(each) or isinstance(each, types.CodeType)]
+    return False
 
 
 def batches(trials: Sequence[Trial]) -> list[list[Case]]:

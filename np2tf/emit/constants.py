@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import math
 import re
+import textwrap
 import zlib
 from collections.abc import Callable
 from typing import Any
@@ -126,8 +127,11 @@ def _listing(array: Constant) -> str:
 def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
     if not array.size:
         return f"np.zeros({array.shape}, {array.dtype.str!r})"
-    if array.size <= _LONGEST_LISTING or array.dtype.hasobject:
+    if array.dtype.hasobject or (array.size <= _LONGEST_LISTING and len(_listing(array)) <= _CHUNK):
         return _listing(array)
+    if array.size <= _LONGEST_LISTING:  # the formatter would give each number a line
+        lines = textwrap.wrap(_nested(array)[1:-1], _CHUNK, break_on_hyphens=False)
+        return "\n    ".join(["np.array([", *lines]) + f"\n], np.{array.dtype.name})  # fmt: skip"
     data = base64.b85encode(zlib.compress(array.tobytes())).decode()
     chunks = "".join(f'    "{data[start : start + _CHUNK]}"\n' for start in range(0, len(data), _CHUNK))
     unpacked = f"{imported('zlib')}.decompress({imported('base64')}.b85decode(\n{chunks}))"

@@ -21,6 +21,7 @@ class Pipeline:
     whole: Program | None
     per_sample: Program | None = None
     per_batch: Program | None = None
+    rows: int | None = None  # that the batch stage is best given at a time
 
     @property
     def stages(self) -> dict[str, Program]:
@@ -38,6 +39,7 @@ def pipeline_source(pipeline: Pipeline, module: Module) -> str:
 
     options = ", ".join(f"{name}={default}" for name, default in _DEFAULTS.items())
     stages = [f"{role}={spelled(program)}" for role, program in pipeline.stages.items()]
+    stages += [f"rows_at_once={pipeline.rows}"] if pipeline.rows and pipeline.per_batch else []
     return (
         f"def {pipeline.name}(source, batch_size, {options}):\n"
         '    """A batched tf.data.Dataset of results, from a Dataset or from arrays."""\n'

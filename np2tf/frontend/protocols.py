@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from np2tf.errors import Code, ConversionError, NeedsType
-from np2tf.frontend import attributes, calls
+from np2tf.frontend import attributes, calls, iterables
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
@@ -187,6 +187,16 @@ def _of_sequences(function: Operator, left: Any, right: Any) -> Any:
         raise Raised(TypeError(f"unsupported operand types for {function.__name__}: {names}"))
     if not alike:
         return function is operator.ne
+    sizes = [lists.length(sequence) for sequence in (left, right)]
+    if function in (operator.eq, operator.ne) and not all(isinstance(size, int) for size in sizes):
+        size = next((size for size in sizes if isinstance(size, int)), sizes[0])
+
+        def all_equal() -> Any:
+            pairs = lists.tabulated(size, lambda k: equal(lists.item(left, k), lists.item(right, k)))
+            return iterables.for_each(pairs, truth)
+
+        same = either(ops.equal(*sizes), all_equal, lambda: False)
+        return same if function is operator.eq else negated(same)
     first, second = lists.items(left), lists.items(right)
     if function in (operator.eq, operator.ne):
         same = len(first) == len(second) and functools.reduce(operator.and_, map(equal, first, second), True)

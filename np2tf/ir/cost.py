@@ -20,14 +20,18 @@ def elements(value: Value) -> float:
     return math.prod(map(likely, value.shape))
 
 
+def unit_cost(node: Node) -> float:
+    """For one element."""
+    return float(node.attrs.get("sampler", node.primitive).cost)
+
+
 def node_cost(node: Node) -> float:
     if node.primitive.name == "loop":
         return likely(node.operands[0]) * (region_cost(node.regions[0]) + 100)
     if node.regions:
         return sum(map(region_cost, node.regions))
     read = node.operands[:1] if node.primitive.name in ("reduce", "argmin", "einsum") else ()
-    cost: float = node.attrs.get("sampler", node.primitive).cost
-    return _DISPATCH + cost * max(map(elements, (*node.outputs, *read)), default=1)
+    return _DISPATCH + unit_cost(node) * max(map(elements, (*node.outputs, *read)), default=1)
 
 
 def region_cost(region: Region) -> float:

@@ -17,7 +17,7 @@ _CHEAP = 4000  # additions per sample: below this, op dispatch costs more than t
 _MOVING = 6  # per element taken out of the batch and put back
 _MOVING_FUSED = 14  # under XLA, arithmetic is cheaper still beside memory traffic
 _CHUNKS = 8  # per batch, so that half a chunk is little waste
-_SMALLEST_CHUNK, _USUAL_CHUNK = 4, 16
+_SMALLEST_CHUNK, _USUAL_CHUNK = 2, 16
 
 
 def batched_switch(batcher: Batcher, node: Node, selector: Value) -> list[Value]:
@@ -26,7 +26,7 @@ def batched_switch(batcher: Batcher, node: Node, selector: Value) -> list[Value]
     if batcher.may_partition and batcher.wants_static and _has_static_results(batcher, node):
         heavy = [cost > max(_CHEAP, _MOVING_FUSED * moved) for cost in costs]
         chunk = max(batcher.count // _CHUNKS, _SMALLEST_CHUNK) if isinstance(batcher.count, int) else _USUAL_CHUNK
-        if any(heavy) and not ops.at_most(batcher.count, chunk) and not batcher.is_chunk:
+        if any(heavy) and not ops.at_most(batcher.count, chunk):
             return _in_chunks(batcher, node, taken, heavy, chunk)
     elif batcher.may_partition and sum(costs) > max(_CHEAP, _MOVING * moved):
         return _partitioned(batcher, node, taken)

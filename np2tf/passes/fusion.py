@@ -10,13 +10,14 @@ import os
 from collections.abc import Iterable, Sequence
 
 from np2tf.ir import ops
-from np2tf.ir.builder import Scope
+from np2tf.ir.builder import Scope, bind
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Origin, Region, Size, Value
 from np2tf.ir.cost import elements, node_cost
 from np2tf.ir.liveness import prerequisites, prune
 from np2tf.ir.program import Program
-from np2tf.passes.short_reductions import unrolled_reduction
+from np2tf.passes.stores import STORE, worth_storing
+from np2tf.passes.xla_forms import faster_form
 
 # In additions per batch. Below this a call into XLA, and compiling it, cost more than they save.
 WORTHWHILE = 0 if os.environ.get("NP2TF_ALWAYS_FUSE") else 400_000
@@ -80,6 +81,7 @@ class _Fuser(Cloner):
         super().__init__()
         self._rows: Size | None = None
         self._inside = False
+        self._stored: set[Value] = set()
 
     def param(self, scope: Scope, old: Value) -> Value:
         self._rows = old.shape[0] if self._rows is None else self._rows
@@ -106,10 +108,9 @@ class _Fuser(Cloner):
         return all(self._can_fuse(inner) for region in node.regions for inner in region.nodes)
 
     def convert(self, node: Node) -> Sequence[Value]:
-        if self._inside and node.primitive is ops.REDUCE:
-            result = unrolled_reduction(self.get(node.operands[0]), **node.attrs)
-            return super().convert(node) if result is None else [result]
-        return super().convert(node)
+        faster = faster_form(node, list(map(self.get, node.operands))) if self._inside else None
+        outputs = super().convert(node) if faster is None else [faster]
+        return [bind(STORE, new) if old in self._stored else new for old, new in zip(node.outputs, outputs)]
 
     def run(self, nodes: Iterable[Node]) -> None:
         if self._inside:
@@ -155,7 +156,7 @@ class _Fuser(Cloner):
 
     def _fuse(self, group: list[Node]) -> None:
         outputs = [output for node in group for output in node.outputs]
-        self._inside = True
+        self._inside, self._stored = True, worth_storing(group)
         with self.builder.at(Origin()):
             results = ops.call(lambda: self.inline(Region([], group, outputs)), "fused", jit=True)
         self._inside = False

@@ -11,13 +11,16 @@ from np2tf.ir import ops
 from np2tf.ir.batcher import Batcher
 from np2tf.ir.builder import as_size, current, is_visible
 from np2tf.ir.cloner import Cloner
-from np2tf.ir.core import INT, Node, Size, Value
+from np2tf.ir.core import INT, Interval, Node, Size, Value
 from np2tf.ir.cost import elements, likely
 from np2tf.ir.linear import Linear, difference, linear
 from np2tf.ir.liveness import owners, prerequisites, prune
+from np2tf.passes.deferred_writes import Chain, WriteLister, chain_of
 
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
 _ALWAYS_FITS = 1 << 16  # elements
+_LONGEST_PADDED = 1024  # items of a list that a loop carries
+_BOUNDED = 1 << 24
 _SMALLEST_CHUNK = 2  # iterations
 _SMALL = 64  # elements per iteration: worth computing apart from the state that a loop carries
 
@@ -34,6 +37,13 @@ def _closed(loop: ops.LoopBuilder) -> list[Value]:
         return _without_counters(loop, steps)
     if ops.uniform_constant(body.results[0]) is None and (count := _trip_count(loop)) is not None:
         return _closed(_Copy(loop, count, True, range(len(loop.firsts))).finished(counted=True))
+    if bounds := {**_number_bounds(loop), **_size_bounds(loop)}:
+        for param, interval in bounds.items():
+            param.interval = interval
+        return _closed(_Copy(loop, loop.count, loop.going, range(len(loop.firsts))).finished())
+    for k, (param, result) in enumerate(zip(body.params[1:], body.results[1:])):
+        if param.shape and (chain := chain_of(param, result, body)):
+            return _with_deferred_writes(loop, k, chain)
     if not ops.uniform_constant(body.results[0]):
         current().remark("still a loop: it can stop early")
         return list(loop.close_node().outputs)
@@ -94,6 +104,47 @@ def _without_counters(loop: ops.LoopBuilder, steps: dict[int, Linear | None]) ->
     trips, *rest = _closed(copy.finished())
     others = iter(rest)
     return [trips, *(after(k, trips) if k in steps else next(others) for k in range(len(loop.firsts))), *others]
+
+
+def _number_bounds(loop: ops.LoopBuilder) -> dict[Value, Interval]:
+    """Carried integers that each trip leaves in a small range. A window at such a position has a fixed size."""
+    body, builder, found = loop.scope.region, current(), dict[Value, Interval]()
+    for param, first, last in zip(body.params[1:], loop.firsts, body.results[1:]):
+        if param.dtype == INT and not param.shape and not _is_bounded(param):
+            with builder.inside(loop.scope):
+                low, high = ops.hull([first, last])
+            if max(-low, high) < _BOUNDED:
+                found[param] = (low, high)
+    return found
+
+
+def _size_bounds(loop: ops.LoopBuilder) -> dict[Value, Interval]:
+    """The most that the carried sizes reach, if each trip adds little. A batch can then pad to that, for XLA."""
+    body, builder = loop.scope.region, current()
+    used = {size for param in body.params for size in param.shape}
+    sizes = {p: (first, last) for p, first, last in zip(body.params[1:], loop.firsts, body.results[1:]) if p in used}
+    if all(map(_is_bounded, sizes)):
+        return {}
+    start, growth = max(builder.interval(first)[1] for first, _ in sizes.values()), 0.0
+    with builder.inside(loop.scope):
+        for _, last in sizes.values():
+            if builder.interval(last)[1] <= _LONGEST_PADDED:
+                start = max(start, builder.interval(last)[1])
+            else:
+                growth = max(growth, min(builder.upper(difference(last, size)) for size in sizes))
+    bound = start + growth * builder.interval(loop.count)[1]
+    return dict.fromkeys(sizes, (0, int(bound))) if bound <= _LONGEST_PADDED else {}
+
+
+def _with_deferred_writes(loop: ops.LoopBuilder, carry: int, chain: Chain) -> list[Value]:
+    copy = _Copy(loop, loop.count, loop.going, (k for k in range(len(loop.firsts)) if k != carry))
+    with current().inside(copy.loop.scope):
+        (going, *results), writes = WriteLister(chain, copy.values).listing(copy.body)
+        copy.loop.finish_body(going, results[: len(copy.kept)], [*results[len(copy.kept) :], *writes])
+    outputs = _closed(copy.loop)
+    outputs, (updates, mask, *indices) = outputs[: -len(writes)], outputs[-len(writes) :]
+    stacked = [ops.fit(part, (*mask.shape, *part.shape[2:])) for part in (updates, mask, *indices)]
+    return [*outputs[: carry + 1], chain.applied(loop.firsts[carry], stacked), *outputs[carry + 1 :]]
 
 
 def _trip_count(loop: ops.LoopBuilder) -> Size | None:
@@ -234,4 +285,4 @@ class _Splitter:
 
 
 def _is_bounded(size: Size) -> bool:
-    return not isinstance(size, Value) or size.interval[1] < 1 << 24
+    return not isinstance(size, Value) or size.interval[1] < _BOUNDED

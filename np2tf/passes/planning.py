@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Iterator
 from dataclasses import replace
 
 from np2tf import trees
@@ -10,18 +11,22 @@ from np2tf.ir import ops
 from np2tf.ir.builder import Builder
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Region, Value
-from np2tf.ir.cost import region_cost
+from np2tf.ir.cost import NOMINAL_SIZE, elements, likely, region_cost
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Input, Output, Program
+from np2tf.passes.stores import STORE, is_inlined
 from np2tf.passes.widths import NARROWER
 from np2tf.signature import Spec, Untyped
 
 _WORTH_A_STAGE = 200  # additions per sample
+_CACHED = 1 << 21  # bytes, of the largest intermediate
+_CALL = 40_000  # additions that make the dispatch of one op negligible
+_FUSED_SHARE, _KERNEL_OPS, _FEWEST_ROWS = 0.05, 20, 4
 
 
 def _is_per_sample(node: Node) -> bool:
     nodes = (node, *(inner for region in node.regions for inner in region.walk()))
-    return any(isinstance(inner.primitive, ops.Kernel) and inner.primitive.core is None for inner in nodes)
+    return any(isinstance(inner.primitive, ops.Kernel) and not inner.primitive.takes_batches for inner in nodes)
 
 
 def plan(program: Program) -> tuple[Program | None, Program | None]:
@@ -38,6 +43,41 @@ def plan(program: Program) -> tuple[Program | None, Program | None]:
         if crossing and all(value.is_static and not value.size_of for value in crossing):
             return _halves(program, cut, crossing) if region_cost(rest) >= _WORTH_A_STAGE else (program, None)
     return program, None
+
+
+def rows_at_once(batch: Program) -> int | None:
+    """How many rows the batch function should be given at a time, or None if more is always better.
+
+    The allocator hands a large intermediate back to the kernel, and each batch then faults it in again. Small parts
+    stay in the cache too. They cost a copy of the results, and their share of the fixed cost of each op.
+    """
+    body = batch.body
+    if not all(isinstance(size, int) for value in body.results for size in value.shape[1:]):
+        return None
+    rows = likely(body.params[-1].shape[0])
+    held = [elements(value) * value.dtype.itemsize / rows for value in _in_memory(body) if value not in body.results]
+    if 3 * sum(held) <= sum(elements(value) * value.dtype.itemsize / rows for value in body.results):
+        return None
+    return max(int(_CACHED / max(held)), int(_calls(body) * _CALL * rows / region_cost(body)), _FEWEST_ROWS)
+
+
+def _in_memory(region: Region, is_fused: bool = False) -> Iterator[Value]:
+    for node in region.nodes:
+        for inner in node.regions:
+            yield from _in_memory(inner, is_fused or bool(node.attrs.get("jit")))
+        is_kept = node.primitive in (STORE, ops.divide, ops.sqrt) or not is_inlined(node)  # XLA repeats no division
+        if node.primitive is not ops.RESHAPE and (is_kept or not is_fused):
+            yield from node.outputs
+
+
+def _calls(region: Region, share: float = 1) -> float:
+    """About how many ops one run dispatches. Under XLA, several make one kernel."""
+    total = 0.0
+    for node in region.nodes:
+        inner = sum(_calls(each, _FUSED_SHARE if node.attrs.get("jit") else share) for each in node.regions)
+        trips = min(likely(node.operands[0]), NOMINAL_SIZE) if node.primitive is ops.LOOP else 1
+        total += inner * trips + share * (_KERNEL_OPS if isinstance(node.primitive, ops.Kernel) else 1)
+    return total
 
 
 def _halves(program: Program, cut: int, crossing: list[Value]) -> tuple[Program, Program]:

@@ -127,7 +127,9 @@ def _scatter(combine: Callable[..., Any], x: Any, indices: Sequence[Any], update
     rows, width = tf.reduce_prod(shape[:depth]), tf.reduce_prod(shape[depth:])
     table = tf.reshape(x, [rows, width])
     if mask is not None:
-        table, flat = tf.pad(table, [[0, 1], [0, 0]]), tf.where(mask, flat, rows)
+        flat = tf.where(mask, flat, rows)
+        if tf.__internal__.get_enclosing_xla_context() is None:  # XLA itself drops a write that is out of range
+            table = tf.pad(table, [[0, 1], [0, 0]])
     flat = tf.reshape(flat, [-1, 1])
     if not all(x.shape[depth:]):  # TensorFlow rejects any index into rows that are empty
         flat = flat[: tf.size(flat, tf.int64) * tf.minimum(width, 1)]

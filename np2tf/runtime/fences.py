@@ -20,6 +20,14 @@ def _fused_fence(x: Any) -> Any:
     return tf.where(tf.abs(x) <= np.finfo(x.dtype.as_numpy_dtype).tiny, x + x, x)
 
 
+def _stored(x: Any) -> Any:
+    """The same value, which XLA keeps in memory, and so does not compute again for each place that reads it."""
+    if tf.__internal__.get_enclosing_xla_context() is None:
+        return x
+    types = tf.compat.v1.AttrValue(list={"type": [x.dtype.as_datatype_enum]})
+    return tf.compat.v1.get_default_graph().create_op("XlaOptimizationBarrier", [x], attrs={"T": types}).outputs[0]
+
+
 def _fused_divide(x: Any, y: Any) -> Any:
     """A true quotient: XLA would multiply by the reciprocal of a divisor that is constant or broadcast."""
     return x / tf.where(tf.equal(x, x), y, x)

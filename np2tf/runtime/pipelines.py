@@ -30,6 +30,7 @@ def _pipeline(
     whole: Stage | None = None,
     per_sample: Stage | None = None,
     per_batch: Stage | None = None,
+    rows_at_once: int | None = None,
 ) -> Any:
     """Runs `per_sample`, batches, and runs `per_batch`. Samples that differ in shape go through `whole` instead."""
     _check_settings(batch_size, shuffle, seed)
@@ -63,7 +64,7 @@ def _pipeline(
             elif seeds is not None:
                 seeds += tf.range(batch_size, dtype=tf.int64)
             element = read(element) if read and not per_sample else element
-            return _whole_batch(per_batch, element, seeds, batch_size, drop_remainder)
+            return _whole_batch(per_batch, element, seeds, batch_size, drop_remainder, rows_at_once)
 
         dataset = _mapped(dataset, run, None if per_sample else seeds)
     if after_batch:
@@ -111,26 +112,56 @@ def _each_sample(dataset: Any, read: Any, seeds: Any, stage: Stage, per_batch: S
     return _mapped(dataset, run, seeds)
 
 
-def _whole_batch(stage: Stage, element: Any, seeds: Any, size: Any, is_full: bool) -> Any:
+def _part_size(size: int, most: int | None) -> int:
+    """The rows in each of the equal parts that a batch is worked on in. A divisor spares filling up the last."""
+    if most is None or 2 * most > size:
+        return size
+    return next((rows for rows in range(most, most // 2, -1) if size % rows == 0), -(-size // -(-size // most)))
+
+
+def _whole_batch(stage: Stage, element: Any, seeds: Any, size: Any, is_full: bool, most: int | None) -> Any:
     """A short batch is filled up with its last row, so that the function only ever sees one shape."""
-
-    def sized(x: Any) -> Any:
-        return x if x.shape[0] == size else tf.ensure_shape(x, [size, *x.shape[1:]])
-
-    if is_full:
-        return _called(stage, tf.nest.map_structure(sized, element), seeds)
-    parts = tf.nest.flatten(element)
-    rows = tf.shape(parts[0])[0]
-    if stage[1]:
-        parts.append(tf.bitcast(_keys(None, size), tf.int64) if seeds is None else seeds)
+    part = _part_size(size, most)
+    total = -(-size // part) * part
+    columns = tf.nest.flatten(element)
+    rows = size if is_full else tf.shape(columns[0])[0]
+    if stage[1] and (seeds is not None or not is_full):
+        columns.append(seeds if seeds is not None else tf.bitcast(_keys(None, size), tf.int64))
 
     def filled() -> Any:
-        return [tf.gather(x, tf.minimum(tf.range(size), rows - 1)) for x in parts]
+        return [tf.gather(x, tf.minimum(tf.range(total), rows - 1)) for x in columns]
 
-    full = [sized(x) for x in tf.cond(rows < size, filled, lambda: parts)]
-    seeds = full.pop() if stage[1] else None
-    result = _called(stage, tf.nest.pack_sequence_as(element, full), seeds)
-    return tf.nest.map_structure(lambda x: None if x is None else x[:rows], result)
+    def run(given: Any) -> Any:
+        count = len(tf.nest.flatten(element))
+        return _called(stage, tf.nest.pack_sequence_as(element, given[:count]), (*given[count:], None)[0])
+
+    is_exact = is_full and total == size
+    full = columns if is_exact else filled() if is_full else tf.cond(rows < total, filled, lambda: columns)
+    full = [x if x.shape[0] == total else tf.ensure_shape(x, [total, *x.shape[1:]]) for x in full]
+    result = run(full) if part == total else _in_parts(run, full, part)
+    return result if is_exact else tf.nest.map_structure(lambda x: None if x is None else x[:rows], result)
+
+
+def _in_parts(run: Callable[[Any], Any], columns: Any, part: int) -> Any:
+    """A few rows at a time, so that the intermediates stay in the cache, and their memory is used again."""
+    total, results = columns[0].shape[0], []
+
+    def tensors_of(*given: Any) -> Any:
+        results.append(run(given))
+        return [x for x in tf.nest.flatten(results[-1]) if x is not None]
+
+    specs = [tf.TensorSpec([part, *x.shape[1:]], x.dtype) for x in columns]
+    traced = tf.function(tensors_of, autograph=False).get_concrete_function(*specs)
+
+    def step(start: Any) -> Any:
+        return traced(*(tf.ensure_shape(x[start : start + part], spec.shape) for x, spec in zip(columns, specs)))
+
+    like = traced.structured_outputs
+    dtypes = [x.dtype for x in like]
+    parts = tf.map_fn(step, tf.range(0, total, part), fn_output_signature=dtypes, parallel_iterations=1)
+    shapes = ([total, *tf.unstack(tf.shape(x))[2:]] for x in parts)
+    joined = (tf.ensure_shape(tf.reshape(x, s), [total, *own.shape[1:]]) for x, s, own in zip(parts, shapes, like))
+    return tf.nest.map_structure(lambda x: None if x is None else next(joined), results[-1])
 
 
 def _from_dataset(dataset: Any, rows: int | None, drop_remainder: bool, shuffle: bool | int, seed: int | None) -> Any:

@@ -18,9 +18,11 @@ from np2tf.signature import STRING, Kind
 from np2tf.staging.decisions import decide
 from np2tf.staging.heap import Cell
 from np2tf.staging.slots import locate
-from np2tf.staging.views import Step
+from np2tf.staging.stage import stage
+from np2tf.staging.views import Step, joined_windows
 
 PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex, "O": str}
+_MOST_DECIDED = 3  # integers in a vector that is compiled once for each value, as drawn axes are
 
 
 def _call(function: Any, *args: Any, **kwargs: Any) -> Any:
@@ -91,7 +93,7 @@ class Array:
         if self.cell is None:
             raise TypeError(f"a {self.kind.value} does not support item assignment")
         base, steps = locate(self.cell, self.steps, writes=True)
-        bases = [base]
+        bases, steps = [base], joined_windows(steps) if stage().loops else steps
         for step in steps[:-1]:
             bases.append(step.read(bases[-1]))
         for step, part in zip(steps[::-1], bases[::-1]):
@@ -165,8 +167,9 @@ class Array:
             return value.const if self.kind is Kind.ARRAY else value.const[()]
         if not value.shape:
             return decide(value)
-        if (stacked := value.made_by(ops.STACK)) and value.ndim == 1:
-            return np.array([decide(part) for part in stacked.operands], value.dtype)
+        is_short = value.dtype.kind in "iu" and value.is_static and value.shape <= (_MOST_DECIDED,)
+        if value.ndim == 1 and (value.made_by(ops.STACK) or is_short):
+            return np.array([decide(ops.take(value, k)) for k in range(len(self))], value.dtype)
         raise ConversionError(Code.NEEDS_CONSTANT, "this argument must be a constant", "compute it from constants only")
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Constant:

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from np2tf.ir import ops
-from np2tf.ir.builder import as_size
+from np2tf.ir.builder import as_size, current
 from np2tf.ir.core import Size, Value
+from np2tf.ir.cost import elements
 from np2tf.staging.stage import stage
+
+_SCATTER_COST = 48  # of one index, in elements of a select
 
 
 class Step:
@@ -91,7 +95,22 @@ class Window(Step):
             stage().selections[result] = (base, self)
         return result
 
+    def then(self, inner: Window) -> Window:
+        """One window that shows what `inner` shows of this one."""
+        items, rest = list[Pick | Run | None](), iter(inner.items)
+        for outer in self.items:
+            item = None if isinstance(outer, Pick) else next(rest)
+            if not isinstance(outer, Run) or item is None:
+                items.append(outer or item)
+            elif isinstance(item, Pick):
+                items.append(Pick(as_size(outer.start + item.index * outer.step)))
+            else:
+                items.append(Run(as_size(outer.start + item.start * outer.step), item.size, outer.step * item.step))
+        return Window(tuple(items))
+
     def write(self, base: Value, new: Value) -> Value:
+        if stage().loops and (scattered := self._scattered(base, new)) is not None:
+            return scattered
         inside = ops.as_value(True)
         for axis, (item, size) in enumerate(zip(self.items, base.shape)):
             if item is not None:
@@ -101,6 +120,30 @@ class Window(Step):
         free = next((count for count, item in enumerate(self.items[::-1]) if item), 0)
         whole = None if is_static else unselected(new, self, base, free)
         return ops.with_shape(ops.select(inside, self._placed(base, new) if whole is None else whole, base), base.shape)
+
+    def _scattered(self, base: Value, new: Value) -> Value | None:
+        """For a small window in a loop, where a select would go through the whole array in each iteration."""
+        depth = max((axis + 1 for axis, item in enumerate(self.items) if item), default=0)
+        items = [item or Run(0, size) for item, size in zip(self.items[:depth], base.shape)]
+        runs = [item for item in items if isinstance(item, Run)]
+        limits = [(item.size, size) for item, size in zip(items, base.shape) if isinstance(item, Run)]
+        extents = [max(int(min(current().interval(limit)[1] for limit in pair)), 1) for pair in limits]
+        if not depth or base.dtype.hasobject or math.prod(extents) * _SCATTER_COST > elements(base):
+            return None
+        indices, mask, axis = [], ops.as_value(True), 0
+        for item in items:
+            if isinstance(item, Pick):
+                indices.append(ops.as_value(item.index))
+                continue
+            offsets = ops.reshape(ops.iota(extents[axis]), (extents[axis], *[1] * (len(runs) - axis - 1)))
+            indices.append(item.start + offsets * item.step)
+            mask, axis = mask & (offsets < item.size), axis + 1
+        combine, source = "set", ops.unbroadcast(new)
+        if (node := new.made_by(ops.add)) and stage().selections.get(node.operands[0]) == (base, self):
+            combine, source = "add", node.operands[1]  # which no longer reads the array
+        if any(size != 1 for size in source.shape[: max(source.ndim - (base.ndim - depth), 0)]):
+            source = ops.fit(ops.broadcast(source, new.shape), (*extents, *new.shape[len(runs) :]))
+        return ops.scatter(base, indices, source, combine, mask)
 
     def _placed(self, base: Value, new: Value) -> Value:
         """`new` at its place in an array that broadcasts against the base."""
@@ -123,6 +166,17 @@ class Window(Step):
                 new = ops.take(spare, ops.clip(place, 0, item.size), axis=axis)
         shape = [size if width == (0, 0) else whole for size, whole, width in zip(new.shape, base.shape, widths)]
         return ops.with_shape(ops.pad(new, widths), shape)
+
+
+def joined_windows(steps: Sequence[Step]) -> list[Step]:
+    """So that `x[i][j] = y` writes as `x[i, j] = y` does, and does not read the row."""
+    joined: list[Step] = []
+    for step in steps:
+        if joined and isinstance(last := joined[-1], Window) and isinstance(step, Window):
+            joined[-1] = last.then(step)
+        else:
+            joined.append(step)
+    return joined
 
 
 def _covered(item: Pick | Run, size: Size) -> Value:

@@ -28,7 +28,7 @@ from np2tf_rules.cv2.arguments import (
     two_dimensional,
     working_dtype,
 )
-from np2tf_rules.cv2.interpolation import stored, weighted_sum
+from np2tf_rules.cv2.interpolation import weighted_sum
 from np2tf_rules.numpy.lanes import counting, known, larger, padded, part, picked, resized, shaped
 from np2tf_rules.scipy.windows import correlated, filtered
 
@@ -65,7 +65,7 @@ def _bound(size: Any) -> Any:
 def _unrolled(longer: Array, kernel: Array, height: Any, width: Any, may_be_nan: bool) -> Any:
     """Sums of products with a small kernel. Channels are folded into the rows, so that the inner loop is long."""
     channels, fixed = longer.shape[2], known(kernel)
-    rows = stored(shaped(longer, longer.shape[0], longer.shape[1] * channels))
+    rows = shaped(longer, longer.shape[0], longer.shape[1] * channels)
 
     def term(row: int, column: int) -> Any:
         window = asarray(part(part(rows, row, height, 0), column * channels, width * channels, 1), kernel.dtype)

@@ -11,7 +11,6 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import Array, asarray, np, ops, to_ir, wrap
-from np2tf_rules.numpy.lanes import run
 
 _SHARPNESS = -0.75  # of the cubic
 _LOBES = 4
@@ -19,7 +18,6 @@ _LOBES = 4
 # of those is several times slower, and can take minutes to compile.
 _TIMES = ops.Elementwise(numpy.multiply, "{} * {}", name="weigh")
 _PLUS = ops.Elementwise(numpy.add, "{} + {}", name="accumulate")
-_STORE = ops.Kernel("tf.identity({0})", core=0, cost=0)
 
 
 def total(terms: Iterable[Any]) -> Any:
@@ -31,11 +29,6 @@ def weighted_sum(pairs: Iterable[tuple[Any, Any]]) -> Array:
     terms = [(to_ir(values, weight.dtype), to_ir(weight)) for values, weight in pairs]
     times, plus = (_TIMES, _PLUS) if terms[0][1].dtype.kind == "f" else (ops.multiply, ops.add)
     return asarray(wrap(functools.reduce(plus, (times(*term) for term in terms))))
-
-
-def stored(x: Array) -> Array:
-    """Ends a fused region. XLA would otherwise compute each element again for every tap that reads it."""
-    return x if x.ir.const is not None else asarray(run(_STORE, [x], x.dtype, x.shape))
 
 
 def tap_weights(fraction: Any, interpolation: int) -> dict[int, Any]:

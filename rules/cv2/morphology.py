@@ -22,7 +22,6 @@ from np2tf_rules.cv2.arguments import (
 )
 from np2tf_rules.cv2.arithmetic import difference
 from np2tf_rules.cv2.filters import anchored
-from np2tf_rules.cv2.interpolation import stored
 from np2tf_rules.numpy.lanes import known, larger, part, picked, shaped, spread
 from np2tf_rules.scipy.windows import folded, ranked
 
@@ -34,7 +33,7 @@ _CONSTANT = cv2.BORDER_CONSTANT
 def medianBlur(src: Array, ksize: int, dst: Array | None = None) -> Any:
     x, margins = image(src), (ksize // 2, ksize // 2)
     cv2.medianBlur(stand_in(x), ksize)
-    longer = stored(bordered(x, margins, margins, cv2.BORDER_REPLICATE))
+    longer = bordered(x, margins, margins, cv2.BORDER_REPLICATE)
     return delivered(shaped(ranked(longer, numpy.ones((ksize, ksize, 1), bool), ksize**2 // 2), *x.shape), dst)
 
 
@@ -54,7 +53,7 @@ def _neutral(dtype: Any, grows: bool) -> Any:
 def _extremes(longer: Array, mask: Array, grows: bool, shape: Any) -> Any:
     if (fixed := known(mask)) is not None:
         for own in (fixed[:1], fixed[:, :1]) if fixed.all() else (fixed,):
-            longer = ranked(stored(longer), own[..., None], int(own.sum()) - 1 if grows else 0)
+            longer = ranked(longer, own[..., None], int(own.sum()) - 1 if grows else 0)
         return shaped(longer, *shape)
     columns, pick = larger(mask.shape[1], 1), np.maximum if grows else np.minimum
 

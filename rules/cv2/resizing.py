@@ -27,7 +27,7 @@ from np2tf_rules.cv2.arguments import (
     two_dimensional,
     working_dtype,
 )
-from np2tf_rules.cv2.interpolation import stored, tap_weights, total, weighted_sum
+from np2tf_rules.cv2.interpolation import tap_weights, total, weighted_sum
 from np2tf_rules.numpy.lanes import counting, known, larger, on_axis, picked, spread
 from np2tf_rules.scipy.windows import folded, inside_index
 
@@ -81,7 +81,7 @@ def _linear_bytes(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> 
             for offset, weight in tap_weights(fraction, cv2.INTER_LINEAR).items()
         ]
 
-    across = total(asarray(values, INT32) * weight for values, weight in taps(stored(x), columns))
+    across = total(asarray(values, INT32) * weight for values, weight in taps(x, columns))
     if is_exact:
         return descaled(total(values * weight for values, weight in taps(across, rows)), 16)
     return descaled(total((values * weight) >> 16 for values, weight in taps(across >> 4, rows)), 2)
@@ -93,7 +93,6 @@ def _interpolated(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> 
     values, working = x, working_dtype(x.dtype)
     for axis in (rows, columns):
         before, fraction = axis.centres(interpolation == cv2.INTER_AREA, FLOAT)
-        values = stored(values)
         values = weighted_sum(
             (axis.read(values, before + offset), axis.laid(weight, working))
             for offset, weight in tap_weights(fraction, interpolation).items()
@@ -120,7 +119,7 @@ def _means(x: Any, axis: _Axis, working: Any) -> Any:
 def _by_area(x: Array, rows: _Axis, columns: _Axis) -> Any:
     def shrunk() -> Array:
         working = working_dtype(x.dtype)
-        means = _means(stored(_means(x, rows, working)), columns, working)
+        means = _means(_means(x, rows, working), columns, working)
         if x.dtype.kind != "f" and x.shape[2] in (1, 3, 4):  # halving rounds its ties up
             means = means + asarray(chosen((rows.step == 2) & (columns.step == 2), 0.125, 0.0), working)
         return saturated(means, x.dtype)

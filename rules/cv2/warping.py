@@ -34,7 +34,7 @@ from np2tf_rules.cv2.arguments import (
     stand_in,
     working_dtype,
 )
-from np2tf_rules.cv2.interpolation import stored, tap_weights, weighted_sum
+from np2tf_rules.cv2.interpolation import tap_weights, weighted_sum
 from np2tf_rules.cv2.matrices import entries, inverted
 from np2tf_rules.numpy.lanes import counting, larger, picked, shaped
 from np2tf_rules.scipy.windows import inside_index
@@ -81,7 +81,7 @@ def _reflected(at: Any, size: Any, mode: str) -> Any:
     """Into the image. One step on a coordinate is much less work than a remainder for each tap."""
     margin = 0.5 * (mode == "reflect")
     period = larger(2 * size - 2 * (mode == "mirror"), 1)
-    return stored(abs(at + margin - np.rint((at + margin) * (1 / period)) * period) - margin)
+    return abs(at + margin - np.rint((at + margin) * (1 / period)) * period) - margin
 
 
 def _packed(planes: Sequence[Any]) -> Any:
@@ -98,7 +98,6 @@ def _sampled(x: Array, points: Sequence[Any], interpolation: int, border: int, v
     packs = x.dtype == BYTE and channels == 3 and interpolation == cv2.INTER_LINEAR
     if packs:
         table, fill = (_packed([pixels[..., k : k + 1] for k in range(3)]) for pixels in (table, fill))
-    table = stored(table)
     if mode in ("reflect", "mirror") and interpolation in (cv2.INTER_NEAREST, cv2.INTER_LINEAR):
         points, mode = [_reflected(at, size, mode) for at, size in zip(points, (width, height))], "nearest"
 
@@ -125,7 +124,7 @@ def _sampled(x: Array, points: Sequence[Any], interpolation: int, border: int, v
 
     if not packs:
         return blended(asarray)
-    pixels = stored(_packed([blended(lambda word, k=k: (word >> 8 * k) & 255) for k in range(3)]))  # type: ignore[misc]
+    pixels = _packed([blended(lambda word, k=k: (word >> 8 * k) & 255) for k in range(3)])  # type: ignore[misc]
     return np.concatenate([asarray((pixels >> 8 * k) & 255, BYTE) for k in range(3)], axis=-1)
 
 

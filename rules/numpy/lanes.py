@@ -105,6 +105,10 @@ class PaddingKernel(ops.Kernel):
 
     lanes: int = 0  # if set, the first input has this many axes, and the first of them runs over independent lanes
 
+    @property
+    def takes_batches(self) -> bool:
+        return True
+
     def batch(self, batcher: Any, node: Any) -> Sequence[Value]:
         old = node.operands[: node.attrs["inputs"]]
         new = [batcher.filled(x, 0, range(x.ndim)) for x in old]

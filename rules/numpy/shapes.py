@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from np2tf.ruleapi import (
     asarray,
     conform,
     fresh,
+    np,
     ops,
     python_int,
     require,
@@ -73,13 +75,27 @@ def flatten(self: Array, order: str = "C") -> Any:
     return ravel(self, order)
 
 
+def _drawn_order(axes: Array, ndim: int) -> tuple[int, ...]:
+    """What follows is compiled once for each order."""
+    orders = list(itertools.permutations(range(ndim)))
+    matches = np.all(np.where(axes < 0, axes + ndim, axes) == numpy.array(orders), axis=1)
+    require(np.any(matches), "axes don't match array")
+    return orders[int(np.argmax(matches))]
+
+
 @rule(
     numpy.transpose,
     numpy.ndarray.T,
-    uses=["np.transpose(a3, (2, 0, -2))", "np.permute_dims(a2, (1, 0))", "a3.T"],
+    uses=[
+        "np.transpose(a3, (2, 0, -2))",
+        "np.permute_dims(a2, (1, 0))",
+        "a3.T",
+        "np.transpose(a3, np.argsort(t0 * np.array([1, 3, 2]) % 1))",
+    ],
     view=True,
 )
-def transpose(a: Array, axes: Static = None) -> Any:
+def transpose(a: Array, axes: Any = None) -> Any:
+    axes = _drawn_order(axes, a.ndim) if isinstance(axes, Array) and axes.ir.const is None else static(axes)
     order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
     if len(order) != a.ndim:
         raise ValueError("axes don't match array")
@@ -87,7 +103,7 @@ def transpose(a: Array, axes: Static = None) -> Any:
 
 
 @rule(numpy.ndarray.transpose, uses=["a3.transpose(1, 0, 2)", "a3.transpose([2, 0, 1])", "a2.transpose()"], view=True)
-def transpose_method(self: Array, *axes: Static) -> Any:
+def transpose_method(self: Array, *axes: Any) -> Any:
     return transpose(self, one_or_tuple(axes) if axes else None)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, Static, alike, asarray, cond, np, ops, require, rule, to_ir, wrap
+from np2tf.ruleapi import FLOAT, INT, Array, Static, Value, alike, asarray, cond, np, ops, require, rule, to_ir, wrap
 from np2tf_rules.numpy import sliding_kernels
 from np2tf_rules.numpy.lanes import PaddingKernel, inexact, known, larger, padded, part, picked, run, shaped, smaller
 
@@ -76,6 +76,28 @@ def segment_of(knots: Array, x: Array) -> Any:
     return wrap(ops.searchsorted(knots.ir, x.ir, "right")) - 1
 
 
+def _never_falls(x: Value) -> bool:
+    """Whether a vector is in order by the way that it was made, so that no slower search has to stand by."""
+    node = x.node
+    if node is None or not node.operands:
+        return x.const is not None and bool((x.const[1:] >= x.const[:-1]).all())
+    first = node.operands[0]
+    if node.primitive in (ops.IOTA, ops.NONZERO):
+        return True
+    if node.primitive in (ops.SLICE, ops.WITH_SHAPE) or (node.primitive is ops.CAST and x.dtype.kind == "f"):
+        return _never_falls(first)
+    if node.primitive is ops.TAKE and first.ndim == 1 == x.ndim:
+        return _never_falls(first) and _never_falls(node.operands[1])
+    if node.primitive is ops.CUMULATIVE and node.attrs["operation"] == "sum":
+        return first.dtype.kind == "f" and first.interval[0] >= 0
+    if node.primitive in (ops.add, ops.subtract, ops.multiply, ops.divide) and numpy.isfinite(x.interval).all():
+        vector, scalar = node.operands[:: -1 if not first.shape and node.primitive in (ops.add, ops.multiply) else 1]
+        is_scaling = node.primitive in (ops.multiply, ops.divide)
+        fits = x.dtype.kind == "f" and not scalar.shape and (scalar.interval[0] >= 0 or not is_scaling)
+        return fits and _never_falls(vector)
+    return False
+
+
 def _one_period(xp: Array, fp: Array, period: Any) -> tuple[Array, Array]:
     order = np.argsort(xp % period, kind="stable")
     xp, fp = picked(xp % period, order), picked(fp, order)
@@ -103,7 +125,7 @@ def interp(x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, 
         points, (xp, fp), left, right = points % abs(period), _one_period(xp, fp, abs(period)), None, None
     last = larger(xp.size - 1, 0)
     found = cond(
-        np.all(part(xp, xp.size - last, last) >= part(xp, 0, last)),
+        _never_falls(xp.ir) or np.all(part(xp, xp.size - last, last) >= part(xp, 0, last)),
         lambda: segment_of(xp, points),
         lambda: run(_SEARCH_UNSORTED, [xp, points], INT, points.shape),
     )

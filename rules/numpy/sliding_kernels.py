@@ -17,6 +17,8 @@ def _correlate(x: Any, weights: Any, spans: Any, shape: Any) -> Any:
     """Slide weights [..., taps] along x [..., lanes, n]. `spans` has where x's data starts and stops, and the taps."""
     taps, size = tf.shape(weights, tf.int64)[-1], shape[-1]
     block = 16 if (weights.shape[-1] or 99) <= 17 else 32 if (weights.shape[-1] or 99) < 256 else 128
+    if x.shape[-2:].is_fully_defined():  # each row of weights has a matrix of its own, which short lanes do not repay
+        block = min(block, max(16, 2 ** (x.shape[-2:].num_elements().bit_length() // 2) // 2))
     blocks, reach = (size + block - 1) // block, (taps + block - 2) // block + 1
     x = _fit_last(x, (blocks + reach - 1) * block)
 

@@ -29,6 +29,8 @@ from np2tf_rules.numpy.lanes import counting, on_axis, padded, part, picked, sha
 from np2tf_rules.scipy.ndimage_arguments import per_axis
 from np2tf_rules.scipy.ndimage_ranks import connections, picked_from_windows
 
+_ONE_REGION = "`index` is one number"
+
 
 @rule(
     ndimage.label,
@@ -124,6 +126,19 @@ def sum_labels(input: Array, labels: Array | None = None, index: Array | None = 
 @rule(ndimage.mean, uses="scipy.ndimage.mean(d2, s2, np.arange(j0 + 1))")
 def mean(input: Array, labels: Array | None = None, index: Array | None = None) -> Any:
     return _totals(input, labels, index) / _totals(np.ones(input.shape), labels, index)
+
+
+@rule(ndimage.variance, uses=["scipy.ndimage.variance(d2)", "scipy.ndimage.variance(u2, s2, 1)"], limits=_ONE_REGION)
+def variance(input: Array, labels: Array | None = None, index: Array | None = None) -> Any:
+    if index is not None and index.ndim:
+        raise NotImplementedError("several regions at once")
+    centred = input - mean(input, labels, index)
+    return mean(centred * centred, labels, index)
+
+
+@rule(ndimage.standard_deviation, uses="scipy.ndimage.standard_deviation(d2, b2)", limits=_ONE_REGION)
+def standard_deviation(input: Array, labels: Array | None = None, index: Array | None = None) -> Any:
+    return np.sqrt(variance(input, labels, index))
 
 
 @rule(ndimage.center_of_mass, uses=["scipy.ndimage.center_of_mass(p2)", "scipy.ndimage.center_of_mass(u2, s2, [1, 2])"])

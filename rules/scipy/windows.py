@@ -31,6 +31,7 @@ from np2tf_rules.scipy import window_kernels
 _FILTER_AXIS = PaddingKernel("{_filter_axis}({0}, {1}, {2}, {3}, {shape})", (window_kernels._filter_axis,), lanes=3)
 _LONGEST_MATRIX = 256  # a longer axis is filtered faster in blocks
 _MOST_UNROLLED_TERMS = 27
+_FEW_CHANNELS = 4
 _FILTER_MODES = {"grid-mirror": "reflect", "grid-wrap": "wrap", "grid-constant": "constant"}
 
 
@@ -152,6 +153,12 @@ def correlated(longer: Array, weights: Array, in_order: bool = False, skips_zero
 def ranked(longer: Array, footprint: Any, rank: int) -> Array:
     """The element of this rank in each window that fits. The footprint is a constant."""
     shape = [larger(size - taps + 1, 0) for size, taps in zip(longer.shape, footprint.shape)]
+    channels = longer.shape[-1]
+    if longer.ndim > 1 and footprint.shape[-1] == 1 and isinstance(channels, int) and 0 < channels <= _FEW_CHANNELS:
+        spaced = numpy.zeros((*footprint.shape[:-2], (footprint.shape[-2] - 1) * channels + 1), bool)
+        spaced[..., ::channels] = footprint[..., 0]  # with the channels folded into the rows, the inner loop is long
+        rows = shaped(longer, *longer.shape[:-2], longer.shape[-2] * channels)
+        return asarray(shaped(ranked(rows, spaced, rank), *shape))
     text = str(footprint.shape) if footprint.all() else str(footprint.astype(INT).tolist())
     kernel = PaddingKernel(
         f"{{_ranked}}({{_shifted}}({{0}}, {text}, {{shape}}), {rank})",

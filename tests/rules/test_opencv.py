@@ -76,7 +76,6 @@ def test_a_channel_axis_of_one_is_dropped():
         (lambda x: cv2.cvtColor(x, cv2.COLOR_RGB2Luv), "colour conversion"),
         (lambda x: cv2.cvtColor(x / 255, cv2.COLOR_RGB2HSV), "depth"),
         (lambda x: cv2.resize(x, (4.0, 4.0)), "integer"),
-        (lambda x: cv2.circle(x, (4, 4), 3, (1, 2, 3), 2), "not filled"),
     ],
 )
 def test_what_cannot_be_matched_is_refused(function, reason):

@@ -59,6 +59,7 @@ from np2tf.ir.ops.indexing import (
     SLICE,
     STITCH,
     TAKE,
+    bounded,
     clamped,
     nonzero,
     reverse,
@@ -129,6 +130,6 @@ __all__ = [
     "argsort", "cumulative", "einsum", "identity", "order_key", "reduce", "searchsorted", "BROADCAST", "CONCAT",
     "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota", "move_axis",
     "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape", "zero",
-    "CALL", "call", "never_empty", "padded_alike",
+    "CALL", "call", "never_empty", "padded_alike", "bounded",
 ]
 # fmt: on

@@ -10,7 +10,7 @@ import numpy as np
 
 from np2tf.ir import ops
 from np2tf.ir.builder import bind, current
-from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Size, Value
+from np2tf.ir.core import BOOL, INT, UNBOUNDED, Constant, DType, Interval, Node, Size, Value
 from np2tf.ir.linear import ZERO, Linear, difference, linear
 from np2tf.ir.ops.elementwise import Elementwise, as_value, as_values, spread, uniform_constant
 from np2tf.ir.primitive import Emitter
@@ -137,7 +137,7 @@ class Extreme(Elementwise):
         return node.operands
 
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
-        if emitter.fused and node.output.dtype.kind == "f":  # XLA loses NaN
+        if emitter.fused and node.output.interval == UNBOUNDED:  # XLA loses NaN
             return arrays._maximum if self is maximum else arrays._minimum
         return self.spelling
 

@@ -10,6 +10,7 @@ import numpy as np
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import BOOL, INT, Constant, Interval, Node, Size, Value
+from np2tf.ir.cost import elements, likely
 from np2tf.ir.linear import linear
 from np2tf.ir.ops.elementwise import as_value, broadcast_shapes, uniform_constant
 from np2tf.ir.ops.shapes import Moving, replaced
@@ -37,6 +38,9 @@ class Slice(Moving):
         if (inner := x.made_by(self)) and inner.attrs["axis"] == axis:
             outer_step = inner.attrs["step"]
             return slice_axis(inner.operands[0], axis, inner.operands[1] + start * outer_step, size, step * outer_step)
+        if (windows := _windows(x, axis)) is not None:
+            source, places, first = windows
+            return take(source, slice_axis(places, axis - first, start, size, step), axis=first)
         return None
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
@@ -135,6 +139,9 @@ class Take(Moving):
             and not index.made_by(ops.IOTA)
         ):
             return self._before_slice(inner, index, axis)
+        if (windows := _windows(x, axis)) is not None:
+            source, places, first = windows
+            return take(source, take(places, index, axis=axis - first), axis=first)
         if (inner := index.made_by(ops.IOTA)) is not None:
             return slice_axis(x, axis, 0, inner.operands[0])
         if index.const is None:
@@ -142,8 +149,11 @@ class Take(Moving):
         if index.ndim == 1 and index.const.size and len(steps := np.unique(np.diff(index.const))) <= 1:
             step = int(steps[0]) if len(steps) else 1
             return slice_axis(x, axis, int(index.const[0]), index.const.size, step) if step > 0 else None
-        if not index.shape and (inner := x.made_by(ops.STACK)) and inner.attrs["axis"] == axis:
-            return inner.operands[min(max(int(index.const), 0), len(inner.operands) - 1)]
+        inner = None if index.shape else x.made_by(ops.STACK) or x.made_by(ops.CONCAT)
+        if inner and inner.attrs["axis"] == axis and x.shape[axis] == len(parts := inner.operands):
+            part = parts[min(max(int(index.const), 0), len(parts) - 1)]
+            if part.ndim < x.ndim or all(other.shape[axis] == 1 for other in parts):
+                return ops.reshape(part, replaced(x.shape, axis))
         return None
 
     def interval(self, node: Node) -> Interval | None:
@@ -200,6 +210,19 @@ class Take(Moving):
             return f"{emitter.helper(arrays._gather_nd)}({emitter.tensor(x)}, {stacked}{paired})"
         along = f", axis={axis}" if axis else ""
         return f"tf.gather({emitter.tensor(x)}, {emitter.operand(indices[0])}{along}{paired})"
+
+
+def _windows(x: Value, axis: int) -> tuple[Value, Value, int] | None:
+    """If `x` is overlapping windows along `axis`: their source, positions and first axis.
+
+    Choosing among the positions instead means that the windows which are left out are never made.
+    """
+    node = x.made_by(TAKE)
+    if node is None or len(node.operands) > 2 or node.attrs["batch"]:
+        return None
+    (source, places), first = node.operands, node.attrs["axis"]
+    overlap = places.ndim > 1 and elements(places) > 2 * likely(source.shape[first])
+    return (source, places, first) if overlap and first <= axis < first + places.ndim else None
 
 
 def _element_interval(vector: Value, position: int, depth: int = 6) -> Interval:

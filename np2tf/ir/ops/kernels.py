@@ -40,6 +40,10 @@ class Kernel(Primitive):
     def name(self) -> str:  # type: ignore[override]
         return self.spelling.partition("(")[0].strip("{_}")
 
+    @property
+    def takes_batches(self) -> bool:
+        return self.core is not None
+
     def __call__(self, inputs: Sequence[Value], outputs: Sequence[Type]) -> tuple[Value, ...]:
         """A size of None in `outputs` is one that only the result can tell."""
         layout = tuple((dtype, tuple(size is not None for size in shape)) for dtype, shape in outputs)

@@ -37,7 +37,8 @@ class Loop(Primitive):
         cloner.define(body.params[0], loop.index)
         for old, first in zip(body.params[1:], firsts):
             shape = [cloner.size(size) if size in body.params else own for size, own in zip(old.shape, first.shape)]
-            cloner.define(old, loop.carry_shaped(first, shape))
+            cloner.define(old, new := loop.carry_shaped(first, shape))
+            new.interval = old.interval
         return loop
 
     def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:
@@ -66,8 +67,12 @@ class Loop(Primitive):
         inner.define(body.params[0], loop.index)
         carries = []
         for old, first in zip(body.params[1:], firsts):
-            changing = [axis + 1 for axis, size in enumerate(old.shape) if size in body.params]
-            carries.append(loop.carry(batcher.lifted(first), changing))
+            bounds = {
+                axis + 1: batcher.static_extent(size) for axis, size in enumerate(old.shape) if size in body.params
+            }
+            buffer = batcher.lifted(first)
+            buffer = ops.fit(buffer, [bounds.get(axis) or size for axis, size in enumerate(buffer.shape)])
+            carries.append(loop.carry(buffer, [axis for axis, bound in bounds.items() if bound is None]))
             inner.define(old, carries[-1])
         with batcher.builder.inside(loop.scope):
             self._agree_extents(inner, body.params[1:])

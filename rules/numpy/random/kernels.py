@@ -46,24 +46,28 @@ def _first_accepted(attempt: Callable[..., Any], bits: Any, wanted: Any, *parame
     return tf.ensure_shape(tf.reshape(result, shape), bits.shape)
 
 
-def _inverted(bits: Any, wanted: Any, first: Any, ratio: Callable[[Any], Any]) -> Any:
-    """A small count, by walking up its distribution: `first` is P(0), and `ratio(k)` is P(k) / P(k - 1)."""
-    zeros = tf.zeros_like(bits, tf.float64)
+def _inverted(bits: Any, wanted: Any, first: Any, slope: Any, offset: Any) -> Any:
+    """A small count, by walking up its distribution: `first` is P(0), and P(k) / P(k - 1) is `slope / k + offset`."""
     if not tf.is_tensor(wanted) and not np.any(wanted):
-        return zeros
+        return tf.zeros_like(bits, tf.float64)
+    shape, given = tf.shape(bits), (bits, wanted, first, slope, offset)
+    flat, wanted, *columns = (tf.reshape(tf.broadcast_to(x, shape), [-1]) for x in given)
+    chosen = tf.where(wanted)
+    own, first, slope, offset = (tf.gather(column, chosen[:, 0]) for column in (flat, *columns))
 
     def walk(k: Any, mass: Any, left: Any, count: Any) -> Any:
-        mass *= ratio(k)
-        count += tf.cast((left >= 0) & (mass > 0), tf.float64)
+        mass *= slope * (1 / k) + offset
+        count = tf.where(tf.minimum(left, mass) > 0, k, count)
         return k + 1, mass, left - mass, count
 
-    return tf.while_loop(
-        lambda k, mass, left, count: tf.reduce_any(left >= 0),
+    *_, count = tf.while_loop(
+        lambda k, mass, left, count: tf.reduce_max(left) > 0,
         walk,
-        (tf.constant(1, tf.float64), first + zeros, tf.where(wanted, _uniform(bits) - first, zeros - 1), zeros),
-        (tf.TensorShape([]), *[tf.TensorShape([None] * bits.shape.rank)] * 3),
+        (tf.constant(1, tf.float64), first, _uniform(own) - first, tf.zeros_like(first)),
+        (tf.TensorShape([]), *[tf.TensorShape([None])] * 3),
         maximum_iterations=80,
-    )[-1]
+    )
+    return tf.reshape(tf.tensor_scatter_nd_update(tf.zeros_like(flat, tf.float64), chosen, count), shape)
 
 
 def _log_gamma(bits: Any, shape: Any) -> Any:
@@ -93,7 +97,7 @@ def _poisson(bits: Any, lam: Any) -> Any:
         return k, (k >= 0) & (tf.math.log(height) <= k * tf.math.log(lam) - lam - tf.math.lgamma(k + 1))
 
     lam = _known(lam)
-    few = _inverted(bits, (lam > 0) & (lam < 10), tf.exp(-lam), lambda k: lam / k)
+    few = _inverted(bits, (lam > 0) & (lam < 10), tf.exp(-lam), lam, np.float64(0))
     many = _first_accepted(attempt, bits, (lam >= 10) & (lam < 1e19), lam)
     return tf.cast(many + tf.ensure_shape(few, bits.shape), tf.int64)
 
@@ -117,9 +121,9 @@ def _binomial(bits: Any, n: Any, p: Any) -> Any:
     n, p = _known(n), _known(p)
     rare, is_few = tf.minimum(p, 1 - p), (n * p < 10) | (n * (1 - p) < 10)
     odds, none = rare / (1 - rare), tf.exp(n * tf.math.log1p(-rare))
-    few = _inverted(bits, is_few & (n > 0) & (p > 0) & (p < 1), none, lambda k: (n - k + 1) / k * odds)
+    few = _inverted(bits, is_few & (n > 0) & (p > 0) & (p < 1), none, (n + 1) * odds, -odds)
     many = _first_accepted(attempt, bits, (n * p >= 10) & (n * (1 - p) >= 10), n, rare)
-    count = many + tf.ensure_shape(few, bits.shape)
+    count = tf.minimum(many + tf.ensure_shape(few, bits.shape), tf.nn.relu(n))
     return tf.cast(tf.where(p > 0.5, n - count, count), tf.int64)
 
 

@@ -1,0 +1,68 @@
+"""A costly function of one array of bytes is computed for the 256 values that a byte can have, and looked up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from np2tf.ir import ops
+from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.core import INT, Node, Value
+from np2tf.ir.cost import elements, unit_cost
+from np2tf.ir.liveness import prune
+from np2tf.ir.program import Program
+
+_BYTE = np.dtype("uint8")
+_LEVELS = 256
+_COSTLY = 8  # additions, in one step: a power, a logarithm and the like
+
+
+def tabulated(program: Program) -> Program:
+    if not any(_is_costly(node) and _bytes_behind(node.output, {}) is not None for node in program.body.walk()):
+        return program
+    program = rewritten(program, _Tabulator)
+    prune(program.body)
+    return program
+
+
+def _is_costly(node: Node) -> bool:
+    is_elementwise = isinstance(node.primitive, ops.Elementwise)
+    return is_elementwise and unit_cost(node) >= _COSTLY and elements(node.output) >= 4 * _LEVELS
+
+
+def _bytes_behind(value: Value, found: dict[Value, Value | None]) -> Value | None:
+    """The one array of bytes that the value is computed from, element by element, with scalars besides."""
+    if value not in found:
+        node = value.node
+        arrays = [x for x in node.operands if x.shape] if node and isinstance(node.primitive, ops.Elementwise) else []
+        sources = {_bytes_behind(array, found) for array in arrays}
+        source = sources.pop() if len(sources) == 1 else None
+        found[value] = value if source is None and value.dtype == _BYTE and value.const is None else source
+    return found[value]
+
+
+class _Tabulator(Cloner):
+    """Every step from the first costly one on is looked up. Only the last lookups are used, and stay."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sources: dict[Value, Value | None] = {}
+        self._looked_up: set[Value] = set()
+
+    def convert(self, node: Node) -> Sequence[Value]:
+        follows = isinstance(node.primitive, ops.Elementwise) and not self._looked_up.isdisjoint(node.operands)
+        source = _bytes_behind(node.output, self._sources) if follows or _is_costly(node) else None
+        if source is None or source is node.output:
+            return super().convert(node)
+        self._looked_up.add(node.output)
+        table = self._table(node.output, {source: ops.as_value(np.arange(_LEVELS), _BYTE)})
+        return [ops.take(table, ops.cast(self.get(source), INT))]
+
+    def _table(self, value: Value, tables: dict[Value, Value]) -> Value:
+        if value not in tables and value.node is not None:
+            operands: Iterable[Value] = (
+                self._table(x, tables) if x.shape else self.get(x) for x in value.node.operands
+            )
+            (tables[value],) = self.builder.bind(value.node.primitive, list(operands), value.node.attrs)
+        return tables[value]
