@@ -1,15 +1,29 @@
 """Compiles a function and compares it with NumPy."""
 
+import contextlib
 import copy
+from unittest import mock
 
 import numpy as np
 import tensorflow as tf
 
 from np2tf import emit, trees
 from np2tf.compiler import compile_function, render_module
+from np2tf.passes import fusion, stores, xla_forms
 from np2tf.signature import Options, Spec
+from np2tf.staging import views
 
 TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "complex64": 1e-4}
+
+
+@contextlib.contextmanager
+def at_any_size():
+    """The forms that only pay on large arrays, on small ones too."""
+    thresholds = [(fusion, "WORTHWHILE"), (views, "_SCATTER_COST"), (xla_forms, "_LARGE"), (stores, "_FEWEST_READS")]
+    with contextlib.ExitStack() as patches:
+        for module, name in thresholds:
+            patches.enter_context(mock.patch.object(module, name, 0))
+        yield
 
 
 def is_data(leaf):

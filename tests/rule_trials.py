@@ -1,20 +1,20 @@
 """Runs one use of a rule on one case, under the real library and compiled, and compares the two."""
 
+import contextlib
 import dataclasses
 import importlib
 import itertools
 import linecache
 import warnings
-from unittest import mock
 
 import numpy as np
 import tensorflow as tf
+from helpers import at_any_size
 from rule_uses import names_in
 
 from np2tf.compiler import compile_function
 from np2tf.emit import load, render
 from np2tf.errors import Code, ConversionError
-from np2tf.passes import fusion
 from np2tf.ruleapi import Array, Kind, rule
 from np2tf.signature import Options, Spec
 
@@ -138,7 +138,7 @@ def try_case(use, case, mode, *, tolerance=0, view=False, elementwise=False):
             raise
         return None
 
-    with mock.patch.object(fusion, "WORTHWHILE", 0 if mode == "xla" else fusion.WORTHWHILE):
+    with at_any_size() if mode == "xla" else contextlib.nullcontext():
         module = load(render([compiled.sample, compiled.batch_program(padded=True)], formatted=False))
     expected = [_real(function, row) for row in _rows(case)]
     checks = [_Comparison(row, tolerance, elementwise, widened=bool(compiled.notes)) for row in _rows(case)]

@@ -130,7 +130,8 @@ def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
     if array.dtype.hasobject or (array.size <= _LONGEST_LISTING and len(_listing(array)) <= _CHUNK):
         return _listing(array)
     if array.size <= _LONGEST_LISTING:  # the formatter would give each number a line
-        lines = textwrap.wrap(_nested(array)[1:-1], _CHUNK, break_on_hyphens=False)
+        rows = [_nested(array)[1:-1]] if array.ndim == 1 else [f"{_nested(row)}," for row in array]
+        lines = [line for row in rows for line in textwrap.wrap(row, _CHUNK, break_on_hyphens=False)]
         return "\n    ".join(["np.array([", *lines]) + f"\n], np.{array.dtype.name})  # fmt: skip"
     data = base64.b85encode(zlib.compress(array.tobytes())).decode()
     chunks = "".join(f'    "{data[start : start + _CHUNK]}"\n' for start in range(0, len(data), _CHUNK))

@@ -140,9 +140,12 @@ def _with_deferred_writes(loop: ops.LoopBuilder, carry: int, chain: Chain) -> li
     copy = _Copy(loop, loop.count, loop.going, (k for k in range(len(loop.firsts)) if k != carry))
     with current().inside(copy.loop.scope):
         (going, *results), writes = WriteLister(chain, copy.values).listing(copy.body)
-        copy.loop.finish_body(going, results[: len(copy.kept)], [*results[len(copy.kept) :], *writes])
+        listed = [ops.as_value(writes[0].shape[0]), *writes]
+        copy.loop.finish_body(going, results[: len(copy.kept)], [*results[len(copy.kept) :], *listed])
     outputs = _closed(copy.loop)
-    outputs, (updates, mask, *indices) = outputs[: -len(writes)], outputs[-len(writes) :]
+    outputs, (counts, updates, mask, *indices) = outputs[: -len(listed)], outputs[-len(listed) :]
+    if not is_visible(listed[0]):  # what lies past an iteration's own writes is undefined
+        mask &= ops.iota(mask.shape[1]) < ops.reshape(counts, (*counts.shape, 1))
     stacked = [ops.fit(part, (*mask.shape, *part.shape[2:])) for part in (updates, mask, *indices)]
     return [*outputs[: carry + 1], chain.applied(loop.firsts[carry], stacked), *outputs[carry + 1 :]]
 

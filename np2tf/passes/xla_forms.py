@@ -9,7 +9,7 @@ import numpy as np
 
 from np2tf.ir import ops
 from np2tf.ir.builder import bind, current
-from np2tf.ir.core import BOOL, INT, Node, Value
+from np2tf.ir.core import BOOL, INT, Node, Shape, Size, Value
 from np2tf.ir.cost import elements
 from np2tf.passes.short_reductions import unrolled_reduction
 from np2tf.passes.stores import STORE
@@ -24,6 +24,8 @@ _NARROWED += (ops.absolute, ops.equal, ops.not_equal, ops.less, ops.less_equal, 
 
 def faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
     """The node's one output, computed from these operands, or None if the plain form is as good."""
+    if node.primitive is ops.PAD:
+        return _placed(*operands, shape=node.output.shape)
     if node.regions or len(node.outputs) != 1 or max(map(elements, (node.output, *node.operands))) < _LARGE:
         return None
     if node.primitive is ops.REDUCE:
@@ -36,6 +38,21 @@ def faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
     if node.primitive is ops.TAKE and all(map(_fits_32_bits, operands[1:])) and elements(operands[0]) < 2**30:
         return ops.take(operands[0], *map(_narrow, operands[1:]), **node.attrs)
     return _in_32_bits(node, operands)
+
+
+def _placed(x: Value, fill: Value, *widths: Value, shape: Shape) -> Value | None:
+    """Padding by run-time widths to a fixed size. XLA would need the widths as constants."""
+    pairs: list[tuple[Size, Size]] = list(zip(widths[::2], widths[1::2]))
+    moving = [axis for axis, size in enumerate(shape) if isinstance(size, int) and widths[2 * axis].const is None]
+    if not moving:
+        return None
+    inside = ops.as_value(True)
+    for axis in moving:
+        position, pairs[axis] = ops.iota(shape[axis]) - pairs[axis][0], (0, 0)
+        covered = (position >= 0) & (position < x.shape[axis])
+        inside &= ops.reshape(covered, (shape[axis], *[1] * (x.ndim - axis - 1)))
+        x = ops.take(x, ops.clamped(position, x.shape[axis]), axis=axis)
+    return ops.pad(ops.select(inside, x, fill), pairs, fill)
 
 
 def _interleaved(parts: Sequence[Value]) -> Value | None:

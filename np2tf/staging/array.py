@@ -18,7 +18,6 @@ from np2tf.signature import STRING, Kind
 from np2tf.staging.decisions import decide
 from np2tf.staging.heap import Cell
 from np2tf.staging.slots import locate
-from np2tf.staging.stage import stage
 from np2tf.staging.views import Step, joined_windows
 
 PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex, "O": str}
@@ -79,7 +78,7 @@ class Array:
         if self.cell is None:
             return current().resolve(self._value)
         value, steps = locate(self.cell, self.steps, writes=False)
-        return functools.reduce(lambda base, step: step.read(base), steps, value)
+        return functools.reduce(lambda base, step: step.read(base), joined_windows(steps), value)
 
     def label(self, name: str) -> None:
         """Suggest the user's name for it in the generated code."""
@@ -93,7 +92,7 @@ class Array:
         if self.cell is None:
             raise TypeError(f"a {self.kind.value} does not support item assignment")
         base, steps = locate(self.cell, self.steps, writes=True)
-        bases, steps = [base], joined_windows(steps) if stage().loops else steps
+        bases, steps = [base], joined_windows(steps)
         for step in steps[:-1]:
             bases.append(step.read(bases[-1]))
         for step, part in zip(steps[::-1], bases[::-1]):
@@ -111,6 +110,12 @@ class Array:
         if self.cell is None:
             return Array(value, Kind.TENSOR if self.kind is Kind.TENSOR else Kind.ARRAY)
         return Array(value, self.kind, self.cell, chain)
+
+    def before(self, count: int) -> Array:
+        """The array that this is a view of, by all but its first `count` steps."""
+        assert self.cell is not None
+        base = locate(self.cell, (), writes=False)[0]
+        return Array(base, self.kind, self.cell).viewed(*self.steps[:count])
 
     def maybe_viewed(self, value: Value) -> Array:
         """A result that NumPy may or may not copy. After a write to one of the two, reading the other is refused."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import types
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +38,9 @@ def adopt_values(kwargs: dict[str, Any]) -> dict[str, Any]:
 def name_of(function: Any) -> str:
     name = getattr(function, "__qualname__", None) or getattr(function, "__name__", None) or type(function).__name__
     library = library_of(function)
+    if str(module := getattr(function, "__module__", "")).startswith(f"{library}."):
+        parts = itertools.takewhile(lambda part: not part.startswith("_"), module.split("."))
+        library = ".".join(parts)
     return str(name) if library in ("builtins", "main__") else f"{library}.{name}"
 
 
@@ -109,7 +113,8 @@ def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[st
         return result
     given = [*bound.args, *bound.kwargs.values()]
     out = next((bound.arguments[name] for name in _OUTPUTS if name in bound.arguments), None)
-    return _copied(result, rule.contiguous and all(map(_is_contiguous, given)), out)
+    is_fortran = str(bound.arguments.get("order")).upper() == "F"
+    return _copied(result, rule.contiguous and not is_fortran and all(map(_is_contiguous, given)), out)
 
 
 def _prepared(value: Any, annotation: str, raw: bool) -> Any:

@@ -87,7 +87,8 @@ def _normalised(index: Any) -> list[Any]:
     return items
 
 
-def _parse(index: Any, shape: Shape) -> _Index:
+def _parse(index: Any, shape: Shape, scatters: bool = False) -> _Index:
+    """If it `scatters`, a number after an index array joins the arrays, so that the write need not read a view."""
     items = _normalised(decided(index))
     values = [item for item in items if isinstance(item, Value)]
     used = sum(value.ndim if value.dtype == BOOL else 1 for value in values) + sum(isinstance(i, slice) for i in items)
@@ -114,7 +115,7 @@ def _parse(index: Any, shape: Shape) -> _Index:
             later += step
             sizes.append(shape[len(window)] if run is None or step and isinstance(step[0], _Strided) else run.size)
             window.append(None if step and isinstance(step[0], _Strided) else run)
-        elif item.shape:
+        elif item.shape or (scatters and any(earlier.dtype != BOOL for earlier in arrays.values())):
             arrays[len(sizes)] = item
             count = item.ndim if item.dtype == BOOL else 1
             sizes += shape[len(window) : len(window) + count]
@@ -257,7 +258,7 @@ def get_item(array: Array, key: Any) -> Any:
 
 def set_item(array: Array, key: Any, value: Any, combine: str = "set") -> None:
     """`combine` may also be add, max or min, which apply once for each repeat of an index, as `ufunc.at` does."""
-    index = _parse(key, array.dims)
+    index = _parse(key, array.dims, scatters=bool(stage().loops))
     view, new = array.viewed(*index.steps), to_ir(value, array.dtype)
     if array.cell is None:
         raise TypeError(f"a {array.kind.value} does not support item assignment")

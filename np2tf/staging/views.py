@@ -169,10 +169,10 @@ class Window(Step):
 
 
 def joined_windows(steps: Sequence[Step]) -> list[Step]:
-    """So that `x[i][j] = y` writes as `x[i, j] = y` does, and does not read the row."""
+    """In a loop, `x[i][j] = y` then writes as `x[i, j] = y` does, and does not read the row."""
     joined: list[Step] = []
     for step in steps:
-        if joined and isinstance(last := joined[-1], Window) and isinstance(step, Window):
+        if joined and stage().loops and isinstance(last := joined[-1], Window) and isinstance(step, Window):
             joined[-1] = last.then(step)
         else:
             joined.append(step)

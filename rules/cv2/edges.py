@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 import cv2
+import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, repeat_while, require, rule
 from np2tf_rules.cv2.arguments import (
@@ -30,6 +31,7 @@ _TANGENT_BITS = 15
 _TANGENT = round(math.tan(math.pi / 8) * (1 << _TANGENT_BITS))  # where a direction starts to count as diagonal
 _LARGEST_L2_THRESHOLD = 32767
 _STEPS_PER_TEST = 4  # an edge grows by this many pixels before the loop asks whether it is complete
+_USUAL_SIDE = 64  # pixels, where an image's size is not known
 _WIDEST_UNROLLED = 4  # radius
 _LEAST_SIGMA = 1e-6
 
@@ -109,6 +111,14 @@ def Canny(
     return _canny(image, [threshold1, threshold2], apertureSize, L2gradient)
 
 
+def _truncates(x: Array, radius: int, border: int) -> bool:
+    """Some builds hand small windows on grey images to Intel's library, which does not round the mean."""
+    hole = numpy.ones([size if isinstance(size, int) else _USUAL_SIDE for size in x.shape], BYTE)
+    middle = tuple(size // 2 for size in hole.shape[:2])
+    hole[middle] = 0
+    return not cv2.bilateralFilter(hole, 2 * radius + 1, 1000, 1000, borderType=border)[middle].any()
+
+
 def _bilateral_means(x: Array, radius: Any, colour_sigma: Any, space_sigma: Any, border: int) -> Any:
     longer, centre = asarray(bordered(x, (radius, radius), (radius, radius), border), SINGLE), asarray(x, SINGLE)
     by_colour, by_space = (asarray(-0.5 / (sigma * sigma), SINGLE) for sigma in (colour_sigma, space_sigma))
@@ -157,4 +167,7 @@ def bilateralFilter(
         require(np.all(np.isfinite(x)), "the image must be finite", NotImplementedError)
     require((colour > _LEAST_SIGMA) & (space > _LEAST_SIGMA), "the sigmas must be positive", NotImplementedError)
     radius = larger(integer(chosen(diameter > 0, diameter // 2, asarray(np.rint(space * 1.5), INT))), 1)
-    return delivered(saturated(_bilateral_means(x, radius, colour, space, borderType), x.dtype), dst)
+    means = _bilateral_means(x, radius, colour, space, borderType)
+    for small in (1, 2) if x.dtype == BYTE and x.shape[2] == 1 else ():
+        means = chosen(radius == small, np.floor(means), means) if _truncates(x, small, borderType) else means
+    return delivered(saturated(means, x.dtype), dst)

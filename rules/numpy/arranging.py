@@ -10,11 +10,6 @@ from numpy.lib.array_utils import normalize_axis_index
 from np2tf.ruleapi import INT, Array, Size, Value, asarray, lists, ops, to_size
 
 
-def require_c_order(order: str | None) -> None:
-    if order is not None and order.upper() == "F":
-        raise NotImplementedError("only arrays in C order can be made")
-
-
 def flat(x: Value) -> Value:
     return ops.reshape(x, [ops.product(x.shape)])
 

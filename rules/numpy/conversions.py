@@ -22,6 +22,7 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
+from np2tf_rules.numpy.big_endian import BigEndian, is_big_endian
 
 _SCALAR_TYPES = [numpy.dtype(code).type for code in "?bhilqBHILQefdFD"]
 
@@ -77,12 +78,14 @@ def copy_method(self: Any, order: str = "C") -> Any:
 @rule(
     numpy.ndarray.astype,
     numpy.astype,
-    uses=["a2.astype(np.float32)", "np.astype(i1, bool)", "u0.astype(int)"],
+    uses=["a2.astype(np.float32)", "np.astype(i1, bool)", "u0.astype(int)", "k1.astype('>i2').view(np.uint8)"],
     view=True,
 )
 def astype(
     self: Any, dtype: Static, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
 ) -> Any:
+    if is_big_endian(dtype):
+        return BigEndian(asarray(astype(self, numpy.dtype(dtype).newbyteorder("="), order, casting)).byteswap())
     source, target = asarray(self), checked_dtype(dtype)
     if not numpy.can_cast(source.dtype, target, casting):  # type: ignore[arg-type]
         raise TypeError(f"cannot cast from {source.dtype} to {target} according to the rule {casting!r}")

@@ -30,14 +30,13 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf_rules.numpy.arranging import along, not_negative, require_c_order
+from np2tf_rules.numpy.arranging import along, not_negative
 
 _EMPTY = "`empty` and `empty_like` give zeros"
 
 
 @rule(numpy.full, uses=["np.full((j0, 2), x0)", "np.full(n2.shape, n1, np.float32)"], contiguous=True)
 def full(shape: Any, fill_value: Any, dtype: Static = None, order: str = "C") -> Any:
-    require_c_order(order)
     dtype = None if dtype is None else checked_dtype(dtype)
     is_checked = is_python_scalar(fill_value) and dtype_of(fill_value).kind == "i"  # other values wrap
     value = to_ir(fill_value, dtype) if is_checked or dtype is None else ops.cast(to_ir(fill_value), dtype)
@@ -47,7 +46,7 @@ def full(shape: Any, fill_value: Any, dtype: Static = None, order: str = "C") ->
 @rule(
     numpy.zeros,
     numpy.empty,
-    uses=["np.zeros((j0, 3), np.uint8)", "np.empty(a2.shape).shape"],
+    uses=["np.zeros((j0, 3), np.uint8)", "np.empty(a2.shape).shape", "np.zeros((j0, 2), order='F') + d0"],
     limits=_EMPTY,
     contiguous=True,
 )
@@ -203,7 +202,6 @@ def diagonal_offsets(rows: Size, columns: Size) -> Value:
 
 @rule(numpy.eye, uses=["np.eye(j0)", "np.eye(3, j0, k0, dtype=np.uint8)"], contiguous=True)
 def eye(N: Any, M: Any = None, k: Any = 0, dtype: Static = float, order: str = "C") -> Any:
-    require_c_order(order)
     offsets = diagonal_offsets(*to_shape((N, N if M is None else M)))
     return wrap(ops.cast(ops.equal(offsets, to_size(k)), checked_dtype(dtype)))
 

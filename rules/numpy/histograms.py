@@ -28,6 +28,7 @@ from np2tf.ruleapi import (
     wrap,
 )
 from np2tf_rules.numpy import sliding_kernels
+from np2tf_rules.numpy.bin_widths import estimated_count
 from np2tf_rules.numpy.differences import diff
 from np2tf_rules.numpy.lanes import (
     PaddingKernel,
@@ -44,7 +45,7 @@ from np2tf_rules.numpy.lanes import (
 )
 
 _COUNT = PaddingKernel("{_count}({0}, {shape})", (sliding_kernels._count,), cost=4)
-_LIMITS = "`bins` is a number or the edges, not the name of an estimator"
+_LIMITS = "not the estimators `doane` and `stone`"
 
 
 def _outer_edges(a: Array, limits: Any) -> tuple[Any, Any]:
@@ -63,7 +64,10 @@ def _outer_edges(a: Array, limits: Any) -> tuple[Any, Any]:
 def _edges(a: Array, bins: Any, limits: Any, in_own_dtype: bool) -> tuple[Array, bool]:
     """Also whether they are evenly spaced."""
     if isinstance(bins, str):
-        raise NotImplementedError(_LIMITS)
+        if not in_own_dtype:
+            raise TypeError("only a histogram of one variable takes an estimator")
+        first, last = _outer_edges(a, limits)
+        bins = estimated_count(bins, a if limits is None else a[(a >= first) & (a <= last)], first, last)
     if asarray(bins).ndim:
         edges = asarray(bins)
         if edges.ndim != 1:
@@ -108,7 +112,16 @@ def _flat(a: Array, weights: Array | None) -> tuple[Array, Array | None]:
     return asarray(shaped(a, a.size), numpy.uint8 if a.dtype.kind == "b" else None), weights
 
 
-@rule(numpy.histogram_bin_edges, uses="np.histogram_bin_edges(d2, j0 + 1)", limits=_LIMITS)
+@rule(
+    numpy.histogram_bin_edges,
+    uses=[
+        "np.histogram_bin_edges(d2, j0 + 1)",
+        "np.histogram_bin_edges(u2, 'auto')",
+        "np.histogram_bin_edges(s2, 'sqrt', (1, 3))",
+        *(f"np.histogram_bin_edges(p2, {name!r})" for name in ("fd", "rice", "scott", "sturges")),
+    ],
+    limits=_LIMITS,
+)
 def histogram_bin_edges(a: Array, bins: Any = 10, range: Any = None, weights: Array | None = None) -> Any:
     return _edges(_flat(a, weights)[0], bins, range, in_own_dtype=True)[0]
 

@@ -1,4 +1,4 @@
-"""An array as bytes and bits: other dtypes over the same memory, strides, and packing."""
+"""An array as bytes and bits: other dtypes over the same memory, and packing."""
 
 from __future__ import annotations
 
@@ -6,12 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy
-from numpy.lib import stride_tricks
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from np2tf.ruleapi import (
     BOOL,
-    INT,
     KEY,
     STRING,
     Array,
@@ -25,21 +22,18 @@ from np2tf.ruleapi import (
     fresh,
     np,
     ops,
-    python_int,
     require,
     rule,
     to_ir,
-    to_shape,
     to_size,
-    to_sizes,
     views,
     wrap,
 )
-from np2tf_rules.numpy.arranging import along, flat, flat_or_axis, not_negative, spliced
+from np2tf_rules.numpy.arranging import flat_or_axis, not_negative, spliced
+from np2tf_rules.numpy.big_endian import BigEndian, is_big_endian
 from np2tf_rules.numpy.memory_kernels import _joined_bytes
 
 BYTE = numpy.dtype("uint8")
-_C_ORDER = "only for an array that is known to be in C order"
 _JOIN = ops.Kernel("{_joined_bytes}({0})", (_joined_bytes,), core=1)
 _SPLIT = ops.Kernel("tf.io.decode_raw({0}, tf.uint8)")
 
@@ -67,14 +61,22 @@ def reinterpreted(x: Value, dtype: DType) -> Value:
 
 @rule(
     numpy.ndarray.view,
-    uses=["a2.view(np.uint8)", "u2.view('<i2')", "c1.view(c1.real.dtype)", "a1.view()"],
-    limits="not big-endian or structured dtypes",
+    uses=[
+        "a2.view(np.uint8)",
+        "u2.view('<i2')",
+        "c1.view(c1.real.dtype)",
+        "a1.view()",
+        "u2.view('>u2')[::-1].astype(int)",
+    ],
+    limits="not structured dtypes; a big-endian array has only `astype`, `reshape`, `tobytes`, `view` and indexing",
     view=True,
 )
 def view(self: Any, dtype: Static = None, type: Static = None) -> Any:
     array = asarray(self)
     if type not in (None, numpy.ndarray):
         raise NotImplementedError("subclasses of ndarray")
+    if is_big_endian(dtype):
+        return BigEndian(view(array, numpy.dtype(dtype).newbyteorder("=")))
     old, new = array.dtype, array.dtype if dtype is None or dtype is numpy.ndarray else checked_dtype(dtype)
     if old.itemsize != new.itemsize:
         if not array.ndim:
@@ -177,73 +179,3 @@ def unpackbits(a: Array, axis: int | None = None, count: Any = None, bitorder: s
     return wrap(
         ops.fit(bits, ops.replaced(bits.shape, axis, not_negative(ops.select(wanted < 0, wanted + total, wanted))))
     )
-
-
-def _refuse_write(base: Value, new: Value) -> Value:
-    raise NotImplementedError("writing through windows that may overlap")
-
-
-@rule(
-    stride_tricks.sliding_window_view,
-    uses=[
-        "np.lib.stride_tricks.sliding_window_view(a2, (2, j0))",
-        "np.lib.stride_tricks.sliding_window_view(a3, 2, axis=1)[:, ::2]",
-    ],
-    limits="the windows cannot be written to",
-    view=True,
-)
-def sliding_window_view(
-    x: Array, window_shape: Any, axis: Static = None, *, subok: bool = False, writeable: bool = False
-) -> Any:
-    widths, sizes = to_shape(window_shape), list(x.dims)
-    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
-    if len(widths) != len(axes):
-        raise ValueError("there must be one window size for each axis")
-    gathers = []
-    for position, width in zip(axes, widths):
-        require(ops.less_equal(width, sizes[position]), "window shape cannot be larger than input array shape")
-        sizes[position] = not_negative(sizes[position] - width + 1)
-        gathers.append((position, along(ops.iota(sizes[position]), 0, 2) + ops.iota(width)))
-
-    def read(base: Value) -> Value:
-        for position, index in gathers:
-            base = ops.move_axis(ops.take(base, index, axis=position), position + 1, base.ndim)
-        return base
-
-    return x.viewed(views.Mapped(read, _refuse_write if writeable else None))
-
-
-@rule(
-    numpy.ndarray.strides,
-    uses="np.ones((j0 + 2, 3), np.int16).strides",
-    limits=f"{_C_ORDER}; the stride of an axis with under two elements, which is arbitrary, may differ",
-    view=True,
-)
-def strides(self: Array) -> Any:
-    if not self.is_contiguous:
-        raise NotImplementedError("the layout in memory is not known here; use np.ascontiguousarray first")
-    return tuple(python_int(ops.product([*self.dims[axis + 1 :], self.dtype.itemsize])) for axis in range(self.ndim))
-
-
-@rule(
-    stride_tricks.as_strided,
-    uses="np.lib.stride_tricks.as_strided(a1, (max(a1.size - 1, 0) // 2, 3), (2 * a1.itemsize, a1.itemsize))",
-    limits=f"{_C_ORDER}, with strides of whole elements that stay inside it; the result cannot be written to",
-    view=True,
-)
-def as_strided(x: Array, shape: Any = None, strides: Any = None, subok: bool = False, writeable: bool = True) -> Any:
-    own = x.strides  # refuses an unknown layout
-    sizes = x.dims if shape is None else to_shape(shape)
-    if strides is None and shape is not None:
-        steps: Sequence[Size] = [ops.product([*sizes[axis + 1 :], x.dtype.itemsize]) for axis in range(len(sizes))]
-    else:
-        steps = to_sizes(own if strides is None else strides)
-    index, first, last = ops.as_value(0), ops.as_value(0), ops.as_value(0)
-    for axis, (size, stride) in enumerate(zip(sizes, steps, strict=True)):
-        require(ops.equal(stride % x.dtype.itemsize, 0), "as_strided: a stride is not a whole number of elements")
-        step = ops.cast(stride // x.dtype.itemsize, INT)
-        index += along(ops.iota(size), axis, len(sizes)) * step
-        first, last = first + ops.minimum((size - 1) * step, 0), last + ops.maximum((size - 1) * step, 0)
-    inside = (first >= 0) & (last < ops.product(x.dims))
-    require(inside | ops.equal(ops.product(sizes), 0), "as_strided: the strides reach outside the array")
-    return x.viewed(views.Mapped(lambda base: ops.take(flat(base), index), _refuse_write if writeable else None))

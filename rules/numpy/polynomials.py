@@ -1,4 +1,4 @@
-"""Polynomials: the old functions, highest power first, and numpy.polynomial's, lowest first."""
+"""The old polynomial functions, whose coefficients have the highest power first."""
 
 from __future__ import annotations
 
@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy
-from numpy.polynomial import Polynomial, chebyshev, legendre
-from numpy.polynomial import polynomial as power_series
 
-from np2tf.ruleapi import FLOAT, Array, Model, Static, asarray, equal_size, is_scalar, np, require, result_type, rule
-from np2tf_rules.numpy.lanes import along, counting, inexact, larger, moved, on_axis, padded, part, resized, shaped
+from np2tf.ruleapi import FLOAT, Array, Model, asarray, equal_size, np, require, result_type, rule
+from np2tf_rules.numpy.lanes import counting, inexact, larger, on_axis, padded, part, resized
 from np2tf_rules.numpy.linalg import pseudo_inverse
 
-_CONSTANT_LENGTH = "the number of coefficients must be a constant, or one of a few"
+CONSTANT_LENGTH = "the number of coefficients must be a constant, or one of a few"
 
 
 @rule(numpy.polyval, uses=["np.polyval([2, x0, -1], d2)", "np.polyval(k1, s2_)"])
@@ -27,7 +25,7 @@ def polyval(p: Any, x: Any) -> Any:
     return total
 
 
-def _fitted(design: Array, y: Array, weights: Array | None, rcond: Any, precision: Any) -> Any:
+def least_squares(design: Array, y: Array, weights: Array | None, rcond: Any, precision: Any) -> Any:
     """Least squares, with the columns scaled alike. With constant points it is one product with a constant."""
     if y.ndim not in (1, 2):
         raise TypeError("expected 1D or 2D array for y")
@@ -41,7 +39,7 @@ def _fitted(design: Array, y: Array, weights: Array | None, rcond: Any, precisio
     return pseudo_inverse(design / scale, cutoff) / scale[:, None] @ y
 
 
-def _powers(x: Array, degree: int) -> Array:
+def powers_of(x: Array, degree: int) -> Array:
     if degree < 0:
         raise ValueError("expected deg >= 0")
     columns = [np.ones_like(x)]
@@ -50,7 +48,7 @@ def _powers(x: Array, degree: int) -> Array:
     return asarray(np.stack(columns, -1))
 
 
-def _points(x: Array) -> Array:
+def as_points(x: Array) -> Array:
     if x.ndim != 1:
         raise TypeError("expected 1D vector for x")
     return asarray(x, inexact(x.dtype, FLOAT))
@@ -62,10 +60,10 @@ def _points(x: Array) -> Array:
     limits="no `full` or `cov`",
 )
 def polyfit(x: Array, y: Array, deg: int, rcond: Any = None, *, w: Array | None = None) -> Any:
-    return _fitted(_powers(_points(x), int(deg))[:, ::-1], y, w, rcond, inexact(x.dtype))
+    return least_squares(powers_of(as_points(x), int(deg))[:, ::-1], y, w, rcond, inexact(x.dtype))
 
 
-def _derivative(rising: Array, times: int, scale: Any = 1) -> Array:
+def derivative(rising: Array, times: int, scale: Any = 1) -> Array:
     """Along the last axis."""
     if times < 0:
         raise ValueError("the order of a derivative cannot be negative")
@@ -77,7 +75,7 @@ def _derivative(rising: Array, times: int, scale: Any = 1) -> Array:
 
 @rule(numpy.polyder, uses=["np.polyder(d1)", "np.polyder(k1, 2)"])
 def polyder(p: Any, m: int = 1) -> Any:
-    return p.deriv(m) if isinstance(p, Poly1d) else _derivative(asarray(p)[::-1], m)[::-1]
+    return p.deriv(m) if isinstance(p, Poly1d) else derivative(asarray(p)[::-1], m)[::-1]
 
 
 @rule(numpy.polyint, uses=["np.polyint(d1)", "np.polyint(k1, 2, [1, x0])"])
@@ -91,13 +89,13 @@ def polyint(p: Array, m: int = 1, k: Array | None = None) -> Any:
     return p
 
 
-def _same_length(first: Array, second: Array) -> tuple[Array, Array]:
+def same_length(first: Array, second: Array) -> tuple[Array, Array]:
     """Of two rising series."""
     size = larger(first.size, second.size)
     return resized(first, size), resized(second, size)
 
 
-def _trimmed(rising: Any) -> Array:
+def trimmed(rising: Any) -> Array:
     """Without its highest powers that are zero, but never empty."""
     rising = np.atleast_1d(rising)
     return resized(rising, np.max(np.where(rising != 0, counting(rising.size), 0), initial=0) + 1)
@@ -105,27 +103,27 @@ def _trimmed(rising: Any) -> Array:
 
 @rule(numpy.polyadd, uses="np.polyadd(d1, k1_)")
 def polyadd(a1: Array, a2: Array) -> Any:
-    return np.add(*_same_length(np.atleast_1d(a1)[::-1], np.atleast_1d(a2)[::-1]))[::-1]
+    return np.add(*same_length(np.atleast_1d(a1)[::-1], np.atleast_1d(a2)[::-1]))[::-1]
 
 
 @rule(numpy.polysub, uses="np.polysub(d1, k1_)")
 def polysub(a1: Array, a2: Array) -> Any:
-    return np.subtract(*_same_length(np.atleast_1d(a1)[::-1], np.atleast_1d(a2)[::-1]))[::-1]
+    return np.subtract(*same_length(np.atleast_1d(a1)[::-1], np.atleast_1d(a2)[::-1]))[::-1]
 
 
 @rule(numpy.polymul, uses="np.polymul(d1, k1_)")
 def polymul(a1: Array, a2: Array) -> Any:
-    return np.convolve(*(_trimmed(np.atleast_1d(own)[::-1]) for own in (a1, a2)))[::-1]
+    return np.convolve(*(trimmed(np.atleast_1d(own)[::-1]) for own in (a1, a2)))[::-1]
 
 
-@rule(numpy.polydiv, uses="np.polydiv([1, x0, 3, 4], [2, t0])", limits=_CONSTANT_LENGTH)
+@rule(numpy.polydiv, uses="np.polydiv([1, x0, 3, 4], [2, t0])", limits=CONSTANT_LENGTH)
 def polydiv(u: Array, v: Array) -> Any:
     remainder, v = np.atleast_1d(u) + 0.0, np.atleast_1d(v) + 0.0
     remainder, quotient = asarray(remainder, result_type(remainder, v)), []
     for k in range(len(remainder) - len(v) + 1):
         quotient.append(remainder[k] / v[0])
         remainder = remainder - padded(quotient[-1] * v, k, len(remainder) - len(v) - k)
-    size = _trimmed((np.abs(remainder) > 1e-8)[::-1]).size
+    size = trimmed((np.abs(remainder) > 1e-8)[::-1]).size
     return asarray(quotient or [0], remainder.dtype), part(remainder, remainder.size - size, size)
 
 
@@ -137,7 +135,7 @@ def from_roots(roots: Array) -> Array:
     return result
 
 
-@rule(numpy.poly, uses="np.poly([x0, 2, t0])", limits=f"only a vector of real roots; {_CONSTANT_LENGTH}")
+@rule(numpy.poly, uses="np.poly([x0, 2, t0])", limits=f"only a vector of real roots; {CONSTANT_LENGTH}")
 def poly(seq_of_zeros: Array) -> Any:
     if seq_of_zeros.ndim > 1 or seq_of_zeros.dtype.kind == "c":
         raise NotImplementedError("only a vector of real roots")
@@ -154,11 +152,11 @@ class Poly1d(Model):
         return polyval(self, val)
 
     def deriv(self, m: int = 1) -> Poly1d:
-        return Poly1d(_derivative(self.rising, m))
+        return Poly1d(derivative(self.rising, m))
 
     @property
     def coeffs(self) -> Any:
-        return _trimmed(self.rising)[::-1]
+        return trimmed(self.rising)[::-1]
 
     c = coef = coefficients = coeffs
 
@@ -171,116 +169,3 @@ def poly1d(c_or_r: Array, r: bool = False) -> Any:
 @rule(numpy.poly1d.__call__, uses="np.poly1d([3, 2, 1])(d1)")
 def call_poly1d(self: Any, val: Any) -> Any:
     return polyval(self.coeffs, val)
-
-
-def _series(c: Array) -> Array:
-    return asarray(np.atleast_1d(c), inexact(c.dtype, numpy.float16))
-
-
-def _basis(family: Any, x: Any, count: int) -> list[Any]:
-    """The first polynomials of a family, at x."""
-    terms = [x * 0 + 1, x]
-    for k in range(2, count):
-        rise, fall = {power_series: (1, 0), chebyshev: (2, 1), legendre: ((2 * k - 1) / k, (k - 1) / k)}[family]
-        terms.append(terms[-1] * x * rise - terms[-2] * fall if fall else terms[-1] * x)
-    return terms[:count]
-
-
-def _series_value(family: Any, x: Any, c: Array, tensor: bool = True) -> Any:
-    c = _series(c)
-    if not is_scalar(x):
-        x = asarray(x)
-        c = shaped(c, *c.shape, *[1] * x.ndim) if tensor else c
-    x = asarray(x, result_type(x, c))
-    return sum(coefficient * term for coefficient, term in zip(c, _basis(family, x, len(c))))
-
-
-def _family_rules(family: Any, prefix: str) -> None:
-    name = f"np.polynomial.{family.__name__.rpartition('.')[2]}.{prefix}"
-
-    @rule(getattr(family, f"{prefix}val"), uses=f"{name}val(d2, [1, x0, 3, 0.5])", limits=_CONSTANT_LENGTH)
-    def value(x: Any, c: Array, tensor: bool = True) -> Any:
-        return _series_value(family, x, c, tensor)
-
-    @rule(getattr(family, f"{prefix}vander"), uses=f"{name}vander(d1, 3)")
-    def vander(x: Array, deg: int) -> Any:
-        if deg < 0:
-            raise ValueError("deg must be non-negative")
-        return np.stack(_basis(family, _series(x), deg + 1), -1)
-
-    @rule(getattr(family, f"{prefix}fit"), uses=f"{name}fit(k1 / 2, d1, 2, 1e-9)", limits="one degree; no `full`")
-    def fit(x: Array, y: Array, deg: int, rcond: Any = None, *, w: Array | None = None) -> Any:
-        return _fitted(vander(_points(x), deg), y, w, rcond, inexact(x.dtype))
-
-
-for _family, _prefix in ((power_series, "poly"), (chebyshev, "cheb"), (legendre, "leg")):
-    _family_rules(_family, _prefix)
-
-
-@rule(power_series.polyder, uses="np.polynomial.polynomial.polyder(d2, 2, 0.5, axis=1)")
-def series_derivative(c: Array, m: int = 1, scl: Any = 1, axis: int = 0) -> Any:
-    c = _series(c)
-    result = asarray(_derivative(moved(c, axis, -1), m, scl), c.dtype)
-    return along(lambda own: resized(own, larger(own.shape[-1], 1)), moved(result, -1, axis), axis)
-
-
-def _series_pair(c1: Array, c2: Array) -> list[Array]:
-    require((c1.size > 0) & (c2.size > 0), "coefficient array is empty")
-    return [asarray(_series(c), result_type(_series(c1), _series(c2))) for c in (c1, c2)]
-
-
-@rule(power_series.polyadd, uses="np.polynomial.polynomial.polyadd(k1, k1_)")
-def series_sum(c1: Array, c2: Array) -> Any:
-    return _trimmed(np.add(*_same_length(*_series_pair(c1, c2))))
-
-
-@rule(power_series.polysub, uses="np.polynomial.polynomial.polysub(d1, k1_)")
-def series_difference(c1: Array, c2: Array) -> Any:
-    return _trimmed(np.subtract(*_same_length(*_series_pair(c1, c2))))
-
-
-@rule(power_series.polymul, uses="np.polynomial.polynomial.polymul(k1, k1_)")
-def series_product(c1: Array, c2: Array) -> Any:
-    return _trimmed(np.convolve(*_series_pair(c1, c2)))
-
-
-@rule(power_series.polyfromroots, uses="np.polynomial.polynomial.polyfromroots([x0, 2])", limits=_CONSTANT_LENGTH)
-def series_from_roots(roots: Array) -> Any:
-    return from_roots(_series(roots))[::-1]
-
-
-@dataclass(frozen=True, eq=False)
-class PowerSeries(Model):
-    coef: Array
-    domain: Array
-    stands_for = Polynomial
-
-    def __call__(self, arg: Any) -> Any:
-        return _series_value(power_series, _in_window(arg, self.domain), self.coef)
-
-
-def _in_window(x: Any, domain: Array) -> Any:
-    low, high = domain[0], domain[1]
-    return (-high - low) / (high - low) + 2 / (high - low) * x
-
-
-@rule(Polynomial, uses="np.polynomial.Polynomial([1, x0, 2], [0, 4])(d1)", limits="calls, coef and domain")
-def polynomial(coef: Array, domain: Array | None = None) -> Any:
-    return PowerSeries(np.copy(_series(coef)), asarray([-1.0, 1.0]) if domain is None else np.copy(_series(domain)))
-
-
-@rule(Polynomial.__call__, uses="np.polynomial.Polynomial([1, 3, 2])(d1)")
-def call_polynomial(self: Static, arg: Any) -> Any:
-    family = {Polynomial: power_series, numpy.polynomial.Chebyshev: chebyshev, numpy.polynomial.Legendre: legendre}
-    if type(self) not in family:
-        raise NotImplementedError(f"a {type(self).__name__} series")
-    offset, scale = self.mapparms()
-    return _series_value(family[type(self)], offset + scale * asarray(arg), asarray(self.coef))
-
-
-@rule(Polynomial.fit, uses="np.polynomial.Polynomial.fit(np.arange(len(d1)), d1, 1)(t1_)", limits="no `full`")
-def fit_polynomial(x: Array, y: Array, deg: int, *, rcond: Any = None, w: Array | None = None) -> Any:
-    points = _points(x)
-    widening = np.min(points) == np.max(points)
-    domain = asarray([np.min(points) - widening, np.max(points) + widening])
-    return PowerSeries(_fitted(_powers(_in_window(points, domain), deg), y, w, rcond, inexact(x.dtype)), domain)

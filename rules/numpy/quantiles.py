@@ -8,7 +8,22 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import INT, Array, Static, asarray, dtype_of, is_python_scalar, np, ops, require, rule, to_ir, wrap
+from np2tf.ruleapi import (
+    FLOAT,
+    INT,
+    Array,
+    Static,
+    asarray,
+    dtype_of,
+    equal_size,
+    is_python_scalar,
+    np,
+    ops,
+    require,
+    rule,
+    to_ir,
+    wrap,
+)
 from np2tf_rules.numpy.lanes import inexact, known, larger, moved, picked, resized, run, shaped, spread
 from np2tf_rules.numpy.ufunc_calls import store
 
@@ -111,6 +126,19 @@ def _quantiles(lanes: _Lanes, q: Any, method: str, dtype: Any) -> Any:
     return np.where(weight >= 0.5, high - gap * asarray(1 - weight, dtype), low + gap * asarray(weight, dtype))
 
 
+def _weighted(a: Array, q: Any, weights: Array) -> Any:
+    """The least element at which the share of the weight so far reaches q."""
+    equal_size(a.dims[0], weights.dims[0], message="the weights must have the array's shape")
+    order = np.argsort(a, kind="stable")
+    running = np.cumsum(picked(weights, order), dtype=FLOAT)
+    require(
+        (weights >= 0) & np.isfinite(weights) & (running[-1] > 0), "weights must be finite, and not negative or all 0"
+    )
+    reached = asarray(running / running[-1], q.dtype if q.dtype.kind == "f" else FLOAT)
+    places = np.searchsorted(np.where(reached == 0, -1, reached), q)
+    return picked(a, picked(order, np.minimum(places, a.size - 1)))
+
+
 def _result_dtype(function: Callable[..., Any], a: Array, q: Any, method: str) -> Any:
     zero = dtype_of(q).type(0)
     probe = zero.item() if is_python_scalar(q) else numpy.zeros((1,) * asarray(q).ndim, zero.dtype)
@@ -125,10 +153,12 @@ def _quantile_rule(function: Any, whole: int, skips_nan: bool) -> None:
     methods = ["midpoint", "nearest", "hazen"] if skips_nan else ["inverted_cdf", "closest_observation", "higher"]
     uses = [f"np.{name}(d2, {0.3 * whole})", f"np.{name}(np.pad(d2, 1), t1_ * {whole}, axis=0, keepdims=True)"]
     uses += [f"np.{name}(np.pad(u1, 1), [0, {0.25 * whole}, {whole}], method={method!r})" for method in methods]
-    if skips_nan:
+    if not skips_nan:
+        uses.append(f"np.{name}(d1, [0, {0.4 * whole}], weights=p1, method='inverted_cdf')")
+    else:
         uses.append(f"np.{name}(np.where(b2, d2, np.nan), {0.6 * whole}, axis=1)")
 
-    @rule(function, uses=uses, limits="no `weights`; an empty array with several quantiles is an error")
+    @rule(function, uses=uses, limits="`weights` only for a vector; an empty array with several quantiles is an error")
     def quantile(
         a: Array,
         q: Any,
@@ -137,6 +167,8 @@ def _quantile_rule(function: Any, whole: int, skips_nan: bool) -> None:
         overwrite_input: bool = False,
         method: str = "linear",
         keepdims: bool = False,
+        *,
+        weights: Array | None = None,
     ) -> Any:
         del overwrite_input  # it permits a change and promises none
         dtype = _result_dtype(function, a, q, method)
@@ -145,7 +177,14 @@ def _quantile_rule(function: Any, whole: int, skips_nan: bool) -> None:
         lanes = _Lanes(a, axis, keepdims, skips_nan)
         if not skips_nan or dtype.kind != "f" or shares.ndim:
             require(lanes.size > 0, f"an empty array has no {name}", IndexError)
-        result = _quantiles(lanes, shaped(shares, shares.size), method, dtype)
+        if weights is None:
+            result = _quantiles(lanes, shaped(shares, shares.size), method, dtype)
+        elif method != "inverted_cdf":
+            raise ValueError("only method 'inverted_cdf' supports weights")
+        elif skips_nan or a.ndim != 1 or weights.ndim != 1:
+            raise NotImplementedError("`weights` for anything but a vector without NaN")
+        else:
+            result = _weighted(a, shaped(shares, shares.size), weights)
         return lanes.finished(asarray(result, dtype), shares.shape, out)
 
 

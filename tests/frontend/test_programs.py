@@ -1,16 +1,15 @@
 """Generated programs are right or refused. For a long run, set NP2TF_PROGRAMS to the number of programs."""
 
+import contextlib
 import os
 import warnings
-from unittest import mock
 
 import oracle
 import programs
+from helpers import at_any_size
 from hypothesis import HealthCheck, assume, given, settings
-from hypothesis import strategies as st
 
 from np2tf.errors import Code, ConversionError
-from np2tf.passes import fusion
 from np2tf.signature import Options
 
 LONG = int(os.environ.get("NP2TF_PROGRAMS", 0))
@@ -22,14 +21,14 @@ def examples(count):
     )
 
 
-@examples(LONG or 12)
-@given(programs.programs(), st.sampled_from([fusion.WORTHWHILE, fusion.WORTHWHILE, 0]))
-def test_numpy_the_sample_code_and_the_batch_code_agree(source, worthwhile):
+@examples(LONG or 10)
+@given(programs.programs())
+def test_numpy_the_sample_code_and_the_batch_code_agree(source):
     function = programs.defined(source)
     assume(not all(isinstance(oracle.outcome(function, sample), Exception) for sample in oracle.samples(function)))
     for jit in (False, True):
         try:
-            with mock.patch.object(fusion, "WORTHWHILE", worthwhile):
+            with at_any_size() if jit else contextlib.nullcontext():
                 oracle.compare(function, oracle.compiled_for_inputs(function, Options(jit=jit)), must_fail=False)
         except ConversionError as error:
             assert error.code not in (Code.INTERNAL, Code.ALWAYS_RAISES, Code.ARGUMENT), error

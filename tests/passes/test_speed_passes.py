@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import agrees_on, assert_same, generate, in_graph
+from helpers import agrees_on, assert_same, at_any_size, generate, in_graph
 
 import np2tf
 from np2tf.compiler import compile_function
@@ -14,8 +14,9 @@ RNG = np.random.default_rng(0)
 
 
 @pytest.fixture
-def always_fuse(monkeypatch):
-    monkeypatch.setattr(fusion, "WORTHWHILE", 0)
+def always_fuse():
+    with at_any_size():
+        yield
 
 
 def costly_branch(x):
@@ -131,3 +132,78 @@ def test_a_loop_too_large_to_vectorise_whole_goes_in_chunks():
     points = RNG.random((3, 301))
     assert "vectorised, 217 iterations at a time" in np2tf.explain(nearest_others, points)
     np2tf.check(nearest_others, points, count=3)
+
+
+def strokes(image, ends):
+    counts = np.zeros((40, 40), np.int32)
+    for k in range(ends[0] % 7):
+        rows = (np.arange(5) * ends[k]) % 30
+        for shift in range(ends[k] % 3):  # a number of writes that differs from one iteration to the next
+            image[rows + shift, k + 1] = k + 1
+        if ends[k] % 2:
+            counts[ends[k] % 4][1 : 1 + ends[k + 1] % 3] += 1
+    return image, counts
+
+
+def test_writes_in_a_loop_become_one_scatter_each():
+    samples = [(np.zeros((40, 40, 3), np.uint8), RNG.integers(0, 99, 8) * 7 + k) for k in (6, 0, 5, 3)]
+    source = agrees_on(strokes, samples)
+    assert "_loop(" not in source
+
+
+def gamma(image, power):
+    return (255 * (image / 255) ** power).astype(np.uint8), np.log1p(image.astype(np.float32)) * 2
+
+
+def test_a_costly_function_of_bytes_is_looked_up():
+    source = agrees_on(gamma, [(RNG.integers(0, 256, (40, 40), np.uint8), np.float64(k)) for k in (0.5, 1, 2.2)])
+    assert source.count("tf.math.log1p(") == 1  # per sample; the batch has a constant table
+
+
+def colours(image, matrix):
+    mixed = image @ matrix
+    mixed = np.dstack([mixed[..., 2], mixed[..., 0] * 2, mixed.mean(-1)]) - mixed.mean((0, 1))
+    return mixed[(np.arange(20) * int(matrix[0, 0] * 9)) % 16] + mixed[::-1].std((0, 1))
+
+
+def test_channels_under_xla(always_fuse):
+    assert "_stored(" in agrees_on(colours, [(RNG.random((16, 20, 3)), RNG.random((3, 3))) for _ in range(3)])
+
+
+def blurred(image):
+    return np.sqrt(np.cumsum(image * np.random.rand(), 0)).astype(np.float32)[::4]
+
+
+@pytest.mark.parametrize(("size", "drop"), [(16, True), (23, False)])
+def test_large_samples_are_worked_on_in_parts(size, drop):
+    images = RNG.integers(0, 256, (25, 256, 256), np.uint8)
+    assert "rows_at_once=4" in np2tf.auto(blurred).source("uint8[256,256]")
+    parts, whole = (np2tf.pipeline(blurred, images, rows, drop, seed=1) for rows in (size, None))
+    batches = list(parts.as_numpy_iterator())
+    assert [len(batch) for batch in batches] == ([16] if drop else [23, 2])
+    assert_same(np.concatenate(batches), np.stack(list(whole))[: 16 if drop else 25])
+
+
+def drifting(frames):
+    top, crops, later = 3, [], []
+    for frame in frames:
+        crops.append(frame[top : top + 8])
+        later.insert(0, top)
+        top = np.clip(top + int(frame[0] * 5) - 2, 0, 4)
+    return np.stack(crops), np.array(later)
+
+
+def test_carried_positions_and_lengths_have_bounds():
+    source = agrees_on(drifting, [(RNG.random((9, 12)),) for _ in range(3)])
+    assert "_padded_stack" not in source and "resized=" not in source[source.index("def f_batch") :].split("def _")[0]
+
+
+def by_blocks(x):
+    for start in range(0, 30, 6):
+        x[start : start + 6] = np.cumsum(x[start : start + 6]) + x[0]
+    return x
+
+
+def test_a_write_that_moves_with_a_fused_loop(monkeypatch):
+    monkeypatch.setattr(fusion, "WORTHWHILE", 0)
+    assert "jit_compile" in agrees_on(by_blocks, [(RNG.random(30),) for _ in range(3)])
