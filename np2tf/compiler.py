@@ -201,9 +201,10 @@ def render_module(compiled: Sequence[Compiled], origin: str = "", formatted: boo
             if first and second:
                 first = replace(first, arguments=sample.arguments)
                 programs += [first, second]
-            stages = (first, batch if first is None else second) if second else ()
-            rows = rows_at_once(stages[1]) if stages and stages[1] else None
-            pipelines.append(emit.Pipeline(free_name(f"{each.name}_pipeline", names), sample, *stages, rows=rows))
+            name = free_name(f"{each.name}_pipeline", names)
+            per_batch = second if first else second and batch
+            rows = rows_at_once(per_batch) if per_batch else None
+            pipelines.append(emit.Pipeline(name, sample, first if second else None, per_batch, rows))
     return with_deep_stack(lambda: emit.render(programs, origin, formatted, pipelines))  # type: ignore[no-any-return]
 
 
@@ -211,10 +212,10 @@ def render_pipeline(compiled: Compiled, batch_size: int | None, padded: bool) ->
     """A module with `name_pipeline` for just these settings and input types, and only the stages that it needs."""
     is_even = all(value.is_static for value in compiled.sample.body.params)
     first, second = compiled.stages(batch_size, padded) if batch_size else (None, None)
-    rows = second and rows_at_once(second)
+    rows = rows_at_once(second) if second else None
     if batch_size and (part := _part_size(batch_size, rows)) < batch_size:
         first, second = compiled.stages(part, padded)
-    stages = (None, first, second) if second and (first or is_even) else (compiled.sample,)
-    pipeline = emit.Pipeline(f"{compiled.name}_pipeline", *stages, rows=rows)
+    name, is_staged = f"{compiled.name}_pipeline", second and (first or is_even)
+    pipeline = emit.Pipeline(name, None, first, second, rows) if is_staged else emit.Pipeline(name, compiled.sample)
     programs = list(pipeline.stages.values())
     return with_deep_stack(lambda: emit.render(programs, "", False, [pipeline]))  # type: ignore[no-any-return]

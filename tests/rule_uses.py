@@ -126,12 +126,13 @@ def _case(use, salt, choose):
         start = (turn + step) % len(options)
         return [*options[start:], *options[:start]]
 
+    smallest = [1] if "cv2" in use else [1, 0]  # on an empty array OpenCV gives None, or ends the process
     keys = sorted({variable.dtype_key for variable in variables})
     symbols = sorted({symbol for variable in variables for symbol in variable.symbols})
     return Case(
         variables,
         dtypes={key: choose(turned(FAMILIES[key[0]], 5 * step)) for step, key in enumerate(keys)},
-        sizes={symbol: choose([*turned(_SIZES, step), 1, 0]) for step, symbol in enumerate(symbols)},
+        sizes={symbol: choose([*turned(_SIZES, step), *smallest]) for step, symbol in enumerate(symbols)},
         seed=turn + choose(range(1000)),
         extreme=choose(turned([False, True, True], turn >> 8)),
         static=choose(turned([True, False], turn >> 16)),

@@ -18,8 +18,8 @@ _INT32 = np.dtype("int32")
 _FEW = 4  # channels
 _LARGE = 4096  # elements in the batch
 _LANES = 64  # elements side by side in a folded reduction
-_NARROWED = (ops.add, ops.subtract, ops.multiply, ops.maximum, ops.minimum, ops.floor_divide, ops.remainder, ops.select)
-_NARROWED += (ops.absolute, ops.equal, ops.not_equal, ops.less, ops.less_equal, ops.greater, ops.greater_equal)
+_NARROWED = {ops.add, ops.subtract, ops.multiply, ops.maximum, ops.minimum, ops.floor_divide, ops.remainder, ops.select}
+_NARROWED |= {ops.absolute, ops.equal, ops.not_equal, ops.less, ops.less_equal, ops.greater, ops.greater_equal}
 
 
 def faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
@@ -34,7 +34,7 @@ def faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
     if node.primitive in (ops.STACK, ops.CONCAT) and node.attrs["axis"] == node.output.ndim - 1:
         return _interleaved([ops.reshape(x, (*x.shape, 1)) if node.primitive is ops.STACK else x for x in operands])
     if node.primitive is ops.EINSUM:
-        return _short_product(*operands, **node.attrs)
+        return _short_product(operands[0], operands[1], node.attrs["terms"])
     if node.primitive is ops.TAKE and all(map(_fits_32_bits, operands[1:])) and elements(operands[0]) < 2**30:
         return ops.take(operands[0], *map(_narrow, operands[1:]), **node.attrs)
     return _in_32_bits(node, operands)
@@ -71,7 +71,7 @@ def _short_product(a: Value, b: Value, terms: tuple[str, str, str]) -> Value | N
     if len(summed) != 1 or [letter for letter in terms[1] if letter not in terms[2]] != summed:
         return None
     count = a.shape[terms[0].index(summed[0])]
-    if not isinstance(count, int) or count > _FEW:
+    if not isinstance(count, int) or not 0 < count <= _FEW:
         return None
 
     def factor(x: Value, term: str, position: int) -> Value:
@@ -80,7 +80,9 @@ def _short_product(a: Value, b: Value, terms: tuple[str, str, str]) -> Value | N
         x = ops.transpose(x, [term.index(letter) for letter in terms[2] if letter in term])
         return ops.reshape(x, [sizes.get(letter, 1) for letter in terms[2]])
 
-    return functools.reduce(ops.add, (factor(a, terms[0], k) * factor(b, terms[1], k) for k in range(count)))
+    return functools.reduce(
+        ops.add, (ops.multiply(factor(a, terms[0], k), factor(b, terms[1], k)) for k in range(count))
+    )
 
 
 def _folded_reduction(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:

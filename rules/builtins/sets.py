@@ -177,19 +177,19 @@ class Set(Model):
     def __rand__(self, other: Any) -> Any:
         return self._reflected(operator.and_, other)
 
-    def __ior__(self, other: Any) -> Set:
-        self.update(other)
+    def __ior__(self, *others: Any) -> Set:
+        self.update(*others)
         return self
 
-    def __isub__(self, other: Any) -> Set:
-        self.difference_update(other)
+    def __isub__(self, *others: Any) -> Set:
+        self.difference_update(*others)
         return self
 
-    def __iand__(self, other: Any) -> Set:
-        self.intersection_update(other)
+    def __iand__(self, *others: Any) -> Set:
+        self.intersection_update(*others)
         return self
 
-    def __ixor__(self, other: Any) -> Set:
+    def __ixor__(self, other: Any) -> Set:  # type: ignore[misc]
         raise NotImplementedError("`^=` on a set")
 
     __or__, __and__, __sub__, __xor__ = union, intersection, difference, symmetric_difference

@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import Array, DType, asarray, np, rule
+from np2tf.ruleapi import Array, DType, asarray, np, require, rule
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -107,6 +107,7 @@ def _to_hls(rgb: Planes, turn: int) -> Planes:
 
 def _darkness(hue: Any, turn: int) -> Planes:
     """How far each of red, green and blue is from the brightest channel towards the darkest."""
+    require(~(hue < 0), "a hue is negative, for which OpenCV's builds differ; add 360", NotImplementedError)
     sixths = asarray(hue, SINGLE) * (6 / (turn if hue.dtype == BYTE else 360))
     sixths = sixths - 6 * np.floor(sixths * (1 / 6))
     return [np.clip(2 - abs(sixths - 3), 0, 1), *(np.clip(abs(sixths - peak) - 1, 0, 1) for peak in (2, 4))]
@@ -165,7 +166,7 @@ def _as_vectorised(planes: Planes, code: int, width: Any) -> Planes:
         *(f"cv2.cvtColor({COLOUR}, cv2.COLOR_{code})" for code in ("BGR2GRAY", "RGB2HSV", "HSV2BGR")),
         "cv2.cvtColor(u2, cv2.COLOR_GRAY2RGBA)",
     ],
-    limits="between RGB or BGR, with or without alpha, and grey, HSV, HLS, YCrCb, YUV or Lab; a hue is not negative",
+    limits="between RGB or BGR, with or without alpha, and grey, HSV, HLS, YCrCb, YUV or Lab; a negative hue fails",
     tolerance=CLOSE,
     contiguous=True,
 )

@@ -76,13 +76,15 @@ def _from_basis(points: Array) -> list[list[Any]]:
     """The matrix that takes the three unit vectors and their sum to four points of the projective plane."""
     first = [[points[k, axis] for k in range(3)] for axis in range(2)] + [[1.0] * 3]
     shares = [row[0] * points[3, 0] + row[1] * points[3, 1] + row[2] for row in zip(*_cofactors(first))]
+    general = sum(shares) * shares[0] * shares[1] * shares[2] != 0  # each is the area of one of the triangles
+    require(general, "three of the points lie on one line, so OpenCV's matrix is arbitrary", NotImplementedError)
     return [[entry * share for entry, share in zip(row, shares)] for row in first]
 
 
 @rule(
     cv2.getPerspectiveTransform,
     uses=f"cv2.getPerspectiveTransform({_SQUARE}, {_MOVED})",
-    limits="three points on one line give a matrix of zeros or a singular one, and not OpenCV's",
+    limits="three points on one line fail at run time",
     tolerance=1e-5,
     contiguous=True,
 )

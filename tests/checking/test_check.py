@@ -1,15 +1,18 @@
 """`np2tf.check`, on the forms of examples that it takes and on code that hides its draws."""
 
+import multiprocessing
 import random
 
 import numpy as np
 import pytest
 import scipy.stats
 import tensorflow as tf
+from helpers import at_any_size
 from hypothesis.extra.numpy import arrays
 
 import np2tf
 from np2tf.checking import recording, tape
+from np2tf.runtime import arrays as runtime_arrays
 
 ROWS = np.arange(12, dtype=np.int16).reshape(4, 3)
 
@@ -88,3 +91,46 @@ def test_a_failure_is_raised():
     with pytest.raises(AssertionError, match="could not check") as caught:
         np2tf.check(lambda k: np.eye(2)[k], "int:5..9", count=5)
     assert caught.value.report.raised >= 5
+
+
+def test_code_that_is_wrong_only_under_xla_is_caught(monkeypatch):
+    def peak(x):
+        return (x * np.random.rand()).max()
+
+    rows = np.float32([[1, np.nan, 3], [4, 5, 6]])
+    with at_any_size():
+        assert np2tf.check(peak, rows, count=4)
+        monkeypatch.setattr(runtime_arrays, "_keeping_nan", _skipping_nan)
+        with pytest.raises(AssertionError, match="in a batch, with XLA"):
+            np2tf.check(peak, rows, count=4)
+
+
+def _skipping_nan(reduce, x, axis=None):
+    return reduce(x, axis)
+
+
+def test_float32_is_allowed_its_rounding_and_no_more():
+    narrowed = np2tf.auto(lambda image: np.sqrt(image / 255 + np.random.rand()), float32=True)
+    assert 1e-9 < np2tf.check(narrowed, "uint8[9]", count=5).largest_error < 1e-5
+
+
+def jittered(x):
+    with multiprocessing.Pool(2) as pool:
+        parts = pool.map(_jitter, [x[:2], x[2:]])
+    return np.concatenate(parts) * tf.random.uniform([], 1, 2).numpy()
+
+
+def _jitter(part):
+    return part + np.random.randn(2)
+
+
+def test_draws_of_tensorflow_and_in_a_pool_are_replayed():
+    assert np2tf.check(jittered, "float64[4]", count=5).method == "value for value on the same draws"
+
+
+def test_paths_as_examples(tmp_path):
+    paths = [tmp_path / f"{k}.npy" for k in range(3)]
+    for k, path in enumerate(paths):
+        np.save(path, ROWS[: k + 1])
+    loader = np2tf.auto(lambda path: np.load(path).sum(0), returns={"np.load": "int16[N,3]"})
+    assert np2tf.check(loader, paths).examples == 3

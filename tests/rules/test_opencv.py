@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tensorflow as tf
 from helpers import agrees, agrees_on, generate
 
 from np2tf.errors import ConversionError
@@ -81,3 +82,15 @@ def test_a_channel_axis_of_one_is_dropped():
 def test_what_cannot_be_matched_is_refused(function, reason):
     with pytest.raises(ConversionError, match=reason):
         generate(function, IMAGE)
+
+
+@pytest.mark.parametrize(
+    ("function", "given", "reason"),
+    [
+        (lambda x: cv2.cvtColor(x, cv2.COLOR_HSV2RGB), [[[-20, 1, 1]]], "hue is negative"),
+        (lambda x: cv2.getPerspectiveTransform(x, x), [[0, 0], [1, 1], [2, 2], [0, 5]], "on one line"),
+    ],
+)
+def test_values_that_cannot_be_matched_fail(function, given, reason):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=reason):
+        generate(function, np.float32(given))[0].f(np.float32(given))

@@ -1,7 +1,7 @@
 """Every rule against the real function, on each of its `uses`.
 
 Each use gets one case, and every fifth gets a second, which may be empty, ragged, traced or fused.
-NP2TF_EXAMPLES=40 makes it thorough. Select with -k: the ids are module-function-number.
+NP2TF_EXAMPLES=5, or more, makes it thorough. Select with -k: the ids are module-function-number.
 """
 
 import os
