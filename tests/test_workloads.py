@@ -44,6 +44,7 @@ def test_workload(name):
 
 @pytest.mark.parametrize(("folder", "case"), CASES, ids=[case["id"] for _, case in CASES])
 def test_corpus_case_replays(folder, case):
+    """The scorer runs them under XLA, and benchmarks/corpus/check.py compares that value for value."""
     rng = np.random.default_rng(0)
     samples = [tuple(score.make(spec, rng) for spec in case["args"]) for _ in range(4)]
-    replay(score.load(folder, case), samples, case.get("kwargs", {}), runs=2)
+    replay(score.load(folder, case), samples, case.get("kwargs", {}), runs=2, with_xla=False)

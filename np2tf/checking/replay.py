@@ -220,6 +220,7 @@ def replay(
     options: Options | None = None,
     runs: int = 10,
     seed: int = 0,
+    with_xla: bool = True,
 ) -> list[Trial]:
     """For tests: compile, and raise AssertionError unless every sample agrees under `runs` sets of draws.
 
@@ -240,7 +241,9 @@ def replay(
         for run in range(runs)
         for position, sample in enumerate(arrays)
     ]
-    trials = Replayer(subject, lambda: load(source), "checked", leeway_for(compiled, options)).trials(cases)
+    replayer = Replayer(subject, lambda: load(source), "checked", leeway_for(compiled, options))
+    replayer.is_fused &= with_xla
+    trials = replayer.trials(cases)
     for trial in trials:
         assert not trial.difference, f"{trial.side}, {trial.case.steering.mode} draws: {trial.difference}"
     assert any(trial.run.error is None for trial in trials), f"the original always raises {trials[0].run.error!r}"

@@ -117,3 +117,18 @@ def is_integer(self: Any) -> Any:
 @rule(int.bit_length, uses="(j0 * 9).bit_length()")
 def bit_length(self: Any) -> Any:
     return to_int(np.sum(abs(self) >= asarray(2 ** numpy.arange(63))))
+
+
+@rule(int.bit_count, uses="(j0 * 9 - 7).bit_count()")
+def bit_count(self: Any) -> Any:
+    return to_int(np.bitwise_count(self))
+
+
+@rule(complex.real, float.real, uses="complex(x0, 2).real + x0.real")
+def real_part(self: Any) -> Any:
+    return asarray(self).real.item()
+
+
+@rule(complex.imag, float.imag, uses="complex(2, x0).imag + x0.imag")
+def imaginary_part(self: Any) -> Any:
+    return asarray(self).imag.item()

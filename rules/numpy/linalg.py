@@ -42,17 +42,16 @@ _LAPACK_EIGH = {
     2: ops.Kernel("{_pair_eigh}({0})", (linalg_kernels._pair_eigh,), core=2),
     3: ops.Kernel("{_small_eigh}({0})", (linalg_kernels._small_eigh,), core=2),
 }
-_SIGNS = "each vector's largest element is made positive, where NumPy's sign is whatever LAPACK arrives at"
-_EIGH_LIMITS = f"real 2x2 and 3x3 matrices (UPLO='L') get NumPy's signs, unless exact zeros tie; else {_SIGNS}"
-_EIG_LIMITS = f"only real symmetric matrices; eigenvalues fall, where NumPy's come in no set order; {_SIGNS}"
+SIGNS = "each vector's largest element is made positive, where NumPy's sign is whatever LAPACK arrives at"
+_EIGH_LIMITS = f"real 2x2 and 3x3 matrices (UPLO='L') get NumPy's signs, unless exact zeros tie; else {SIGNS}"
 
 _ONE = numpy.ones((1, 1))
-_EighResult, _EigResult = type(numpy.linalg.eigh(_ONE)), type(numpy.linalg.eig(_ONE))
+_EighResult = type(numpy.linalg.eigh(_ONE))
 _SVDResult, _QRResult = type(numpy.linalg.svd(_ONE)), type(numpy.linalg.qr(_ONE))
 _SlogdetResult = type(numpy.linalg.slogdet(_ONE))
 
 
-def _dtype(*arrays: Array) -> DType:
+def result_dtype(*arrays: Array) -> DType:
     if any(a.dtype == numpy.float16 for a in arrays):
         raise TypeError("array type float16 is unsupported in linalg")
     return numpy.result_type(*(inexact(a.dtype) for a in arrays))
@@ -62,7 +61,7 @@ def _real(dtype: DType) -> DType:
     return numpy.dtype(numpy.finfo(dtype).dtype)
 
 
-def _matrices(a: Array, square: bool = True) -> Array:
+def matrices(a: Array, square: bool = True) -> Array:
     if a.ndim < 2:
         raise LinAlgError(f"{a.ndim}-dimensional array given. Array must be at least two-dimensional")
     value = to_ir(a, inexact(a.dtype, FLOAT))
@@ -82,20 +81,20 @@ def _as(value: Any, dtype: DType) -> Any:
     return wrap(to_ir(to_ir(value), dtype))
 
 
-def _adjoint(a: Any) -> Any:
+def adjoint(a: Any) -> Any:
     return np.swapaxes(np.conj(a) if a.dtype.kind == "c" else a, -1, -2)
 
 
 @rule(numpy.linalg.inv, uses=["np.linalg.inv(m2)", "np.linalg.inv(m3)"])
 def inv(a: Array) -> Any:
-    x = _matrices(a)
-    return _as(run(_INV, [x], x.dtype, x.shape), _dtype(a))
+    x = matrices(a)
+    return _as(run(_INV, [x], x.dtype, x.shape), result_dtype(a))
 
 
 @rule(numpy.linalg.solve, uses=["np.linalg.solve(m2, m2b[0])", "np.linalg.solve(m3, m2b)"])
 def solve(a: Array, b: Array) -> Any:
-    dtype = _dtype(a, b)
-    x, columns = _matrices(a), _matrices(b[:, None] if b.ndim == 1 else b, square=False)
+    dtype = result_dtype(a, b)
+    x, columns = matrices(a), matrices(b[:, None] if b.ndim == 1 else b, square=False)
     size = equal_size(x.dims[-1], columns.dims[-2])
     stack = ops.broadcast_shapes(x.dims[:-2], columns.dims[:-2])
     x, columns = (
@@ -108,28 +107,28 @@ def solve(a: Array, b: Array) -> Any:
 
 @rule(numpy.linalg.det, uses="np.linalg.det(m3)")
 def det(a: Array) -> Any:
-    x = _matrices(a)
-    return _as(run(_DET, [x], x.dtype, x.shape[:-2]), _dtype(a))
+    x = matrices(a)
+    return _as(run(_DET, [x], x.dtype, x.shape[:-2]), result_dtype(a))
 
 
 @rule(numpy.linalg.slogdet, uses="tuple(np.linalg.slogdet(m2))")
 def slogdet(a: Array) -> Any:
-    x = _matrices(a)
+    x = matrices(a)
     sign, size = _several(_SLOGDET, x, (x.dtype, ()), (x.dtype, ()))
-    return _SlogdetResult(_as(sign, _dtype(a)), _as(size, _real(_dtype(a))))
+    return _SlogdetResult(_as(sign, result_dtype(a)), _as(size, _real(result_dtype(a))))
 
 
 @rule(numpy.linalg.cholesky, uses=["np.linalg.cholesky(m2 @ m2.T)", "np.linalg.cholesky(m2 @ m2.T, upper=True)"])
 def cholesky(a: Array, /, *, upper: bool = False) -> Any:
-    x = _matrices(a)
-    lower = run(_CHOLESKY, [_adjoint(x) if upper else x], x.dtype, x.shape)
+    x = matrices(a)
+    lower = run(_CHOLESKY, [adjoint(x) if upper else x], x.dtype, x.shape)
     require(~np.isnan(lower) | np.any(np.isnan(x)), "Matrix is not positive definite", LinAlgError)
-    return _as(_adjoint(lower) if upper else lower, _dtype(a))
+    return _as(adjoint(lower) if upper else lower, result_dtype(a))
 
 
 @rule(numpy.linalg.matrix_power, uses=["np.linalg.matrix_power(m2, 5)", "np.linalg.matrix_power(m2, -2)"])
 def matrix_power(a: Array, n: int) -> Any:
-    shape = _matrices(a).shape
+    shape = matrices(a).shape
     square = inv(a) if n < 0 else wrap(ops.with_shape(a.ir, list(map(to_size, shape))))
     result = None
     for bit in bin(abs(n))[:1:-1]:
@@ -139,7 +138,7 @@ def matrix_power(a: Array, n: int) -> Any:
     return spread(np.eye(shape[-1], dtype=a.dtype), *shape) if result is None else result
 
 
-def _phases(vectors: Array) -> Any:
+def phases(vectors: Array) -> Any:
     """What to divide each column by, to make its largest element positive."""
     largest = np.take_along_axis(vectors, np.argmax(np.abs(vectors), -2, keepdims=True), -2)
     return largest / np.abs(largest)
@@ -148,7 +147,7 @@ def _phases(vectors: Array) -> Any:
 def _lower_triangle(a: Array, triangle: str) -> Array:
     if triangle.upper() not in ("L", "U"):
         raise ValueError("UPLO argument must be 'L' or 'U'")
-    return _matrices(a) if triangle.upper() == "L" else _adjoint(_matrices(a))
+    return matrices(a) if triangle.upper() == "L" else adjoint(matrices(a))
 
 
 @rule(
@@ -162,79 +161,60 @@ def eigh(a: Array, UPLO: str = "L") -> Any:
     kernel = _LAPACK_EIGH.get(size) if isinstance(size, int) and x.dtype == FLOAT and UPLO.upper() == "L" else None
     values, vectors = _several(kernel or _EIGH, x, (x.dtype, [size]), (x.dtype, [size, size]))
     if kernel is None:
-        note(f"in np.linalg.eigh {_SIGNS}", warning=True)
-        vectors = vectors / _phases(vectors)
-    return _EighResult(_as(values, _real(_dtype(a))), _as(vectors, _dtype(a)))
+        note(f"in np.linalg.eigh {SIGNS}", warning=True)
+        vectors = vectors / phases(vectors)
+    return _EighResult(_as(values, _real(result_dtype(a))), _as(vectors, result_dtype(a)))
 
 
 @rule(numpy.linalg.eigvalsh, uses=["np.linalg.eigvalsh(m3)", "np.linalg.eigvalsh(m2, 'U')"])
 def eigvalsh(a: Array, UPLO: str = "L") -> Any:
     x = _lower_triangle(a, UPLO)
-    return _as(run(_EIGVALSH, [x], x.dtype, x.shape[:-1]), _real(_dtype(a)))
-
-
-def _symmetric(a: Array) -> Array:
-    if a.dtype.kind == "c":
-        raise NotImplementedError(_EIG_LIMITS)
-    x = _matrices(a)
-    slack = 16 * numpy.finfo(_dtype(a)).eps * np.max(np.abs(x), initial=0)
-    require(np.abs(x - _adjoint(x)) <= slack, "np.linalg.eig and eigvals are converted for symmetric matrices only")
-    note("eigenvalues come largest first here; NumPy's come in no set order, so sort them", warning=True)
-    return asarray(x, _dtype(a))
-
-
-@rule(numpy.linalg.eig, uses="np.sort(np.linalg.eig(m2 @ m2.T)[0])", limits=_EIG_LIMITS)
-def eig(a: Array) -> Any:
-    values, vectors = eigh(_symmetric(a))
-    return _EigResult(values[..., ::-1], (vectors / _phases(vectors))[..., ::-1])
-
-
-@rule(numpy.linalg.eigvals, uses="np.sort(np.linalg.eigvals(m2 @ m2.T))", limits=_EIG_LIMITS)
-def eigvals(a: Array) -> Any:
-    return eigvalsh(_symmetric(a))[..., ::-1]
+    return _as(run(_EIGVALSH, [x], x.dtype, x.shape[:-1]), _real(result_dtype(a)))
 
 
 @rule(numpy.linalg.svdvals, uses="np.linalg.svdvals(d3)")
 def svdvals(x: Array, /) -> Any:
-    a = _matrices(x, square=False)
+    a = matrices(x, square=False)
     values = run(_SINGULAR_VALUES, [a], FLOAT, [*a.shape[:-2], smaller(*a.shape[-2:])])
-    return _as(values, _real(_dtype(x)))
+    return _as(values, _real(result_dtype(x)))
 
 
 @rule(
     numpy.linalg.svd,
     uses=["np.linalg.svd(d2, compute_uv=False)", "(lambda u, s, v: u * s @ v)(*np.linalg.svd(d2, False))"],
-    limits=f"in the left vectors {_SIGNS}; so is the basis that `full_matrices` adds",
+    limits=f"in the left vectors {SIGNS}; so is the basis that `full_matrices` adds",
 )
 def svd(a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False) -> Any:
-    x = _hermitian(a) if hermitian else _matrices(a, square=False)
-    dtype, (rows, columns) = _dtype(a), x.shape[-2:]
+    x = _hermitian(a) if hermitian else matrices(a, square=False)
+    dtype, (rows, columns) = result_dtype(a), x.shape[-2:]
     if not compute_uv:
         return _as(svdvals(x), _real(dtype))
-    note(f"in np.linalg.svd {_SIGNS}", warning=True)
+    note(f"in np.linalg.svd {SIGNS}", warning=True)
     count = smaller(rows, columns)
     kernel = ops.Kernel(f"tf.linalg.svd({{0}}, full_matrices={bool(full_matrices)})", core=2)
     sides = [(x.dtype, [size, size if full_matrices else count]) for size in (rows, columns)]
     values, left, right = _several(kernel, x, (FLOAT, [count]), *sides)
-    phases = part(_phases(left), 0, count)
-    left, right = (own / padded(phases, 0, own.shape[-1] - count, fill=1) for own in (left, right))
-    return _SVDResult(_as(left, dtype), _as(values, _real(dtype)), _as(_adjoint(right), dtype))
+    signs = part(phases(left), 0, count)
+    left, right = (own / padded(signs, 0, own.shape[-1] - count, fill=1) for own in (left, right))
+    return _SVDResult(_as(left, dtype), _as(values, _real(dtype)), _as(adjoint(right), dtype))
 
 
 def _hermitian(a: Array) -> Any:
-    x = _matrices(a)
-    return np.tril(x) + _adjoint(np.tril(x, -1))
+    x = matrices(a)
+    return np.tril(x) + adjoint(np.tril(x, -1))
 
 
 @rule(numpy.linalg.qr, uses=["tuple(np.linalg.qr(m2))", "np.linalg.qr(m3[:, :, :2], 'r')"], limits="no mode 'raw'")
 def qr(a: Array, mode: str = "reduced") -> Any:
     if mode not in ("reduced", "complete", "r"):
         raise NotImplementedError(f"mode {mode!r}")
-    x = _matrices(a, square=False)
+    x = matrices(a, square=False)
     rows, columns = x.shape[-2:]
     count = rows if mode == "complete" else smaller(rows, columns)
     kernel = ops.Kernel(f"tf.linalg.qr({{0}}, full_matrices={mode == 'complete'})", core=2)
-    q, r = (_as(own, _dtype(a)) for own in _several(kernel, x, (x.dtype, [rows, count]), (x.dtype, [count, columns])))
+    q, r = (
+        _as(own, result_dtype(a)) for own in _several(kernel, x, (x.dtype, [rows, count]), (x.dtype, [count, columns]))
+    )
     return r if mode == "r" else _QRResult(q, r)
 
 
@@ -250,17 +230,17 @@ def pseudo_inverse(x: Array, cutoff: Any) -> Any:
 def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...) -> Any:
     if rcond is not None and rtol is not ...:
         raise ValueError("`rtol` and `rcond` can't be both set")
-    x = _hermitian(a) if hermitian else _matrices(a, square=False)
+    x = _hermitian(a) if hermitian else matrices(a, square=False)
     if rcond is None:
         rcond = 1e-15 if rtol is ... else larger(*x.shape[-2:]) * numpy.finfo(a.dtype).eps if rtol is None else rtol
-    return _as(pseudo_inverse(x, rcond), _dtype(a))
+    return _as(pseudo_inverse(x, rcond), result_dtype(a))
 
 
 @rule(numpy.linalg.lstsq, uses=["np.linalg.lstsq(m2[:, :2], m2b[0])", "np.linalg.lstsq(k2, k2b, rcond=1e-9)"])
 def lstsq(a: Array, b: Array, rcond: Any = None) -> Any:
     if a.ndim != 2 or b.ndim not in (1, 2):
         raise LinAlgError("lstsq takes a matrix, and a vector or a matrix")
-    dtype, x, (rows, columns) = _dtype(a, b), _matrices(a, square=False), a.shape
+    dtype, x, (rows, columns) = result_dtype(a, b), matrices(a, square=False), a.shape
     epsilon = numpy.finfo(FLOAT).eps
     cutoff = epsilon * larger(rows, columns) if rcond is None else np.where(rcond < 0, epsilon / 2, rcond)
     solution, values = pseudo_inverse(x, cutoff) @ b, svdvals(x)

@@ -10,7 +10,8 @@ from typing import Any
 import numpy
 from scipy import signal
 
-from np2tf.ruleapi import FLOAT, Array, DType, Static, asarray, conform, np, ops, require, rule, to_size, wrap
+from np2tf.ruleapi import FLOAT, Array, DType, Static, asarray, conform, np, require, rule, to_size, wrap
+from np2tf_rules.numpy.eigenvalues import EIGENVALUES
 from np2tf_rules.numpy.lanes import (
     PaddingKernel,
     along,
@@ -31,7 +32,6 @@ from np2tf_rules.scipy import signal_kernels
 _RECURSIVE = PaddingKernel(
     "{_recursive_filter}({0}, {1}, {shape})", (signal_kernels._recursive_filter,), cost=60, lanes=2
 )
-_EIGENVALUES = ops.Kernel("tf.linalg.eigvals({0})", core=2, can_fail=True)
 _LARGEST_GROWTH = 300  # of a state's powers; past this, squaring them loses more digits than SciPy's recursion does
 _ORDER = "the order of a recursive filter is a constant, or one of a few"
 
@@ -63,7 +63,7 @@ def _divided(x: Array, a: Array) -> Array:
         return _in_series(x, [[resized([1.0], len(a)), a]])
     if known(a) is not None and a.dtype.kind == "f":
         return _in_series(x, signal.zpk2sos(numpy.zeros(len(a) - 1), numpy.roots(known(a)), 1).reshape(-1, 2, 3))
-    poles = run(_EIGENVALUES, [_companion(a)], numpy.complex128, [len(a) - 1])
+    poles = run(EIGENVALUES, [_companion(a)], numpy.complex128, [len(a) - 1])
     result = _in_series(x, poles[:, None, None] * numpy.array([[0, 0], [0, -1]]) + numpy.array([1, 0]))
     return asarray(result, numpy.result_type(x.dtype, a.dtype))
 
