@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import sys
 import types
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from np2tf.checking.examples import read_examples
 from np2tf.checking.inputs import Leaf
 from np2tf.checking.replay import leeway_for
 from np2tf.checking.report import Report
@@ -18,6 +19,7 @@ from np2tf.emit.source import load
 from np2tf.project.inputs import Input
 from np2tf.project.mistakes import bad_input, describe
 from np2tf.project.output import read_generated
+from np2tf.project.request import Request
 from np2tf.project.targets import Refusal, Target, Unit
 
 
@@ -84,3 +86,12 @@ def _imported(path: Path, text: str) -> types.ModuleType:
         sys.path.remove(folder)
         del sys.modules[module.__name__]
     return module
+
+
+def with_examples(
+    requests: Sequence[Request], texts: Sequence[str], count: int
+) -> tuple[list[Request], dict[str, Leaf]]:
+    """The real inputs that `--examples` names, and the requests with their types where none is stated."""
+    real = {name: leaf for text in texts for name, leaf in read_examples(text, count).items()}
+    stated = {name: Input(leaf.spec) for name, leaf in real.items()}
+    return [replace(request, inputs={**stated, **request.inputs}) for request in requests], real

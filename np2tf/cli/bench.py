@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import replace
 
 import click
 
@@ -21,18 +20,15 @@ from np2tf.cli.selection import Selection, selects_functions
 def command(selection: Selection, examples: Sequence[str], batch_size: int, seconds: float) -> None:
     """Check each entry point of FILE, then time the original and each converted form."""
     requests = selection.requests()  # first, so that a mistyped option is reported before TensorFlow loads
-    from np2tf.checking.examples import read_examples
-    from np2tf.checking.files import check_target
+    from np2tf.checking.files import check_target, with_examples
     from np2tf.checking.session import Effort
     from np2tf.checking.subject import Subject
-    from np2tf.project.inputs import Input
     from np2tf.project.targets import resolve
     from np2tf.tuning import benchmarking, samples
 
-    real = {name: leaf for text in examples for name, leaf in read_examples(text, samples.COUNT).items()}
-    types = {name: Input(leaf.spec) for name, leaf in real.items()}
+    requests, real = with_examples(requests, examples, samples.COUNT)
     failed = False
-    for unit in resolve([replace(each, inputs={**types, **each.inputs}) for each in requests], selection.debug):
+    for unit in resolve(requests, selection.debug):
         report.problems(unit, selection.debug)
         failed |= bool(unit.refusals)
         for target in unit.targets:

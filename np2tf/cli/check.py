@@ -9,7 +9,6 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -85,17 +84,12 @@ def _checked(
     requests = selection.requests()  # first, so that a mistyped option is reported before TensorFlow loads
     import tensorflow as tf
 
-    from np2tf.checking.examples import read_examples
-    from np2tf.checking.files import check_target, committed_file, refused
+    from np2tf.checking.files import check_target, committed_file, refused, with_examples
     from np2tf.checking.session import Effort
-    from np2tf.project.inputs import Input
     from np2tf.project.targets import resolve
 
-    real = {name: leaf for text in examples for name, leaf in read_examples(text, count).items()}
-    types = {name: Input(leaf.spec) for name, leaf in real.items()}
-    for unit in resolve(
-        [replace(request, inputs={**types, **request.inputs}) for request in requests], selection.debug
-    ):
+    requests, real = with_examples(requests, examples, count)
+    for unit in resolve(requests, selection.debug):
         terminal.notes(unit.notes)
         yield from (refused(unit, refusal) for refusal in unit.refusals)
         file = against or (None if selection.files else committed_file(unit))

@@ -20,6 +20,8 @@ from np2tf.staging.registry import Rule, find_rule, library_of
 from np2tf.staging.stage import is_compiling, stage
 
 _CONSTANT_ANNOTATIONS = {"int", "float", "bool", "str", "Static"}
+_NATIVE_LIBRARIES = ("cv2", "scipy", "PIL")  # their calls are tuned C that releases the GIL
+REPLACES_NATIVE_CODE = "replaces native code"  # a remark, which `explain` weighs
 _OUTPUTS = ("out", "dst", "img")  # parameters that a library writes its result into, and returns
 
 
@@ -109,6 +111,8 @@ def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[st
         else:
             bound.arguments[name] = prepare(decided(value) if name == "self" else value)
     result = rule.lowering(*bound.args, **bound.kwargs)
+    if library_of(function) in _NATIVE_LIBRARIES:
+        stage().builder.remark(REPLACES_NATIVE_CODE)
     if rule.view or rule.raw:
         return result
     given = [*bound.args, *bound.kwargs.values()]

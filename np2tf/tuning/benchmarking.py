@@ -70,6 +70,8 @@ def measured(subject: Subject, compiled: Compiled, samples: Sequence[Sample], ba
                     own.append(_timed(datasets[form], seconds / _ROUNDS))
     found.rates = {form: batch_size * statistics.median(rate for rate, _ in own) for form, own in timings.items()}
     best = max(list(timings)[1 + (workers is not None) :], key=found.rates.__getitem__)
+    if found.rates[best] < found.rates[BASELINE]:
+        found.notes.append("the original is faster here; np2tf.explain shows the lines that cost the most")
     if (faulting := statistics.median(share for _, share in timings[best])) > _FAULTING:
         found.notes.append(f"{faulting:.0%} of the time is spent in the kernel; np2tf.keep_memory() may win it back")
     if any(not isinstance(size, int) for spec in subject.specs for size in spec.shape):

@@ -6,7 +6,7 @@ import ast
 import linecache
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from np2tf.checking.inputs import Leaf
@@ -16,10 +16,11 @@ from np2tf.errors import ConversionError, Span
 from np2tf.ir import ops
 from np2tf.ir.core import FLOAT, Node
 from np2tf.ir.cost import elements, node_cost
+from np2tf.staging.dispatch import REPLACES_NATIVE_CODE
 from np2tf.tuning import blockers, samples
 
 _Line = tuple[str, int]
-_COSTLY_SHARE = 0.05  # of all the work
+_COSTLY_SHARE, _MOST = 0.05, 0.5  # of all the work
 _LARGE = 256  # elements
 _WIDEST_SOURCE = 80
 
@@ -83,22 +84,24 @@ def _fates(compiled: Compiled) -> dict[_Line, list[str]]:
     remarks: dict[_Line, dict[str, None]] = defaultdict(dict)
     for span, text in compiled.batch.remarks:
         remarks[span.file, span.line][text] = None
-    total = sum(node_cost(node) for node in body.walk() if not node.regions) or 1
+    total = _work(body.walk()) or 1
+    native = {line for line, texts in remarks.items() if REPLACES_NATIVE_CODE in texts}
+    native_share = sum(_work(by_line[line]) for line in native) / total
     may_narrow = not any(param.dtype == FLOAT and param.shape for param in body.params)
     fates = {}
     for line in dict.fromkeys((*by_line, *remarks)):
-        nodes, texts = by_line[line], list(remarks[line])
+        nodes, texts = by_line[line], [text for text in remarks[line] if text != REPLACES_NATIVE_CODE]
         if not any(node.primitive is ops.LOOP for node in nodes):  # an earlier trace may have been given up
             texts = [text for text in texts if not text.startswith("still a loop")]
         if nodes and all(text == "fused by XLA" for text in texts):
             texts.insert(0, "selected" if any(node.primitive is ops.select for node in nodes) else "vectorised")
         wide = [node for node in nodes if not node.regions and any(map(_is_wide, node.outputs))]
-        if may_narrow and (share := sum(map(node_cost, wide)) / total) >= _COSTLY_SHARE:
+        if may_narrow and (share := _work(wide) / total) >= _COSTLY_SHARE:
             texts.append(f"float64 here is about {share:.0%} of the work; float32=True narrows it")
-        if any(
-            isinstance(node.primitive, ops.Kernel) and node.primitive.cost * _size(node) > total / 2 for node in nodes
-        ):
-            texts.append("most of the work, and a C library may do it as fast: compare with `np2tf bench`")
+        if line in native and native_share > _MOST and (share := _work(nodes) / total) >= _COSTLY_SHARE:
+            texts.append(
+                f"about {share:.0%} of the work, which the library's own code may do faster; try `np2tf bench`"
+            )
         fates[line] = texts
     return fates
 
@@ -107,8 +110,8 @@ def _is_wide(value: Any) -> bool:
     return bool(value.dtype == FLOAT and elements(value) >= _LARGE)
 
 
-def _size(node: Node) -> float:
-    return max(map(elements, node.outputs), default=0)
+def _work(nodes: Iterable[Node]) -> float:
+    return sum(node_cost(node) for node in nodes if not node.regions)
 
 
 def _listing(file: str, fates: dict[int, list[str]]) -> Iterator[str]:

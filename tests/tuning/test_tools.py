@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -75,3 +76,13 @@ def test_bench_takes_results_that_vary_in_shape():
 def test_keep_memory_says_whether_it_could():
     shown = subprocess.check_output([sys.executable, "-c", "import np2tf; print(np2tf.keep_memory())"], text=True)
     assert shown.strip() == str(platform.libc_ver()[0] == "glibc")
+
+
+def smoothed(image):
+    image = cv2.medianBlur(image, 5)
+    return image[::-1]
+
+
+def test_explain_says_where_a_library_may_be_faster():
+    lines = np2tf.explain(smoothed, "uint8[64,64,3]").splitlines()
+    assert ["medianBlur" in line for line in lines if "the library's own code may do faster" in line] == [True]
