@@ -13,7 +13,7 @@ from np2tf_rules.numpy.linalg import SIGNS, adjoint, eigh, eigvalsh, matrices, p
 EIGENVALUES = ops.Kernel("tf.linalg.eigvals({0})", core=2, can_fail=True)
 _ORDER = "eigenvalues come largest first here; NumPy's come in no set order, so sort them"
 _NOISE = 1e-10  # of the largest eigenvalue: an imaginary part that is only rounding
-_Result = type(numpy.linalg.eig(numpy.ones((1, 1))))
+_Result: Any = type(numpy.linalg.eig(numpy.ones((1, 1))))
 
 
 def _symmetric(a: Array) -> Array:
