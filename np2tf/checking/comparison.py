@@ -95,6 +95,8 @@ def value_error(pair: Pair, tolerance: float, library: float, nudged: Sequence[A
     integers too. `nudged` are the original's results with its rounding nudged, which show what rounding can do.
     """
     wanted, got = pair.wanted, pair.got
+    allowed: Any
+    scale: Any
     if wanted.dtype.hasobject or got.dtype.hasobject:
         distance, allowed, scale = np.asarray(wanted != got), 0.0, 1.0
     else:
