@@ -122,6 +122,8 @@ class Instrumented:
     def __exit__(self, *_: object) -> None:
         for function, old, _new in self._swaps:
             function.__code__ = old
+        # Python cannot collect a cycle through a code object, so this one must not keep the whole process's functions.
+        self._functions = None
 
     def add(self, reached: types.FunctionType) -> None:
         """Instrument every function of this one's file."""

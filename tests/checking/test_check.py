@@ -1,5 +1,6 @@
 """`np2tf.check`, on the forms of examples that it takes and on code that hides its draws."""
 
+import gc
 import multiprocessing
 import random
 
@@ -134,3 +135,13 @@ def test_paths_as_examples(tmp_path):
         np.save(path, ROWS[: k + 1])
     loader = np2tf.auto(lambda path: np.load(path).sum(0), returns={"np.load": "int16[N,3]"})
     assert np2tf.check(loader, paths).examples == 3
+
+
+def test_a_check_frees_its_iterators_and_their_threads():
+    def iterators():
+        gc.collect()
+        return sum(type(each).__name__ == "OwnedIterator" for each in gc.get_objects())
+
+    before = iterators()
+    np2tf.check(shifted, ROWS, count=3)
+    assert iterators() <= before
