@@ -36,6 +36,7 @@ def comment_lines(comment: str) -> list[str]:
 def docstring_lines(doc: str) -> list[str]:
     if not doc.strip():
         return []
+    doc = doc.encode(errors="backslashreplace").decode()  # Python 3.13 cannot compile a lone surrogate here
     escaped = re.sub(r'"(?=""|\Z)', r'\\"', inspect.cleandoc(doc).strip().replace("\\", "\\\\"))
     lines = [_printable(line).rstrip() for line in escaped.split("\n")]
     return [f'"""{lines[0]}"""'] if len(lines) == 1 else [f'"""{lines[0]}', *lines[1:], '"""']

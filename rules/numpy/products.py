@@ -164,9 +164,15 @@ def kron(a: Array, b: Array) -> Any:
     return shaped(coarse * fine, *(m * n for m, n in zip(first, second)))
 
 
+_CROSSES_PAIRS = numpy.lib.NumpyVersion(numpy.__version__) < "2.5.0"
+
+
 @rule(
     numpy.cross,
-    uses=["np.cross(np.stack([d1, d1b, k1]), [1, 2, 3], axisa=0, axisc=0)", "np.cross([x0, 1], [t0, 2])"],
+    uses=[
+        "np.cross(np.stack([d1, d1b, k1]), [1, 2, 3], axisa=0, axisc=0)",
+        "np.cross([x0, 1], [t0, 2])" if _CROSSES_PAIRS else "np.cross([x0, 1, 0], [t0, 2, 0])",
+    ],
     limits="vectors whose length is only known at run time must have 3 elements, or 2 beside others that have 2",
 )
 def cross(a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Any:
@@ -175,8 +181,8 @@ def cross(a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1,
     vectors = [moved(a, axisa, -1), moved(b, axisb, -1)]
     assumed = 2 if 2 in (x.dims[-1] for x in vectors) else 3
     sizes = [x.dims[-1] if isinstance(x.dims[-1], int) else assumed for x in vectors]
-    if not set(sizes) <= {2, 3}:
-        raise ValueError("incompatible dimensions for cross product (dimension must be 2 or 3)")
+    if not set(sizes) <= ({2, 3} if _CROSSES_PAIRS else {3}):
+        raise ValueError("incompatible dimensions for cross product (dimension must be 3, or before NumPy 2.5, 2)")
     for x, size in zip(vectors, sizes):
         equal_size(x.dims[-1], size, message="a cross product needs vectors of 2 or 3 elements")
     u, v = (padded(wrap(ops.with_shape(x.ir, (*x.dims[:-1], size))), 0, 3 - size) for x, size in zip(vectors, sizes))

@@ -72,11 +72,14 @@ def squareform(X: Array, *, checks: bool = True) -> Any:
 
 
 def _pair_rule(metric: str) -> None:
-    @rule(getattr(distance, metric), uses=f"scipy.spatial.distance.{metric}(t1 + 1, t1b + 1)", limits="float64; no `w`")
+    real = getattr(distance, metric)
+    gives_python_float = type(real([1.0], [2.0])) is float  # as `euclidean` does before SciPy 1.18
+
+    @rule(real, uses=f"scipy.spatial.distance.{metric}(t1 + 1, t1b + 1)", limits="float64; no `w`")
     def between(u: Array, v: Array) -> Any:
         if u.ndim != 1 or v.ndim != 1 or numpy.result_type(u.dtype, v.dtype) != FLOAT:
             raise NotImplementedError("only vectors of float64")
-        return call(float, _between(u, v, metric)) if metric == "euclidean" else _between(u, v, metric)
+        return call(float, _between(u, v, metric)) if gives_python_float else _between(u, v, metric)
 
 
 for _metric in (*_ORDERS, "cosine"):

@@ -125,7 +125,8 @@ def test_the_users_text_never_becomes_code(text):
 
     source = render([replace(build(body, MATRIX), doc=text)], text)
     functions = {node.name: node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef)}
-    assert ast.get_docstring(functions["f"]) == ast.get_docstring(functions["_helper"]) == text
+    shown = text.replace("\ud800", r"\ud800")
+    assert ast.get_docstring(functions["f"]) == ast.get_docstring(functions["_helper"]) == shown
     assert_same(load(source).f(X), X)
 
 

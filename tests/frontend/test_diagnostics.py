@@ -22,6 +22,7 @@ X = Spec(np.dtype("float32"), (6,))
 
 def compiled(source, argument=X):
     linecache.cache["augment.py"] = (len(source), None, source.splitlines(keepends=True), "augment.py")
+    linecache.cache.pop("<string>", None)  # where Python 3.13 keeps the `-c` command that started a worker
     names = {"np": np, "__name__": "augment"}
     exec(compile(source, "augment.py", "exec"), names)
     return compile_function(names["augment"], (argument,), {})
