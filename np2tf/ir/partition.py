@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 _CHEAP = 4000  # additions per sample: below this, op dispatch costs more than the wasted work
 _MOVING = 6  # per element taken out of the batch and put back
 _MOVING_FUSED = 14  # under XLA, arithmetic is cheaper still beside memory traffic
-_CHUNKS = 8  # per batch, so that half a chunk is little waste
+_CHUNKS = 8  # per batch
+_BUSY_CHUNK = 400_000  # additions
 _SMALLEST_CHUNK, _USUAL_CHUNK = 2, 16
 
 
@@ -25,13 +26,19 @@ def batched_switch(batcher: Batcher, node: Node, selector: Value) -> list[Value]
     costs, moved = list(map(region_cost, node.regions)), sum(map(elements, node.outputs))
     if batcher.may_partition and batcher.wants_static and _has_static_results(batcher, node):
         heavy = [cost > max(_CHEAP, _MOVING_FUSED * moved) for cost in costs]
-        chunk = max(batcher.count // _CHUNKS, _SMALLEST_CHUNK) if isinstance(batcher.count, int) else _USUAL_CHUNK
+        chunk = _chunk_size(batcher.count, max(costs)) if isinstance(batcher.count, int) else _USUAL_CHUNK
         if any(heavy) and not ops.at_most(batcher.count, chunk):
             return _in_chunks(batcher, node, taken, heavy, chunk)
     elif batcher.may_partition and sum(costs) > max(_CHEAP, _MOVING * moved):
         return _partitioned(batcher, node, taken)
     batcher.builder.remark("selected: every row computes all the branches")
     return _selected(batcher, taken, node.regions)
+
+
+def _chunk_size(count: int, cost: float) -> int:
+    """Each arm wastes half a chunk, so chunks are halved where each still has enough work to hide its overhead."""
+    chunk = count // _CHUNKS
+    return max(chunk // 2 if chunk // 2 * cost >= _BUSY_CHUNK else chunk, _SMALLEST_CHUNK)
 
 
 def run_arm(batcher: Batcher, region: Region) -> list[Value]:

@@ -20,6 +20,7 @@ from np2tf.signature import Spec, Untyped
 
 _WORTH_A_STAGE = 200  # additions per sample
 _CACHED = 1 << 21  # bytes, of the largest intermediate
+_PAYS_FOR_COPY, _PAYS_FOR_COPY_POOLED = 1 / 3, 6  # intermediates, as a multiple of the results
 _CALL = 40_000  # additions that make the dispatch of one op negligible
 _FUSED_SHARE, _KERNEL_OPS, _FEWEST_ROWS = 0.05, 20, 4
 
@@ -45,20 +46,34 @@ def plan(program: Program) -> tuple[Program | None, Program | None]:
     return program, None
 
 
-def rows_at_once(batch: Program) -> int | None:
-    """How many rows the batch function should be given at a time, or None if more is always better.
+def rows_at_once(batch: Program) -> tuple[int, int | None] | None:
+    """How many rows the batch function should be given at a time, under malloc and under an allocator that pools.
 
-    The allocator hands a large intermediate back to the kernel, and each batch then faults it in again. Small parts
-    stay in the cache too. They cost a copy of the results, and their share of the fixed cost of each op.
+    malloc hands a large intermediate back to the kernel, and each batch then faults it in again. Small parts avoid
+    that, and stay in the cache. They cost a copy of the results, and their share of the fixed cost of each op. None
+    stands for the whole batch.
     """
     body = batch.body
     if not all(isinstance(size, int) for value in body.results for size in value.shape[1:]):
         return None
     rows = likely(body.params[-1].shape[0])
-    held = [elements(value) * value.dtype.itemsize / rows for value in _in_memory(body) if value not in body.results]
-    if 3 * sum(held) <= sum(elements(value) * value.dtype.itemsize / rows for value in body.results):
+    results = set(map(_before_reshapes, body.results))
+    held = [_bytes(value) for value in _in_memory(body) if value not in results]
+    copied = sum(map(_bytes, body.results))
+    if sum(held) <= _PAYS_FOR_COPY * copied:
         return None
-    return max(int(_CACHED / max(held)), int(_calls(body) * _CALL * rows / region_cost(body)), _FEWEST_ROWS)
+    part = max(int(_CACHED * rows / max(held)), int(_calls(body) * _CALL * rows / region_cost(body)), _FEWEST_ROWS)
+    return part, part if sum(held) > _PAYS_FOR_COPY_POOLED * copied else None
+
+
+def _bytes(value: Value) -> float:
+    return elements(value) * value.dtype.itemsize
+
+
+def _before_reshapes(value: Value) -> Value:
+    while node := value.made_by(ops.RESHAPE):
+        value = node.operands[0]
+    return value
 
 
 def _in_memory(region: Region, is_fused: bool = False) -> Iterator[Value]:

@@ -17,6 +17,7 @@ _LARGEST_BUFFERED = 65_536  # rows of an array; with more, or with a seed, each 
 _PREFETCHED = 2  # batches
 
 Stage = tuple[Callable[..., Any], str | None]  # a function, and its keyword for the seed if it draws
+Parts = tuple[int, int | None]  # the most rows to work on at once: under malloc, and under an allocator that pools
 
 
 def _pipeline(
@@ -30,7 +31,7 @@ def _pipeline(
     whole: Stage | None = None,
     per_sample: Stage | None = None,
     per_batch: Stage | None = None,
-    rows_at_once: int | None = None,
+    rows_at_once: Parts | None = None,
 ) -> Any:
     """Runs `per_sample`, batches, and runs `per_batch`. Samples that differ in shape go through `whole` instead."""
     _check_settings(batch_size, shuffle, seed)
@@ -112,16 +113,26 @@ def _each_sample(dataset: Any, read: Any, seeds: Any, stage: Stage, per_batch: S
     return _mapped(dataset, run, seeds)
 
 
-def _part_size(size: int, most: int | None) -> int:
+def _allocator_pools() -> bool:
+    """With oneDNN on, TensorFlow keeps freed memory in a pool of its own. Only then does it have figures for it."""
+    try:
+        tf.config.experimental.get_memory_info("CPU:0")
+    except ValueError:
+        return False
+    return True
+
+
+def _part_size(size: int, limits: Parts | None) -> int:
     """The rows in each of the equal parts that a batch is worked on in. A divisor spares filling up the last."""
+    most = limits[_allocator_pools()] if limits else None
     if most is None or 2 * most > size:
         return size
     return next((rows for rows in range(most, most // 2, -1) if size % rows == 0), -(-size // -(-size // most)))
 
 
-def _whole_batch(stage: Stage, element: Any, seeds: Any, size: Any, is_full: bool, most: int | None) -> Any:
+def _whole_batch(stage: Stage, element: Any, seeds: Any, size: Any, is_full: bool, limits: Parts | None) -> Any:
     """A short batch is filled up with its last row, so that the function only ever sees one shape."""
-    part = _part_size(size, most)
+    part = _part_size(size, limits)
     total = -(-size // part) * part
     columns = tf.nest.flatten(element)
     rows = size if is_full else tf.shape(columns[0])[0]

@@ -177,11 +177,37 @@ def blurred(image):
 @pytest.mark.parametrize(("size", "drop"), [(16, True), (23, False)])
 def test_large_samples_are_worked_on_in_parts(size, drop):
     images = RNG.integers(0, 256, (25, 256, 256), np.uint8)
-    assert "rows_at_once=4" in np2tf.auto(blurred).source("uint8[256,256]")
+    assert "rows_at_once=(4, 4)" in np2tf.auto(blurred).source("uint8[256,256]")
     parts, whole = (np2tf.pipeline(blurred, images, rows, drop, seed=1) for rows in (size, None))
     batches = list(parts.as_numpy_iterator())
     assert [len(batch) for batch in batches] == ([16] if drop else [23, 2])
     assert_same(np.concatenate(batches), np.stack(list(whole))[: 16 if drop else 25])
+
+
+def running_total(image):
+    return np.cumsum(image * np.float32(np.random.rand()), 0) / 255
+
+
+@pytest.mark.parametrize("pools", [False, True])
+def test_few_intermediates_are_worth_parts_only_under_malloc(monkeypatch, pools):
+    def memory_info(device):
+        if not pools:
+            raise ValueError(f"Allocator stats not available for device {device!r}")
+
+    monkeypatch.setattr(tf.config.experimental, "get_memory_info", memory_info)
+    images = RNG.integers(0, 256, (32, 512, 512), np.uint8)
+    batched, single = (np2tf.pipeline(running_total, images, rows, seed=1) for rows in (16, None))
+    graph = tf.compat.v1.GraphDef.FromString(batched._as_serialized_graph().numpy())
+    stacks_parts = any(node.op == "TensorListStack" for each in graph.library.function for node in each.node_def)
+    assert stacks_parts != pools
+    assert_same(np.concatenate(list(batched)), np.stack(list(single)))
+
+
+def test_a_reshaped_result_is_no_reason_for_parts():
+    def neighbours(frames):
+        return frames[np.clip(np.arange(300)[:, None] + np.arange(-5, 6), 0, 299)].reshape(300, -1)
+
+    assert "rows_at_once=(" not in np2tf.auto(neighbours).source("float32[300,40]")
 
 
 def drifting(frames):
