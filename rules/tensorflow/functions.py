@@ -119,7 +119,7 @@ def _call_traced(function: Any, signature: Any, /, *args: Any, **kwargs: Any) ->
     return python.settle(lambda: _with_tensors(result, True))
 
 
-@rule(type(tf.function(print)).__call__, raw=True)
+@rule(type(tf.function(lambda: None)).__call__, raw=True)
 def call_function(self: Any, /, *args: Any, **kwargs: Any) -> Any:
     return _call_traced(self.python_function, self.input_signature, *args, **kwargs)
 
