@@ -27,7 +27,8 @@ def seed_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:
 class MappedFunction:
     def __init__(self, subject: Subject, function: Callable[..., Any], batched: bool, seeded: bool = True) -> None:
         self._batched = batched
-        self._pending: list[Any] = []
+        pending: list[Any] = []  # TensorFlow keeps the callback that reads it, which so must not hold `self`
+        self._pending = pending
         self._structure: Any = None
         lead = [None] * batched
         shapes = [[*lead, *(size if isinstance(size, int) else None for size in spec.shape)] for spec in subject.specs]
@@ -35,7 +36,7 @@ class MappedFunction:
         seed = seed_parameter(function) if seeded else None
 
         def fetch(_: Any) -> tuple[Any, ...]:
-            tensors = tf.numpy_function(lambda: self._pending, [], dtypes)
+            tensors = tf.numpy_function(lambda: pending, [], dtypes)
             return tuple(map(tf.ensure_shape, tensors, [lead, *shapes]))
 
         def apply(seeds: Any, *tensors: Any) -> tuple[Any, ...]:
@@ -56,7 +57,7 @@ class MappedFunction:
     def __call__(self, cases: Sequence[Case]) -> list[Any]:
         """Each case's result, as a tree of arrays. Per sample there is one case."""
         columns = zip(*((np.array(case.seed, np.int64), *case.sample) for case in cases))
-        self._pending = [np.stack(column) if self._batched else column[0] for column in columns]
+        self._pending[:] = [np.stack(column) if self._batched else column[0] for column in columns]
         try:
             arrays = [as_leaf(tensor.numpy()) for tensor in next(self._iterator)[1:]]
         except tf.errors.OpError as error:
