@@ -78,6 +78,7 @@ def _real(function, arguments):
     """The result, or the exception."""
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")
+        warnings.filterwarnings("error", "Out of bound index found")  # older NumPy only warns if the result is empty
         try:
             return function(*arguments)
         except NameError:

@@ -96,8 +96,9 @@ class Original:
 
     def _is_deliberate(self, error: Exception) -> bool:
         *_, (frame, _line) = traceback.walk_tb(error.__traceback__)
-        is_raise = dis.opname[frame.f_code.co_code[frame.f_lasti]] == "RAISE_VARARGS"
-        return is_raise and frame.f_code.co_filename in self._code.files
+        if frame.f_code.co_filename not in self._code.files:  # a Cython frame has no bytecode to look at
+            return False
+        return dis.opname[frame.f_code.co_code[frame.f_lasti]] == "RAISE_VARARGS"
 
     def _note_precision(self, value: Any) -> None:
         dtype = None if isinstance(value, type) else float_dtype(value)

@@ -79,7 +79,7 @@ def _arm(value: Any, dtype: DType) -> Value:
         "np.clip(n2, n1, n1b)",
         "np.clip(n1, -300 * j0, 300 * j0)",
         "np.clip(x0, None, 1)",
-        "np.clip(n1, min=x0)",
+        *["np.clip(n1, min=x0)"] * (numpy.lib.NumpyVersion(numpy.__version__) >= "2.1.0"),
         "np.clip(n1, 1, 2.5, out=n1)",
     ],
     contiguous=True,

@@ -140,6 +140,7 @@ def matrix_power(a: Array, n: int) -> Any:
 
 def phases(vectors: Array) -> Any:
     """What to divide each column by, to make its largest element positive."""
+    vectors = padded(vectors, 0, 1, -2)  # so that a matrix without rows has a largest element
     largest = np.take_along_axis(vectors, np.argmax(np.abs(vectors), -2, keepdims=True), -2)
     return largest / np.abs(largest)
 

@@ -19,6 +19,8 @@ REASONS = {
         timedelta64""",
     "Arrays of fixed-width strings have no TensorFlow dtype. Works on constants only.": """
         bytes_ char character fromstring str_ strings""",
+    "Deprecated, and gone from NumPy 2.4. Write `np.isin` and `np.trapezoid`.": """
+        in1d trapz""",
     "Printing and formatting.": """
         array2string array_repr array_str base_repr binary_repr format_float_positional format_float_scientific
         get_printoptions info printoptions set_printoptions show_config show_runtime""",

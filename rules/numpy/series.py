@@ -23,7 +23,7 @@ from np2tf.ruleapi import (
     rule,
     to_size,
 )
-from np2tf_rules.numpy.lanes import along, inexact, larger, moved, resized, shaped
+from np2tf_rules.numpy.lanes import along, inexact, larger, moved, resized, shaped, smaller
 from np2tf_rules.numpy.polynomials import (
     CONSTANT_LENGTH,
     as_points,
@@ -89,6 +89,7 @@ def _family_rules(family: Any, prefix: str) -> None:
 
     @rule(getattr(family, f"{prefix}vander2d"), uses=f"{name}vander2d(d1, d1b, [1, 2])")
     def vander2d(x: Array, y: Array, deg: Static) -> Any:
+        require(x.size > 0, "cannot reshape array of size 0")
         first, second = (vander(own, degree) for own, degree in zip(_pair_of_points(x, y), deg, strict=True))
         return shaped(first[..., None] * second[..., None, :], *first.shape[:-1], (deg[0] + 1) * (deg[1] + 1))
 
@@ -123,7 +124,8 @@ for _family, _prefix in _PREFIXES.items():
 def series_derivative(c: Array, m: int = 1, scl: Any = 1, axis: int = 0) -> Any:
     c = _series(c)
     result = asarray(derivative(moved(c, axis, -1), m, scl), c.dtype)
-    return along(lambda own: resized(own, larger(own.shape[-1], 1)), moved(result, -1, axis), axis)
+    fewest = smaller(c.shape[axis], 1)  # a constant's derivative keeps one coefficient
+    return along(lambda own: resized(own, larger(own.shape[-1], fewest)), moved(result, -1, axis), axis)
 
 
 def _series_pair(c1: Array, c2: Array) -> list[Array]:

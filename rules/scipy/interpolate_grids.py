@@ -57,6 +57,20 @@ def interpolated_spline(x: Array, y: Array, *, k: int = 3) -> Any:
     return _interpolating(x, y, k, 0)
 
 
+@rule(
+    interpolate.UnivariateSpline.__call__,
+    uses="scipy.interpolate.UnivariateSpline([0, 1, 2, 4, 5, 7], [1, 0, 3, 1, 1, 2], k=2, s=0.5)(d1)",
+    limits="no `ext`",
+)
+def call_fitted_spline(self: Static, x: Array, nu: int = 0) -> Any:
+    """A spline that was fitted to constants."""
+    if self.ext:
+        raise NotImplementedError("`ext`")
+    knots, coefficients = self.get_knots(), self.get_coeffs()
+    degree = len(coefficients) - len(knots) + 1
+    return call_spline(interpolate.BSpline(numpy.pad(knots, degree, "edge"), coefficients, degree), x, nu)
+
+
 @dataclass(frozen=True, eq=False)
 class Surface(Model):
     down: Piecewise  # through each column

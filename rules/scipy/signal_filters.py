@@ -114,7 +114,8 @@ def _dtype(*arrays: Array | None) -> DType:
         "scipy.signal.lfilter([1, -0.97], 1, u2, axis=0)",
         "scipy.signal.lfilter(d1_, [1, t0 / 4, 0.1, -0.2], d1)",
         "scipy.signal.lfilter(*scipy.signal.butter(6, 0.1), np.repeat(d1, 30))",
-        "scipy.signal.lfilter([0.5, 1], [1, -t0, 0.25], d1, zi=[x0, 1])",
+        # After an empty signal, SciPy's final state is uninitialised memory.
+        "scipy.signal.lfilter([0.5, 1], [1, -t0, 0.25], np.append(d1, x0), zi=[x0, 1])",
     ],
     limits=_ORDER,
 )
@@ -155,6 +156,7 @@ def _sections(sos: Array) -> Array:
 )
 def sosfilt(sos: Array, x: Array, axis: int = -1, zi: Array | None = None) -> Any:
     dtype, lanes, states = _dtype(sos, x, zi), _double(moved(x, axis, -1)), []
+    require(lanes.shape[-1] > 0, "cannot filter along an empty axis")
     if zi is None:
         return asarray(moved(_in_series(lanes, _sections(sos)), -1, axis), dtype)
     for position, (b, a) in enumerate(_sections(sos)):

@@ -288,7 +288,12 @@ def welch(
 
 
 @rule(
-    signal.periodogram, uses=["scipy.signal.periodogram(d2, 10)", "scipy.signal.periodogram(d1, 1, 'hann', 4, False)"]
+    signal.periodogram,
+    uses=[
+        "scipy.signal.periodogram(np.pad(d2, (0, 1)), 10)",
+        "scipy.signal.periodogram(np.pad(d1, (0, 1)), 1, 'hann', 4, False)",
+    ],
+    limits="an empty array is an error",
 )
 def periodogram(
     x: Array,
@@ -300,6 +305,7 @@ def periodogram(
     scaling: str = "density",
     axis: int = -1,
 ) -> Any:
+    require(x.size > 0, "the periodogram of an empty array is not supported")  # SciPy's has another dtype and rank
     size = x.shape[axis_index(axis, x.ndim)]
     length = size if nfft is None else smaller(size, nfft)
     window = "boxcar" if window is None else window

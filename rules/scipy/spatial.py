@@ -79,6 +79,8 @@ def _pair_rule(metric: str) -> None:
     def between(u: Array, v: Array) -> Any:
         if u.ndim != 1 or v.ndim != 1 or numpy.result_type(u.dtype, v.dtype) != FLOAT:
             raise NotImplementedError("only vectors of float64")
+        if metric == "chebyshev":
+            require(u.size > 0, "an empty vector has no largest difference")
         return call(float, _between(u, v, metric)) if gives_python_float else _between(u, v, metric)
 
 

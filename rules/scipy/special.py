@@ -129,7 +129,8 @@ def _finite_peak(x: Array, axis: Any) -> Any:
 
 @rule(special.log_softmax, uses="scipy.special.log_softmax(d2, 0)")
 def log_softmax(x: Array, axis: Static = None) -> Any:
-    shifted = x - _finite_peak(x, axis)
+    peak = np.max(x, axis, keepdims=True)
+    shifted = x - np.where(np.isfinite(peak), peak, 0)
     return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
 
 
@@ -153,6 +154,10 @@ def comb(N: Array, k: Array) -> Any:
     return wrap(to_ir(value, special.binom(numpy.ones(1, N.dtype), numpy.ones(1, k.dtype)).dtype))
 
 
-@rule(special.factorial, uses="scipy.special.factorial(k1 * 3)", limits="not `exact`")
+@rule(
+    special.factorial,
+    uses="scipy.special.factorial(np.append(k1 * 3, 1))",
+    limits="not `exact`; an empty result is float64 too",
+)
 def factorial(n: Array) -> Any:
     return wrap(to_ir(np.where(n < 0, 0, _gamma(asarray(n, FLOAT) + 1))))

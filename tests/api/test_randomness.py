@@ -53,7 +53,7 @@ def test_draws_are_fresh_in_each_epoch_of_fit(global_seed, form):
     class Watcher(keras.Model):
         def train_step(self, batch):
             seen.extend(draws([batch]))
-            return {}
+            return {"loss": tf.constant(0.0)}
 
     model = Watcher()
     model.compile(run_eagerly=True)
