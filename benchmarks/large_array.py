@@ -1,8 +1,9 @@
 """One epoch of packed rows through np.unpackbits: np2tf.pipeline beside from_tensor_slices, batch and map.
 
-    python benchmarks/large_array.py [--rows 300000000]
+    python benchmarks/large_array.py [--rows 100000000]
 
-Each contender runs in a process of its own, so that its peak memory is its own. The rows take 24 bytes each.
+Each contender runs in a process of its own, so that its peak memory is its own. The rows take 24 bytes each, and
+from_tensor_slices needs about three times their size.
 """
 
 import argparse
@@ -51,7 +52,7 @@ def measure(name, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, default=300_000_000)
+    parser.add_argument("--rows", type=int, default=100_000_000)
     count, baseline = parser.parse_args().rows, None
     for name in CONTENDERS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
