@@ -21,7 +21,7 @@ class Pipeline:
     whole: Program | None
     per_sample: Program | None = None
     per_batch: Program | None = None
-    rows: tuple[int, int | None] | None = None  # that the batch stage is best given at a time
+    rows: pipelines.Parts | None = None  # that the batch stage is best given at a time
 
     @property
     def stages(self) -> dict[str, Program]:

@@ -16,6 +16,7 @@ from np2tf.ir.liveness import prune
 from np2tf.ir.program import Input, Output, Program
 from np2tf.passes.stores import STORE, is_inlined
 from np2tf.passes.widths import NARROWER
+from np2tf.runtime.pipelines import Parts
 from np2tf.signature import Spec, Untyped
 
 _WORTH_A_STAGE = 200  # additions per sample
@@ -46,7 +47,7 @@ def plan(program: Program) -> tuple[Program | None, Program | None]:
     return program, None
 
 
-def rows_at_once(batch: Program) -> tuple[int, int | None] | None:
+def rows_at_once(batch: Program) -> Parts | None:
     """How many rows the batch function should be given at a time, under malloc and under an allocator that pools.
 
     malloc hands a large intermediate back to the kernel, and each batch then faults it in again. Small parts avoid

@@ -122,15 +122,14 @@ def softmax(x: Array, axis: Static = None) -> Any:
     return powers / np.sum(powers, axis, keepdims=True)
 
 
-def _finite_peak(x: Array, axis: Any) -> Any:
-    peak = np.max(x, axis, keepdims=True, initial=-numpy.inf if x.dtype.kind == "f" else numpy.iinfo(x.dtype).min)
+def _finite_peak(x: Array, axis: Any, **options: Any) -> Any:
+    peak = np.max(x, axis, keepdims=True, **options)
     return np.where(np.isfinite(peak), peak, 0)
 
 
 @rule(special.log_softmax, uses="scipy.special.log_softmax(d2, 0)")
 def log_softmax(x: Array, axis: Static = None) -> Any:
-    peak = np.max(x, axis, keepdims=True)
-    shifted = x - np.where(np.isfinite(peak), peak, 0)
+    shifted = x - _finite_peak(x, axis)
     return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
 
 
@@ -142,7 +141,7 @@ def log_softmax(x: Array, axis: Static = None) -> Any:
 def logsumexp(a: Array, axis: Static = None, b: Array | None = None, keepdims: bool = False) -> Any:
     a = np.atleast_1d(asarray(a, inexact(a.dtype if b is None else numpy.result_type(a.dtype, b.dtype), numpy.float16)))
     a = a if b is None else np.where(b == 0, -numpy.inf, a)
-    peak = _finite_peak(a, axis)
+    peak = _finite_peak(a, axis, initial=-numpy.inf)  # unlike log_softmax, this takes an empty array
     terms = np.exp(a - peak) if b is None else np.exp(a - peak) * b
     result = np.log(np.sum(terms, axis, keepdims=True)) + peak
     return wrap(to_ir(result if keepdims else np.squeeze(result, tuple(range(a.ndim)) if axis is None else axis)))
