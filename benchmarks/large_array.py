@@ -3,7 +3,7 @@
     python benchmarks/large_array.py [--rows 100000000]
 
 Each contender runs in a process of its own, so that its peak memory is its own. The rows take 24 bytes each, and
-from_tensor_slices needs about three times their size.
+each contender needs about twice their size.
 """
 
 import argparse
