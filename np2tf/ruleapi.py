@@ -49,7 +49,8 @@ from np2tf.staging.dispatch import call
 from np2tf.staging.draws import draw, replay
 from np2tf.staging.heap import Box, checkpoint, global_box
 from np2tf.staging.indexing import in_range, nonzero, reshape, set_item, slice_run
-from np2tf.staging.native import static
+from np2tf.staging.libraries import Library
+from np2tf.staging.native import capture, static
 from np2tf.staging.objects import Model
 from np2tf.staging.registry import rule
 from np2tf.staging.stage import is_compiling, note
@@ -64,7 +65,7 @@ __all__ = [
     "is_scalar", "joined", "lists", "nonzero", "note", "np", "ops", "python", "python_int", "repeat_while", "replay",
     "require", "reshape",
     "result_type", "rule", "scan", "set_item", "static", "to_ir", "to_shape", "to_size", "to_sizes", "views", "vmap",
-    "checkpoint", "literal", "live", "slice_run", "stated", "settle", "wrap",
+    "checkpoint", "literal", "live", "slice_run", "stated", "settle", "wrap", "Library", "capture",
 ]
 # fmt: on
 

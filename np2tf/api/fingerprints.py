@@ -12,13 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from np2tf.frontend.attributes import is_users
 from np2tf.frontend.entry import Captures
 from np2tf.signature import Spec
+from np2tf.staging.libraries import has_trait, is_listed, is_users
 from np2tf.staging.registry import library_of
 
-# Their objects are read at run time or not at all, so what they hold now does not reach the code.
-_LIVE_LIBRARIES = {"tensorflow", "keras", "tf_keras", "random", "logging", "multiprocessing", "np2tf"}
 _DEEPEST_OBJECT = 3
 
 
@@ -65,10 +63,15 @@ def fingerprint(value: Any, depth: int = _DEEPEST_OBJECT, around: tuple[int, ...
         return _Identity(value)
     if isinstance(value, type) or is_users(kind):
         return _Identity(value), _layout(value)
-    if library_of(kind) in _LIVE_LIBRARIES or kind.__module__.startswith("numpy.random") or not depth:
+    if (
+        has_trait(kind, "live")
+        or library_of(kind) == "np2tf"
+        or kind.__module__.startswith("numpy.random")
+        or not depth
+    ):
         return _Identity(value)
     # A library's object can be handed whole to a function that runs at compile time.
-    content = np.asarray(value) if library_of(kind) == "pandas" and hasattr(value, "__array__") else None
+    content = np.asarray(value) if is_listed(kind, "data") and hasattr(value, "__array__") else None
     return _Identity(value), each([content, getattr(value, "__dict__", None)], depth - 1)
 
 

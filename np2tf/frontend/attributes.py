@@ -7,8 +7,6 @@ import enum
 import functools
 import inspect
 import multiprocessing.pool
-import sys
-import sysconfig
 import types
 from dataclasses import dataclass
 from typing import Any
@@ -23,16 +21,13 @@ from np2tf.signature import Kind, Untyped
 from np2tf.staging.array import Array, Bound
 from np2tf.staging.decisions import decided
 from np2tf.staging.heap import Ref
+from np2tf.staging.libraries import is_users as is_users
 from np2tf.staging.lists import List, Range
 from np2tf.staging.native import CAPTURED, adopt, capture
 from np2tf.staging.objects import UNBOUND, Dict, Instance, Model, Staged
 from np2tf.staging.registry import find_rule, library_of, load
 from np2tf.staging.stage import Raised
 
-# Libraries are never interpreted: a call into one needs a rule.
-_LIBRARIES = {"numpy", "scipy", "cv2", "tensorflow", "keras", "tf_keras", "PIL", "torch", "torchvision", "pandas"}
-_LIBRARIES |= {"albumentations", "librosa", "skimage", "sklearn", "imgaug", "jax", "h5py", "numba", "np2tf", "builtins"}
-_STANDARD = sysconfig.get_paths()["stdlib"]
 _TENSORS = ("numpy", "set_shape", "get_shape")  # arrays have these too, since an argument may have been a tensor
 _POOL_METHODS = ("map", "imap", "starmap")
 
@@ -41,16 +36,6 @@ _POOL_METHODS = ("map", "imap", "starmap")
 class Super(Staged):
     after: type
     receiver: Any
-
-
-def is_users(thing: Any) -> bool:
-    """Whether a function or class is the user's own code, and not a library's."""
-    library = library_of(thing)
-    if isinstance(thing, types.FunctionType):  # functools.wraps copies another function's module
-        library = str(thing.__globals__.get("__name__")).partition(".")[0]
-    if library in sys.stdlib_module_names and library != "__main__" and library in sys.modules:
-        return not str(getattr(sys.modules[library], "__file__", None) or _STANDARD).startswith(_STANDARD)
-    return library not in _LIBRARIES
 
 
 def type_of(value: Any) -> type:
@@ -135,7 +120,7 @@ def _of_tensor(value: Array, name: str) -> Any:
     if not hasattr(tf.__internal__.EagerTensor, name):
         raise Raised(AttributeError(f"a tf.Tensor has no attribute {name!r}"))
     member = getattr(tf.__internal__.EagerTensor, name)
-    load(["tensorflow"])
+    load([library_of(value.python_type)])
     if find_rule(member) is None:
         raise NotImplementedError(f"`{name}` of a tf.Tensor has no rule")
     return Bound(member, (value,)) if callable(member) else calls.invoke(member, (value,), {})
@@ -200,8 +185,10 @@ def _bound_member(member: Any, receiver: Any, kind: type, name: str) -> Any:
 
 def set_attribute(target: Any, name: str, value: Any) -> None:
     target = decided(target)
-    member = class_member(type_of(target), name)
-    if isinstance(member, property) and member.fset is not None and is_users(member.fset):
+    member = class_member(type(target) if isinstance(target, Model) else type_of(target), name)
+    if isinstance(target, Model) and isinstance(member, property) and member.fset is not None:
+        member.fset(target, value)
+    elif isinstance(member, property) and member.fset is not None and is_users(member.fset):
         calls.invoke(member.fset, (target, value), {})
     elif isinstance(target, Instance) and not special_method(target, "__setattr__"):
         target.set(name, value)

@@ -25,6 +25,7 @@ from np2tf.staging.branching import settle
 from np2tf.staging.decisions import decided
 from np2tf.staging.dispatch import apply_rule, dispatch, name_of
 from np2tf.staging.heap import Ref, checkpoint
+from np2tf.staging.libraries import has_trait, refuse_untested
 from np2tf.staging.native import CAPTURED, adopt, capture, is_captured, static
 from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.purity import is_pure, refuse_environment
@@ -33,7 +34,6 @@ from np2tf.staging.stage import Raised, stage
 
 DEEPEST_CALL = 100
 _MUTATORS = {*vars(MutableSet), *vars(MutableSequence), "update", "rotate", "appendleft", "popleft", "extendleft"}
-_STATEFUL = {"time", "datetime", "os", "io", "secrets", "uuid", "socket", "subprocess", "pathlib", "glob", "posix"}
 
 
 def invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -107,7 +107,7 @@ def _unknown(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
 
         return adopt(run_in_python(function, args, kwargs))
     way_out = "give it a rule with @np2tf.rule, or run just this call in Python with fallback=True (--fallback)"
-    if library in _STATEFUL or library_of(owner) in _STATEFUL or function in (open, input):
+    if has_trait(function, "volatile") or has_trait(owner, "volatile") or function in (open, input):
         message = f"`{name_of(function)}` can give something else on each call, and a graph would freeze one answer"
         raise ConversionError(Code.IMPURE, message, f"pass the value in as an argument, or {way_out}")
     raise ConversionError(Code.NO_RULE, f"there is no rule for `{name_of(function)}`", way_out)
@@ -139,6 +139,7 @@ def _run_real(function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[
         )
 
     capture(lambda: function.__code__)
+    refuse_untested(function)
     rewind = checkpoint() if "-packages" in code.co_filename else None
     try:
         return _run(definition_of(function), function, default, args, kwargs)

@@ -15,7 +15,7 @@ from np2tf.frontend.lookahead import run_ahead
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
-from np2tf.signature import Untyped
+from np2tf.signature import STRING, Untyped
 from np2tf.staging import limits, lists
 from np2tf.staging.array import Array
 from np2tf.staging.branching import either, settle
@@ -114,6 +114,8 @@ def source_of(iterable: Any) -> Indexed | Stream:
         raise NeedsType(value.name)
     if method := attributes.special_method(value, "__iter__"):
         return source_of(calls.invoke(method, (), {}))
+    if isinstance(value, Array) and value.dtype == STRING and not value.ndim:
+        return source_of(calls.invoke(attributes.class_member(value.python_type, "__iter__"), (value,), {}))
     if isinstance(value, (Dict, DictView)):
         return _of_dict(DictView(value, "keys") if isinstance(value, Dict) else value)
     refuse_environment(value)

@@ -21,10 +21,19 @@ from np2tf.staging.branching import either, settle
 from np2tf.staging.decisions import decided
 from np2tf.staging.heap import FLOW
 from np2tf.staging.native import adopt, static
-from np2tf.staging.objects import DEAD, UNBOUND
+from np2tf.staging.objects import DEAD, UNBOUND, Model
 from np2tf.staging.stage import Raised, stage
 
 _CANNOT_CATCH = "this can fail at run time inside a `try`, and a graph cannot catch errors"
+
+
+def _managed(manager: object, step: str, *args: None) -> object:
+    manager = decided(manager)
+    if isinstance(manager, Model) and (method := attributes.special_method(manager, step)):
+        return calls.invoke(method, args, {})
+    if not isinstance(manager, Model) or not manager.is_transparent:
+        raise unsupported("this context manager", "move it outside the function")
+    return manager
 
 
 class Activation(Expressions):
@@ -266,13 +275,16 @@ class Activation(Expressions):
         attempt(node.cases)
 
     def on_With(self, node: cst.With) -> None:
+        """Only a model can be a context manager, and it never swallows an error."""
+        managers = []
         for item in node.items:
-            manager = self.evaluate(item.item)
-            if not getattr(manager, "is_transparent", False):
-                raise unsupported("this context manager", "move it outside the function")
+            managers.append(manager := self.evaluate(item.item))
+            entered = settle(functools.partial(_managed, manager, "__enter__"))
             if item.asname:
-                self.assign(item.asname.name, manager)
+                self.assign(item.asname.name, entered)
         self.run(self.scope.body(node.body))
+        for manager in reversed(managers):
+            settle(functools.partial(_managed, manager, "__exit__", None, None, None))
 
     def on_Try(self, node: cst.Try) -> None:
         if not node.finalbody:

@@ -13,14 +13,14 @@ from np2tf.signature import Kind, Untyped
 from np2tf.staging.array import Array, Bound, fresh
 from np2tf.staging.conversion import asarray
 from np2tf.staging.decisions import decided
-from np2tf.staging.native import NotConstant, adopt, capture, run_natively, same_tuple, static, thaw
+from np2tf.staging.libraries import has_trait, refuse_untested
+from np2tf.staging.native import NotConstant, adopt, capture, modelled, run_natively, same_tuple, static, thaw
 from np2tf.staging.objects import Model
 from np2tf.staging.purity import is_pure
 from np2tf.staging.registry import Rule, find_rule, library_of
 from np2tf.staging.stage import is_compiling, stage
 
 _CONSTANT_ANNOTATIONS = {"int", "float", "bool", "str", "Static"}
-_NATIVE_LIBRARIES = ("cv2", "scipy", "PIL")  # their calls are tuned C that releases the GIL
 REPLACES_NATIVE_CODE = "replaces native code"  # a remark, which `explain` weighs
 _OUTPUTS = ("out", "dst", "img")  # parameters that a library writes its result into, and returns
 
@@ -64,6 +64,7 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     """NotImplemented if the function is for the evaluator to interpret, or to refuse."""
     if isinstance(function, Bound):
         return dispatch(decided(function.function), (*function.args, *args), {**dict(function.keywords), **kwargs})
+    function = modelled(function, captured=True)
     if isinstance(function, Model) and callable(function):
         function = function.__call__
     if isinstance(function, types.MethodType) and isinstance(function.__self__, Model):
@@ -84,6 +85,7 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     if found.interpreted:
         capture(functools.partial(find_rule, found.targets[0]))  # a notebook may define it again
         return stage().interpret(found.lowering, adopt(rule_args), adopt_values(kwargs))
+    refuse_untested(found.targets[0])
     return apply_rule(found, function, rule_args, kwargs)
 
 
@@ -111,7 +113,7 @@ def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[st
         else:
             bound.arguments[name] = prepare(decided(value) if name == "self" else value)
     result = rule.lowering(*bound.args, **bound.kwargs)
-    if library_of(function) in _NATIVE_LIBRARIES:
+    if has_trait(function, "native"):
         stage().builder.remark(REPLACES_NATIVE_CODE)
     if rule.view or rule.raw:
         return result

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import functools
-import sys
 import types
 import warnings
 from collections.abc import Callable, Iterator
@@ -19,10 +18,10 @@ from np2tf.staging import limits, lists
 from np2tf.staging.array import Array, Bound, fresh
 from np2tf.staging.decisions import Choice, decided
 from np2tf.staging.heap import Ref
+from np2tf.staging.libraries import modeller_of, refuse_untested
 from np2tf.staging.lists import List
 from np2tf.staging.objects import Dict, DictView, Model, Staged
 from np2tf.staging.purity import is_inert
-from np2tf.staging.registry import find_rule
 from np2tf.staging.stage import Raised, stage
 
 _ATOMS = (type(None), bool, int, float, str, bytes)
@@ -68,7 +67,7 @@ def adopt(value: Any, captured: bool = False) -> Any:
     elif type(value) in _PLAIN_DICTS:
         result = Dict({})
     else:
-        return _from_tensorflow(value)
+        return modelled(value, captured)
     assert result.cell is not None
     if captured:
         stage().adopted[id(value)] = (value, result)
@@ -80,16 +79,23 @@ def adopt(value: Any, captured: bool = False) -> Any:
     return result
 
 
-def _from_tensorflow(value: Any) -> Any:
-    """A tensor or a variable, by the rule for its class. Anything else stays as it is."""
-    tf = sys.modules.get("tensorflow")
-    if tf is None or not isinstance(value, (tf.Tensor, tf.Variable, tf.TensorShape)):
+def modelled(value: Any, captured: bool = False) -> Any:
+    """A library's object, or a method of one, as its rule package holds it. Anything else stays as it is."""
+    if isinstance(value, types.MethodType):
+        owner = modelled(value.__self__, captured)
+        is_replaced = owner is not value.__self__ and isinstance(owner, Model) and value.__name__ in dir(owner)
+        return getattr(owner, value.__name__) if is_replaced else value
+    kind: type = type(value)
+    if (modeller := modeller_of(kind)) is None:
         return value
-    kind = next((kind for kind in (tf.Variable, tf.TensorShape) if isinstance(value, kind)), type(value))
-    if (found := find_rule(kind)) is None:
-        message = "this is a tensor of a graph that is being traced, from outside the function"
-        raise ConversionError(Code.BAD_INPUT, message, "pass it in as an argument")
-    return found.lowering(value)
+    if id(value) in stage().adopted:
+        return stage().adopted[id(value)][1]
+    refuse_untested(kind)
+    if (model := modeller(value)) is NotImplemented:
+        return value
+    if captured:
+        stage().adopted[id(value)] = (value, model)
+    return model
 
 
 def capture(read: Callable[[], Any]) -> Any:

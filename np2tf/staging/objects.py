@@ -29,10 +29,12 @@ class Model:
     """A rule's stand-in for a library's object, such as a spline. Make it a frozen dataclass, with `eq=False`.
 
     Its attributes are what the user's code sees, and its methods are called like rules. If it can be a constant,
-    `__native__` gives the real object or raises NotConstant.
+    `__native__` gives the real object or raises NotConstant. State that changes goes in a `Box` field, and a property
+    with a setter can be assigned to. `with` calls `__enter__` and `__exit__`, which cannot swallow an error.
     """
 
     stands_for: type = object  # for isinstance
+    is_transparent = False  # `with` gives the model itself, and just runs its body
 
 
 class Unordered(dict[Any, Any]):

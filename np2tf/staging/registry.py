@@ -7,15 +7,18 @@ import inspect
 import pkgutil
 import sys
 import threading
+import types
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
+import numpy as np
+
 Lowering = TypeVar("Lowering", bound=Callable[..., Any])
 
-_ALWAYS_LOADED = ("builtins", "numpy", "math", "random", "itertools", "functools")
+ALWAYS_LOADED = ("builtins", "numpy", "math", "random", "itertools", "functools")
 _rules: dict[Any, Rule] = {}
 _loaded: set[str] = set()
 _lock = threading.RLock()
@@ -101,10 +104,10 @@ def _libraries() -> dict[str, list[str]]:
 
 
 def load(libraries: Iterable[str]) -> None:
-    with _lock:
-        for library in libraries:
-            if library in _loaded:
-                continue
+    for library in libraries:
+        if library in _loaded:
+            continue
+        with _lock:
             for name in _libraries().get(library, ()):
                 package = importlib.import_module(name)
                 for module in pkgutil.walk_packages(getattr(package, "__path__", ()), f"{name}."):
@@ -117,15 +120,22 @@ def library_of(function: Any) -> str:
     owner = getattr(function, "__objclass__", function)
     module = getattr(owner, "__module__", None)
     if module is None:  # C functions and ufuncs may not say
-        name = getattr(function, "__name__", "")
-        homes = (home for home in ("cv2", "scipy.special") if getattr(sys.modules.get(home), name, None) is function)
-        module = next(homes, type(getattr(function, "__self__", function)).__module__)
+        receiver = getattr(function, "__self__", None)
+        is_free = receiver is None and isinstance(function, (types.BuiltinFunctionType, np.ufunc))
+        module = (is_free and _exporter(function)) or type(function if receiver is None else receiver).__module__
     root = str(module).partition(".")[0]
     return {"posixpath": "os", "ntpath": "os", "genericpath": "os"}.get(root, root.lstrip("_"))
 
 
+@lru_cache(1024)
+def _exporter(function: Callable[..., Any]) -> str | None:
+    """The first module to be imported, of a library with rules, that has the function."""
+    modules = ((name, module) for name, module in list(sys.modules.items()) if name.partition(".")[0] in _libraries())
+    return next((name for name, module in modules if vars(module).get(function.__name__) is function), None)
+
+
 def find_rule(function: Any) -> Rule | None:
-    load((*_ALWAYS_LOADED, library_of(function)))
+    load((*ALWAYS_LOADED, library_of(function)))
     try:
         return _rules.get(rule_key(function))
     except TypeError:  # a tuple or dataclass with an unhashable member

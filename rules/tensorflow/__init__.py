@@ -1,1 +1,7 @@
 """TensorFlow calls in the user's code."""
+
+from np2tf.ruleapi import Library
+
+_REDUCTIONS = "reduce_euclidean_norm reduce_logsumexp reduce_mean reduce_prod reduce_std reduce_sum reduce_variance"
+
+LIBRARY = Library("tensorflow", data={"tensorflow": "DType"}, inexact={"tensorflow.*": _REDUCTIONS}, live=True)

@@ -11,6 +11,8 @@ import tensorflow as tf
 from np2tf.ruleapi import (
     STRING,
     Array,
+    Code,
+    ConversionError,
     DType,
     Kind,
     Model,
@@ -32,6 +34,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
+from np2tf_rules.tensorflow import LIBRARY
 
 EagerTensor = tf.__internal__.EagerTensor
 INT32, FLOAT32 = numpy.dtype("int32"), numpy.dtype("float32")
@@ -114,12 +117,19 @@ def convert_to_tensor(value: Any, dtype: Static = None, dtype_hint: Static = Non
     return tensor(value, dtype)
 
 
-@rule(EagerTensor, raw=True)
+@LIBRARY.model(tf.Tensor)
+def traced_tensor(real: Any) -> Any:
+    message = "this is a tensor of a graph that is being traced, from outside the function"
+    raise ConversionError(Code.BAD_INPUT, message, "pass it in as an argument")
+
+
+@LIBRARY.model(EagerTensor)
 def captured_tensor(real: Any) -> Any:
     """A tensor from outside the function is a constant."""
     return Array(ops.as_value(real.numpy(), numpy_dtype(real.dtype)), Kind.TENSOR)
 
 
+@LIBRARY.model(tf.Variable, subclasses=True)
 @rule(tf.Variable, limits="one that is captured is read on each call; `convert` refuses it", raw=True)
 def captured_variable(real: Any, *args: Any, **kwargs: Any) -> Any:
     if not isinstance(real, tf.Variable) or args or kwargs:
@@ -170,6 +180,7 @@ class TensorShape(tuple[Any, ...], Model):
         return python.negated(self == other)
 
 
+@LIBRARY.model(tf.TensorShape)
 @rule(tf.TensorShape, always=True)
 def tensor_shape(dims: Any) -> Any:
     return TensorShape(dims)
