@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +17,7 @@ from np2tf.ir.core import (
     LARGEST_CONSTANT,
     LARGEST_SIZE,
     UNBOUNDED,
+    Call,
     DType,
     Interval,
     Node,
@@ -130,6 +131,11 @@ class Builder:
             raise
         finally:
             self.origin = outer
+
+    def library_call(self, name: str, arguments: Mapping[str, object] | None = None) -> AbstractContextManager[None]:
+        """What is built inside prints as one call of a function with this name, unless it is only a line or two."""
+        call = Call(name, is_library=True, arguments=arguments or {})
+        return self.at(Origin(self.origin.span, self.origin.comments, (*self.origin.calls, call)))
 
     def remark(self, text: str) -> None:
         if self.origin.span is not None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -104,15 +104,17 @@ class Value:
 
 @dataclass(frozen=True, eq=False)
 class Call:
-    """One call of a user's function. Helpers are inlined as they are evaluated, and outlined again by this."""
+    """One call of a function. Calls are inlined as they are evaluated, and outlined again by this."""
 
     name: str
     doc: str = ""
+    is_library: bool = False  # not the user's own code, so it may go in a shared module
+    arguments: Mapping[str, object] = field(default_factory=dict)  # the plain ones are shown beside a library call
 
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """One execution of a statement of the user's source, shared by all the nodes that it made."""
+    """The statement of the user's source that made a node, and the calls that were under way."""
 
     span: Span | None = None
     comments: tuple[str, ...] = ()

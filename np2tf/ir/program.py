@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from np2tf.errors import Note, Span
-from np2tf.ir.core import DType, Region
+from np2tf.ir.core import Constant, DType, Region, Value
 from np2tf.signature import Spec
 
 
@@ -46,3 +46,4 @@ class Program:
     notes: list[Note] = field(default_factory=list)
     remarks: list[tuple[Span, str]] = field(default_factory=list)  # what became of a line, for `explain`
     twin: Program | None = None  # for float64 where this takes float32, or the reverse; one function may serve both
+    unrounded: dict[Value, Constant] | None = None  # if it does: the float64 value of each float32 constant
