@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -50,6 +50,22 @@ class Unavailable:
     reason: str
 
 
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Real samples, from which the types of files and of Python regions are learned. They are read only if needed.
+
+    A sample is a tuple of the run-time arguments, or a dict of their arrays by dotted name.
+    """
+
+    read: Callable[[], Sequence[tuple[Any, ...] | dict[str, Any]]]
+
+    @classmethod
+    def by_name(cls, columns: Mapping[str, Sequence[Any]]) -> Examples | None:
+        """From the real values of each array, under its dotted name. None if one of them has none."""
+        samples = [dict(zip(columns, row)) for row in zip(*columns.values())]
+        return cls(lambda: samples) if samples else None
+
+
 @dataclass(frozen=True)
 class Options:
     float32: bool = False
@@ -57,6 +73,7 @@ class Options:
     fallback: bool = False
     returns: Any = ()  # pairs: text on a line of the source, and the type or example file of what is read there
     standalone: bool = False  # the code is written to a file, so it cannot refer to this process's objects
+    examples: Examples | None = None
 
     def __post_init__(self) -> None:
         """Options are a part of cache keys, so a mapping becomes pairs of texts."""

@@ -7,13 +7,14 @@ import inspect
 import itertools
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar, overload
 
 from np2tf import trees
 from np2tf.api.arguments import described, is_tensor, unwrapped
 from np2tf.api.reporting import is_inside_python_op, show, without_our_frames
 from np2tf.errors import Code, ConversionError, Note
-from np2tf.signature import Options
+from np2tf.signature import Examples, Options
 
 if TYPE_CHECKING:
     from np2tf.api.cache import Cache
@@ -126,11 +127,17 @@ def _has_tensor(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
 
 @overload
 def auto(
-    function: Callable[_P, _R], *, float32: bool = ..., jit: bool = ..., fallback: bool = ..., returns: Any = ...
+    function: Callable[_P, _R],
+    *,
+    float32: bool = ...,
+    jit: bool = ...,
+    fallback: bool = ...,
+    returns: Any = ...,
+    examples: Any = ...,
 ) -> Auto[_P, _R]: ...
 @overload
 def auto(
-    *, float32: bool = ..., jit: bool = ..., fallback: bool = ..., returns: Any = ...
+    *, float32: bool = ..., jit: bool = ..., fallback: bool = ..., returns: Any = ..., examples: Any = ...
 ) -> Callable[[Callable[_P, _R]], Auto[_P, _R]]: ...
 def auto(
     function: Any = ...,
@@ -139,13 +146,24 @@ def auto(
     jit: bool | None = None,
     fallback: bool | None = None,
     returns: dict[str, Any] | None = None,
+    examples: Any = None,
 ) -> Any:
     """Make a NumPy function, unedited, fit for `Dataset.map`. It is compiled when it first meets tensors.
 
     `float32=True` computes in float32 what NumPy would widen to float64. `jit=False` keeps XLA out.
-    `fallback=True` runs in Python the calls that cannot be converted. `returns` states what a line reads from a
-    file, as in `{"np.load": "float32[N,3]"}`.
+    `fallback=True` runs in Python what cannot be converted. The types of files and of Python regions are learned
+    from `examples`, a source such as `pipeline` takes; or `returns` states them, as in `{"np.load": "float32[N,3]"}`.
     """
+    given: dict[str, Any] = {"float32": float32, "jit": jit, "fallback": fallback, "returns": returns}
     if function is ...:
-        return functools.partial(auto, float32=float32, jit=jit, fallback=fallback, returns=returns)
-    return Auto(*unwrapped(function, float32=float32, jit=jit, fallback=fallback, returns=returns))
+        return functools.partial(auto, examples=examples, **given)
+    function, options = unwrapped(function, **given)
+    if examples is not None:
+        options = replace(options, examples=Examples(functools.partial(_first_samples, examples)))
+    return Auto(function, options)
+
+
+def _first_samples(source: Any) -> Any:
+    from np2tf.api.examples import examples_from
+
+    return examples_from(source).read()

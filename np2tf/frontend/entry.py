@@ -20,8 +20,9 @@ from np2tf.ir.builder import Builder
 from np2tf.ir.core import KEY, Size
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Input, Program
+from np2tf.samples.runs import Original
 from np2tf.signature import Kind, Options, Spec, Untyped
-from np2tf.staging import lists
+from np2tf.staging import lists, stated
 from np2tf.staging.array import Array, fresh
 from np2tf.staging.limits import refuse_huge_constants, too_large
 from np2tf.staging.native import adopt, same_tuple
@@ -116,6 +117,9 @@ class _Entry:
             raise ConversionError(
                 Code.BAD_INPUT, f"`{name}` cannot take these arguments: {error}", span=where
             ) from None
+        examples = state.options.examples
+        real = {key: tree.model if isinstance(tree, Holder) else tree for key, tree in bound.arguments.items()}
+        stated.observer.set(examples and Original(self.function, signature, real, examples).real_calls)
         with state.running():
             for key, tree in bound.arguments.items():
                 bound.arguments[key] = self._declared(key, tree)

@@ -1,0 +1,224 @@
+"""Runs of the original on real samples, which leave no trace in the user's process."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+import io
+import itertools
+import os
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from np2tf import trees
+from np2tf.errors import Code, ConversionError, Span
+from np2tf.samples.probes import Position, end_of, probed, start_of
+from np2tf.samples.sites import Site, calls_under_way
+from np2tf.signature import STRING, Examples, Kind, Spec, Untyped
+from np2tf.staging.stated import RealCall
+from np2tf.state import State, reseed
+
+Arguments = tuple[tuple[Any, ...], dict[str, Any]]
+
+_ENOUGH_RUNS, _FEWEST_RUNS = 16, 3  # that reach the place
+_MOST_RUNS = 256  # in search of a branch that is seldom taken
+_SECONDS, _SECONDS_IN_SEARCH = 1.0, 5.0
+_MOST_VISITS = 32  # that are kept of one run
+
+
+@contextlib.contextmanager
+def contained(state: State) -> Iterator[None]:
+    """The user's code runs in silence, and what it changes is put back."""
+    import tensorflow as tf
+
+    was_eager = tf.config.functions_run_eagerly()
+    with state.preserved(), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")
+        tf.config.run_functions_eagerly(True)  # a tf.function would trace, and so never see a real value
+        try:
+            with contextlib.redirect_stdout(io.StringIO()):
+                yield
+        finally:
+            tf.config.run_functions_eagerly(was_eager)
+
+
+def copied(tree: Any) -> Any:
+    """With copies of its arrays and plain containers."""
+    if type(tree) in (tuple, list, dict) or hasattr(tree, "_fields"):
+        return trees.rebuilt(tree, {key: copied(member) for key, member in (trees.children(tree) or {}).items()})
+    return tree.copy("K") if type(tree) is np.ndarray else tree
+
+
+def is_run_time(tree: Any) -> bool:
+    return any(isinstance(leaf, (Spec, Untyped)) for leaf in trees.leaves(tree))
+
+
+class Original:
+    """The function being compiled, with real arguments for it."""
+
+    def __init__(
+        self, function: Any, signature: inspect.Signature, declared: dict[str, Any], examples: Examples
+    ) -> None:
+        """`declared` has each argument as a real object, or as a tree with a Spec for what a sample gives."""
+        self.function, self._examples = function, examples
+        self._signature, self._declared = signature, declared
+        self._seen: dict[Any, list[list[Any]]] = {}
+        self.failure: Exception | None = None  # the first error of a run
+
+    @functools.cached_property
+    def state(self) -> State:
+        return State({"" if "self" in self._declared else "self": self.function, **self._declared})
+
+    @functools.cached_property
+    def _samples(self) -> Sequence[Any]:
+        return self._examples.read()
+
+    @functools.cached_property
+    def _kind(self) -> Kind:
+        """What the function takes: NumPy's values, as from numpy_function; tensors; or Python's own text."""
+        with contained(self.state):
+            for kind, sample in itertools.product((Kind.ARRAY, Kind.TENSOR, Kind.PYTHON), self._samples):
+                if self._succeeds(self._arguments(sample, kind)):
+                    return kind
+        return Kind.ARRAY
+
+    def arguments(self) -> list[Arguments]:
+        return [self._arguments(sample, self._kind) for sample in self._samples]
+
+    def _arguments(self, sample: Any, kind: Kind) -> Arguments:
+        given = iter(sample)
+
+        def filled(tree: Any, real: Any, path: str) -> Any:
+            if isinstance(tree, (Spec, Untyped)):
+                return _received(sample[path] if isinstance(sample, dict) else real, tree, kind)
+            if not is_run_time(tree):
+                return tree
+            members, parts = trees.children(tree) or {}, trees.children(real) or {}
+            names = dict(enumerate(getattr(tree, "_fields", ())))
+            return trees.rebuilt(
+                tree,
+                {key: filled(part, parts.get(key), f"{path}.{names.get(key, key)}") for key, part in members.items()},
+            )
+
+        def argument(name: str, tree: Any) -> Any:
+            if not is_run_time(tree):
+                return tree
+            is_starred = self._signature.parameters[name].kind is inspect.Parameter.VAR_POSITIONAL
+            return filled(tree, tuple(given) if is_starred else next(given, None), name)
+
+        bound = self._signature.bind_partial()
+        try:
+            bound.arguments.update({name: argument(name, tree) for name, tree in self._declared.items()})
+        except KeyError as error:
+            raise ConversionError(Code.BAD_INPUT, f"there are no examples of {error}", "give some of each") from None
+        return bound.args, bound.kwargs
+
+    def _succeeds(self, arguments: Arguments) -> bool:
+        try:
+            self.function(*arguments[0], **arguments[1])
+        except Exception as error:  # one bad sample says nothing about the others
+            self.failure = self.failure or error
+            return False
+        return True
+
+    def real_calls(self, function: Any) -> list[RealCall]:
+        return [call for run in self.calls_by_run(function) for call in run]
+
+    def calls_by_run(self, function: Any = None) -> list[list[RealCall]]:
+        """The calls made by the call expression being compiled; or with `function`, those of it that this leads to."""
+        sites = calls_under_way()
+        return self._observed((sites, id(function)), sites, _Recorder(sites, function, None)) if sites else []
+
+    def variables_by_run(self, statement: Site) -> list[list[dict[str, Any]]]:
+        """The local variables, each time that the original comes to a statement of the function being compiled."""
+        sites = calls_under_way()
+        return self._observed((sites, statement), (*sites, statement), _Recorder(sites, None, statement.span))
+
+    def _observed(self, key: Any, sites: Sequence[Site], recorder: _Recorder) -> list[list[Any]]:
+        if key not in self._seen:
+            kind, runs = self._kind, []
+            with contained(self.state), probed({site.function for site in sites}, recorder):
+                start, samples = time.perf_counter(), itertools.cycle(self._samples)
+                for number, sample in enumerate(itertools.islice(samples, _MOST_RUNS)):
+                    reseed(self.state.generators, number)
+                    recorder.visits = []
+                    self._succeeds(self._arguments(sample, kind))
+                    runs += [recorder.visits] if recorder.visits else []
+                    limit = _SECONDS if len(runs) >= _FEWEST_RUNS else _SECONDS_IN_SEARCH
+                    if len(runs) == _ENOUGH_RUNS or time.perf_counter() - start > limit:
+                        break
+            self._seen[key] = runs
+        return self._seen[key]
+
+
+def _received(value: Any, spec: Spec | Untyped, kind: Kind) -> Any:
+    import tensorflow as tf
+
+    if value is None:
+        raise KeyError("one of the arguments")
+    value = os.fsencode(value) if isinstance(value, (str, os.PathLike)) else value
+    dtype = STRING if isinstance(value, bytes) else getattr(spec, "dtype", None)
+    array = np.array(value, dtype)
+    own = getattr(spec, "kind", Kind.ARRAY)
+    if Kind.TENSOR in (own, kind) and own is not Kind.PYTHON:
+        return tf.constant(array, tf.as_dtype(array.dtype))
+    if Kind.PYTHON in (own, kind) and not array.ndim and (own is Kind.PYTHON or dtype == STRING):
+        return array.item().decode() if array.dtype == STRING else array.item()
+    return array[()]
+
+
+class _Recorder(threading.local):
+    """Keeps what reaches one call or statement, when it is reached through the same calls as the compiler took."""
+
+    __slots__ = ("visits",)  # a slot is shared by all threads
+
+    def __init__(self, sites: Sequence[Site], function: Any, statement: Span | None) -> None:
+        self._wanted = [end_of(site.span) for site in sites]
+        self._function, self._statement = function, statement and start_of(statement)
+        self._under_way: list[Position] = []
+        self.visits: list[Any] = getattr(self, "visits", [])
+
+    def _is_there(self) -> bool:
+        """A thread that the original starts sees only the last of the calls."""
+        outer = len(self._wanted) - len(self._under_way)
+        return outer >= 0 and self._wanted[outer:] == self._under_way and len(self.visits) < _MOST_VISITS
+
+    def statement(self, start: Position) -> None:
+        if start == self._statement and self._is_there():
+            self.visits.append(copied(dict(sys._getframe(1).f_locals)))
+
+    def call(self, end: Position, function: Any) -> Callable[..., Any]:
+        def made(*args: Any, **kwargs: Any) -> Any:
+            self._under_way.append(end)
+            try:
+                if self._statement:
+                    return function(*args, **kwargs)
+                if self._function is None or _is_call_of(function, self._function):
+                    return self._recorded(function, *args, **kwargs)
+                handed = functools.partial(self._recorded, self._function)  # as to `map`
+                return function(*(handed if arg is self._function else arg for arg in args), **kwargs)
+            finally:
+                self._under_way.pop()
+
+        return made
+
+    def _recorded(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if not self._is_there() or not self._under_way:
+            return function(*args, **kwargs)
+        before = copied((args, kwargs))
+        result = function(*args, **kwargs)
+        self.visits.append(RealCall(*before, result))
+        return result
+
+
+def _is_call_of(callee: Any, function: Any) -> bool:
+    owner = getattr(callee, "__self__", None)
+    method = getattr(type(owner), str(getattr(callee, "__name__", "")), None)
+    return any(each is function for each in (callee, method, getattr(callee, "func", None)))
