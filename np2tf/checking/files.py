@@ -21,6 +21,7 @@ from np2tf.project.mistakes import bad_input, describe
 from np2tf.project.output import read_generated
 from np2tf.project.request import Request
 from np2tf.project.targets import Refusal, Target, Unit
+from np2tf.signature import Examples
 
 
 def check_target(
@@ -94,4 +95,9 @@ def with_examples(
     """The real inputs that `--examples` names, and the requests with their types where none is stated."""
     real = {name: leaf for text in texts for name, leaf in read_examples(text, count).items()}
     stated = {name: Input(leaf.spec) for name, leaf in real.items()}
-    return [replace(request, inputs={**stated, **request.inputs}) for request in requests], real
+    examples = Examples.by_name({name: leaf.examples for name, leaf in real.items()})
+    learned = {"examples": examples} if examples else {}
+    return [
+        replace(request, inputs={**stated, **request.inputs}, options={**request.options, **learned})
+        for request in requests
+    ], real
