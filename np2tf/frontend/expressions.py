@@ -16,6 +16,7 @@ from np2tf.frontend.frames import Closure, Frame, load_captured
 from np2tf.frontend.scopes import Function, bound_by, parameters
 from np2tf.frontend.source import Definition
 from np2tf.ir import ops
+from np2tf.samples import sites
 from np2tf.staging import lists
 from np2tf.staging.array import Array
 from np2tf.staging.branching import either, settle
@@ -231,7 +232,8 @@ class Expressions:
                     args += iterables.unpack(value) if arg.star else [value]
             return calls.invoke(function, tuple(args), kwargs)
 
-        return settle(spread_and_call)
+        with sites.calling(self.frame.function, self.unit.span(node)):
+            return settle(spread_and_call)
 
     def closure(self, node: Function) -> Closure:
         defaults = tuple((p.name.value, self.evaluate(p.default)) for p in parameters(node) if p.default)
