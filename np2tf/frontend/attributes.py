@@ -59,12 +59,15 @@ def class_member(kind: type, name: str, after: type | None = None) -> Any:
 
 
 def special_method(value: Any, name: str) -> Any:
-    """A special method that the user's class or a model defines, bound; or None."""
+    """A special method of the user's class or of a model, bound; or None."""
     if isinstance(value, Model):
         is_own = any(name in vars(base) for base in type(value).__mro__ if base not in (object, tuple))
         return getattr(value, name) if is_own else None
     member = class_member(type_of(value), name)
-    return Bound(member, (value,)) if isinstance(member, types.FunctionType) and is_users(member) else None
+    if not isinstance(member, types.FunctionType):
+        return None
+    is_compiled = is_users(member) or (is_users(type_of(value)) and find_rule(member))
+    return Bound(member, (value,)) if is_compiled else None
 
 
 def formats_itself(value: Any) -> bool:

@@ -39,6 +39,7 @@ class Rule:
     contiguous: bool = False
     interpreted: bool = False  # a user's rule, compiled like the user's other code
     draws: bool = False
+    watched: Callable[..., Any] | None = None
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -62,6 +63,7 @@ def rule(
     raw: bool = False,
     contiguous: bool = False,
     draws: bool = False,
+    watched: Callable[..., Any] | None = None,
 ) -> Callable[[Lowering], Lowering]:
     """Declare the decorated function to be how calls of `targets` are compiled.
 
@@ -77,12 +79,15 @@ def rule(
     raw: lists, dicts and choices arrive as the evaluator holds them, so that they can be changed or passed through.
     contiguous: the result is in C order whenever the arguments are.
     draws: it is random. `check` then calls it on real values, in the target's place, and `draw` replays a recording.
+    watched: for a target that draws inside itself. `check` calls `watched(watch, *args, **kwargs)` in its place, which
+        runs the real library with `watch(f)` around each function whose draws and rounding `check` must see.
     """
 
     def declare(lowering: Lowering) -> Lowering:
         examples = (uses,) if isinstance(uses, str) else tuple(uses)
         forced = always or view or raw or draws
-        register(Rule(targets, lowering, examples, limits, tolerance, view, forced, raw, contiguous, draws=draws))
+        traits = {"view": view, "always": forced, "raw": raw, "contiguous": contiguous, "draws": draws}
+        register(Rule(targets, lowering, examples, limits, tolerance, watched=watched, **traits))
         return lowering
 
     return declare
