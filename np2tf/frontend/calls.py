@@ -25,7 +25,7 @@ from np2tf.staging.branching import settle
 from np2tf.staging.decisions import decided
 from np2tf.staging.dispatch import apply_rule, dispatch, name_of
 from np2tf.staging.heap import Ref, checkpoint
-from np2tf.staging.libraries import has_trait, refuse_untested
+from np2tf.staging.libraries import described, has_trait, refuse_untested
 from np2tf.staging.native import CAPTURED, adopt, capture, is_captured, static
 from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.purity import is_pure, refuse_environment
@@ -185,7 +185,8 @@ def _run(
     limits.spend(limits.STEPS_PER_CALL)
     values = _bind(definition, default, args, kwargs)
     shown = definition.class_name if definition.name == "__call__" else definition.name
-    calls = (*origin.calls, Call(shown, definition.doc)) if origin.span else ()
+    is_library = bool(described(library_of(parent.function if isinstance(parent, Frame) else parent)))
+    calls = (*origin.calls, Call(shown, definition.doc, is_library)) if origin.span else ()
     for parameter, value in values.items():
         if isinstance(value, Array):
             value.label(parameter)

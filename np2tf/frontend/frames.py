@@ -10,6 +10,7 @@ from typing import Any
 from np2tf.errors import ConversionError
 from np2tf.frontend.scopes import Names
 from np2tf.frontend.source import Definition
+from np2tf.staging.array import Array
 from np2tf.staging.branching import settle
 from np2tf.staging.decisions import Choice
 from np2tf.staging.heap import FLOW
@@ -90,9 +91,12 @@ def load_captured(function: Any, name: str) -> Any:
         return found[name] if name in found else function.__builtins__[name]
 
     try:
-        return capture(read)
+        value = capture(read)
     except (KeyError, ValueError):
         raise Raised(NameError(f"name {name!r} is not defined")) from None
+    if isinstance(value, Array):
+        value.label(name)
+    return value
 
 
 @dataclass(frozen=True, eq=False)

@@ -84,7 +84,8 @@ class Array:
         """Suggest the user's name for it in the generated code."""
         if self._value.const is None or self.dims:
             node = self._value.node
-            is_borrowed = node is not None and bool(node.regions) and node.origin is current().origin  # from an arm
+            # A branch or loop in this statement took its name from an arm.
+            is_borrowed = node is not None and bool(node.regions) and node.origin.span is current().origin.span
             self._value.name = name if is_borrowed else self._value.name or name
 
     def assign(self, new: Value) -> None:
@@ -158,12 +159,14 @@ class Array:
     def __getitem__(self, index: Any) -> Any:
         from np2tf.staging.indexing import get_item
 
-        return get_item(self, index)
+        with current().library_call("getitem"):
+            return get_item(self, index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         from np2tf.staging.indexing import set_item
 
-        set_item(self, index, value)
+        with current().library_call("setitem"):
+            set_item(self, index, value)
 
     def constant(self) -> Any:
         """The NumPy scalar or ndarray that it is in this branch."""

@@ -112,7 +112,8 @@ def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[st
             bound.arguments[name] = {key: prepare(member) for key, member in value.items()}
         else:
             bound.arguments[name] = prepare(decided(value) if name == "self" else value)
-    result = rule.lowering(*bound.args, **bound.kwargs)
+    with stage().builder.library_call(name_of(function), bound.arguments):
+        result = rule.lowering(*bound.args, **bound.kwargs)
     if has_trait(function, "native"):
         stage().builder.remark(REPLACES_NATIVE_CODE)
     if rule.view or rule.raw:
