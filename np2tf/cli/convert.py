@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import click
 
 from np2tf.cli import report
-from np2tf.cli.selection import Selection, selects_functions
+from np2tf.cli.selection import Selection, selects_functions, takes_examples
 from np2tf.errors import ConversionError, Note
 from np2tf.project.mistakes import bad_input, internal_errors
 
@@ -22,12 +22,21 @@ if TYPE_CHECKING:
 
 @click.command("convert", short_help="Write TensorFlow code for a file's NumPy functions.")
 @selects_functions()
+@takes_examples
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Where to write.  [default: <stem>_tf.py]")
 @click.option("--force", is_flag=True, help="Overwrite a file that np2tf did not generate, or that was edited.")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if a generated file is out of date.")
 @click.option("--rewrite", is_flag=True, help="Also make FILE's `map` calls use the generated functions.")
 @click.option("--diff", is_flag=True, help="Write nothing, and show what --rewrite would change.")
-def command(selection: Selection, output: Path | None, force: bool, check: bool, rewrite: bool, diff: bool) -> None:
+def command(
+    selection: Selection,
+    examples: tuple[str, ...],
+    output: Path | None,
+    force: bool,
+    check: bool,
+    rewrite: bool,
+    diff: bool,
+) -> None:
     """Write a standalone module with `NAME` and `NAME_batch` for each entry point of FILE.
 
     NAME is a function, or an expression such as 'Cutout(8)'. With no FILE, everything listed under [tool.np2tf] in
@@ -36,7 +45,7 @@ def command(selection: Selection, output: Path | None, force: bool, check: bool,
     if check and (rewrite or diff or force):
         raise click.UsageError("--check writes nothing, so it does not go with --rewrite, --diff or --force")
     failed = False
-    for unit in selection.units(output):
+    for unit in selection.units(output, examples):
         report.problems(unit, selection.debug)
         failed |= bool(unit.refusals)
         try:

@@ -11,7 +11,7 @@ def command(selection: Selection) -> None:
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,6 +48,9 @@ _PARAMETERS = (
     ),
     click.option("--debug", is_flag=True, help="Show np2tf's own tracebacks."),
 )
+takes_examples = click.option(
+    "--examples", multiple=True, metavar="NAME=FILES", help="Real inputs, to learn types from: 'path=data/*.npy'."
+)
 
 
 @dataclass(frozen=True)
@@ -77,11 +80,17 @@ class Selection:
             return [with_flags(target).over(target) for target in targets]
         raise bad_input("no file is named", "name one, or list `targets` under [tool.np2tf] in pyproject.toml")
 
-    def units(self, output: Path | None = None) -> Iterator[Unit]:
+    def units(self, output: Path | None = None, examples: Sequence[str] = ()) -> Iterator[Unit]:
         """The functions, loaded, typed and compiled, one generated file at a time."""
         from np2tf.project.targets import resolve
 
-        return resolve(self.requests(output), self.debug)
+        requests = self.requests(output)
+        if examples:  # reading them loads TensorFlow
+            from np2tf.api.examples import COUNT
+            from np2tf.checking.files import with_examples
+
+            requests, _ = with_examples(requests, examples, COUNT)
+        return resolve(requests, self.debug)
 
 
 def selects_functions(failure: int = 1) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from np2tf.project.inputs import Input
 from np2tf.project.mistakes import bad_input
@@ -20,7 +21,7 @@ class Request:
     name: str = ""  # of the generated function, where the user chose one
     inputs: Mapping[str, Input] = field(default_factory=dict)
     constants: Mapping[str, str] = field(default_factory=dict)  # Python expressions
-    options: Mapping[str, bool] = field(default_factory=dict)  # only the fields of `Options` that were given
+    options: Mapping[str, Any] = field(default_factory=dict)  # only the fields of `Options` that were given
     output: Path | None = None
 
     @property
