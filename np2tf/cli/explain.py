@@ -5,18 +5,19 @@ from __future__ import annotations
 import click
 
 from np2tf.cli import report
-from np2tf.cli.selection import Selection, selects_functions
+from np2tf.cli.selection import Selection, selects_functions, takes_examples
 
 
 @click.command("explain", short_help="Show what became of each line.")
 @selects_functions()
-def command(selection: Selection) -> None:
+@takes_examples
+def command(selection: Selection, examples: tuple[str, ...]) -> None:
     """Print each entry point of FILE with what its lines become in a batch.
 
     For a function that is refused, the original is run and timed, to say how much the lines in the way cost.
     """
     refused = False
-    for unit in selection.units():
+    for unit in selection.units(examples=examples):
         from np2tf.checking.subject import Subject
         from np2tf.tuning import explaining, samples
 
