@@ -110,6 +110,7 @@ class Call:
     doc: str = ""
     is_library: bool = False  # not the user's own code, so it may go in a shared module
     arguments: Mapping[str, object] = field(default_factory=dict)  # the plain ones are shown beside a library call
+    caller: Origin | None = None  # the statement that made it, whose comments go above the outlined call
 
 
 @dataclass(frozen=True, eq=False)
