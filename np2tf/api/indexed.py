@@ -16,7 +16,8 @@ from np2tf.api.fingerprints import fingerprint
 from np2tf.errors import Code, ConversionError, Span
 from np2tf.frontend.attributes import is_users
 from np2tf.frontend.holders import Holder, ListHolder
-from np2tf.runtime.sources import _columns, _held, _in_place, _is_mapped, _sealed
+from np2tf.runtime.columns import _columns, _is_uneven
+from np2tf.runtime.sources import _held, _in_place, _is_mapped, _sealed
 from np2tf.signature import Kind, Options, Spec
 
 _LARGEST_CONSTANT = 64  # elements
@@ -125,8 +126,10 @@ def _column(values: Any) -> Any:
         column = _columns(values)
     except TypeError:  # it stays a constant
         return None
-    is_stacked = isinstance(values, np.ndarray) and values.dtype.hasobject and not column.dtype.hasobject
-    return None if is_stacked else column
+    if not isinstance(column, np.ndarray) or _is_uneven(column):
+        return None
+    holds_objects = isinstance(values, np.ndarray) and values.dtype.hasobject
+    return None if holds_objects and (column.shape, column.dtype) != (values.shape, values.dtype) else column
 
 
 def _list_holder(items: list[Any]) -> ListHolder | None:

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import tensorflow as tf
 
 from np2tf import emit, trees
-from np2tf.api.arguments import restored, typed_call, unwrapped
+from np2tf.api.arguments import restored, unwrapped
 from np2tf.api.auto import Auto
+from np2tf.api.examples import first_indices
 from np2tf.api.indexed import Indexed, gives_batches, is_indexed
 from np2tf.api.reporting import show, without_our_frames
-from np2tf.compiler import compile_function, render_pipeline
+from np2tf.api.sources import Source
+from np2tf.compiler import Compiled, compile_function, render_pipeline
 from np2tf.runtime.epochs import _stream
 from np2tf.runtime.pipelines import _check_settings
-from np2tf.runtime.sources import _columns, _row_count
 from np2tf.signature import Options
 
 
@@ -25,6 +26,27 @@ class _Unstated(int):
 
 
 _USUAL_SIZE = _Unstated(128)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of a generated pipeline, after its source."""
+
+    batch_size: int | None
+    drop_remainder: bool = False
+    shuffle: bool | int = False
+    seed: int | None = None
+    padded: bool = False
+    after_batch: Callable[..., Any] | None = None
+    pad_value: Any = None
+    ragged: bool = False
+    on_error: str = "raise"
+    copy: bool = True
+
+    @property
+    def needs_whole(self) -> bool:
+        """A batch stage pads with zeros only, and fails as a whole."""
+        return self.ragged or self.pad_value is not None or self.on_error == "skip"
 
 
 @without_our_frames
@@ -38,6 +60,10 @@ def pipeline(
     padded: bool = False,
     after_batch: Callable[..., Any] | None = None,
     *,
+    pad_value: Any = None,
+    ragged: bool = False,
+    on_error: Literal["raise", "skip"] = "raise",
+    copy: bool = True,
     float32: bool | None = None,
     jit: bool | None = None,
     fallback: bool | None = None,
@@ -50,10 +76,13 @@ def pipeline(
     `Dataset.map` would pass them. `batch_size=None` leaves them unbatched.
 
     `shuffle` gives a new order in each epoch; for a Dataset it may be the buffer's size. `seed` makes the whole run
-    repeatable. `padded` fills results that differ in shape with zeros. `after_batch` is a NumPy function written for a
-    whole batch, such as mixup. The other options are those of `np2tf.auto`.
+    repeatable. Results that differ in shape need `ragged`, or `padded`, which adds zeros or `pad_value`.
+    `after_batch` is a NumPy function written for a whole batch, such as mixup. `on_error="skip"` drops and reports
+    each sample that fails. With `copy=False`, arrays are read in place.
+
+    The other options are those of `np2tf.auto`.
     """
-    _check_settings(batch_size, shuffle, seed)
+    _check_settings(batch_size, shuffle, seed, padded, pad_value, ragged, on_error, copy)
     given = {"float32": float32, "jit": jit, "fallback": fallback, "returns": returns}
     if source is None and not is_indexed(function):
         raise TypeError("pipeline needs a source of samples, unless it is given an object with __len__ and __getitem__")
@@ -61,27 +90,26 @@ def pipeline(
     if batch_size is _USUAL_SIZE:
         batch_size = None if gives_batches(indexed) else int(_USUAL_SIZE)
     function, options = unwrapped(type(function).__getitem__ if source is None else function, **given)
-    arranged = functools.partial(_arranged, options=options)
-    last: dict[str, Any] = {"batch_size": batch_size, "drop_remainder": drop_remainder, "padded": padded}
-    last["after_batch"] = after_batch and _seeded(Auto(*unwrapped(after_batch, **given)))
+    finish = None if after_batch is None else _seeded(Auto(*unwrapped(after_batch, **given)))
+    settings = Settings(batch_size, drop_remainder, shuffle, seed, padded, finish, pad_value, ragged, on_error, copy)
     if is_indexed(indexed):
         items = Indexed(indexed, options)
+        compiled = _compiled(items.function, items.args, replace(options, examples=first_indices(len(indexed))))
         elements, buffer = items.elements(shuffle)
-        reading = functools.partial(arranged, items.function, items.args, elements, is_whole=True, shuffle=buffer)
+        own = settings if source is None else Settings(None, seed=_stream(seed, 2), on_error=on_error)
+        dataset = arranged(compiled, elements, replace(own, shuffle=buffer), is_whole=True)
         if source is None:
-            return reading(seed=seed, **last)
-        source, shuffle = reading(seed=_stream(seed, 2), batch_size=None), False
-    if isinstance(source, tf.data.Dataset):
-        element = source.element_spec
-    else:
-        _row_count(source := _columns(source))
-        element = trees.map_leaves(lambda column: tf.TensorSpec(column.shape[1:], _dtype(column)), source)
-    args, _ = typed_call(element if type(element) is tuple else (element,), {})
-    return arranged(function, args, source, shuffle=shuffle, seed=seed, **last)
+            return dataset
+        source, settings = dataset, replace(settings, shuffle=False)
+    samples = Source(source, function)
+    compiled = _compiled(function, samples.args, replace(options, examples=samples.examples))
+    return arranged(compiled, samples.data, settings)
 
 
-def _dtype(column: Any) -> Any:
-    return column.dtype if tf.is_tensor(column) else column.dtype.newbyteorder("=")
+def _compiled(function: Any, args: tuple[Any, ...], options: Options) -> Compiled:
+    compiled = compile_function(function, args, {}, options)
+    show(compiled.notes, set())
+    return compiled
 
 
 def _seeded(function: Auto[..., Any]) -> Callable[..., Any]:
@@ -89,15 +117,11 @@ def _seeded(function: Auto[..., Any]) -> Callable[..., Any]:
     return lambda *batch, seed=None: function(*batch, **{function._seed_keyword: seed})
 
 
-def _arranged(
-    function: Any, args: tuple[Any, ...], source: Any, options: Options, is_whole: bool = False, **settings: Any
-) -> Any:
+def arranged(compiled: Compiled, source: Any, settings: Settings, is_whole: bool = False) -> tf.data.Dataset:
     """Runs the same `name_pipeline` that `np2tf convert` writes. With `is_whole`, the function has no batch stage."""
-    compiled = compile_function(function, args, {}, options)
-    show(compiled.notes, set())
-    size = None if is_whole else settings["batch_size"]
-    module = emit.load(render_pipeline(compiled, size, settings.get("padded", False)))
-    model, after_batch = compiled.sample.result, settings.pop("after_batch", None)
+    size = None if is_whole or settings.needs_whole else settings.batch_size
+    module = emit.load(render_pipeline(compiled, size, settings.padded))
+    model, after_batch = compiled.sample.result, settings.after_batch
 
     def finished(*batch: Any, seed: Any = None) -> Any:
         result = restored(model, batch if type(model) in (tuple, list) else batch[0])
@@ -106,7 +130,7 @@ def _arranged(
         return after_batch(*(result if type(result) in (tuple, list) else (result,)), seed=seed)
 
     finish = finished if after_batch or _has_own_types(model) else None
-    return getattr(module, f"{compiled.name}_pipeline")(source, after_batch=finish, **settings)
+    return getattr(module, f"{compiled.name}_pipeline")(source, **vars(replace(settings, after_batch=finish)))
 
 
 def _has_own_types(tree: Any) -> bool:

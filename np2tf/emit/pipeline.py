@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from np2tf.emit.boundary import seed_parameter
 from np2tf.emit.module import OWN_NAME, Module
+from np2tf.ir import ops
 from np2tf.ir.program import Program
 from np2tf.runtime import pipelines
 
-_DEFAULTS = {"drop_remainder": False, "shuffle": False, "seed": None, "padded": False, "after_batch": None}
-_PARAMETERS = ("source", "batch_size", *_DEFAULTS)
+_OPTIONS = (
+    "drop_remainder=False, shuffle=False, seed=None, padded=False, after_batch=None, "
+    '*, pad_value=None, ragged=False, on_error="raise", copy=True'
+)
+_PARAMETERS = ("source", "batch_size", *re.findall(r"(\w+)=", _OPTIONS))
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,12 @@ class Pipeline:
         stages = {"whole": self.whole, "per_sample": self.per_sample, "per_batch": self.per_batch}
         return {role: program for role, program in stages.items() if program is not None}
 
+    @property
+    def has_checks(self) -> bool:
+        """Whether a sample can fail in a way that names it."""
+        nodes = (node for program in self.stages.values() for node in program.body.walk())
+        return any(node.primitive is ops.CHECK or isinstance(node.primitive, ops.Kernel) for node in nodes)
+
 
 def pipeline_source(pipeline: Pipeline, module: Module) -> str:
     def spelled(program: Program) -> str:
@@ -37,11 +48,11 @@ def pipeline_source(pipeline: Pipeline, module: Module) -> str:
         draws = key in program.body.results or any(key in node.inputs for node in program.body.nodes)
         return f"({name}, {seed_parameter(program) if draws else None!r})"
 
-    options = ", ".join(f"{name}={default}" for name, default in _DEFAULTS.items())
     stages = [f"{role}={spelled(program)}" for role, program in pipeline.stages.items()]
     stages += [f"rows_at_once={pipeline.rows}"] if pipeline.rows and pipeline.per_batch else []
+    stages += ["has_checks=True"] if pipeline.has_checks else []
     return (
-        f"def {pipeline.name}(source, batch_size, {options}):\n"
+        f"def {pipeline.name}(source, batch_size, {_OPTIONS}):\n"
         '    """A batched tf.data.Dataset of results, from a Dataset or from arrays."""\n'
         f"    return {module.helper(pipelines._pipeline)}({', '.join([*_PARAMETERS, *stages])})"
     )

@@ -8,11 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-
-def _require(ok: Any, message: str) -> Any:
-    """Always runs. In a `with` statement, it also runs before the block."""
-    check = tf.raw_ops.Assert(condition=ok if ok.shape.rank == 0 else tf.reduce_all(ok), data=[message])
-    return tf.control_dependencies([check])
+from np2tf.runtime.failures import _require as _require
 
 
 def _truncate(x: Any, dtype: Any) -> Any:

@@ -8,16 +8,21 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.columns import _element_spec, _normalised, _row_count
 from np2tf.runtime.draws import _keys
 from np2tf.runtime.epochs import _epoch_keys, _epochs, _restorable, _stream
-from np2tf.runtime.sources import _columns, _reader, _row_count
+from np2tf.runtime.failures import _names_of, _naming
+from np2tf.runtime.padding import _batches
+from np2tf.runtime.shuffling import _MOST_SORTED, _shuffled_rows
+from np2tf.runtime.skipping import _without_failures
+from np2tf.runtime.sources import _reader
 
 _SHUFFLE_BUFFER = 10_000  # elements of a Dataset
-_LARGEST_BUFFERED = 65_536  # rows of an array; with more, or with a seed, each position's row is computed instead
 _PREFETCHED = 2  # batches
 
 Stage = tuple[Callable[..., Any], str | None]  # a function, and its keyword for the seed if it draws
 Parts = tuple[int, int | None]  # the most rows to work on at once: under malloc, and under an allocator that pools
+Reader = Callable[[Any], tuple[Any, Any]]  # from an element to a sample or a batch, and its position if that is known
 
 
 def _pipeline(
@@ -28,55 +33,62 @@ def _pipeline(
     seed: int | None,
     padded: bool,
     after_batch: Callable[..., Any] | None,
+    pad_value: Any = None,
+    ragged: bool = False,
+    on_error: str = "raise",
+    copy: bool = True,
     whole: Stage | None = None,
     per_sample: Stage | None = None,
     per_batch: Stage | None = None,
     rows_at_once: Parts | None = None,
+    has_checks: bool = False,
 ) -> Any:
-    """Runs `per_sample`, batches, and runs `per_batch`. Samples that differ in shape go through `whole` instead."""
-    _check_settings(batch_size, shuffle, seed)
-    is_dataset = isinstance(source, tf.data.Dataset)
-    uneven = is_dataset and not all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(source.element_spec))
-    if whole and (padded or batch_size is None or (uneven and not per_sample) or not per_batch):
+    """Runs `per_sample`, batches, and runs `per_batch`. What cannot be done a batch at a time goes through `whole`."""
+    _check_settings(batch_size, shuffle, seed, padded, pad_value, ragged, on_error, copy)
+    source, skips = _normalised(source), on_error == "skip"
+    uneven = not all(spec.shape.is_fully_defined() for spec in tf.nest.flatten(_element_spec(source)))
+    if whole and (padded or ragged or skips or batch_size is None or (uneven and not per_sample) or not per_batch):
         per_sample, per_batch = whole, None
     rows = None if per_sample else batch_size
     epochs = None if seed is None else _epochs(seed)
-    if is_dataset:
+    if isinstance(source, tf.data.Dataset):
         drop_remainder = drop_remainder or bool(tf.get_static_value(source.cardinality()) == -1)  # it never ends
-        dataset, read = _from_dataset(source, rows, drop_remainder, shuffle, seed), None
+        dataset, read = _from_dataset(source, rows, drop_remainder, shuffle, seed, has_checks or skips)
     else:
-        count = _row_count(source := _columns(source))
-        drop_remainder = drop_remainder or (rows is not None and count % rows == 0)
-        dataset, read = _from_arrays(source, count, rows, drop_remainder, shuffle, epochs)
+        drop_remainder = drop_remainder or (rows is not None and _row_count(source) % rows == 0)
+        dataset, read = _from_arrays(source, rows, drop_remainder, shuffle, epochs, copy)
     seeds = None
     if seed is not None and any(stage and stage[1] for stage in (per_sample, per_batch)):
         seeds = _epoch_keys(epochs, rows or 1)  # they count samples, so the batch size makes no difference
+
+    def named(element: Any) -> Any:
+        element, position = read(element)
+        return element, _names_of(element, position, int(rows is not None)) if has_checks or skips else ()
+
     if per_sample:
-        dataset = _each_sample(dataset, read, seeds, per_sample, per_batch)
+        dataset = _each_sample(dataset, named, seeds, per_sample, per_batch, skips)
         if batch_size is not None:
-            dataset = (dataset.padded_batch if padded and not per_batch else dataset.batch)(
-                batch_size, drop_remainder=drop_remainder
-            )
+            dataset = _batches(dataset, batch_size, drop_remainder, padded and not per_batch, pad_value, ragged)
     if per_batch:
 
         def run(element: Any, seeds: Any = None) -> Any:
-            if per_sample:
-                element, seeds = element[:-1], element[-1]
-            elif seeds is not None:
+            if not per_sample and seeds is not None:
                 seeds += tf.range(batch_size, dtype=tf.int64)
-            element = read(element) if read and not per_sample else element
-            return _whole_batch(per_batch, element, seeds, batch_size, drop_remainder, rows_at_once)
+            element, names, seeds = element if per_sample else (*named(element), seeds)
+            return _whole_batch(per_batch, (element, names), seeds, batch_size, drop_remainder, rows_at_once)
 
         dataset = _mapped(dataset, run, None if per_sample else seeds)
     if after_batch:
         stage = after_batch, None if seed is None else "seed"
         seeds = None if seed is None else _epoch_keys(epochs, 1)
-        dataset = _mapped(dataset, lambda element, seed=None: _called(stage, element, seed), seeds)
+        dataset = _mapped(dataset, lambda element, seed=None: _called(stage, element, (), seed), seeds)
     dataset = dataset.prefetch(_PREFETCHED)
     return dataset if seed is None else _restorable(dataset, epochs)
 
 
-def _check_settings(batch_size: Any, shuffle: Any, seed: Any) -> None:
+def _check_settings(
+    batch_size: Any, shuffle: Any, seed: Any, padded: Any, pad_value: Any, ragged: Any, on_error: Any, copy: Any
+) -> None:
     def is_integer(value: Any) -> bool:
         return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
 
@@ -86,12 +98,23 @@ def _check_settings(batch_size: Any, shuffle: Any, seed: Any) -> None:
         raise ValueError(f"shuffle must be True, False or the size of a buffer, not {shuffle!r}")
     if seed is not None and not (is_integer(seed) and 0 <= seed < 2**64):
         raise ValueError(f"seed must be None or an integer from 0 to 2**64 - 1, not {seed!r}")
+    for name, flag in (("padded", padded), ("ragged", ragged), ("copy", copy)):
+        if not isinstance(flag, (bool, np.bool_)):
+            advice = "; to pad with that, pass it as pad_value" if name == "padded" else ""
+            raise ValueError(f"{name} must be True or False, not {flag!r}{advice}")
+    if padded and ragged:
+        raise ValueError("batches are either padded or ragged, so pass only one of the two")
+    if pad_value is not None and not padded:
+        raise ValueError("pad_value goes with padded=True")
+    if on_error not in ("raise", "skip"):
+        raise ValueError(f'on_error must be "raise" or "skip", not {on_error!r}')
 
 
-def _called(stage: Stage, element: Any, seed: Any) -> Any:
+def _called(stage: Stage, element: Any, names: Any, seed: Any) -> Any:
     """As `Dataset.map` would call it."""
     function, keyword = stage
-    return function(*(element if type(element) is tuple else (element,)), **({keyword: seed} if keyword else {}))
+    args = element if type(element) is tuple else (element,)
+    return _naming(names, lambda: function(*args, **({keyword: seed} if keyword else {})))
 
 
 def _mapped(dataset: Any, function: Callable[..., Any], seeds: Any = None) -> Any:
@@ -103,14 +126,18 @@ def _mapped(dataset: Any, function: Callable[..., Any], seeds: Any = None) -> An
     return dataset.map(call, tf.data.AUTOTUNE, deterministic=True)
 
 
-def _each_sample(dataset: Any, read: Any, seeds: Any, stage: Stage, per_batch: Stage | None) -> Any:
+def _each_sample(dataset: Any, named: Any, seeds: Any, stage: Stage, per_batch: Stage | None, skips: bool) -> Any:
     def run(element: Any, seed: Any = None) -> Any:
         if seed is None and stage[1] and per_batch and per_batch[1]:  # both stages must see one seed
             seed = tf.bitcast(_keys(None), tf.int64)
-        result = _called(stage, read(element) if read else element, seed)
-        return (*result, seed) if per_batch else result
+        element, names = named(element)
+        result = _called(stage, element, names, seed)
+        return (tuple(result), names, seed) if per_batch else result
 
-    return _mapped(dataset, run, seeds)
+    if not skips:
+        return _mapped(dataset, run, seeds)
+    samples = tf.data.Dataset.zip((dataset,) if seeds is None else (dataset, seeds))
+    return _without_failures(samples, run, lambda element, *_: named(element)[1])
 
 
 def _allocator_pools() -> bool:
@@ -130,11 +157,14 @@ def _part_size(size: int, limits: Parts | None) -> int:
     return next((rows for rows in range(most, most // 2, -1) if size % rows == 0), -(-size // -(-size // most)))
 
 
-def _whole_batch(stage: Stage, element: Any, seeds: Any, size: Any, is_full: bool, limits: Parts | None) -> Any:
-    """A short batch is filled up with its last row, so that the function only ever sees one shape."""
+def _whole_batch(stage: Stage, named: Any, seeds: Any, size: Any, is_full: bool, limits: Parts | None) -> Any:
+    """A short batch is filled up with its last row, so that the function only ever sees one shape.
+
+    `named` is the batch, and the names of its samples.
+    """
     part = _part_size(size, limits)
     total = -(-size // part) * part
-    columns = tf.nest.flatten(element)
+    columns = tf.nest.flatten(named)
     rows = size if is_full else tf.shape(columns[0])[0]
     if stage[1] and (seeds is not None or not is_full):
         columns.append(seeds if seeds is not None else tf.bitcast(_keys(None, size), tf.int64))
@@ -143,8 +173,8 @@ def _whole_batch(stage: Stage, element: Any, seeds: Any, size: Any, is_full: boo
         return [tf.gather(x, tf.minimum(tf.range(total), rows - 1)) for x in columns]
 
     def run(given: Any) -> Any:
-        count = len(tf.nest.flatten(element))
-        return _called(stage, tf.nest.pack_sequence_as(element, given[:count]), (*given[count:], None)[0])
+        count = len(tf.nest.flatten(named))
+        return _called(stage, *tf.nest.pack_sequence_as(named, given[:count]), (*given[count:], None)[0])
 
     is_exact = is_full and total == size
     full = columns if is_exact else filled() if is_full else tf.cond(rows < total, filled, lambda: columns)
@@ -175,32 +205,33 @@ def _in_parts(run: Callable[[Any], Any], columns: Any, part: int) -> Any:
     return tf.nest.map_structure(lambda x: None if x is None else next(joined), results[-1])
 
 
-def _from_dataset(dataset: Any, rows: int | None, drop_remainder: bool, shuffle: bool | int, seed: int | None) -> Any:
+def _from_dataset(
+    dataset: Any, rows: int | None, drop_remainder: bool, shuffle: bool | int, seed: int | None, numbered: bool
+) -> tuple[Any, Reader]:
+    """Samples from files, whose number is unknown, are not numbered: that would stop workers sharding by file."""
+    numbered = numbered and (tf.get_static_value(dataset.cardinality()) or 0) > 0
+    dataset = dataset.enumerate() if numbered else dataset
     if shuffle:
         dataset = dataset.shuffle(_SHUFFLE_BUFFER if shuffle == 1 else shuffle, _stream(seed, 1))
-    return dataset if rows is None else dataset.batch(rows, drop_remainder=drop_remainder)
+    dataset = dataset if rows is None else dataset.batch(rows, drop_remainder=drop_remainder)
+    return dataset, lambda element: element[::-1] if numbered else (element, None)
 
 
 def _from_arrays(
-    columns: Any, count: int, rows: int | None, drop_remainder: bool, shuffle: bool | int, epochs: Any
-) -> tuple[Any, Callable[[Any], Any]]:
+    columns: Any, rows: int | None, drop_remainder: bool, shuffle: bool | int, epochs: Any, copy: bool
+) -> tuple[Any, Reader]:
     """A dataset that only says where each sample or batch is, and the function that reads it from there."""
-    readers = tf.nest.map_structure(_reader, columns)
+    count, readers = _row_count(columns), tf.nest.map_structure(lambda column: _reader(column, copy), columns)
 
-    def read(where: Any) -> Any:
-        return tf.nest.map_structure(lambda reader: reader(where), readers)
+    def read(where: Any) -> tuple[Any, Any]:
+        positions = tf.range(where.start, tf.minimum(where.stop, count)) if isinstance(where, slice) else where
+        return tf.nest.map_structure(lambda reader: reader(where), readers), positions
 
-    if shuffle and epochs is None and count <= _LARGEST_BUFFERED:
-        return _from_dataset(tf.data.Dataset.range(count), rows, drop_remainder, max(count, 1), None), read
     starts = tf.data.Dataset.range(0, count - count % rows if rows and drop_remainder else count, rows or 1)
     if not shuffle or count < 2:
         return starts, lambda start: read(slice(start, start + rows) if rows else start)
-
-    def read_shuffled(element: Any) -> Any:
-        start, key = element
-        positions = tf.range(start, tf.minimum(start + rows, count)) if rows else start
-        return read(tf.random.experimental.index_shuffle(positions, [key, 0], tf.constant(count - 1, tf.int64)))
-
+    if epochs is None and count <= _MOST_SORTED:  # a buffer also gives the workers of a tf.data service new orders
+        return _from_dataset(tf.data.Dataset.range(count), rows, drop_remainder, count, None, False)[0], read
     # Workers of a tf.data service must agree on the order, or samples would be lost and repeated.
     keys = _epoch_keys(_epochs(None) if epochs is None else epochs, 0, np.random.default_rng().integers(2**62))
-    return tf.data.Dataset.zip((starts, keys)), read_shuffled
+    return _shuffled_rows(starts, keys, count, rows), read

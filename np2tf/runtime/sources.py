@@ -1,47 +1,20 @@
-"""Arrays, lists, pandas columns and memory maps as tensors that stay out of the graph."""
+"""Columns as tensors that stay out of the graph, and the reading of their rows."""
 
 from __future__ import annotations
 
+import math
 import mmap
-import os
+import types
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.columns import _columns as _columns
+from np2tf.runtime.columns import _is_uneven, _sample_spec
+
 _ALIGNMENT = 64  # bytes; TensorFlow copies a buffer that is aligned to less
-
-
-def _columns(source: Any) -> Any:
-    """Tuples and dicts keep their form. Everything in them becomes an array, with one row for each sample."""
-    if isinstance(source, tuple):
-        return getattr(type(source), "_make", tuple)(map(_columns, source))
-    if isinstance(source, dict) or hasattr(source, "columns"):
-        return {name: _columns(column) for name, column in source.items()}
-    if isinstance(source, tf.Tensor) and source.shape.rank:
-        return source
-    if isinstance(source, (list, range)) or (hasattr(source, "__array__") and not isinstance(source, np.ndarray)):
-        try:
-            source = np.asarray(source)
-        except ValueError:
-            source = np.fromiter(source, object)
-    if not isinstance(source, np.ndarray) or not source.ndim:
-        raise TypeError(f"the source must be a Dataset, or arrays or lists of samples, not {type(source).__name__}")
-    if source.dtype.kind in "biufc":
-        return source
-    if all(isinstance(item, (str, bytes, os.PathLike)) for item in source.flat):
-        return np.array([os.fsencode(item) for item in source.flat], object).reshape(source.shape)
-    if len({np.shape(item) for item in source}) == 1 and (stacked := np.array(list(source))).dtype.kind in "biufc":
-        return stacked
-    raise TypeError("a column must hold text, or numbers of one shape; for anything else, pass a tf.data.Dataset")
-
-
-def _row_count(columns: Any) -> int:
-    counts = [int(column.shape[0]) for column in tf.nest.flatten(columns)]
-    if len(set(counts)) != 1:
-        raise ValueError(f"the source's arrays must have the same number of rows, but have {counts}")
-    return counts[0]
 
 
 def _is_mapped(array: Any) -> bool:
@@ -80,29 +53,60 @@ def _in_place(array: Any) -> Any:
     return _shared(array) if fits else None
 
 
-def _reader(column: Any) -> Callable[[Any], Any]:
-    """A function from a slice, or from row numbers, to those rows. A memory map is read only where it is asked for."""
-    held = _in_place(column) if _is_mapped(column) and column.size else _held(column)
+def _reader(column: Any, copy: bool = True) -> Callable[[Any], Any]:
+    """A function from a slice, or from row numbers, to those rows. A memory map is never copied."""
+    if _is_uneven(column):
+        return _uneven_reader(column)
+    is_numbers = isinstance(column, np.ndarray) and column.size and not column.dtype.hasobject
+    held = _in_place(column) if is_numbers and (_is_mapped(column) or not copy) else _held(column)
     if held is None:
         return _strided_reader(column)
     whole = _sealed(held)
     return lambda rows: whole()[rows] if isinstance(rows, slice) else tf.gather(whole(), rows)
 
 
+def _uneven_reader(column: Any) -> Callable[[Any], Any]:
+    """Reads one row at a time, from a flat tensor that holds them all."""
+    values = _sealed(_held(np.concatenate([row.reshape(-1) for row in column])))
+    starts = _sealed(_held(np.cumsum([0, *(row.size for row in column)])))
+    shapes, static = _sealed(_held(np.array([row.shape for row in column]))), _sample_spec(column).shape
+
+    def read(row: Any) -> Any:
+        return tf.ensure_shape(tf.reshape(values()[starts()[row] : starts()[row + 1]], shapes()[row]), static)
+
+    return read
+
+
+def _memory_around(array: Any) -> tuple[Any, int]:
+    """All that an array spans as a flat array, and where its first element is in that.
+
+    It starts at the aligned address before the array. That is in the same page, so it is there to be read.
+    """
+    low, high = np.lib.array_utils.byte_bounds(array)
+    low -= low % _ALIGNMENT
+    layout = {"version": 3, "data": (low, True), "typestr": array.dtype.str, "shape": ((high - low) // array.itemsize,)}
+    flat = np.asarray(types.SimpleNamespace(__array_interface__=layout, owner=array))
+    return flat, (array.ctypes.data - low) // array.itemsize
+
+
 def _strided_reader(column: Any) -> Callable[[Any], Any]:
-    """For a part of a memory map: the whole map is one flat tensor, and each element has its place in it."""
-    if not (column.flags.aligned and column.dtype.isnative):
-        raise TypeError("a memory map must be aligned and in this machine's byte order; save it again with np.save")
-    whole, size = column, column.itemsize
-    while isinstance(whole, np.ndarray):
-        whole = whole.base
-    flat = np.frombuffer(whole, column.dtype, len(whole) // size)
-    in_row = sum(axis * (step // size) for axis, step in zip(np.indices(column.shape[1:]), column.strides[1:]))
-    memory, places = _sealed(_shared(flat)), _held(np.asarray(in_row + (column.ctypes.data - flat.ctypes.data) // size))
+    """Reads in place an array that cannot itself be a tensor, by picking runs of elements from its memory."""
+    if not column.dtype.isnative or any(step % column.itemsize for step in (column.ctypes.data, *column.strides)):
+        raise TypeError("an array that is read in place must be aligned and in this machine's byte order")
+    (flat, first), shape = _memory_around(column), column.shape[1:]
+    stride, *strides = (step // column.itemsize for step in column.strides)
+    in_row = np.ravel(first + sum(axis * step for axis, step in zip(np.indices(shape), strides)))
+    run = math.gcd(first, stride, in_row.size) if column[:1].flags.c_contiguous else 1
+    runs, places = _sealed(_shared(flat.reshape(-1, run))), _held(in_row[::run] // run)
 
     def read(rows: Any) -> Any:
+        if isinstance(rows, slice) and column.flags.c_contiguous:
+            start, stop = (first // run + row * len(places) for row in (rows.start, rows.stop))
+            return tf.reshape(runs()[start:stop], [-1, *shape])
         if isinstance(rows, slice):
             rows = tf.range(rows.start, tf.minimum(rows.stop, len(column)))
-        return tf.gather(memory(), rows[(..., *[None] * (column.ndim - 1))] * (column.strides[0] // size) + places)
+        return tf.reshape(
+            tf.gather(runs(), rows[..., None] * (stride // run) + places), [*[-1] * rows.shape.rank, *shape]
+        )
 
     return read
