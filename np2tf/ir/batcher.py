@@ -46,6 +46,11 @@ class Batcher(Cloner):
         """Whether code here may run although no row would have reached it."""
         return self.active is not None or self._rows is not None or bool(self._parent and self._parent.is_speculative)
 
+    @property
+    def _has_all_samples(self) -> bool:
+        """Whether the leading axis is the batch itself, and not a loop's trips or some of the rows."""
+        return self.may_partition if self._parent is None else self._rows is None and self._parent._has_all_samples
+
     def any_active(self) -> Value:
         return ops.greater(self.count, 0) if self.active is None else ops.reduce("any", self.active)
 
@@ -147,12 +152,14 @@ class Batcher(Cloner):
         shape[axis] = 1
         return ops.select(ops.equal(self.length(have, own_ndim), 1), ops.fit(new, shape), fitted)
 
-    def check(self, ok: Value, ndim: int, message: str) -> None:
+    def check(
+        self, ok: Value, ndim: int, message: str, pieces: Sequence[str | None] = (), shown: Sequence[Value] = ()
+    ) -> None:
         """Fail where `ok`, which had `ndim` axes before batching, is false in an active row."""
         if ok.ndim == ndim:
             ops.check(ok | ~self.any_active(), message)
         else:
-            ops.check(ok | ~self.live([1] * ndim), message)
+            ops.check(ok | ~self.live([1] * ndim), message, pieces, shown, by_row=self._has_all_samples)
 
     def convert(self, node: Node) -> Sequence[Value]:
         primitive = node.primitive

@@ -35,22 +35,22 @@ def _is_check(node: Node) -> bool:
 
 
 class _CheckLifter(Cloner):
-    """Reduces each check to one flag, and moves those of a loop that always ends to after it."""
+    """Reduces each check to a flag for each row, and moves those of a loop that always ends to after it."""
 
     def __init__(self) -> None:
         super().__init__()
         self._held: dict[Node, Value] | None = None
 
     def convert(self, node: Node) -> Sequence[Value]:
-        if _is_check(node):
-            ok = ops.reduce("all", self.get(node.operands[0]))
+        if _is_check(node) and not node.attrs["pieces"]:
+            ok = self.get(node.operands[0])
             if self._held is not None and node in self._held:
-                self._held[node] &= ok
+                self._held[node] &= ops.reduce("all", ok)
             else:
-                ops.check(ok, node.attrs["message"])
+                ops.check(ops.reduce("all", ok, range(node.attrs["by_row"], ok.ndim)), **node.attrs)
             return []
         body = node.regions[0] if node.primitive is ops.LOOP else None
-        checks = [inner for inner in body.walk() if _is_check(inner)] if body else []
+        checks = [inner for inner in body.walk() if _is_check(inner) and not inner.attrs["pieces"]] if body else []
         if body is None or not checks or any(inner.primitive is ops.SWITCH for inner in body.walk()):
             return super().convert(node)
         return self._loop(node, body, checks)

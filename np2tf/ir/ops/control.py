@@ -11,7 +11,7 @@ from np2tf.ir.builder import Scope, current, is_visible
 from np2tf.ir.core import BOOL, Node, Size, Value
 from np2tf.ir.ops.elementwise import as_value, uniform_constant
 from np2tf.ir.primitive import Emitter, Primitive, Type
-from np2tf.runtime import arrays
+from np2tf.runtime import failures
 
 if TYPE_CHECKING:
     from np2tf.ir.batcher import Batcher
@@ -19,24 +19,33 @@ if TYPE_CHECKING:
 
 
 class Check(Primitive):
-    """Fails with a message unless its operand is true everywhere."""
+    """Fails with a message unless its first operand is true everywhere.
+
+    The others have its shape, and are shown where `pieces` has None. With `by_row`, its first axis is the batch's.
+    """
 
     name, effect, can_fail, fusable = "check", True, True, False
 
-    def infer(self, ok: Value, message: str) -> list[Type]:
+    def infer(self, ok: Value, *shown: Value, **attrs: Any) -> list[Type]:
         return []
 
     def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:
-        check(cloner.get(node.operands[0]), node.attrs["message"])
+        ok, *shown = map(cloner.get, node.operands)
+        check(ok, shown=shown, **node.attrs)
         return []
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
-        ok = node.operands[0]
-        batcher.check(batcher.get(ok) | ~batcher.valid(ok.shape), ok.ndim, node.attrs["message"])
+        ok, *shown = node.operands
+        get = batcher.lifted if shown else batcher.get
+        message, pieces = node.attrs["message"], node.attrs["pieces"]
+        batcher.check(get(ok) | ~batcher.valid(ok.shape), ok.ndim, message, pieces, list(map(get, shown)))
         return []
 
     def emit(self, emitter: Emitter, node: Node) -> str:
-        return f"{emitter.helper(arrays._require)}({emitter.tensor(node.operands[0])}, {node.attrs['message']!r})"
+        ok, *shown = map(emitter.tensor, node.operands)
+        pieces = [shown.pop(0) if piece is None else repr(piece) for piece in node.attrs["pieces"]]
+        message = f"[{', '.join(pieces)}]" if pieces else repr(node.attrs["message"])
+        return f"{emitter.helper(failures._require)}({ok}, {message}{', by_row=True' * node.attrs['by_row']})"
 
 
 class Switch(Primitive):
@@ -60,11 +69,13 @@ class Switch(Primitive):
 CHECK, SWITCH = Check(), Switch()
 
 
-def check(ok: Value | bool, message: str) -> None:
+def check(
+    ok: Value | bool, message: str, pieces: Sequence[str | None] = (), shown: Sequence[Value] = (), by_row: bool = False
+) -> None:
     builder = current()
     ok = builder.resolve(as_value(ok))
     if not uniform_constant(ops.unbroadcast(ok)) and 0 not in ok.shape:
-        builder.bind(CHECK, [ok], {"message": message})
+        builder.bind(CHECK, [ok, *shown], {"message": message, "pieces": tuple(pieces), "by_row": by_row})
         ops.assume(ok, True)
 
 
