@@ -12,7 +12,7 @@ import random
 import traceback
 import types
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from typing import Any
@@ -129,11 +129,20 @@ class Original:
         if self._run is None or any(function is special for special in _NEEDS_CALLERS_FRAME):
             return function
         if isinstance(function, functools.partial):
+            if getattr(function.func, "__self__", None) is self:  # it has been through here already
+                return function
             return functools.partial(self.callee(function.func, site), *function.args, **function.keywords)
         member, receiver = unbound(function, ())
+        for target, first in ((member, receiver), (type(function).__call__, (function,))):
+            if (rule := find_rule(target)) is not None and rule.watched:
+                return functools.partial(self._watched_call, rule.watched, site, *first)
         if find_rule(member) is None and self._reach(function):
             return function
         return functools.partial(self._library_call, self._run, function, member, receiver, site)
+
+    def _watched_call(self, watched: Callable[..., Any], site: int, /, *args: Any, **kwargs: Any) -> Any:
+        """A library that draws inside itself shows its own calls, which are then treated like the user's."""
+        return watched(functools.partial(self.callee, site=site), *args, **kwargs)
 
     def _library_call(
         self, run: Run, function: Any, member: Any, receiver: Any, site: int, /, *args: Any, **kwargs: Any
