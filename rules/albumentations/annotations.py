@@ -1,0 +1,110 @@
+"""What a Compose does to boxes and keypoints, and their labels, before, between and after its transforms."""
+
+from __future__ import annotations
+
+import functools
+import types
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+
+from np2tf.ruleapi import INT, STRING, Array, Model, asarray, call, decided, np, python, require, settle, static
+from np2tf_rules.albumentations.boxes import Boxes
+from np2tf_rules.albumentations.keypoints import Keypoints
+from np2tf_rules.albumentations.steps import Targets, first_image, setting
+from np2tf_rules.cv2.arguments import SINGLE
+from np2tf_rules.numpy.lanes import counting, known, resized
+from np2tf_rules.numpy.random.values import items_at, length
+
+FORMS: dict[str, type[Boxes | Keypoints]] = {"bboxes": Boxes, "keypoints": Keypoints}
+_SHARED = "format label_fields check_each_transform"
+_RULES = {
+    "bboxes": f"{_SHARED} min_area min_visibility min_width min_height clip filter_invalid_bboxes max_accept_ratio",
+    "keypoints": f"{_SHARED} remove_invisible angle_in_degrees",
+}
+
+
+def _is_sequence(value: Any) -> bool:
+    return issubclass(python.type_of(value), (list, tuple))
+
+
+@dataclass(frozen=True, eq=False)
+class _Labels(Model):
+    """A label field. Numbers travel as a column of float32, as in the library; for text, its position does."""
+
+    given: Any
+
+    @property
+    def _is_text(self) -> bool:
+        return python.holds_text(self.given) or asarray(self.given).dtype == STRING
+
+    def column(self, count: Any) -> Any:
+        require((length(self.given) == count) | (count == 0), "there must be one label for each box or keypoint")
+        if self._is_text:
+            return asarray(counting(count), SINGLE)[:, None]
+        return resized(asarray(self.given, SINGLE).reshape(-1), count)[:, None]
+
+    def restored(self, column: Any) -> Any:
+        if not self._is_text:
+            return column.tolist() if _is_sequence(self.given) else asarray(column, self.given.dtype)
+        positions = asarray(column, INT)
+        return self.given[positions] if isinstance(self.given, Array) else items_at(self.given, positions)
+
+
+class Processor:
+    """For the boxes or for the keypoints of one call."""
+
+    def __init__(self, real: Any, targets: Targets) -> None:
+        kind, names = real.default_data_name, _RULES[real.default_data_name].split()
+        if unknown := vars(real.params).keys() - set(names):
+            raise NotImplementedError(f"the attribute `{min(unknown)}` of {type(real.params).__name__} has no rule")
+        self._rules = types.SimpleNamespace(**{name: setting(real.params, name) for name in names})
+        self._form, self._targets = FORMS[kind], targets
+        self._fields = [targets[name] for name in setting(real, "data_fields") if name in targets]
+        self._labels = self._rules.label_fields or ()
+
+    def enter(self) -> None:
+        if any(name not in self._targets for name in self._labels):
+            raise ValueError("each of `label_fields` must be an argument of the call")
+        if self._labels and len(self._fields) > 1:
+            raise NotImplementedError("`label_fields` with more than one set of boxes or of keypoints")
+        self._given = [field.get() for field in self._fields]
+        for field in self._fields:
+            settle(lambda field=field: field.set(self._read(decided(field.get()))))  # type: ignore[misc]
+
+    def filter(self) -> None:
+        for field in self._fields:
+            settle(lambda field=field: field.set(decided(field.get()).filtered(self._rules, self._size)))  # type: ignore[misc]
+
+    def leave(self) -> None:
+        self.filter()
+        for field, given in zip(self._fields, self._given):
+            field.set(settle(functools.partial(self._written, field, given)))
+
+    @property
+    def _size(self) -> tuple[Any, ...]:
+        return first_image(self._targets).shape[:2]
+
+    def _label_fields(self) -> list[_Labels]:
+        return [_Labels(decided(self._targets[name].get())) for name in self._labels]
+
+    def _read(self, given: Any) -> Any:
+        table = asarray(given, SINGLE if _is_sequence(given) else None)
+        if table.ndim == 1 and known(table.size == 0):
+            table = asarray(numpy.zeros((0, 4 if self._form is Boxes else len(self._rules.format)), table.dtype))
+        if table.ndim != 2:
+            raise IndexError("boxes and keypoints must have one row each")
+        table = table.reshape(table.shape[0], static(table.shape[1]))
+        if self._labels:
+            table = np.concatenate([table, *(labels.column(table.shape[0]) for labels in self._label_fields())], axis=1)
+        return self._form.read(table, self._rules, self._size)
+
+    def _written(self, field: Any, given: Any) -> Any:
+        rows = decided(field.get())
+        table = rows.of_kept(rows.written(self._rules, self._size))
+        own = table.shape[1] - len(self._labels)
+        for position, (name, labels) in enumerate(zip(self._labels, self._label_fields())):
+            self._targets[name].set(python.adopt(labels.restored(table[:, own + position])))
+        table = table[:, :own]
+        return python.adopt(call(numpy.ndarray.tolist, table)) if _is_sequence(given) else table

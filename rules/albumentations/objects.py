@@ -1,0 +1,89 @@
+"""Transforms as objects: making them inside the function, and what the user's code may read from them."""
+
+from __future__ import annotations
+
+import importlib
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import albumentations as A
+
+from np2tf.ruleapi import Model, call, capture, decided, lists, python, rule, static
+from np2tf_rules.albumentations import LIBRARY
+from np2tf_rules.albumentations.custom import real_transform
+from np2tf_rules.albumentations.running import COMPOSITIONS
+from np2tf_rules.albumentations.steps import RECIPES
+
+_FAMILIES = "blurs colours crops distortions dropouts noises resizes tones turns warps weather"
+_LAMBDA_TARGETS = ("image", "mask", "keypoints", "bboxes")
+
+
+@dataclass(frozen=True, eq=False)
+class Transform(Model):
+    """Shows a transform's settings. It hides `params`, a record of the last call that compiled code leaves stale."""
+
+    _real: Any
+
+    @property
+    def stands_for(self) -> type:  # type: ignore[override]
+        return type(self._real)
+
+    def __native__(self) -> Any:
+        return self._real
+
+    def __dir__(self) -> list[str]:
+        return [name for name in vars(self._real) if name != "params"]
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return capture(lambda: getattr(self._real, name))
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return call(A.BasicTransform.__call__, self._real, *args, **kwargs)
+
+
+LIBRARY.model(A.BasicTransform)(Transform)
+
+
+def _constant(value: Any) -> Any:
+    """An argument of a constructor."""
+    value = decided(value)
+    if isinstance(value, lists.List):
+        return list(map(_constant, lists.items(value)))
+    return tuple(map(_constant, value)) if isinstance(value, tuple) else real_transform(value)
+
+
+def _made(kind: type, *args: Any, **kwargs: Any) -> Any:
+    """The real constructor runs, so arguments are checked, converted and ignored just as the library does."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        made = kind(*map(_constant, args), **{name: _constant(value) for name, value in kwargs.items()})
+    if getattr(made, "seed", None) is not None:
+        raise NotImplementedError("a Compose that is made with a `seed` on each call, and so always draws alike")
+    return made
+
+
+def _constructor(kind: type, limits: str = "") -> None:
+    @rule(kind, raw=True, limits=limits)
+    def construct(*args: Any, **kwargs: Any) -> Any:
+        return _made(kind, *args, **kwargs)
+
+
+for _family in _FAMILIES.split():  # they fill RECIPES
+    importlib.import_module(f"{__package__}.{_family}")
+for _kind, _recipe in RECIPES.items():
+    _constructor(_kind, _recipe.limits)
+for _kind in (*COMPOSITIONS, A.NoOp, A.BboxParams, A.KeypointParams):
+    _constructor(_kind)
+
+
+@rule(A.Lambda, raw=True)
+def make_lambda(
+    image: Any = None, mask: Any = None, keypoints: Any = None, bboxes: Any = None, name: Any = None, p: Any = 1.0
+) -> Any:
+    made = _made(A.Lambda, name=static(name), p=p)
+    functions = zip(_LAMBDA_TARGETS, map(decided, (image, mask, keypoints, bboxes)))
+    made.custom_apply_fns.update({role: python.adopt(function) for role, function in functions if function is not None})
+    return made

@@ -1,0 +1,236 @@
+"""Calls of transforms and of their compositions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import albumentations as A
+
+from np2tf.ruleapi import Box, asarray, cond, decided, note, np, python, repeat_while, require, rule, settle, static
+from np2tf_rules.albumentations import custom
+from np2tf_rules.albumentations.annotations import FORMS, Processor
+from np2tf_rules.albumentations.replaying import watched
+from np2tf_rules.albumentations.rows import Rows
+from np2tf_rules.albumentations.steps import RECIPES, Effect, Step, Targets, setting
+
+_STACKS = ("images", "masks")
+_VOLUMES = ("volume", "volumes", "mask3d", "masks3d")
+
+
+@dataclass(frozen=True)
+class _Call:
+    """`rhythms` are those of the seeded transforms that run whenever the present one does; see `_require_own_draws`."""
+
+    targets: Targets
+    rhythms: dict[Hashable, object] = field(default_factory=dict)
+
+    def apart(self) -> _Call:
+        return replace(self, rhythms={})
+
+
+def _maybe(condition: Any, action: Callable[[], None]) -> None:
+    cond(condition, action, lambda: None)
+
+
+def _coin(step: Step, p: float) -> Any:
+    """Compositions draw even when they are certain to run."""
+    value = step.py.random()
+    return True if p >= 1 else value < p
+
+
+def _require_own_draws(real: Any, step: Step, call: _Call) -> None:
+    """`Compose(seed=)` gives every member the same seed, so those that draw alike get the same numbers on each call."""
+    if setting(real, "seed") is None:
+        return
+    note("the `seed` of a Compose does not govern the converted function; pass that a `seed` of its own")
+    for name, made in (("py", step.py.made), ("rng", step.rng.made)):
+        methods = tuple(method.replace("uniform", "random") for method in made)
+        is_steady = real.p >= 1 or (name == "py" and len(methods) == 1)
+        other = call.rhythms.setdefault((name, methods, is_steady or real.p), real) if methods else real
+        if other is not real and other.py_random is not real.py_random:
+            names = f"{type(other).__name__} and {type(real).__name__}"
+            raise NotImplementedError(f"with a `seed`, {names} make the same draws on every call; leave the seed out")
+
+
+def _each(role: str, change: Callable[[Any], Any], value: Any) -> Any:
+    if role not in _STACKS:
+        return change(value if isinstance(value, Rows) else asarray(value))
+    if python.type_of(value) in (list, tuple) and not python.truth(value):
+        return value
+    return np.stack([change(one) for one in asarray(value)])
+
+
+def _change(real: Any, effect: Effect, role: str, value: Any) -> Callable[[Any], Any]:
+    changes: dict[str, Any] = {"image": effect.image, "mask": effect.mask or effect.image}
+    changes |= {"masks": changes["mask"], "bboxes": effect.boxes, "keypoints": effect.keypoints}
+    recipe = RECIPES.get(custom.library_class(real))
+    if type(real).apply_to_images is A.BasicTransform.apply_to_images or (recipe and recipe.takes_frames):
+        changes["images"] = effect.image
+    if role in FORMS and not isinstance(value, Rows):
+        raise NotImplementedError(f"`{role}` outside a Compose that has parameters for them")
+    if (change := changes.get(role)) is None:
+        raise NotImplementedError(f"{type(real).__name__} on `{role}`")
+    return change  # type: ignore[no-any-return]
+
+
+def _apply(real: Any, step: Step, targets: Targets) -> None:
+    if custom.is_custom(real):
+        effect = custom.effect(real, step, targets)
+    elif recipe := RECIPES.get(custom.library_class(real)):
+        effect = recipe.effect(real, step)
+    else:
+        raise NotImplementedError(f"there is no rule for albumentations' {type(real).__name__}")
+    roles = setting(real, "_additional_targets")
+
+    def apply_to(name: str) -> None:
+        value, role = decided(targets[name].get()), roles.get(name, name)
+        if value is not None:
+            targets[name].set(_each(role, _change(real, effect, role, value), value))
+
+    for name in targets:
+        if name in real._key2func:
+            settle(functools.partial(apply_to, name))  # each has its own variants, which then do not multiply
+
+
+def _transform(real: Any, call: _Call, is_forced: bool) -> None:
+    p, step = setting(real, "p"), Step(real, call.targets)
+    for name in real.invalid_args:
+        note(f"albumentations ignores `{name}` of {type(real).__name__}, and so does the converted code", warning=True)
+    if p > 0:
+        _maybe(is_forced or p >= 1 or step.py.random() < p, lambda: _apply(real, step, call.targets))
+        _require_own_draws(real, step, call)
+
+
+def _filter(real: Any, call: _Call) -> None:
+    for processor in setting(real, "check_each_transform") or ():
+        Processor(processor, call.targets).filter()
+
+
+def _in_turn(real: Any, members: Sequence[Any], call: _Call) -> None:
+    for member in members:
+        _run(member, call)
+        _filter(real, call)
+
+
+def _by_position(members: Sequence[Any], position: Any, action: Callable[[Any], None]) -> None:
+    settle(lambda: action(members[int(position)]))
+
+
+def _times(count: Any, action: Callable[[Any], None]) -> None:
+    def visit(done: Any) -> list[Any]:
+        action(done)
+        return [done + 1]
+
+    repeat_while(lambda done: done < count, visit, [0])
+
+
+def _require_matching(real: Any, targets: Targets) -> None:
+    """Images and masks have one size, and a strict Compose knows every argument."""
+    roles = {name: real._additional_targets.get(name, name) for name in targets}
+    unknown = [name for name in targets if not real._is_valid_key(name)] if setting(real, "strict") else []
+    if unknown:
+        raise ValueError(f"`{unknown[0]}` is not a target of this Compose")
+    sizes = []
+    for name, role in roles.items() if setting(real, "is_check_shapes") else ():
+        if role in ("image", "mask") and (value := decided(targets[name].get())) is not None:
+            sizes.append(asarray(value).shape[:2])
+    for height, width in sizes[1:]:
+        require((height == sizes[0][0]) & (width == sizes[0][1]), "images and masks must have one height and width")
+
+
+def _compose(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+    is_main, targets = setting(real, "main_compose"), call.targets
+    if is_main and setting(real, "save_applied_params"):
+        raise NotImplementedError("`save_applied_params`")
+    settle(lambda: _require_matching(real, targets))
+    processors = [Processor(each, targets) for each in setting(real, "processors").values() if is_main]
+    listed = [targets[name] for name in _STACKS if name in targets and python.type_of(targets[name].get()) is list]
+    for processor in processors:
+        processor.enter()
+    _in_turn(real, members, call)
+    for processor in processors:
+        processor.leave()
+    for stack in listed if is_main else ():
+        stack.set(python.to_list(stack.get()))
+
+
+def _sequential(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+    _in_turn(real, members, call)
+
+
+def _one_of(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+    position = step.rng.choice(len(members), p=setting(real, "transforms_ps"))
+    _by_position(members, position, lambda member: _run(member, call.apart(), is_forced=True))
+
+
+def _some_of(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+    count, may_repeat = setting(real, "n"), setting(real, "replace")
+    chosen = step.rng.choice(len(members), size=count, replace=may_repeat)
+
+    def run(member: Any) -> None:
+        _in_turn(real, [member], call.apart())
+
+    if isinstance(real, A.RandomOrder) or may_repeat:
+        order = chosen if isinstance(real, A.RandomOrder) else np.sort(chosen)
+        _times(count, lambda turn: _by_position(members, order[turn], run))
+        return
+    for position, member in enumerate(members):  # they keep their order, so each is compiled only once
+        _maybe((chosen == position).any(), functools.partial(run, member))
+
+
+def _on_channels(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+    image, channels = step.image.copy(), list(setting(real, "channels"))
+    part = Box(image[:, :, channels])
+    for member in members:
+        _run(member, replace(call, targets={"image": part}))
+    image[:, :, channels] = np.atleast_3d(asarray(part.get()))
+    call.targets["image"].set(image)
+
+
+_COMPOSITIONS = {A.Compose: _compose, A.Sequential: _sequential, A.OneOf: _one_of, A.SomeOf: _some_of}
+_COMPOSITIONS |= {A.RandomOrder: _some_of, A.SelectiveChannelTransform: _on_channels}
+
+
+def _composition(real: Any, call: _Call, is_forced: bool) -> None:
+    kind, p, members = custom.library_class(real), setting(real, "p"), setting(real, "transforms")
+    step = Step(real, call.targets)
+    if kind is A.OneOrOther:
+        first, last = (functools.partial(_run, member, call.apart(), True) for member in (members[0], members[-1]))
+        cond(_coin(step, p), first, last)
+    elif kind not in _COMPOSITIONS:
+        raise NotImplementedError(f"there is no rule for albumentations' {kind.__name__}")
+    elif members or kind is not A.OneOf:
+        is_forced &= not issubclass(kind, A.SomeOf)
+        inner = call if is_forced or p >= 1 else call.apart()
+        _maybe(is_forced or _coin(step, p), lambda: _COMPOSITIONS[kind](real, members, inner, step))
+    if p < 1 or step.rng.made:
+        _require_own_draws(real, step, call)
+
+
+def _run(real: Any, call: _Call, is_forced: bool = False, is_entry: bool = False) -> None:
+    """With `is_entry`, the library's own `__call__` has been reached, whether or not a subclass has another."""
+    if not is_entry and custom.overrides(real, "__call__"):
+        settle(lambda: custom.call_whole(real, call.targets, is_forced))
+        return
+    custom.require_plain(real)
+    if setting(real, "replay_mode") or getattr(real, "deterministic", False):
+        raise NotImplementedError("recording or replaying the parameters of transforms")
+    (_composition if isinstance(real, A.BaseCompose) else _transform)(real, call, is_forced)
+
+
+def called(self: Any, /, *args: Any, force_apply: Any = False, **data: Any) -> Any:
+    if args:
+        raise ValueError("a transform takes its data by name, as in `aug(image=image)`")
+    if volume := next((name for name in data if name in _VOLUMES), None):
+        raise NotImplementedError(f"`{volume}`; only images, masks, boxes and keypoints are converted")
+    targets = {name: Box(value) for name, value in data.items()}
+    _run(custom.real_transform(self), _Call(targets), bool(static(force_apply)), is_entry=True)
+    return {name: target.get() for name, target in targets.items()}
+
+
+COMPOSITIONS = (*_COMPOSITIONS, A.OneOrOther)
+for _method in dict.fromkeys(kind.__call__ for kind in (A.BasicTransform, *COMPOSITIONS)):
+    rule(_method, raw=True, limits="see albumentations.md", watched=watched(_method))(called)
