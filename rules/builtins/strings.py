@@ -56,6 +56,11 @@ def like(value: Value, *models: Any) -> Any:
     return wrap(value, Kind.PYTHON if any(map(is_str, models)) else None)
 
 
+def as_list(pieces: Value, *models: Any) -> Any:
+    """A vector of strings as a list, of str if any of the models is one."""
+    return lists.tabulated(to_size(pieces.shape[0]), lambda position: like(ops.take(pieces, position), *models))
+
+
 def _spelled(value: Any) -> str:
     """A literal, as a piece of a format string."""
     return str(literal(value)).replace("{", "{{").replace("}", "}}")

@@ -11,9 +11,10 @@ import tensorflow as tf
 
 from np2tf.ruleapi import Array, Model, Static, asarray, fresh, np, ops, rule, static
 from np2tf_rules.cv2.arguments import BYTE, INT32, image, integer, plain
+from np2tf_rules.cv2.reading import AS_RGB, LIMITS, decoded
+from np2tf_rules.io.sources import Source
 from np2tf_rules.numpy.lanes import run
 
-_AS_RGB = 256  # IMREAD_COLOR_RGB, which older versions lack
 _DEFAULT_QUALITY = 95
 _LIMITS = "JPEG of uint8, with no setting but the quality; the bytes can only be passed from imencode to imdecode"
 _USE = "cv2.imdecode(cv2.imencode('.jpg', u2, [cv2.IMWRITE_JPEG_QUALITY, 20 * j0 + 5])[1], cv2.IMREAD_COLOR)"
@@ -55,12 +56,12 @@ def imencode(ext: str, img: Array, params: Any = None) -> Any:
     return True, Encoded(fresh(pixels.ir), asarray(quality, INT32))  # a copy, since the image may change later
 
 
-@rule(cv2.imdecode, uses=_USE.replace("COLOR", "UNCHANGED"), limits=_LIMITS, contiguous=True)
+@rule(cv2.imdecode, uses=_USE.replace("COLOR", "UNCHANGED"), limits=LIMITS, contiguous=True)
 def imdecode(buf: Any, flags: Static) -> Any:
     if not isinstance(buf, Encoded):
-        raise NotImplementedError("decoding bytes that do not come straight from cv2.imencode")
-    channels = {cv2.IMREAD_UNCHANGED: buf._pixels.shape[2], cv2.IMREAD_GRAYSCALE: 1, cv2.IMREAD_COLOR: 3, _AS_RGB: 3}
+        return decoded(cv2.imdecode, Source.of_buffer(buf), flags)
+    channels = {cv2.IMREAD_UNCHANGED: buf._pixels.shape[2], cv2.IMREAD_GRAYSCALE: 1, cv2.IMREAD_COLOR: 3, AS_RGB: 3}
     if flags not in channels:
         raise NotImplementedError("cv2.imdecode takes IMREAD_COLOR, IMREAD_GRAYSCALE or IMREAD_UNCHANGED")
     pixels = buf.decoded(channels[flags])
-    return plain(pixels if flags == _AS_RGB else pixels[..., ::-1])
+    return plain(pixels if flags == AS_RGB else pixels[..., ::-1])

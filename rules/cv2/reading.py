@@ -1,67 +1,87 @@
-"""cv2.imread."""
+"""cv2.imread, and cv2.imdecode of a file's bytes."""
 
 from __future__ import annotations
 
+import functools
+import re
 from typing import Any
 
 import cv2
 import numpy
-import tensorflow as tf
 
-from np2tf.ruleapi import Static, fresh, ops, rule, stated
-from np2tf_rules.numpy.file_kernels import _expect
-from np2tf_rules.numpy.files import from_example, path_of
-from np2tf_rules.numpy.image_kernels import _has_alpha, _image_file, _pixels, _upright
+from np2tf.ruleapi import Static, rule, to_ir, wrap
+from np2tf_rules.builtins.strings import substituted
+from np2tf_rules.io.image_kernels import _opencv_layout, _without_profile
+from np2tf_rules.io.images import FORMATS, SHAPES, WORD, ImageFile, refuse_other_formats
+from np2tf_rules.io.kinds import ArrayType, RealFile, branch_on_kind, known_kinds, unknown, with_expected
+from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
 
-_AS_RGB = 256  # IMREAD_COLOR_RGB, which older versions lack
-_LIMITS = "JPEG and PNG; fails where OpenCV gives None; with IMREAD_UNCHANGED the type is stated with `returns`"
-
-
-def _imread(path: Any, channels: int, turns: bool) -> Any:
-    """Like cv2.imread, but in RGB order."""
-    contents, is_jpeg, _, _, exif = _image_file(path)
-    image = _pixels(contents, is_jpeg, channels)
-    return _upright(image, exif) if turns else image
+AS_RGB = 256  # IMREAD_COLOR_RGB, which older versions lack
+LIMITS = f"{FORMATS}; fails where OpenCV gives None; a type that follows the file comes from samples or `returns`"
+_FOLLOWS_FILE = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+_LAYOUTS = {1: "[H,W]", 3: "[H,W,3]", 4: "[H,W,4]"}
 
 
-def _imread_unchanged(path: Any, dtype: Any, channels: int) -> Any:
-    contents, is_jpeg, mode, bits, _ = _image_file(path)
-    has_alpha = _has_alpha(contents, is_jpeg, mode)
-    found = [tf.where(tf.equal(mode, "L"), 1, tf.where(has_alpha, 4, 3)), tf.where(bits > 8, 16, 8)]
-    problem = f"it was converted for {channels} channel(s) of {dtype.name}, and the file has "
-    details = tf.strings.format("{} of {} bits", found)
-    with _expect(tf.equal(found, [channels, 8 * dtype.size]), path, problem, details):
-        return _pixels(tf.identity(contents), is_jpeg, channels, dtype)
+@functools.cache
+def _ignores_profiles() -> bool:
+    found = re.search(r"PNG:.*\(ver ([\d.]+)", cv2.getBuildInformation())
+    return found is None or tuple(map(int, found[1].split("."))) >= (1, 6, 47)
 
 
-def _unchanged_type(filename: Any) -> tuple[Any, Any]:
-    def described(path: str) -> Any:
-        image = cv2.imread(path, cv2.IMREAD_UNCHANGED)
-        if image is None:
-            raise OSError("OpenCV gives None for it")
-        return image.dtype, image.shape
-
-    found = stated.parse_type(stated.statement() or "")
-    dtype, shape = found or from_example(filename, "imread", "uint8[H,W,4]", described)
-    if dtype.name not in ("uint8", "uint16") or len(shape) < 2 or tuple(shape[2:]) not in ((), (3,), (4,)):
-        raise NotImplementedError("cv2.imread gives uint8 or uint16 of the shape [H,W], [H,W,3] or [H,W,4]")
-    return dtype, shape[2] if shape[2:] else 1
+def _kind_of(found: ArrayType) -> tuple[Any, int]:
+    if found.dtype not in (BYTE, WORD) or len(found.shape) < 2 or found.shape[2:] not in ((), (3,), (4,)):
+        raise NotImplementedError("a graph gives images of uint8 or uint16, of the shape [H,W], [H,W,3] or [H,W,4]")
+    return found.dtype, (*found.shape, 1)[2] or 1
 
 
-@rule(cv2.imread, limits=_LIMITS, always=True, contiguous=True)
-def imread(filename: Any, flags: Static = cv2.IMREAD_COLOR) -> Any:
-    if flags == cv2.IMREAD_UNCHANGED:
-        dtype, channels = _unchanged_type(filename)
-        kernel = ops.Kernel(
-            f"{{_imread_unchanged}}({{0}}, tf.{dtype}, {channels})", (_imread_unchanged,), can_fail=True
+def _by_file(function: Any, image: ImageFile, flags: int) -> tuple[ImageFile, Any, int]:
+    """The dtype and the number of channels, where the flags leave them to the file."""
+
+    def describe(file: RealFile) -> ArrayType:
+        example = cv2.imdecode(
+            numpy.fromfile(file, BYTE) if isinstance(file, str) else numpy.asarray(file.getbuffer()), flags
         )
-    elif flags & ~cv2.IMREAD_IGNORE_ORIENTATION in (cv2.IMREAD_GRAYSCALE, cv2.IMREAD_COLOR, _AS_RGB):
-        dtype, channels = numpy.dtype("uint8"), 3 if flags & (cv2.IMREAD_COLOR | _AS_RGB) else 1
-        turns = not flags & cv2.IMREAD_IGNORE_ORIENTATION
-        kernel = ops.Kernel(f"{{_imread}}({{0}}, {channels}, turns={turns})", (_imread,), can_fail=True)
-    else:
-        raise NotImplementedError("cv2.imread takes IMREAD_COLOR, IMREAD_GRAYSCALE or IMREAD_UNCHANGED")
-    image = fresh(kernel([path_of(filename)], [(dtype, [None, None, channels])])[0])
-    if channels == 1:
-        return image[..., 0]
-    return image[..., [2, 1, 0, 3]] if channels == 4 else image if flags > 0 and flags & _AS_RGB else image[..., ::-1]
+        if example is None:
+            raise OSError("OpenCV gives None for it")
+        return ArrayType(example.dtype, example.shape)
+
+    kinds = list(map(_kind_of, known_kinds(function, image.source, ArrayType.parse, describe)))
+    if not kinds:
+        raise unknown(function, "uint8[H,W,4]" if flags < 0 else "uint16[H,W]")
+    found = wrap(run_helper(_opencv_layout, [TEXT], image.contents, image.mode, image.format)[0])
+    if flags < 0 or flags & cv2.IMREAD_ANYCOLOR:
+        shapes = {(kinds[0][0], (*shape, 1)[2]): shape for shape in SHAPES.values()}
+        kinds = with_expected(kinds, shapes, image.mode)
+    if flags >= 0:
+        found = substituted(found, "4", "3")
+        if flags & (cv2.IMREAD_COLOR | AS_RGB) or not flags & cv2.IMREAD_ANYCOLOR:
+            found = substituted(found, r"\[.*", _LAYOUTS[3 if flags & (cv2.IMREAD_COLOR | AS_RGB) else 1])
+        found = found if flags & cv2.IMREAD_ANYDEPTH else substituted(found, "16", "8")
+    labels = {f"{dtype}{_LAYOUTS[channels]}": (dtype, channels) for dtype, channels in kinds}
+    contents, (dtype, channels) = branch_on_kind(image.contents, to_ir(found), labels, image.source)
+    return image.with_contents(contents), dtype, channels
+
+
+def decoded(function: Any, source: Source, flags: int) -> Any:
+    colour = cv2.IMREAD_COLOR | AS_RGB
+    if flags != cv2.IMREAD_UNCHANGED and flags & ~(colour | _FOLLOWS_FILE | cv2.IMREAD_IGNORE_ORIENTATION):
+        raise NotImplementedError("reading an image at a reduced size, or through GDAL")
+    refuse_other_formats(function, source)
+    makes_grey = not flags & (colour | cv2.IMREAD_ANYCOLOR)
+    image = ImageFile.open(source, "opencv grey" if makes_grey else "opencv")
+    dtype, channels = BYTE, 1 if makes_grey else 3
+    if flags & _FOLLOWS_FILE:
+        image, dtype, channels = _by_file(function, image, flags)
+    if not flags & cv2.IMREAD_IGNORE_ORIENTATION:
+        image = image.turned(image.orientation(opencv=True))
+    if makes_grey and _ignores_profiles():
+        image = image.with_contents(run_helper(_without_profile, [TEXT], image.contents)[0])
+    pixels = image.pixels(channels, dtype)
+    if channels == 3:
+        return pixels if flags > 0 and flags & AS_RGB else pixels[..., ::-1]
+    return pixels[..., 0] if channels == 1 else pixels[..., [2, 1, 0, 3]]
+
+
+@rule(cv2.imread, limits=LIMITS, always=True, contiguous=True)
+def imread(filename: Any, flags: Static = cv2.IMREAD_COLOR) -> Any:
+    return decoded(cv2.imread, Source.of(filename), flags)

@@ -1,81 +1,252 @@
-"""Reading arrays from files, whose paths may be run-time strings."""
+"""Reading arrays from binary files, whose paths may be run-time strings."""
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy
 
 from np2tf.ruleapi import (
+    BOOL,
     INT,
+    STRING,
     Array,
-    Code,
-    ConversionError,
-    DType,
     Kind,
+    Model,
+    Size,
     Static,
     Value,
     checked_dtype,
+    decided,
     fresh,
+    in_range,
+    is_scalar,
     ops,
+    python,
+    python_int,
     require,
     rule,
-    stated,
+    slice_run,
     to_ir,
+    to_shape,
+    to_size,
+    wrap,
 )
-from np2tf_rules.numpy.file_kernels import _read_npy, _read_raw
-from np2tf_rules.os import as_path
+from np2tf_rules.io.byte_kernels import _numbers, _short_window
+from np2tf_rules.io.kinds import (
+    NEEDS_TYPE,
+    ArrayType,
+    RealFile,
+    branch_on_kind,
+    known_kinds,
+    sample_files,
+    start_of,
+    unknown,
+)
+from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
+from np2tf_rules.io.streams import BinaryFile
+from np2tf_rules.numpy.file_kernels import _npy_array, _npy_header, _npy_rows, _npy_start, _zip_directory, _zip_member
+from np2tf_rules.numpy.memory import SPLIT_BYTES
 
-NEEDS_TYPE = "the file's type is stated with `returns`"
-
-
-def path_of(file: Any) -> Value:
-    if isinstance(file, Array) and file.kind is Kind.TENSOR:
-        raise TypeError("a path cannot be a tf.Tensor; call .numpy() on it")
-    return to_ir(as_path(file))
-
-
-def from_example(file: Any, name: str, hint: str, read: Callable[[str], Any]) -> Any:
-    """What `read` gives for the example that the user names, or else for the file itself if its path is constant."""
-    path, text = path_of(file), stated.statement()
-    if text is None and path.const is None:
-        raise stated.unknown(f"what `{name}` reads is not known until the file is opened", name, hint)
-    example = text or os.fsdecode(path.const.item())  # type: ignore[union-attr]
-    try:
-        return read(example)
-    except Exception as error:  # each library has its own
-        message = f"`{example}` is neither a type nor a file that `{name}` can read: {error}"
-        raise ConversionError(Code.BAD_INPUT, message, f"give an example file, or write it like {hint}") from None
+_SLOWER_BY_BYTE = 1000  # times, to take a byte by itself than as a part of the whole file
+_LIKELY_FILE = 2**26  # bytes, where no sample shows the size
+_WRITES = "a memory map that writes to its file"
 
 
-def file_type(file: Any, name: str, hint: str, read: Callable[[str], Any]) -> tuple[DType, list[int | None]]:
-    """An example fixes the dtype and the rank, but no size."""
-    if found := stated.parse_type(stated.statement() or ""):
+class MemoryMap(Array):
+    """A read-only array in a file. Indexing its first axis reads those rows alone; any other use reads it all."""
+
+    __slots__ = ("_rows",)
+
+    def __init__(self, whole: Value, rows: Callable[[Value, Value], Value]) -> None:
+        super().__init__(whole, cell=fresh(whole, contiguous=False).cell)
+        self._rows = rows
+
+    def __getitem__(self, index: Any) -> Any:
+        first, *rest = index if isinstance(index, tuple) and index else (index,)
+        first = decided(first)
+        if isinstance(first, slice) and first.step is None:
+            start, count, _ = slice_run(first, self.dims[0])
+            return self._window(start, count)[(slice(None), *rest)]
+        if is_scalar(first) and to_ir(first).dtype.kind in "iu":
+            return self._window(in_range(to_size(first), self.dims[0]), 1)[(0, *rest)]
+        return super().__getitem__(index)
+
+    def _window(self, start: Size, count: Size) -> Array:
+        return fresh(self._rows(ops.as_value(start), ops.as_value(count)), contiguous=False)
+
+
+def _describe(file: RealFile) -> ArrayType | dict[str, ArrayType | Exception]:
+    """An archive's members are only refused if they are read."""
+
+    def member(read: Callable[[], Any]) -> ArrayType | Exception:
+        try:
+            example = read()
+        except ValueError as error:
+            if "pickle" not in str(error) and "objects" not in str(error):
+                raise
+            example = None
+        if isinstance(example, numpy.ndarray) and example.dtype.kind in "biufc" and example.dtype.isnative:
+            return ArrayType.of(example)
+        return NotImplementedError(f"a graph reads plain arrays of numbers, and {file} holds something else")
+
+    if start_of(file, 2) != b"PK":
+        if isinstance(found := member(lambda: numpy.load(file, "r" if isinstance(file, str) else None)), Exception):
+            raise found
         return found
-
-    def described(path: str) -> tuple[DType, list[int | None]]:
-        example = read(path)
-        return checked_dtype(example.dtype), [None] * example.ndim
-
-    return from_example(file, name, hint, described)  # type: ignore[no-any-return]
+    with numpy.load(file) as archive:
+        return {key: member(functools.partial(archive.__getitem__, key)) for key in archive.files}
 
 
-@rule(numpy.load, limits=f".npy files; {NEEDS_TYPE}", always=True)
-def load(file: Any, mmap_mode: Static = None, allow_pickle: bool = False) -> Any:
+def _read_npy(contents: Value, kinds: Sequence[ArrayType], source: Source, is_mapped: bool = False) -> Array:
+    start = run_helper(_npy_start, [TEXT], source.name)[0] if is_mapped else contents
+    found, listed, offset, is_fortran = run_helper(
+        _npy_header, [TEXT, (INT, [None]), (INT, []), (BOOL, [])], start, source.name
+    )
+    labels = {f"{kind.dtype.str} of rank {len(kind.shape)}": kind for kind in kinds}
+    listed, kind = branch_on_kind(listed, found, labels, source)
+    listed = ops.reshape(listed, [len(kind.shape)])
+    layout = (listed, offset, is_fortran, kind.dtype)
+    if not is_mapped or not kind.shape:
+        (whole,) = run_helper(_npy_array, [(kind.dtype, [None] * len(kind.shape))], contents, *layout, source.name)
+        return fresh(kind.checked(whole, listed, source), contiguous=False)
+    sizes: list[Size] = [ops.maximum(ops.take(listed, axis), 0) for axis in range(len(kind.shape))]
+    for axis, size in enumerate(kind.shape):
+        if size is not None:
+            require(ops.equal(sizes[axis], size), f"the file was stated to have the shape {list(kind.shape)}")
+            sizes[axis] = size
+
+    def rows(first: Value, count: Value) -> Value:
+        return run_helper(_npy_rows, [(kind.dtype, [to_size(count), *sizes[1:]])], source.name, *layout, first, count)[
+            0
+        ]
+
+    return MemoryMap(run_helper(_npy_array, [(kind.dtype, sizes)], contents, *layout, source.name)[0], rows)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Archive(Model):
+    """A .npz file. `_examples` gives the members' types in each file that is known."""
+
+    _source: Source
+    _examples: Callable[[], Sequence[Mapping[str, ArrayType | Exception]]]
+
+    stands_for = numpy.lib.npyio.NpzFile
+    is_transparent = True
+
+    def _directory(self) -> tuple[Value, ...]:
+        return run_helper(_zip_directory, [(STRING, [None]), (INT, [None])], self._source.contents, self._source.name)
+
+    def __getitem__(self, key: Static) -> Any:
+        kinds = []
+        for found in (example[key] for example in self._examples() if key in example):
+            if isinstance(found, Exception):
+                raise found
+            kinds.append(found)
+        if not kinds:
+            raise unknown(numpy.load, f"a .npz file that has {key}")
+        contents, name = self._source.contents, self._source.name
+        return _read_npy(
+            run_helper(_zip_member, [TEXT], contents, *self._directory(), key, name)[0], kinds, self._source
+        )
+
+    def __contains__(self, key: Any) -> Any:
+        return wrap(ops.reduce("any", ops.equal(self._directory()[0], to_ir(key))), Kind.PYTHON)
+
+    def get(self, key: Static, default: Any = None) -> Any:
+        return python.either(self.__contains__(key), lambda: self[key], lambda: default)
+
+    @property
+    def files(self) -> list[str]:
+        names, wanted = self._directory()[0], list(self._examples()[0])
+        problem = f"this was converted for a .npz file with the members {', '.join(wanted)}, in that order"
+        require(ops.equal(names.shape[0], len(wanted)), problem)
+        listed = ops.as_value([name.encode() for name in wanted], STRING)
+        require(ops.equal(ops.fit(names, [len(wanted)]), listed), problem)
+        return wanted
+
+    def keys(self) -> list[str]:
+        return self.files
+
+    __iter__ = keys
+
+    def values(self) -> list[Any]:
+        return [self[key] for key in self.files]
+
+    def items(self) -> list[tuple[str, Any]]:
+        return [(key, self[key]) for key in self.files]
+
+    def close(self) -> None:
+        pass
+
+
+@rule(numpy.load, limits=f".npy and .npz files of numbers; {NEEDS_TYPE}", view=True)
+def load(file: Any, mmap_mode: Static = None, allow_pickle: bool = False, encoding: str = "ASCII") -> Any:
     if mmap_mode not in (None, "r", "c"):
-        raise NotImplementedError("a memory map that writes to its file")
-    dtype, shape = file_type(file, "load", "float32[N,3]", lambda path: numpy.load(path, "r"))
-    spelling = f"{{_read_npy}}({{0}}, tf.{dtype.name}, {dtype.str[1:]!r}, {shape})"
-    return fresh(ops.Kernel(spelling, (_read_npy,), can_fail=True)([path_of(file)], [(dtype, shape)])[0], False)
+        raise NotImplementedError(_WRITES)
+    source = Source.of(file)
+    if not (kinds := known_kinds(numpy.load, source, ArrayType.parse, _describe)):
+        raise unknown(numpy.load, "float32[N,3]")
+    if archives := [kind for kind in kinds if isinstance(kind, dict)]:
+        return Archive(source, lambda: archives)
+    arrays = [kind for kind in kinds if isinstance(kind, ArrayType)]
+    return _read_npy(source.contents, arrays, source, is_mapped=mmap_mode == "r" and source.is_whole_file)
 
 
-@rule(numpy.fromfile, limits="binary files, by path", always=True, contiguous=True)
+def _is_small_part(function: Any, source: Source, size: Value) -> bool:
+    """Whether taking so many bytes one by one is cheaper than reading the whole file."""
+    files = [file for file in sample_files(function, source) if isinstance(file, str)]
+    total = max(map(os.path.getsize, files), default=_LIKELY_FILE)
+    return source.is_whole_file and size.interval[0] >= 0 and size.interval[1] * _SLOWER_BY_BYTE < total
+
+
+def _raw(function: Any, file: Any, dtype: Any, count: Any, offset: Any) -> Array:
+    given = numpy.dtype(dtype)
+    kind = checked_dtype(given.newbyteorder("="))
+    start, size = to_ir(offset, INT), ops.maximum(to_ir(count, INT) * kind.itemsize, -1)
+    require(start >= 0, "the offset is negative")
+    if isinstance(file, BinaryFile):
+        file.seek(python_int(start), os.SEEK_CUR)
+        data = to_ir(file.read(python_int(size)))
+    elif _is_small_part(function, source := Source.of(file), size):
+        (data,) = run_helper(_short_window, [TEXT], source.name, start, size)
+    elif (start.const, size.const) == (0, -1):
+        data = source.contents
+    else:  # it has no need of the file's length, which TensorFlow counts in 32 bits
+        (data,) = ops.Kernel("tf.strings.substr({0}, {1}, {2})", can_fail=True)([source.contents, start, size], [TEXT])
+    if kind == BYTE:
+        return fresh(SPLIT_BYTES([data], [(BYTE, [None])])[0])
+    values = fresh(run_helper(_numbers, [(kind, [None])], data, kind)[0])
+    return values if given.isnative else values.byteswap()  # type: ignore[no-any-return]
+
+
+@rule(numpy.fromfile, limits="binary files; a big-endian dtype gives the native one", always=True, contiguous=True)
 def fromfile(file: Any, dtype: Static = float, count: Any = -1, sep: str = "", offset: Any = 0) -> Any:
     if sep:
         raise NotImplementedError("np.fromfile of text")
-    kind, inputs = checked_dtype(dtype), [path_of(file), to_ir(count, INT), to_ir(offset, INT)]
-    require(inputs[2] >= 0, "the offset is negative")
-    kernel = ops.Kernel(f"{{_read_raw}}({{0}}, tf.{kind.name}, {{1}}, {{2}})", (_read_raw,), can_fail=True)
-    return fresh(kernel(inputs, [(kind, [None])])[0])
+    return _raw(numpy.fromfile, file, dtype, count, offset)
+
+
+@rule(numpy.memmap, limits="for reading, in C order", view=True)
+def memmap(filename: Any, dtype: Static = BYTE, mode: str = "r+", offset: Any = 0, shape: Any = None) -> Any:
+    if mode not in ("r", "readonly"):
+        raise NotImplementedError(_WRITES)
+    kind = checked_dtype(dtype)
+    if shape is None:
+        return _raw(numpy.memmap, filename, kind, -1, offset)
+    sizes = to_shape(shape)
+    row = python_int(ops.product(sizes[1:]))
+
+    def rows(first: Value, count: Size) -> Value:
+        start = offset + python_int(first) * row * kind.itemsize
+        values = _raw(numpy.memmap, filename, kind, python_int(count) * row, start)
+        return to_ir(values.reshape(*map(python_int, (to_size(count), *sizes[1:]))))
+
+    return MemoryMap(rows(ops.as_value(0), sizes[0]), rows)
+
+
+from_example = path_of = None  # until rules/PIL/images.py stops importing them

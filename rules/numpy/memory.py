@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy
@@ -14,6 +15,7 @@ from np2tf.ruleapi import (
     Array,
     DType,
     Kind,
+    Model,
     Size,
     Static,
     Value,
@@ -22,6 +24,7 @@ from np2tf.ruleapi import (
     fresh,
     np,
     ops,
+    python,
     require,
     rule,
     to_ir,
@@ -34,8 +37,8 @@ from np2tf_rules.numpy.big_endian import BigEndian, is_big_endian
 from np2tf_rules.numpy.memory_kernels import _joined_bytes
 
 BYTE = numpy.dtype("uint8")
-_JOIN = ops.Kernel("{_joined_bytes}({0})", (_joined_bytes,), core=1)
-_SPLIT = ops.Kernel("tf.io.decode_raw({0}, tf.uint8)")
+JOIN_BYTES = ops.Kernel("{_joined_bytes}({0})", (_joined_bytes,), core=1)
+SPLIT_BYTES = ops.Kernel("tf.io.decode_raw({0}, tf.uint8)")
 
 
 def _bitcast(x: Value, dtype: DType, shape: Sequence[Size]) -> Value:
@@ -93,7 +96,7 @@ def view(self: Any, dtype: Static = None, type: Static = None) -> Any:
 @rule(numpy.ndarray.tobytes, uses="np.frombuffer(a2.tobytes('F'), np.uint8)")
 def tobytes(self: Array, order: str = "C") -> Any:
     data = reinterpreted(to_ir(np.ravel(self, order)), BYTE)
-    return wrap(_JOIN([data], [(STRING, ())])[0])
+    return wrap(JOIN_BYTES([data], [(STRING, ())])[0])
 
 
 @rule(
@@ -108,10 +111,10 @@ def frombuffer(buffer: Any, dtype: Static = float, count: Any = -1, offset: Any 
         data = view(np.ravel(buffer), BYTE)
     elif isinstance(buffer, bytes):
         data = asarray(numpy.frombuffer(buffer, BYTE))
-    elif (source := buffer.ir.made_by(_JOIN)) is not None:
+    elif (source := buffer.ir.made_by(JOIN_BYTES)) is not None:
         data = fresh(source.operands[0])
     else:
-        data = fresh(_SPLIT([buffer.ir], [(BYTE, [None])])[0])
+        data = fresh(SPLIT_BYTES([buffer.ir], [(BYTE, [None])])[0])
     given = numpy.dtype(dtype)
     require((offset >= 0) & (offset <= data.shape[0]), "offset must be within the buffer")
     data = data[offset:]
@@ -179,3 +182,25 @@ def unpackbits(a: Array, axis: int | None = None, count: Any = None, bitorder: s
     return wrap(
         ops.fit(bits, ops.replaced(bits.shape, axis, not_negative(ops.select(wanted < 0, wanted + total, wanted))))
     )
+
+
+@dataclass(frozen=True, eq=False)
+class ByteArray(Model):
+    """It can only be read as an array."""
+
+    _data: Any
+
+    stands_for = bytearray
+
+    def __array__(self) -> Any:
+        return frombuffer(self._data, BYTE).copy()
+
+    def __len__(self) -> Any:
+        return self.__array__().size
+
+
+@rule(bytearray, limits="of run-time bytes, to make an array from", always=True)
+def byte_array(source: Any) -> ByteArray:
+    if python.type_of(source) is not bytes:
+        raise NotImplementedError("a bytearray of anything but bytes")
+    return ByteArray(source)

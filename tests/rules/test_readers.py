@@ -1,20 +1,30 @@
 """Readers give what the real library gives, or fail naming the file."""
 
+import io
 import wave
 
 import cv2
 import keras
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+import skimage.data
+import skimage.io
+import soundfile
 import tensorflow as tf
 from helpers import agrees, assert_same
 from PIL import Image, ImageOps
 from scipy.io import wavfile
 
 import np2tf
+from np2tf_rules.io.image_kernels import _decode_rgb
 
 RANDOM = np.random.default_rng(0)
 PIXELS = RANDOM.integers(0, 256, (19, 26, 4), np.uint8)
+
+
+def app1(body):
+    return b"\xff\xe1" + (len(body) + 2).to_bytes(2, "big") + body
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +50,28 @@ def files(tmp_path_factory):
         exif.update({0x10F: "maker", 0x112: turn})
         colour.save(folder / f"turn{turn}.jpg", exif=exif)
     colour.save(folder / "turn.png", exif=exif)
-    for name in ("RGB.jpg", "RGB.png"):
+    colour.save(folder / "turn.webp", exif=exif)
+    for mode in ("RGB", "RGBA", "L", "P", "1"):
+        (image if mode == "RGBA" else colour).convert(mode).save(folder / f"{mode}.bmp")
+    few = colour.quantize(20)
+    few.save(folder / "P.gif", comment="a comment")
+    few.save(folder / "key.gif", transparency=1)
+    few.save(folder / "moving.gif", save_all=True, append_images=[few.rotate(9)], loop=0)
+    colour.save(folder / "RGB.webp")
+    image.save(folder / "RGBA.webp", lossless=True)
+    colour.save(folder / "key.png", transparency=tuple(PIXELS[0, 0, :3].tolist()))
+    colour.save(
+        folder / "profile.png", icc_profile=Image.open(f"{skimage.data.__path__[0]}/astronaut.png").info["icc_profile"]
+    )
+    jpeg = (folder / "RGB.jpg").read_bytes()
+    (folder / "stray.jpg").write_bytes(jpeg[:20] + b"\0\0" + jpeg[20:] + b"trailer")
+    (folder / "second.jpg").write_bytes(jpeg[:2] + app1(Image.Exif().tobytes()) + app1(exif.tobytes()) + jpeg[2:])
+    (folder / "late.jpg").write_bytes(jpeg[:158] + app1(exif.tobytes()) + jpeg[158:])
+    (folder / "xmp.jpg").write_bytes(
+        jpeg[:20] + app1(b'http://ns.adobe.com/xap/1.0/\0tiff:Orientation="6"') + jpeg[20:]
+    )
+    (folder / "empty.jpg").write_bytes(b"")
+    for name in ("RGB.jpg", "RGB.png", "RGB.bmp", "RGB.webp"):
         (folder / f"cut{name}").write_bytes((folder / name).read_bytes()[:-40])
     return folder
 
@@ -49,7 +80,10 @@ def reads(function, folder, good, bad=(), **options):
     converted = np2tf.auto(lambda path: function(path.decode()), **options)
     traced = tf.function(converted, input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
     for name in good:
-        assert_same(traced(str(folder / name)), function(str(folder / name)))
+        try:
+            assert_same(traced(str(folder / name)), function(str(folder / name)))
+        except AssertionError as error:
+            raise AssertionError(name) from error
     for name in bad:
         with pytest.raises(tf.errors.OpError, match=name):
             traced(str(folder / name))
@@ -58,14 +92,17 @@ def reads(function, folder, good, bad=(), **options):
 
 IMAGES = ["RGB.jpg", "L.jpg", "progressive.jpg", "turn.png", "RGB16.png", *(f"turn{turn}.jpg" for turn in range(1, 9))]
 IMAGES += [f"{mode}.png" for mode in ("RGB", "RGBA", "L", "LA", "1", "P", "P2", "Pkey")]
-UNREADABLE = ["RGB.tif", "CMYK.jpg", "missing.png", "cutRGB.jpg", "cutRGB.png"]
+IMAGES += [f"{mode}.bmp" for mode in ("RGB", "RGBA", "L", "P", "1")]
+IMAGES += ["P.gif", "key.gif", "moving.gif", "RGB.webp", "RGBA.webp", "turn.webp", "key.png", "profile.png", "L16.png"]
+IMAGES += ["stray.jpg", "second.jpg", "late.jpg", "xmp.jpg"]
+UNREADABLE = ["RGB.tif", "missing.png", "empty.jpg", "cutRGB.jpg", "cutRGB.png", "cutRGB.bmp", "cutRGB.webp"]
 
 
 def test_imread(files):
     def read(path):
         return cv2.imread(path), cv2.imread(path, cv2.IMREAD_GRAYSCALE)
 
-    reads(read, files, [*IMAGES, "L16.png"], UNREADABLE)
+    reads(read, files, IMAGES, UNREADABLE)
 
 
 @pytest.mark.parametrize(
@@ -82,7 +119,61 @@ def test_pillow_converts_any_mode(files):
         with Image.open(path) as image:
             return [np.array(image.convert(mode)) for mode in ("RGB", "L", "RGBA")], image.size
 
-    reads(read, files, IMAGES, [*UNREADABLE, "L16.png"])
+    reads(read, files, IMAGES, UNREADABLE)
+
+
+def test_cmyk_is_within_a_level(files):
+    def read(path):
+        return np.stack([cv2.imread(path), np.array(Image.open(path).convert("RGB"))]).astype(int)
+
+    path = str(files / "CMYK.jpg")
+    np.testing.assert_allclose(np2tf.auto(lambda path: read(path.decode()))(tf.constant(path)), read(path), atol=1)
+
+
+def test_a_mode_that_the_code_tests_needs_no_stating(files):
+    def read(path):
+        with open(path, "rb") as file:
+            image = ImageOps.exif_transpose(Image.open(file))
+        was_grey = image.mode == "L"
+        if image.mode != "RGB":
+            image = image.convert("RGB")
+        return np.array(image), image.size, was_grey
+
+    reads(read, files, IMAGES)
+
+
+def test_imdecode_and_any_depth(files, monkeypatch):
+    def read(path):
+        with open(path, "rb") as file:
+            colour = cv2.imdecode(np.asarray(bytearray(file.read()), dtype=np.uint8), cv2.IMREAD_COLOR)
+        return colour, cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH).astype(float)
+
+    good = ["L16.png", "RGB16.png", "turn6.jpg", "RGBA.png"]
+    reads(read, files, good, ["cutRGB.png"], returns={"ANYDEPTH": "uint16[H,W] | uint8[H,W]"})
+
+
+@pytest.mark.parametrize("reader", [skimage.io.imread, plt.imread])
+def test_a_rank_that_the_code_tests_for_needs_no_example(files, reader):
+    def read(path):
+        image = reader(path)
+        if image.ndim == 2:
+            image = np.stack([image] * 3, -1)
+        elif image.shape[2] == 4:
+            image = image[..., :3]
+        return image
+
+    reads(read, files, ["RGB.png", "L.png", "RGBA.png", "P.png"], ["L16.png"], returns={"reader": files / "RGB.png"})
+
+
+def test_a_window_of_an_image_is_decoded_exactly(tmp_path):
+    noise = Image.fromarray(RANDOM.integers(0, 256, (53, 71, 3), np.uint8))
+    for options in ({"subsampling": 2}, {"subsampling": 1, "progressive": True}, {"format": "PNG"}):
+        noise.save(path := tmp_path / "noise.jpg", **options)
+        whole = np.array(Image.open(path))
+        for _ in range(40):
+            (top, bottom), (left, right) = (np.sort(RANDOM.integers(0, size + 1, 2)) for size in whole.shape[:2])
+            found = _decode_rgb(tf.constant(path.read_bytes()), None, (top, left, bottom - top, right - left))
+            np.testing.assert_array_equal(found, whole[top:bottom, left:right])
 
 
 def test_pillow_gives_a_palettes_indices(files):
@@ -91,7 +182,7 @@ def test_pillow_gives_a_palettes_indices(files):
         return np.array(mask), np.asarray(mask.resize((9, 7)))
 
     reads(read, files, ["P.png", "P2.png", "Pkey.png"], ["L.png", "RGB.jpg"], returns={"open": "P"})
-    with pytest.raises(np2tf.ConversionError, match="mode of this image"):
+    with pytest.raises(np2tf.ConversionError, match="returns="):
         reads(read, files, ["P.png"])
 
 
@@ -142,6 +233,52 @@ def test_load(tmp_path):
         reads(lambda path: np.load(path), tmp_path, ["c.npy"], returns={"load": "flaot32[N]"})
 
 
+def test_archives(tmp_path):
+    def load(path):
+        with np.load(path) as data:
+            return data["a"], int(data["n"]), data.get("mask", np.zeros(1, bool)), "b" in data
+
+    np.savez(tmp_path / "stored.npz", a=PIXELS, n=3, mask=PIXELS[0, 0] > 9, names=["x"])
+    np.savez_compressed(tmp_path / "deflated.npz", n=4, a=PIXELS.T)
+    np.savez(tmp_path / "other.npz", b=PIXELS, n=1)
+    (tmp_path / "cut.npz").write_bytes((tmp_path / "stored.npz").read_bytes()[:-9])
+    example = {"load": tmp_path / "stored.npz"}
+    reads(load, tmp_path, ["stored.npz", "deflated.npz"], ["other.npz", "cut.npz"], returns=example)
+
+
+def test_windows_of_files(tmp_path):
+    def load(path):
+        mapped = np.load(path, mmap_mode="r")
+        start = len(mapped) // 3
+        raw = np.memmap(path, np.int16, "r", 128, (40, 3))[start : start + 2]
+        parts = (
+            mapped[start : start + 4, 1],
+            mapped[-1],
+            mapped[99:],
+            mapped.sum(),
+            raw,
+            np.fromfile(path, ">u2", 3, offset=9),
+        )
+        return [np.array(part, int) for part in parts]
+
+    np.save(tmp_path / "c.npy", PIXELS.astype(np.int16))
+    np.save(tmp_path / "f.npy", PIXELS.astype(np.int16).T)
+    reads(load, tmp_path, ["c.npy", "f.npy"], returns={"np.load": "int16[N,M,K]"})
+
+
+def test_an_open_file_keeps_its_place(tmp_path):
+    def flow(path):
+        with open(path, "rb") as file:
+            tag = file.read(4)
+            width, height = np.fromfile(file, np.int32, 2)
+            values = np.fromfile(file, np.float32, width * height).reshape(height, width)
+            file.seek(-1, 2)
+            return tag == b"PIEH", values, file.tell(), len(file.read())
+
+    (tmp_path / "a.flo").write_bytes(b"PIEH" + np.int32([3, 2]).tobytes() + np.arange(7, dtype="f").tobytes())
+    reads(flow, tmp_path, ["a.flo"])
+
+
 def test_each_load_has_its_own_type(tmp_path):
     def load(path):
         signal = np.load(path)
@@ -168,3 +305,19 @@ def test_wav(tmp_path):
         (tmp_path / "float32.wav", ["float32.wav"], ["int32.wav"]),
     ]:
         reads(lambda path: wavfile.read(path), tmp_path, good, bad, returns={"wavfile.read": stated})
+
+
+def test_soundfile_reads_stereo_among_mono(tmp_path):
+    def read(path):
+        sound, rate = soundfile.read(path, dtype="float32")
+        if sound.ndim > 1:
+            sound = sound[:, 1]
+        with open(path, "rb") as file:
+            part, _ = soundfile.read(io.BytesIO(file.read()), 4, start=-6, always_2d=True)
+        return sound, rate, part, soundfile.info(path).frames
+
+    kinds = ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW"]
+    for number, kind in enumerate(kinds):
+        soundfile.write(tmp_path / f"{kind}.wav", RANDOM.uniform(-1, 1, (11, 1 + number % 2)), 8000, kind)
+    names = [f"{kind}.wav" for kind in kinds]
+    reads(read, tmp_path, names[:-1], names[-1:], returns={"sound, rate": "float32[N]"})

@@ -1,0 +1,1 @@
+"""Open files, and what the readers of every library share."""

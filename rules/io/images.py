@@ -1,0 +1,143 @@
+"""An image file, as the readers of OpenCV, Pillow and the libraries built on Pillow see it."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+
+from np2tf.ruleapi import INT, Array, DType, Model, Size, Value, fresh, ops, to_ir, to_size
+from np2tf_rules.io.image_formats import _open_image
+from np2tf_rules.io.image_headers import _image_format, _orientation
+from np2tf_rules.io.image_kernels import _decode_luma, _decode_rgb, _decode_rgba, _palette_indices, _pixels, _upright
+from np2tf_rules.io.kinds import RealFile, branch_on_kind, known_kinds, sample_files, unknown, with_expected
+from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
+
+FORMATS = "JPEG, PNG, BMP, GIF and WebP"
+LIKE_IMAGEIO = "JPEG, PNG, BMP and WebP; the mode comes from real samples or `returns`"
+MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16")
+WORD = numpy.dtype("uint16")
+SHAPES = {"L": (64, 64), "RGB": (64, 64, 3), "RGBA": (64, 64, 4)}  # typical ones
+_PILLOW_NAMES = ("JPEG", "MPO", "PNG", "BMP", "GIF", "WEBP")
+
+# The inputs are a file's bytes and, for the second, its orientation. The helper also takes a `window=`.
+DECODE_RGB = ops.Kernel("{_decode_rgb}({0})", (_decode_rgb,), can_fail=True)
+DECODE_UPRIGHT_RGB = ops.Kernel("{_decode_rgb}({0}, {1})", (_decode_rgb,), can_fail=True)
+
+
+def refuse_other_formats(function: Any, source: Source, also: Sequence[str] = ()) -> None:
+    """Now, if the samples show one, and not in the middle of an epoch."""
+    if importlib.util.find_spec("PIL") is None:
+        return
+    from PIL import Image
+
+    for file in sample_files(function, source):
+        try:
+            with Image.open(file) as image:
+                form = image.format
+        except (OSError, ValueError, Image.DecompressionBombError):
+            continue  # a bad sample is for the run to report
+        if form not in _PILLOW_NAMES or form in also:
+            raise NotImplementedError(f"{file} is a {form} file, which `{function.__name__}` cannot read in a graph")
+
+
+@dataclass(frozen=True, eq=False)
+class ImageFile(Model):
+    """`contents` are ready to decode. The sizes come from the header, and are those after the `turn`, if any."""
+
+    source: Source
+    contents: Value
+    mode: Value
+    height: Value
+    width: Value
+    turn: Value | None = None
+
+    @staticmethod
+    def open(source: Source, reader: str, clips: bool = False) -> ImageFile:
+        outputs = [TEXT, TEXT, (INT, []), (INT, [])]
+        options = {"clips": True} if clips else {}
+        contents, mode, *sizes = run_helper(_open_image, outputs, source.contents, source.name, reader, **options)
+        height, width = (ops.clip(size, 1, 2**31 - 1) for size in sizes)
+        return ImageFile(source, contents, mode, height, width)
+
+    @property
+    def format(self) -> Value:
+        return run_helper(_image_format, [TEXT], self.source.contents)[0]
+
+    def orientation(self, opencv: bool) -> Value:
+        return run_helper(_orientation, [(INT, [])], self.source.contents, self.source.name, opencv=opencv)[0]
+
+    def turned(self, turn: Value) -> ImageFile:
+        height, width = ops.select(turn > 4, self.width, self.height), ops.select(turn > 4, self.height, self.width)
+        return ImageFile(self.source, self.contents, self.mode, height, width, turn)
+
+    def with_contents(self, contents: Value) -> ImageFile:
+        return ImageFile(self.source, contents, self.mode, self.height, self.width, self.turn)
+
+    def _type(self, channels: int, dtype: DType) -> list[tuple[DType, Sequence[Size | None]]]:
+        return [(dtype, [to_size(self.height), to_size(self.width), channels])]
+
+    def _decoded(self, helper: Any, channels: int, dtype: DType, *args: object) -> Array:
+        if self.turn is None:
+            return fresh(run_helper(helper, self._type(channels, dtype), self.contents, *args)[0])
+        (stored,) = run_helper(helper, [(dtype, [None, None, channels])], self.contents, *args)
+        return fresh(run_helper(_upright, self._type(channels, dtype), stored, self.turn)[0])
+
+    def pixels(self, channels: int, dtype: DType = BYTE) -> Array:
+        """As libjpeg and libpng convert them, with an axis of channels, in RGB order."""
+        if (channels, dtype) != (3, BYTE):
+            return self._decoded(_pixels, channels, dtype, channels, dtype)
+        if self.turn is None:
+            return fresh(DECODE_RGB([self.contents], self._type(3, BYTE))[0])
+        return fresh(DECODE_UPRIGHT_RGB([self.contents, self.turn], self._type(3, BYTE))[0])
+
+    def in_mode(self, mode: str) -> Array:
+        """With an axis of channels. Pillow converts any file to L, RGB and RGBA; another mode must be its own."""
+        if mode == "L":
+            return self._decoded(_decode_luma, 1, BYTE, self.mode)
+        if mode in ("RGBA", "LA"):
+            pixels = self._decoded(_decode_rgba, 4, BYTE, self.source.name)
+            return pixels if mode == "RGBA" else pixels[..., ::3]  # type: ignore[no-any-return]
+        if mode == "P":
+            return self._decoded(_palette_indices, 1, BYTE, self.source.name)
+        if mode not in ("RGB", "1", "I;16"):
+            raise NotImplementedError(f"the pixels of an image of mode {mode}; convert it to RGB first")
+        return self.pixels(3 if mode == "RGB" else 1, WORD if mode == "I;16" else BYTE)
+
+
+def mode_of(file: RealFile) -> str:
+    from PIL import Image
+
+    with Image.open(file) as image:
+        return str(image.mode)
+
+
+def known_modes(function: Any, source: Source) -> list[str]:
+    modes = known_kinds(function, source, lambda text: text if text in MODES else None, mode_of)
+    if others := [mode for mode in modes if mode not in MODES]:
+        raise NotImplementedError(f"images of mode {others[0]}")
+    return modes
+
+
+def read_with_pillow(
+    function: Any, image: ImageFile, found: Value, modes: Sequence[str], converts: Mapping[str, str]
+) -> Array:
+    """`np.array(Image.open(file))`, for a library that first converts some modes. `found` is the file's mode."""
+    if not modes:
+        raise unknown(function, "RGB")
+    modes = with_expected([converts.get(mode, mode) for mode in modes], SHAPES, image.mode)
+    kinds = {mode: converts.get(mode, mode) for mode in MODES if converts.get(mode, mode) in modes}
+    contents, mode = branch_on_kind(image.contents, found, kinds, image.source)
+    pixels = image.with_contents(contents).in_mode(mode)
+    pixels = pixels[..., 0] if pixels.dims[2] == 1 else pixels
+    return pixels > 0 if mode == "1" else pixels  # type: ignore[no-any-return]
+
+
+def read_like_imageio(function: Any, file: Any) -> Array:
+    image = ImageFile.open(source := Source.of(file), "pillow")
+    refuse_other_formats(function, source, also=["GIF"])  # it has an axis of frames
+    found = ops.select(ops.equal(image.format, to_ir("GIF")), to_ir("a GIF"), image.mode)
+    return read_with_pillow(function, image, found, known_modes(function, source), {"P": "RGB"})

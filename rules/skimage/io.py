@@ -1,0 +1,22 @@
+"""skimage.io.imread."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import skimage.color
+import skimage.io
+
+from np2tf.ruleapi import call, require, rule
+from np2tf_rules.io.images import LIKE_IMAGEIO, read_like_imageio
+
+
+@rule(skimage.io.imread, limits=LIKE_IMAGEIO, always=True)
+def imread(fname: Any, as_gray: bool = False) -> Any:
+    pixels = read_like_imageio(skimage.io.imread, fname)
+    if pixels.dims[2:] == (2,):
+        problem = "scikit-image takes the rows of so low an image for its channels"
+        require((pixels.shape[0] < 3) | (pixels.shape[0] > 4), problem, NotImplementedError)
+    if not as_gray or pixels.ndim == 2:
+        return pixels
+    return call(skimage.color.rgb2gray, call(skimage.color.rgba2rgb, pixels) if pixels.dims[2] == 4 else pixels)
