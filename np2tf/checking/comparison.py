@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from np2tf import trees
-from np2tf.checking.rounding import largest
 from np2tf.checking.subject import Difference, as_leaf
 
 TOLERANCES = {2: 4e-3, 4: 1e-5, 8: 1e-10}  # by the width in bytes of the narrowest float on the way
@@ -83,9 +83,31 @@ def _wide(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
 def _distance(first: np.ndarray[Any, Any], second: np.ndarray[Any, Any]) -> Any:
     """0 between equal infinities or two NaNs, and infinite where only one side is finite."""
     with np.errstate(all="ignore"):
-        same = (first == second) | (np.isnan(first) & np.isnan(second))
-        distance = np.nan_to_num(np.abs(_wide(first) - _wide(second)), nan=np.inf, posinf=np.inf)
-    return np.where(same, 0, np.maximum(distance, first.dtype.kind in "biu" and second.dtype.kind in "biu"))
+        distance = np.abs(_wide(first) - _wide(second))
+    if first.dtype.kind in "biu" and second.dtype.kind in "biu":
+        return np.maximum(distance, first != second)  # floats cannot tell large neighbours apart
+    if np.isfinite(distance).all():
+        return distance
+    same = (first == second) | (np.isnan(first) & np.isnan(second))
+    return np.where(same, 0, np.nan_to_num(distance, nan=np.inf, posinf=np.inf))
+
+
+def _finite(sizes: Any) -> Any:
+    return sizes if np.isfinite(sizes).all() else np.nan_to_num(sizes, nan=0, posinf=0)
+
+
+def _require_none(pair: Pair, wrong: Any) -> None:
+    if wrong.any():
+        at = tuple(map(int, np.argwhere(wrong)[0]))
+        where = f"{pair.path} at {list(at)}" if at else pair.path
+        count = f" ({wrong.sum()} of {wrong.size} elements differ)" if wrong.size > 1 else ""
+        raise Difference(f"{where} is {pair.got[at]!s}, but the original gives {pair.wanted[at]!s}{count}")
+
+
+def require_no_new_nan(pair: Pair) -> None:
+    """No rounding excuses a NaN or an infinity that the original does not give."""
+    if pair.got.dtype.kind in "fc" and not pair.wanted.dtype.hasobject:
+        _require_none(pair, ~np.isfinite(pair.got) & (_distance(pair.wanted, pair.got) > 0))
 
 
 def value_error(pair: Pair, tolerance: float, library: float, nudged: Sequence[Any] = ()) -> float:
@@ -97,20 +119,19 @@ def value_error(pair: Pair, tolerance: float, library: float, nudged: Sequence[A
     wanted, got = pair.wanted, pair.got
     allowed: Any
     scale: Any
+    if wanted.dtype == got.dtype and np.array_equal(wanted, got):
+        return 0.0
     if wanted.dtype.hasobject or got.dtype.hasobject:
         distance, allowed, scale = np.asarray(wanted != got), 0.0, 1.0
     else:
-        distance, sizes = _distance(wanted, got), np.nan_to_num(np.abs(_wide(wanted)), nan=0, posinf=0)
+        distance, sizes = _distance(wanted, got), _finite(np.abs(_wide(wanted)))
         scale = sizes + (sizes / max(sizes.size, 1)).sum()
-        allowed = library * largest(wanted)
+        allowed = library * sizes.max(initial=0)
         if wanted.dtype.kind in "fc":  # TensorFlow flushes the smallest floats to zero
             allowed = allowed + tolerance * scale + float(np.finfo(got.dtype).tiny if got.dtype.kind in "fc" else 0)
         if nudged:
-            allowed = allowed + 3 * np.max([_distance(wanted, other) for other in nudged], axis=0)
-    wrong = distance > allowed
-    if wrong.any():
-        at = tuple(map(int, np.argwhere(wrong)[0]))
-        where = f"{pair.path} at {list(at)}" if at else pair.path
-        count = f" ({wrong.sum()} of {wrong.size} elements differ)" if wrong.size > 1 else ""
-        raise Difference(f"{where} is {got[at]!s}, but the original gives {wanted[at]!s}{count}")
+            allowed = allowed + 3 * functools.reduce(np.maximum, (_finite(_distance(wanted, x)) for x in nudged))
+            may_be_finite = functools.reduce(np.logical_or, map(np.isfinite, nudged))
+            allowed = np.where(~np.isfinite(wanted) & may_be_finite & np.isfinite(got), np.inf, allowed)
+    _require_none(pair, distance > allowed)
     return float(np.max(distance / np.maximum(scale, 1e-300), initial=0)) if not nudged else 0.0

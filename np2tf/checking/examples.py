@@ -5,23 +5,25 @@ from __future__ import annotations
 import glob
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from hypothesis.strategies import SearchStrategy
 
 from np2tf import trees
+from np2tf.api.arguments import unwrapped
+from np2tf.api.examples import first_indices
+from np2tf.api.indexed import is_indexed
+from np2tf.api.sources import first_samples
 from np2tf.checking.inputs import Leaf, drawn
-from np2tf.checking.subject import as_leaf
+from np2tf.checking.subject import Subject, as_leaf
 from np2tf.project.inputs import parse_input, parse_type
 from np2tf.project.mistakes import bad_input
-from np2tf.signature import Spec
+from np2tf.signature import Kind, Options, Spec
 
-_FORMS = (
-    "give a Dataset, arrays with one row for each sample, a list of samples, a strategy, or a type like 'uint8[H,W]'"
-)
+_FORMS = "give any source that `pipeline` takes, a strategy, or a type like 'uint8[H,W]'"
 
 
 def leaf_of(examples: Sequence[Any], name: str) -> Leaf:
@@ -54,23 +56,55 @@ def _rows(array: Any, count: int) -> list[Any]:
     return [array[row, ...] for row in range(min(len(array), count))]
 
 
-def arguments_from(examples: Any, count: int, seed: int) -> tuple[Any, ...]:
+def given(function: Any, examples: Any, count: int, seed: int = 0, **options: Any) -> tuple[Subject, list[Leaf]]:
+    """A live function, and examples in any form that `np2tf.check` takes. The options are those of `np2tf.auto`."""
+    if examples is None and is_indexed(function):
+        return of_dataset(function, unwrapped(function.__getitem__, **options)[1], count)
+    function, chosen = unwrapped(function, **options)
+    arguments = arguments_from(examples, count, seed, function)
+    subject = Subject(function, trees.map_leaves(lambda leaf: leaf.spec, arguments), {}, chosen)
+    leaves = trees.leaves(arguments)
+    return subject.learning_from([leaf.examples for leaf in leaves]), leaves
+
+
+def of_dataset(dataset: Any, options: Options, count: int) -> tuple[Subject, list[Leaf]]:
+    """An object with `__len__` and `__getitem__`, at indices from its first to its last."""
+    if not len(dataset):
+        raise bad_input("the dataset is empty")
+    options = replace(options, examples=first_indices(len(dataset)))
+    indices = np.unique(np.linspace(0, len(dataset) - 1, count).astype(np.int64))
+    spec = Spec(indices.dtype, (), Kind.PYTHON)
+    return Subject(dataset.__getitem__, (spec,), {}, options, dataset), [Leaf(spec, examples=_rows(indices, count))]
+
+
+def arguments_from(examples: Any, count: int, seed: int, function: Any = None) -> tuple[Any, ...]:
     """The positional arguments, as trees of Leaf. A sample is unpacked as `Dataset.map` would."""
     if isinstance(examples, (str, os.PathLike)) and os.fspath(examples).lower().endswith((".npy", ".npz")):
         return tuple(read_examples(f"sample={os.fspath(examples)}", count).values())
-    if isinstance(examples, tf.data.Dataset):
-        samples = list(examples.take(count).as_numpy_iterator())
-    elif isinstance(examples, SearchStrategy):
-        samples = drawn(examples, count, seed)
-    elif isinstance(examples, (tuple, dict, str, np.ndarray)) or tf.is_tensor(examples):
+    if _has_types(examples):
         return _unpacked(_columns(examples, count))
-    elif hasattr(examples, "__iter__"):
-        samples = list(itertools.islice(examples, count))
-    else:
-        raise bad_input(f"a {type(examples).__name__} does not give examples", _FORMS)
+    samples = (
+        drawn(examples, count, seed) if isinstance(examples, SearchStrategy) else _first(examples, count, function)
+    )
     if not samples:
         raise bad_input("there are no examples", _FORMS)
     return _unpacked(_transposed(samples, "the sample"))
+
+
+def _has_types(examples: Any) -> bool:
+    if isinstance(examples, (tuple, dict)):
+        return any(map(_has_types, (trees.children(examples) or {}).values()))
+    return isinstance(examples, str)
+
+
+def _first(source: Any, count: int, function: Any) -> list[Any]:
+    """As `pipeline` reads a source. Any other iterable of samples will do too."""
+    try:
+        return first_samples(source, count, function)
+    except (TypeError, ValueError) as error:
+        if isinstance(source, (tuple, dict)) or hasattr(source, "__array__") or not isinstance(source, Iterable):
+            raise bad_input(str(error), _FORMS) from None
+        return list(itertools.islice(source, count))
 
 
 def _unpacked(tree: Any) -> tuple[Any, ...]:

@@ -8,14 +8,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from np2tf.checking.code import converted, of_file
 from np2tf.checking.examples import read_examples
 from np2tf.checking.inputs import Leaf
-from np2tf.checking.replay import leeway_for
+from np2tf.checking.judging import leeway_for
 from np2tf.checking.report import Report
-from np2tf.checking.session import Code, Effort, run_check
+from np2tf.checking.session import Effort, run_check
 from np2tf.checking.subject import Subject, as_leaf
-from np2tf.compiler import render_module
-from np2tf.emit.source import load
 from np2tf.project.inputs import Input
 from np2tf.project.mistakes import bad_input, describe
 from np2tf.project.output import read_generated
@@ -39,12 +38,11 @@ def check_target(
         for name, spec in zip(subject.names, subject.specs)
     ]
     if against is None:
-        source = render_module([target.compiled], unit.file.name)
-        code = Code(target.name, source, lambda: load(source))
+        code = converted(subject, target.compiled, unit.file.name)
     elif (text := read_generated(against)) is None:
         raise bad_input(f"{against} does not exist", f"write it with `np2tf convert {unit.file}`")
     else:
-        code = Code(target.name, text, lambda: _imported(against, text))
+        code = of_file(target.name, text, lambda: _imported(against, text))
     report = run_check(subject, leaves, code, leeway_for(target.compiled, target.options, tolerance), effort)
     report.file = report.file or str(unit.file)
     return report

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ import tensorflow as tf
 
 from np2tf import trees
 from np2tf.checking.subject import Case, Subject, as_leaf
+from np2tf.errors import ConversionError
+
+plain = tf.autograph.experimental.do_not_convert
 
 
 class GraphError(Exception):
@@ -25,52 +29,86 @@ def seed_parameter(function: Callable[..., Any]) -> inspect.Parameter | None:
 
 
 class MappedFunction:
-    def __init__(self, subject: Subject, function: Callable[..., Any], batched: bool, seeded: bool = True) -> None:
+    def __init__(
+        self,
+        subject: Subject,
+        function: Callable[..., Any],
+        batched: bool,
+        seeded: bool = True,
+        held: Sequence[Any] = (),
+    ) -> None:
+        """`held` are tensors that the function takes before each sample."""
         self._batched = batched
         pending: list[Any] = []  # TensorFlow keeps the callback that reads it, which so must not hold `self`
         self._pending = pending
         self._structure: Any = None
-        lead = [None] * batched
-        shapes = [[*lead, *(size if isinstance(size, int) else None for size in spec.shape)] for spec in subject.specs]
-        dtypes = [tf.int64, *(tf.as_dtype(spec.dtype) for spec in subject.specs)]
+        specs = [tf.TensorSpec([None] * batched, tf.int64), *tensor_specs(subject, batched)]
         seed = seed_parameter(function) if seeded else None
 
         def fetch(_: Any) -> tuple[Any, ...]:
-            tensors = tf.numpy_function(lambda: pending, [], dtypes)
-            return tuple(map(tf.ensure_shape, tensors, [lead, *shapes]))
+            return from_python(lambda: pending, [], specs)
 
         def apply(seeds: Any, *tensors: Any) -> tuple[Any, ...]:
             args, kwargs = subject.filled(tensors)
-            self._structure = function(*args, **kwargs, **({seed.name: seeds} if seed else {}))
+            self._structure = function(*held, *args, **kwargs, **({seed.name: seeds} if seed else {}))
             return (seeds, *filter(tf.is_tensor, trees.leaves(self._structure)))
 
         options = tf.data.Options()  # nothing may run ahead of the case at hand
         options.autotune.enabled = options.experimental_optimization.inject_prefetch = False
         options.experimental_optimization.map_parallelization = False
-        plain = tf.autograph.experimental.do_not_convert
-        try:
+        with failures():
             dataset = tf.data.Dataset.from_tensors(0).repeat().map(plain(fetch)).map(plain(apply))
             self._iterator = iter(dataset.with_options(options))
-        except Exception as error:  # whatever the code under test raises is a finding
-            raise GraphError(f"{type(error).__name__}: {error}") from error
+        self.has_fixed_shapes = all(spec.shape.is_fully_defined() for spec in dataset.element_spec)
 
     def __call__(self, cases: Sequence[Case]) -> list[Any]:
         """Each case's result, as a tree of arrays. Per sample there is one case."""
         columns = zip(*((np.array(case.seed, np.int64), *case.sample) for case in cases))
         self._pending[:] = [np.stack(column) if self._batched else column[0] for column in columns]
-        try:
-            arrays = [as_leaf(tensor.numpy()) for tensor in next(self._iterator)[1:]]
-        except tf.errors.OpError as error:
-            raise GraphError(_gist(error.message)) from error
-        if not self._batched:
-            return [self._rebuilt(arrays)]
-        if any(array.shape[:1] != (len(cases),) for array in arrays):
-            raise GraphError(f"a batch of {len(cases)} rows gives the shapes {[array.shape for array in arrays]}")
-        return [self._rebuilt([array[row, ...] for array in arrays]) for row in range(len(cases))]
+        with failures():
+            tensors = iter(next(self._iterator)[1:])
+        result = trees.map_leaves(lambda leaf: next(tensors) if tf.is_tensor(leaf) else leaf, self._structure)
+        return rows_of(result, len(cases)) if self._batched else [as_arrays(result)]
 
-    def _rebuilt(self, arrays: Sequence[Any]) -> Any:
-        rest = iter(arrays)
-        return trees.map_leaves(lambda leaf: next(rest) if tf.is_tensor(leaf) else leaf, self._structure)
+
+def tensor_specs(subject: Subject, batched: bool = False) -> list[Any]:
+    shapes = ([size if isinstance(size, int) else None for size in spec.shape] for spec in subject.specs)
+    return [tf.TensorSpec([None] * batched + shape, spec.dtype) for shape, spec in zip(shapes, subject.specs)]
+
+
+def from_python(function: Callable[..., Any], inputs: Sequence[Any], specs: Sequence[Any]) -> tuple[Any, ...]:
+    tensors = tf.numpy_function(function, inputs, [spec.dtype for spec in specs])
+    return tuple(tf.ensure_shape(tensor, spec.shape) for tensor, spec in zip(tf.nest.flatten(tensors), specs))
+
+
+def as_arrays(result: Any) -> Any:
+    return trees.map_leaves(lambda leaf: as_leaf(leaf.numpy()) if tf.is_tensor(leaf) else leaf, result)
+
+
+def rows_of(batch: Any, count: int) -> list[Any]:
+    """Each row's result, as a tree of arrays."""
+    batch = as_arrays(batch)
+    shapes = [leaf.shape for leaf in trees.leaves(batch) if isinstance(leaf, np.ndarray)]
+    if any(shape[:1] != (count,) for shape in shapes):
+        raise GraphError(f"a batch of {count} rows gives the shapes {shapes}")
+
+    def row(number: int) -> Any:
+        return trees.map_leaves(lambda leaf: leaf[number, ...] if isinstance(leaf, np.ndarray) else leaf, batch)
+
+    return list(map(row, range(count)))
+
+
+@contextmanager
+def failures() -> Iterator[None]:
+    """Whatever the code under test raises is a finding."""
+    try:
+        yield
+    except (GraphError, ConversionError):
+        raise
+    except tf.errors.OpError as error:
+        raise GraphError(_gist(error.message)) from error
+    except Exception as error:
+        raise GraphError(f"{type(error).__name__}: {error}") from error
 
 
 def _gist(message: str) -> str:

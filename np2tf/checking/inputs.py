@@ -33,6 +33,7 @@ _FLOAT_RANGES = ((0.0, 1.0), (-1.0, 1.0), (0.0, 255.0), (-4.0, 4.0))
 _WIDE_INTEGER_RANGES = ((0, 9), (0, 1), (0, 4), (0, 99), (-5, 300))  # the type's own ends would be taken for sizes
 _LADDER = (8, 3, 16, 1, 32, 2, 48, 64, 128, 256, 512, 1024, 4096, 16000, 48000)
 _MOST_ELEMENTS, _MOST_SIZINGS, _MOST_AIMS = 1_000_000, 7, 60
+_LARGE = 100_000  # elements of a sample, past which every optimisation is on
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,27 @@ class Inputs:
                     if base not in (8, 32, 256):
                         break
         self._sizings = working or [dict.fromkeys(unknown, _LADDER[0])]
+
+    def fixed_shapes(self, is_affordable: Callable[[Sample], bool]) -> list[list[tuple[int, ...]]]:
+        """Shapes for the leaves, where the types leave sizes open: small ones, and the largest that are affordable."""
+        if any(len({example.shape for example in leaf.examples}) > 1 for leaf in self._leaves):
+            return []  # a pipeline over these has no fixed size either
+        names = self._unknown_sizes()
+        small = self._sizings[0]
+        large = max(self._sizings, key=lambda sizes: (len(set(sizes.values())) > 1, sum(sizes.values())))
+
+        def sample(sizes: Sizes) -> Sample:
+            return self._sample(sizes, [("spread", 0)] * len(self._leaves), (), 0)
+
+        growing = [names, *([name] for name in names if len(names) > 1)]  # sizes that must be equal grow together
+        while names and growing and sum(array.size for array in sample(large)) < _LARGE:
+            larger = {name: size * 2 if name in growing[0] else size for name, size in large.items()}
+            if is_affordable(sample(larger)):
+                large, growing = larger, growing if len(growing[0]) > 1 else [*growing[1:], growing[0]]
+            else:
+                growing = growing[1:]
+        found = dict.fromkeys(tuple(array.shape for array in sample(sizes)) for sizes in (small, large))
+        return [list(shapes) for shapes in found if list(shapes) != [leaf.spec.shape for leaf in self._leaves]]
 
     def _unknown_sizes(self) -> list[Any]:
         names = [
@@ -197,7 +219,7 @@ def _shares(style: str, shape: tuple[int, ...], rng: Any) -> Any:
     if style == "sparse":
         return np.where(rng.random(shape) < 0.1, spread, rng.choice([0, 0.5]))
     if style == "constant":
-        return np.full(shape, rng.choice([0, 1, 0.5, rng.random()]))
+        return np.full(shape, rng.choice([0, 1, 0.5, rng.integers(8) / 8]))  # whose sums are exact in any order
     return np.sort(spread, axis=None).reshape(shape) if style == "ramp" else spread
 
 

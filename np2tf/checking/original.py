@@ -23,14 +23,14 @@ import tensorflow as tf
 from np2tf import trees
 from np2tf.checking.instrument import Instrumented, Site
 from np2tf.checking.random_calls import replayed
-from np2tf.checking.rounding import Nudger, float_dtype, is_inexact
+from np2tf.checking.rounding import Nudger, float_dtype, is_inexact, own_error
 from np2tf.checking.stand_ins import STAND_INS
 from np2tf.checking.subject import Difference, Sample, Subject
 from np2tf.checking.tape import Endless, Tape
 from np2tf.frontend.attributes import is_users
 from np2tf.staging.dispatch import unbound
 from np2tf.staging.draws import replaying
-from np2tf.staging.registry import find_rule, library_of
+from np2tf.staging.registry import find_rule
 
 _NEEDS_CALLERS_FRAME = (super, locals, globals, vars, dir, eval, exec)
 _NUMBERS = (int, float, np.integer, np.floating)
@@ -48,6 +48,7 @@ class Run:
     is_deliberate: bool = False  # the error is from the user's own `raise` or `assert`
     difference: str = ""  # in the draws
     precision: np.dtype[Any] = np.dtype("float64")  # the narrowest float on the way
+    steps: int = 0  # calls and operators in the user's code
     tolerance: float = 0  # the largest that a rule on the way declares
     margins: list[tuple[tuple[int, int], float]] = field(default_factory=list)  # left minus right of comparisons
     thresholds: dict[tuple[int, int], float] = field(default_factory=dict)  # scalars that were compared with
@@ -59,13 +60,21 @@ class Original:
         self._subject, self._code = subject, Instrumented(self)
         self._run: Run | None = None
         self._left: dict[int, Any] = {}
+        self._takes_tensors = False  # as the body of a `tf.py_function` does, or a function that is mapped
 
     @property
     def sites(self) -> list[Site]:
         return self._code.sites
 
     def run(self, sample: Sample, tape: Tape, nudge: Nudger | None = None) -> Run:
-        args, kwargs = self._subject.arguments(sample)
+        run = self._watched(sample, tape, nudge)
+        if not self._takes_tensors and _asks_for_tensor(run.error):
+            self._takes_tensors = True
+            run = self._watched(sample, tape.rewound(), nudge)
+        return run
+
+    def _watched(self, sample: Sample, tape: Tape, nudge: Nudger | None) -> Run:
+        args, kwargs = self._subject.arguments(sample, self._takes_tensors)
         run = Run(tape, nudge)
         with replaying(tape), self._code, _contained():
             self._run = run
@@ -91,7 +100,7 @@ class Original:
             np.random.seed(seed % 2**32)
             random.seed(seed)
             for _ in range(calls):
-                args, kwargs = self._subject.arguments(sample)
+                args, kwargs = self._subject.arguments(sample, self._takes_tensors)
                 yield self._subject.function(*args, **kwargs)
 
     def _is_deliberate(self, error: Exception) -> bool:
@@ -128,6 +137,7 @@ class Original:
     def callee(self, function: Any, site: int) -> Any:
         if self._run is None or any(function is special for special in _NEEDS_CALLERS_FRAME):
             return function
+        self._run.steps += 1
         if isinstance(function, functools.partial):
             if getattr(function.func, "__self__", None) is self:  # it has been through here already
                 return function
@@ -162,11 +172,9 @@ class Original:
         self._note_precision(result)
         share = rule.tolerance if rule else 0
         run.tolerance = max(run.tolerance, share)
-        is_reduction = library_of(function) == "tensorflow" and str(getattr(function, "__name__", "")).startswith(
-            "reduce_"
-        )
-        if run.nudge and "out" not in kwargs and (share or is_reduction or is_inexact(function, args)):
-            return run.nudge(result, getattr(function, "__name__", ""), (*receiver, *args), share)
+        if run.nudge and "out" not in kwargs and (share or is_inexact(function, args)):
+            known = own_error(member, (*receiver, *args), kwargs, result)
+            return run.nudge(result, getattr(function, "__name__", ""), (*receiver, *args), share, known)
         return result
 
     def _callback(self, value: Any, site: int) -> Any:
@@ -177,7 +185,10 @@ class Original:
         return self.callee(value, site) if rule is not None and rule.draws else value
 
     def computed(self, value: Any, inexact: bool) -> Any:
-        if self._run is None or self._run.nudge is None:
+        if self._run is None:
+            return value
+        self._run.steps += 1
+        if self._run.nudge is None:
             return value
         return self._run.nudge(value, "pow") if inexact or self._subject.options.float32 else value
 
@@ -197,6 +208,11 @@ class Original:
         if self._run is not None:
             self._run.branches.add((site, outcome))
         return outcome
+
+
+def _asks_for_tensor(error: Exception | None) -> bool:
+    is_missing = isinstance(error, AttributeError) and isinstance(error.obj, (np.ndarray, np.generic, bytes, tuple))
+    return is_missing and any(hasattr(own, getattr(error, "name", "")) for own in (tf.constant(0), tf.TensorShape([])))
 
 
 def _number(value: Any) -> float | None:

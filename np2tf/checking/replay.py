@@ -1,114 +1,105 @@
-"""Runs generated code with its draws recorded, then the original on those draws, and compares the two."""
+"""Runs generated code with its draws recorded, then the original and every other form of the code on those draws."""
 
 from __future__ import annotations
 
 import collections
-import inspect
-import types
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from np2tf import trees
-from np2tf.checking.comparison import TOLERANCES, Leeway, Pair, pairs, value_error
+from np2tf.checking.code import Code
+from np2tf.checking.comparison import Leeway
 from np2tf.checking.graphs import GraphError, MappedFunction
-from np2tf.checking.original import Original, Run
-from np2tf.checking.recording import Draw, Recorder
-from np2tf.checking.rounding import Nudger
+from np2tf.checking.judging import IN_A_BATCH, PER_SAMPLE, Side, Trial, judged, leeway_for
+from np2tf.checking.original import Original
+from np2tf.checking.pipelines import SteeredPipeline
+from np2tf.checking.playback import Form, SteeredFunction, compatible
+from np2tf.checking.recording import Recorder
 from np2tf.checking.steering import MODES
-from np2tf.checking.subject import Case, Difference, Steering, Subject, as_leaf
+from np2tf.checking.subject import Case, Steering, Subject, as_leaf
 from np2tf.checking.tape import Tape
-from np2tf.compiler import Compiled, compile_function, render_module
+from np2tf.compiler import compile_function, render_module
 from np2tf.emit.source import load
 from np2tf.signature import Options, Spec
 
-_NUDGES, _FUSED_ROWS = 12, 12
 _BITS_COMPARED = 2048  # of each draw
 
 
-@dataclass(frozen=True)
-class Side:
-    """One way to run the TensorFlow code. `fused` runs the file untouched, on the draws that its twin records."""
-
-    batched: bool
-    fused: bool = False
-
-    def __str__(self) -> str:
-        return ("in a batch" if self.batched else "per sample") + (", with XLA" if self.fused else "")
-
-
-@dataclass
-class Trial:
-    """What became of one case."""
-
-    case: Case
-    side: Side
-    run: Run
-    got: Any = None
-    failure: str = ""  # the TensorFlow code's error
-    difference: str = ""
-    error: float = 0  # the largest, as a share of the scale
-    is_borderline: bool = False  # it agrees only once the original's rounding is nudged
-    company: Sequence[Case] = ()  # the whole batch
-
-
 class Replayer:
-    def __init__(self, subject: Subject, load: Callable[[], types.ModuleType], name: str, leeway: Leeway) -> None:
-        """`load` gives a new copy of the module each time."""
-        self.subject, self.original, self.leeway, self._name = subject, Original(subject), leeway, name
-        self.untouched, self._recorded = load(), load()
-        self.is_fused = any(getattr(value, "_jit_compile", False) for value in vars(self.untouched).values())
-        self._recorder = Recorder(self._recorded)
-        self._graphs: dict[Side, MappedFunction] = {}
-        self._fused_shapes: set[Any] = set()
+    """A draw is a function of the sample's seed, alike in every form of the code. So one recording serves them all."""
+
+    def __init__(
+        self, subject: Subject, code: Code, leeway: Leeway, with_xla: bool = True, with_batches: bool = True
+    ) -> None:
+        self.subject, self.code, self.original, self.leeway = subject, code, Original(subject), leeway
+        module = code.load()
+        self._recorder = Recorder(module)
+        self._recorded = MappedFunction(subject, getattr(module, code.name), batched=False, held=code.held)
+        self._with_xla = with_xla
+        self._has_batch = with_batches and not code.held and hasattr(module, f"{code.name}_batch")
+        self._forms: dict[Side, Form] | None = None
         self._audited: collections.Counter[str] = collections.Counter()
-        self._seeds: dict[tuple[bool, int], int] = {}  # by the first bits drawn
-
-    def function(self, side: Side) -> Any:
-        return getattr(self.untouched if side.fused else self._recorded, self._name + "_batch" * side.batched, None)
-
-    def graph(self, side: Side) -> MappedFunction:
-        if side not in self._graphs:
-            self._graphs[side] = MappedFunction(self.subject, self.function(side), side.batched)
-        return self._graphs[side]
+        self._seeds: dict[int, int] = {}  # by the first bits drawn
 
     def trials(self, cases: Sequence[Case]) -> list[Trial]:
-        """Each case on every side. Those that work per sample, and have like shapes, also run as batches."""
-        trials = [trial for case in cases for trial in self.run([case], Side(batched=False))]
-        if any(trial.difference for trial in trials):
-            return trials
-        groups, has_batch = batches(trials), self.function(Side(batched=True)) is not None
-        trials += [trial for group in groups if has_batch for trial in self.run(group, Side(batched=True))]
-        for group in groups if self.is_fused else ():
-            free = [case for case in group if case.steering == Steering()][:_FUSED_ROWS]
-            shapes = tuple(array.shape for array in group[0].sample)
-            is_new = shapes not in self._fused_shapes  # XLA compiles again for each shape, so only two are tried
-            if free and (not is_new or len(self._fused_shapes) < 2):
-                self._fused_shapes.add(shapes)
-                each = free if _reaches_xla(self.function(Side(False, True)), vars(self.untouched)) else []
-                trials += [trial for case in each for trial in self.run([case], Side(False, True))]
-                trials += self.run(free, Side(True, True)) if has_batch and is_new else []
+        """Each case on every side. Batches hold only those that work per sample."""
+        recorded = list(map(self.recorded, cases))
+        if any(trial.difference for trial in recorded) or not (working := [t for t in recorded if t.works]):
+            return recorded
+        if self._forms is None:
+            self._forms = {form.side: form for form in self._other_forms(working[0])}
+        trials = list(recorded)
+        for form in self._forms.values():
+            for together in compatible(recorded if form.side.name == PER_SAMPLE.name else working):
+                trials += self._played(form, together)
         return trials
 
     def run(self, cases: Sequence[Case], side: Side) -> list[Trial]:
-        graphs = [self.graph(each) for each in dict.fromkeys([replace(side, fused=False), side])]
-        self._recorder.begin(cases)
-        results, failure = [None] * len(cases), ""
+        recorded = list(map(self.recorded, cases))
+        if not self._forms or side not in self._forms or not all(trial.works for trial in recorded):
+            return recorded
+        return sorted(self._played(self._forms[side], recorded), key=lambda trial: cases.index(trial.case))
+
+    def recorded(self, case: Case) -> Trial:
+        self._recorder.begin(case)
+        got, failure = None, ""
         try:
-            for graph in graphs:
-                results = graph(cases)
+            (got,) = self._recorded([case])
         except GraphError as error:
             failure = str(error)
-        recorded, problem = [self._recorder.draws(row) for row in range(len(cases))], self._recorder.problem
-        trials = []
-        for case, draws, got in zip(cases, recorded, results):
-            run = self.original.run(case.sample, Tape(draws, not failure, self._audited))
-            trial = Trial(case, side, run, got, failure, company=cases)
-            trial.difference = problem or judged(trial, self.original, draws, self.leeway) or self._repeated(trial)
-            trials.append(trial)
-        return trials
+        draws = self._recorder.draws
+        run = self.original.run(case.sample, Tape(draws, not failure, self._audited))
+        trial = Trial(case, PER_SAMPLE, run, got, failure, draws, [case])
+        trial.difference = self._recorder.problem or judged(trial, self.original, self.leeway) or self._repeated(trial)
+        return trial
+
+    def again(self, recorded: Trial, side: Side, got: Any, failure: str = "", company: Sequence[Case] = ()) -> Trial:
+        """The same case, with the result of another side."""
+        trial = replace(recorded, side=side, got=got, failure=failure, company=company)
+        if failure and not recorded.failure and recorded.run.error is not None:
+            trial.difference = f"the TensorFlow code works per sample, but here it fails: {failure}"
+        elif failure or recorded.failure or not _identical(got, recorded.got):
+            trial.difference = judged(trial, self.original, self.leeway)
+        return trial
+
+    def _other_forms(self, usual: Trial) -> Iterator[Form]:
+        code, subject = self.code, self.subject
+        if self._with_xla and self._recorder.xla.calls:
+            yield SteeredFunction(subject, code, PER_SAMPLE, with_xla=True)
+        if self._has_batch:
+            yield SteeredFunction(subject, code, IN_A_BATCH, self._with_xla)
+        if self._with_xla and code.pipeline and subject.element(usual.case.sample):
+            pipeline = SteeredPipeline(subject, code, usual, padded=not self._recorded.has_fixed_shapes)
+            if pipeline.side.fused:  # otherwise its stages hold nothing that the two functions do not
+                yield pipeline
+
+    def _played(self, form: Form, recorded: Sequence[Trial]) -> Iterator[Trial]:
+        for group, results, failure in form.results(recorded):
+            company = [trial.case for trial in group]
+            yield from (self.again(trial, form.side, got, failure, company) for trial, got in zip(group, results))
 
     def _repeated(self, trial: Trial) -> str:
         """Random bits never repeat by chance, so any that do are shared where the original's are independent."""
@@ -118,97 +109,17 @@ class Replayer:
         if len(np.unique(bits)) < len(bits):
             return "the TensorFlow code uses the same random bits for values that the original draws independently"
         for served, part in zip(fresh, parts):
-            if (
-                part.size
-                and self._seeds.setdefault((trial.side.batched, int(part[0])), trial.case.seed) != trial.case.seed
-            ):
+            if part.size and self._seeds.setdefault(int(part[0]), trial.case.seed) != trial.case.seed:
                 return f"{served.call} draws afresh, but the TensorFlow code gives different samples the same draw"
         return ""
 
 
-def _reaches_xla(function: Any, names: Mapping[str, Any]) -> bool:
-    """Whether the function, or any of its module's that it names, is compiled by XLA."""
-    pending, seen = [function], set()
-    while pending:
-        found = pending.pop()
-        if getattr(found, "_jit_compile", False):
-            return True
-        code = found if isinstance(found, types.CodeType) else getattr(inspect.unwrap(found), "__code__", None)
-        if code is not None and code not in seen:
-            seen.add(code)
-            named = [*code.co_consts, *map(names.get, code.co_names)]
-            pending += [each for each in named if callable(each) or isinstance(each, types.CodeType)]
-    return False
-
-
-def batches(trials: Sequence[Trial]) -> list[list[Case]]:
-    """The cases that work per sample, grouped by the shapes of their inputs and results. No group repeats a seed."""
-    groups: dict[Any, list[Case]] = collections.defaultdict(list)
-    uses: collections.Counter[int] = collections.Counter()
-    for trial in trials:
-        if not trial.failure and not trial.difference:
-            shapes = map(np.shape, (*trial.case.sample, *trees.leaves(trial.got)))
-            groups[(uses[trial.case.seed], *shapes)].append(trial.case)
-            uses[trial.case.seed] += 1
-    return list(groups.values())
-
-
-def judged(trial: Trial, original: Original, draws: Sequence[Draw], leeway: Leeway) -> str:
-    """The difference, if there is one that rounding in the original does not explain."""
-    try:
-        trial.error = _error(trial, trial.run, leeway)
-        return ""
-    except Difference as difference:
-        found = str(difference)
-    others = []
-    for attempt in range(_NUDGES):
-        nudge = Nudger(attempt, "float32" if leeway.float32 else "float64")
-        others.append(original.run(trial.case.sample, Tape(draws, not trial.failure, collections.Counter()), nudge))
-        if not nudge.calls:
-            break  # every step is exact
-        for run, nudged in ((others[-1], []), (trial.run, others)):
-            try:
-                _error(trial, run, leeway, nudged)
-            except Difference:
-                continue
-            trial.is_borderline = True
-            return ""
-    return found
-
-
-def _error(trial: Trial, run: Run, leeway: Leeway, others: Sequence[Run] = ()) -> float:
-    if run.difference:
-        raise Difference(run.difference)
-    if run.error is not None:
-        if run.is_deliberate and not trial.failure:
-            raise Difference(f"the original raises {run.error!r}, but the TensorFlow code gives a result")
-        if run is not trial.run and not trial.failure:
-            raise Difference("only the nudged original raises")
-        return 0
-    if trial.failure:
-        raise Difference(f"the original gives a result, but the TensorFlow code fails: {trial.failure}")
-    width = min(run.precision.itemsize, 4 if leeway.float32 else 8)
-    tolerance = TOLERANCES[width] if leeway.tolerance is None else leeway.tolerance
-    library = max(run.tolerance, leeway.tolerance or 0)
-    nudged = [found for other in others if (found := _comparable(other, trial.got, leeway))]
-    return max(
-        (
-            value_error(pair, tolerance, library, [each[position].wanted for each in nudged])
-            for position, pair in enumerate(list(pairs(run.result, trial.got, leeway)))
-        ),
-        default=0,
-    )
-
-
-def _comparable(run: Run, got: Any, leeway: Leeway) -> list[Pair]:
-    try:
-        return [] if run.error or run.difference else list(pairs(run.result, got, leeway))
-    except Difference:
-        return []
-
-
-def leeway_for(compiled: Compiled, options: Options, tolerance: float | None = None) -> Leeway:
-    return Leeway(tolerance, options.float32, any("and is returned as" in note.message for note in compiled.notes))
+def _identical(first: Any, second: Any) -> bool:
+    members, others = trees.children(first), trees.children(second)
+    if members is None or others is None:
+        is_alike = members is others and getattr(first, "dtype", None) == getattr(second, "dtype", None)
+        return is_alike and bool(np.array_equal(first, second))
+    return members.keys() == others.keys() and all(_identical(member, others[key]) for key, member in members.items())
 
 
 def replay(
@@ -241,9 +152,8 @@ def replay(
         for run in range(runs)
         for position, sample in enumerate(arrays)
     ]
-    replayer = Replayer(subject, lambda: load(source), "checked", leeway_for(compiled, options))
-    replayer.is_fused &= with_xla
-    trials = replayer.trials(cases)
+    code = Code("checked", source, lambda: load(source))
+    trials = Replayer(subject, code, leeway_for(compiled, options), with_xla).trials(cases)
     for trial in trials:
         assert not trial.difference, f"{trial.side}, {trial.case.steering.mode} draws: {trial.difference}"
     assert any(trial.run.error is None for trial in trials), f"the original always raises {trials[0].run.error!r}"

@@ -45,6 +45,9 @@ class Report:
     first_error: str = ""
     borderline: int = 0  # examples that were within rounding of a cast or a comparison
     largest_error: float = 0
+    ways: list[str] = field(default_factory=list)  # in which the TensorFlow code was run
+    fixed_sizes: list[str] = field(default_factory=list)  # at which a type with unknown sizes was checked too
+    not_run: list[str] = field(default_factory=list)  # ways and sizes that were left out, and why
     unreached: list[Unreached] = field(default_factory=list)
     inputs: dict[str, str] = field(default_factory=dict)  # of the shrunk failure
     draws: list[str] = field(default_factory=list)
@@ -67,6 +70,10 @@ class Report:
             lines.append(f"the original raised on {self.raised} more, first {self.first_error}")
         if self.borderline and self:
             lines.append(f"{self.borderline} of them differ by no more than the original's own rounding can explain")
+        if self:
+            lines += [f"run: {'; '.join(self.ways)}"] * bool(self.ways)
+            lines += [f"and at fixed sizes: {sizes}" for sizes in self.fixed_sizes]
+        lines += [f"not run: {what}" for what in self.not_run]
         lines += [f"not reached: {branch}" for branch in self.unreached]
         return "\n  ".join([*lines, *([f"replay: {self.replay}"] if self.replay else [])])
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from np2tf.staging.registry import library_of
+from np2tf.staging.libraries import is_listed
 
 _ELEMENTWISE = """exp exp2 expm1 log log2 log10 log1p logaddexp logaddexp2 power float_power pow cbrt hypot sin cos tan
 arcsin arccos arctan arctan2 asin acos atan atan2 sinh cosh tanh arcsinh arccosh arctanh asinh acosh atanh sinc i0 angle
@@ -30,8 +30,8 @@ def float_dtype(value: Any) -> np.dtype[Any] | None:
 
 def is_inexact(function: Any, args: Sequence[Any]) -> bool:
     """Whether two right implementations may round differently. Plain arithmetic, `sqrt` and casts may not."""
-    name, module = getattr(function, "__name__", ""), str(getattr(function, "__module__", ""))
-    if library_of(function) in ("scipy", "cv2") or "fft" in module or "linalg" in module or "polynomial" in module:
+    name = getattr(function, "__name__", "")
+    if is_listed(function, "inexact"):
         return True
     return name in ELEMENTWISE or name in COMBINING or (name in ("abs", "absolute") and np.iscomplexobj(args[0]))
 
@@ -39,6 +39,18 @@ def is_inexact(function: Any, args: Sequence[Any]) -> bool:
 def largest(value: Any) -> float:
     sizes = np.abs(np.asarray(value, complex if np.iscomplexobj(value) else float))
     return float(sizes[np.isfinite(sizes)].max(initial=0))
+
+
+def own_error(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any], result: Any) -> float:
+    """How far a long sum in a narrow float is from the truth. NumPy adds in turn along all axes but the last."""
+
+    def is_narrow(value: Any) -> bool:
+        return isinstance(value, (np.ndarray, np.generic)) and value.dtype in (np.float16, np.float32)
+
+    if getattr(function, "__name__", "") not in COMBINING or not is_narrow(result) or not any(map(is_narrow, args)):
+        return 0
+    others = {name: value for name, value in kwargs.items() if name != "dtype"}
+    return largest(function(*(x.astype(float) if is_narrow(x) else x for x in args), **others) - result)
 
 
 class Nudger:
@@ -54,8 +66,15 @@ class Nudger:
             return (-1) ** (self._attempt + self.calls * (self._attempt >= 2))
         return self._signs.choice([-1, 1], shape if self._attempt % 4 < 2 else ())
 
-    def __call__(self, result: Any, name: str = "pow", operands: Sequence[Any] = (), share: float = 0) -> Any:
-        """`share` is a rule's own tolerance, as a share of the result's range."""
+    def _direction(self, shape: tuple[int, ...]) -> Any:
+        """By element, the sizes vary too. Equal nudges would cancel in a difference, as of two running sums."""
+        sign = self._sign(shape)
+        return sign * self._signs.uniform(0.5, 1, shape) if np.ndim(sign) else sign
+
+    def __call__(
+        self, result: Any, name: str = "pow", operands: Sequence[Any] = (), share: float = 0, known: float = 0
+    ) -> Any:
+        """`share` is a rule's own tolerance, as a share of the result's range. `known` is an error that it has."""
         if isinstance(result, tuple):
             parts = [self(part, name, operands, share) for part in result]
             return type(result)(*parts) if hasattr(result, "_fields") else tuple(parts)
@@ -68,8 +87,8 @@ class Nudger:
             limits, step = np.iinfo(array.dtype), math.ceil(share * largest(array))
             moved = np.clip(array + step * np.int64(self._sign(array.shape)), limits.min, limits.max)
         else:
-            step = self._error(array, name, operands) + share * largest(array)
-            moved = array + np.where(np.isfinite(array), step, 0) * self._sign(array.shape)
+            step = self._error(array, name, operands) + share * largest(array) + known
+            moved = array + np.where(np.isfinite(array), step, 0) * self._direction(array.shape)
             moved = moved + 1j * step * self._sign(array.shape) if array.dtype.kind == "c" else moved
             moved = np.maximum(moved, 0) if name in _NEVER_NEGATIVE else moved
         moved = np.asarray(moved).astype(array.dtype)

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from np2tf.checking.replay import Trial
+from np2tf.checking.judging import Trial
 from np2tf.checking.subject import Case, Sample, Steering
 from np2tf.signature import Spec
 
-_MOST_ATTEMPTS = 120
+_MOST_ATTEMPTS, _FEWEST_ATTEMPTS = 120, 8
+_MOST_ELEMENTS = 3_000_000  # over all the attempts
 
 
 def shrunk(trial: Trial, specs: Sequence[Spec], run: Callable[[Sequence[Case]], list[Trial]]) -> Trial:
@@ -25,7 +26,7 @@ def shrunk(trial: Trial, specs: Sequence[Spec], run: Callable[[Sequence[Case]], 
             break
     else:
         return trial
-    attempts = _MOST_ATTEMPTS
+    attempts = min(_MOST_ATTEMPTS, max(_MOST_ELEMENTS // trial.elements, _FEWEST_ATTEMPTS))
     while attempts > 0:
         position = list(trial.company).index(trial.case)
         for case in _simpler(trial.case, specs if len(trial.company) == 1 else ()):
@@ -42,9 +43,8 @@ def shrunk(trial: Trial, specs: Sequence[Spec], run: Callable[[Sequence[Case]], 
 
 
 def _simpler(case: Case, specs: Sequence[Spec]) -> Iterator[Case]:
-    for steering in (Steering(), replace(case.steering, mode="free", values=())):
-        if steering != case.steering:
-            yield replace(case, steering=steering)
+    if case.steering.steers:
+        yield replace(case, steering=Steering())
     for sample in _smaller(case.sample, specs):
         yield replace(case, sample=sample)
     for position, array in enumerate(case.sample):

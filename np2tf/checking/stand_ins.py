@@ -1,4 +1,7 @@
-"""What runs in the place of calls whose outcome Python or NumPy leaves open. Each gives one of the valid outcomes."""
+"""What runs in the place of calls whose outcome Python or NumPy leaves open. Each gives one of the valid outcomes.
+
+Also in the place of calls that TensorFlow makes one way eagerly, and another in the graph that the user had.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +13,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 
 def _argsort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> Any:
@@ -23,6 +27,14 @@ def _argpartition(a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", o
 
 def _partition(a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None) -> Any:
     return np.sort(np.partition(a, kth, axis, kind, order), axis, order=order)
+
+
+def _numpy_function(func: Any = None, inp: Any = None, Tout: Any = None, stateful: Any = True, name: Any = None) -> Any:
+    """A graph passes scalars and bytes, where eager TensorFlow passes arrays of no axes."""
+    if inp is None:
+        return tf.numpy_function(func, inp, Tout)
+    given = [tf.convert_to_tensor(value).numpy() for value in inp]
+    return tf.numpy_function(lambda: func(*given), [], Tout)
 
 
 class _SerialPool:
@@ -60,6 +72,8 @@ STAND_INS: dict[Any, Callable[..., Any]] = {
     np.argpartition: _argpartition,
     np.ndarray.argpartition: _argpartition,
     np.partition: _partition,
+    tf.numpy_function: _numpy_function,
+    tf.compat.v1.py_func: _numpy_function,
     np.empty: np.zeros,
     np.empty_like: np.zeros_like,
     multiprocessing.context.BaseContext.Pool: _SerialPool,

@@ -14,6 +14,7 @@ MODES = ("free", "ends", "thresholds", "low", "high")
 STEERABLE = ("uniform", "integers", "normal")
 MARGIN = 1e-7  # from an end or a threshold: too near to meet by luck, yet far enough that rounding decides nothing
 _STEERED_ITERATIONS = 6  # later ones draw freely, so that a retry loop ends
+MOST_MOVED = 32  # elements of one draw
 
 
 def slot(place: Place, stream: int | None) -> Any:
@@ -24,13 +25,16 @@ def slot(place: Place, stream: int | None) -> Any:
 def steered(
     steering: Steering, sampler: str, place: Place, stream: int | None, bits: Any, parameters: Sequence[Any]
 ) -> Any:
-    """Each element's fate depends on its own bits, so the per-sample and the batch code are steered alike."""
+    """The bits that the sampler is given, in the place of `bits`."""
+    kept = steering.kept.get(place)
+    result = np.array(kept if kept is not None and kept.shape == bits.shape else bits)
     if sampler not in STEERABLE or not bits.size:
-        return bits
-    result = np.array(bits)
+        return result
     is_late = stream is None and any(index >= _STEERED_ITERATIONS for index in place[1::2])
     if steering.mode in ("ends", "low", "high") and not is_late:
         result = _at_ends(steering.mode if stream is None else "ends", sampler, bits, parameters)
+        surplus = np.flatnonzero(result != bits)[MOST_MOVED:]
+        result.flat[surplus] = bits.flat[surplus]
     elif steering.mode == "thresholds" and not is_late and not bits.ndim and int(bits) % 3:
         result = _at_threshold(steering.values, sampler, bits, parameters)
     if (value := steering.forced.get(slot(place, stream))) is not None:

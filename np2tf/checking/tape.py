@@ -41,6 +41,9 @@ class Tape:
         self._draws, self._strict, self._audited = draws, strict, audited
         self._spare = np.random.default_rng(0)
 
+    def rewound(self) -> Tape:
+        return Tape(self._draws, self._strict, self._audited)
+
     def _next(self) -> Draw | None:
         return self._draws[len(self.served)] if len(self.served) < len(self._draws) else None
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from np2tf.checking.original import Original, Run
-from np2tf.checking.steering import MARGIN, STEERABLE, slot
-from np2tf.checking.subject import Case
+from np2tf.checking.steering import MARGIN, MOST_MOVED, STEERABLE, slot
+from np2tf.checking.subject import Case, Steering
 from np2tf.checking.tape import Tape
 
 _COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
@@ -41,18 +41,22 @@ def compared_constants(source: str) -> list[float]:
 class Prober:
     """Moves each draw a little, sees which of the original's comparisons follow it, and solves for where they tie."""
 
-    def __init__(self, original: Original) -> None:
-        self._original = original
+    def __init__(self, original: Original, seeds: Iterator[int]) -> None:
+        self._original, self._seeds = original, seeds
         self._seen: set[Any] = set()  # comparisons and draws
         self._aimed: set[Any] = set()  # pairs of those
 
     def cases(self, case: Case, run: Run) -> Iterator[Case]:
-        """Variants of a case that put one draw on each side of a threshold. None if the run shows nothing new."""
+        """Variants of a case that put one draw on each side of a threshold. None if the run shows nothing new.
+
+        Each has a seed of its own, so that they can share a batch, and keeps the case's small draws.
+        """
         served = run.tape.served
         features = {site for site, _ in run.margins} | {(each.draw.place[::2], each.call) for each in served}
         if features <= self._seen:
             return
         self._seen |= features
+        kept = {each.draw.place: each.draw.bits for each in served if each.draw.bits.size <= MOST_MOVED}
         early = [k for k, each in enumerate(served) if each.draw.place and max(each.draw.place[1::2], default=0) < 2]
         for position in early[:_MOST_DRAWS]:
             draw = served[position].draw
@@ -65,7 +69,7 @@ class Prober:
                     self._aimed.add(aim)
                     for value in _around(float(root), draw.sampler, draw.parameters):
                         forced = {**case.steering.forced, slot(draw.place, draw.stream): value}
-                        yield replace(case, steering=replace(case.steering, forced=forced))
+                        yield Case(case.sample, next(self._seeds), Steering(forced=forced, kept=kept))
 
     def _roots(self, case: Case, run: Run, position: int) -> Iterator[tuple[Any, float]]:
         draws = [each.draw for each in run.tape.served]

@@ -7,8 +7,8 @@ import math
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -84,6 +84,7 @@ def _checked(
     requests = selection.requests()  # first, so that a mistyped option is reported before TensorFlow loads
     import tensorflow as tf
 
+    from np2tf.checking import progress
     from np2tf.checking.files import check_target, committed_file, refused, with_examples
     from np2tf.checking.session import Effort
     from np2tf.project.targets import resolve
@@ -98,7 +99,7 @@ def _checked(
                 terminal.say("note:", f"assumed {terminal.assumptions(target.assumed)}", "cyan", problem=True)
             tf.random.set_seed(seed)  # a hand-written port draws from TensorFlow's own generator
             try:
-                with internal_errors(selection.debug), _progress(target.name, count) as advance:
+                with internal_errors(selection.debug), progress.shown(target.name, count) as advance:
                     found = check_target(unit, target, file, Effort(count, seed, non_finite, advance), tolerance, real)
             except ConversionError as error:
                 found = Report(target.name, reason=str(error), file=str(unit.file))
@@ -123,18 +124,6 @@ def _replay_command(selection: Selection, unit: Unit, target: Target, against: P
     values = {"against": against, **{name: given[name] for name in ("tolerance", "count", "seed")}}
     words += [word for name, value in values.items() if value is not None for word in (f"--{name}", str(value))]
     return shlex.join([*words, *["--non-finite"] * given["non_finite"]])
-
-
-@contextmanager
-def _progress(name: str, total: int) -> Iterator[Callable[[int], None]]:
-    from rich.console import Console
-    from rich.markup import escape
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False) as bar:
-        task = bar.add_task(f"checking {escape(name)}", total=total)
-        yield lambda examples: bar.advance(task, examples)
 
 
 def _annotation(found: Report) -> str:

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from np2tf import trees
-from np2tf.api.arguments import unwrapped
-from np2tf.checking.examples import arguments_from
+from np2tf.checking import examples as checked_examples
 from np2tf.checking.inputs import Leaf
 from np2tf.checking.subject import Sample, Subject, as_leaf
 from np2tf.project.inputs import Input
@@ -21,10 +19,7 @@ USUAL_SIZE = 256  # of an axis whose size is not stated
 
 
 def given(function: Any, examples: Any) -> tuple[Subject, list[Leaf]]:
-    """A live function, and examples in any form that `np2tf.check` takes."""
-    function, options = unwrapped(function)
-    arguments = arguments_from(examples, COUNT, 0)
-    return Subject(function, trees.map_leaves(lambda leaf: leaf.spec, arguments), {}, options), trees.leaves(arguments)
+    return checked_examples.given(function, examples, COUNT)
 
 
 def stated(subject: Subject, inputs: Mapping[str, Input], real: Mapping[str, Leaf]) -> list[Leaf]:

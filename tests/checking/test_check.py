@@ -102,7 +102,7 @@ def test_code_that_is_wrong_only_under_xla_is_caught(monkeypatch):
     with at_any_size():
         assert np2tf.check(peak, rows, count=4)
         monkeypatch.setattr(runtime_arrays, "_keeping_nan", _skipping_nan)
-        with pytest.raises(AssertionError, match="in a batch, with XLA"):
+        with pytest.raises(AssertionError, match="with XLA"):
             np2tf.check(peak, rows, count=4)
 
 

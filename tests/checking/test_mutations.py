@@ -7,10 +7,11 @@ import linecache
 import pytest
 
 from np2tf import emit
+from np2tf.checking.code import Code
 from np2tf.checking.comparison import Leeway
 from np2tf.checking.inputs import Leaf
 from np2tf.checking.report import Verdict
-from np2tf.checking.session import Code, Effort, run_check
+from np2tf.checking.session import Effort, run_check
 from np2tf.checking.subject import Subject
 from np2tf.compiler import compile_function, render_module
 from np2tf.project.inputs import parse_type
