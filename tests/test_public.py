@@ -21,7 +21,7 @@ FLAGS = {
 }
 PARAMETERS = {
     "pipeline": "function source batch_size drop_remainder shuffle seed padded after_batch float32 jit fallback",
-    "check": "function examples count seed tolerance non_finite",
+    "check": "function examples count seed tolerance non_finite float32 jit fallback returns",
     "explain": "function examples",
     "bench": "function examples batch_size seconds",
 }
