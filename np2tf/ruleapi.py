@@ -28,6 +28,7 @@ from np2tf.staging import branching, iteration, lists, live, stated, views
 from np2tf.staging.array import Array, Bound, fresh, python_int, wrap
 from np2tf.staging.branching import settle
 from np2tf.staging.checks import require
+from np2tf.staging.columns import Column
 from np2tf.staging.conversion import (
     alike,
     asarray,
@@ -49,8 +50,9 @@ from np2tf.staging.dispatch import call
 from np2tf.staging.draws import draw, replay
 from np2tf.staging.heap import Box, checkpoint, global_box
 from np2tf.staging.indexing import in_range, nonzero, reshape, set_item, slice_run
+from np2tf.staging.keys import position_of
 from np2tf.staging.libraries import Library
-from np2tf.staging.native import capture, static
+from np2tf.staging.native import capture, hold, static
 from np2tf.staging.objects import Model
 from np2tf.staging.registry import rule
 from np2tf.staging.stage import is_compiling, note
@@ -66,6 +68,7 @@ __all__ = [
     "require", "reshape",
     "result_type", "rule", "scan", "set_item", "static", "to_ir", "to_shape", "to_size", "to_sizes", "views", "vmap",
     "checkpoint", "literal", "live", "slice_run", "stated", "settle", "wrap", "Library", "capture",
+    "column", "position_of",
 ]
 # fmt: on
 
@@ -91,6 +94,12 @@ np: Any = _Compiled(numpy)
 def cond(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
     """`yes() if condition else no()`, as one run-time branch. Both give the same dtypes and ranks."""
     return branching.either(condition, lambda: branching.settle(yes), lambda: branching.settle(no))
+
+
+def column(values: Sequence[object]) -> Callable[[object], Any]:
+    """`lambda position: values[position]` for real values and a run-time position that is in range, as tensors."""
+    table = Column(values, hold)
+    return lambda position: table.at(to_size(position))
 
 
 def vmap(function: Callable[[Any], Any], count: Any) -> Any:

@@ -23,7 +23,7 @@ from np2tf.staging.decisions import decided
 from np2tf.staging.heap import Ref
 from np2tf.staging.libraries import is_users as is_users
 from np2tf.staging.lists import List, Range
-from np2tf.staging.native import CAPTURED, adopt, capture
+from np2tf.staging.native import CAPTURED, adopt, capture, is_stand_in
 from np2tf.staging.objects import UNBOUND, Dict, Instance, Model, Staged
 from np2tf.staging.registry import find_rule, library_of, load
 from np2tf.staging.stage import Raised
@@ -56,6 +56,11 @@ def type_of(value: Any) -> type:
 def class_member(kind: type, name: str, after: type | None = None) -> Any:
     bases = kind.__mro__[kind.__mro__.index(after) + 1 :] if after else kind.__mro__
     return next((vars(base)[name] for base in bases if name in vars(base)), UNBOUND)
+
+
+def has_any(value: object, *names: str) -> bool:
+    """Whether the type that the original would see has one of these members."""
+    return any(class_member(type_of(value), name) is not UNBOUND for name in names)
 
 
 def special_method(value: Any, name: str) -> Any:
@@ -103,14 +108,25 @@ def get_attribute(value: Any, name: str) -> Any:
     if isinstance(value, (Array, Model, Range, slice)):
         if isinstance(value, Model) and name not in dir(value):
             raise NotImplementedError(f"`{name}` of {value.stands_for.__name__} has no rule")
-        return adopt(getattr(value, name) if isinstance(value, Array) else _plain_attribute(value, name))
+        return adopt(_of_array(value, name) if isinstance(value, Array) else _plain_attribute(value, name))
     if isinstance(value, Instance) or (is_users(type(value)) and not isinstance(value, (type, types.ModuleType))):
         return _of_instance(value, name)
-    if isinstance(value, Staged):
+    if isinstance(value, Bound) and name in ("__name__", "__doc__"):
+        return get_attribute(value.function, name)
+    if is_stand_in(value):
         raise NotImplementedError(f"`{name}` of this object is not supported")
     if isinstance(value, (tuple, np.generic)):
         return adopt(_plain_attribute(value, name))
     return capture(functools.partial(_plain_attribute, value, name))
+
+
+def _of_array(value: Array, name: str) -> Any:
+    """Never one of the stand-in's own attributes."""
+    if name in ("dtype", "ndim", "shape", "size"):
+        return getattr(value, name)
+    if name.startswith("__") and has_any(value, name):
+        return Bound(getattr(value.python_type, name), (value,))
+    return value.__getattr__(name)
 
 
 def _of_tensor(value: Array, name: str) -> Any:
@@ -133,6 +149,8 @@ def _plain_attribute(value: Any, name: str) -> Any:
     try:
         return getattr(value, name)
     except AttributeError as error:
+        if is_stand_in(value):
+            raise NotImplementedError(f"`{name}` of this {type_of(value).__name__} has no rule") from None
         raise Raised(error) from None
 
 

@@ -21,12 +21,13 @@ from np2tf.ir.core import Call
 from np2tf.signature import Untyped
 from np2tf.staging import limits
 from np2tf.staging.array import Array, Bound
+from np2tf.staging.blame import blaming
 from np2tf.staging.branching import settle
 from np2tf.staging.decisions import decided
 from np2tf.staging.dispatch import apply_rule, dispatch, name_of
-from np2tf.staging.heap import Ref, checkpoint
+from np2tf.staging.heap import Ref, checkpoint, read_only
 from np2tf.staging.libraries import described, has_trait, refuse_untested
-from np2tf.staging.native import CAPTURED, adopt, capture, is_captured, static
+from np2tf.staging.native import CAPTURED, adopt, capture, is_captured, is_stand_in, static
 from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.purity import is_pure, refuse_environment
 from np2tf.staging.registry import catch_all, library_of, load
@@ -44,7 +45,8 @@ def invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 def _invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if isinstance(function, Bound):
         return _invoke(decided(function.function), (*function.args, *args), {**dict(function.keywords), **kwargs})
-    result = NotImplemented if isinstance(function, (Closure, Ref)) else dispatch(function, args, kwargs)
+    with blaming(function, args, kwargs):
+        result = NotImplemented if isinstance(function, (Closure, Ref)) else dispatch(function, args, kwargs)
     return interpret(function, args, kwargs) if result is NotImplemented else adopt(result)
 
 
@@ -76,6 +78,8 @@ def interpret(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
         return _instantiate(function, args, kwargs)
     if method := attributes.special_method(function, "__call__"):
         return _invoke(method, args, kwargs)
+    if is_stand_in(function) and attributes.has_any(function, "__call__"):
+        raise NotImplementedError(f"calling this {attributes.type_of(function).__name__}")
     if isinstance(function, (Array, Ref)) or not (callable(function) or inspect.isdatadescriptor(function)):
         raise Raised(TypeError(f"{attributes.type_of(function).__name__!r} object is not callable"))
     return _unknown(function, args, kwargs)
@@ -121,8 +125,7 @@ def invoke_cached(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         message = "a cache would freeze this function's random draws"
         raise ConversionError(Code.IMPURE, message, "draw once outside the function, or remove the cache")
     for member in result if isinstance(result, tuple) else (result,):
-        if isinstance(member, (Array, Ref)) and member.cell is not None:
-            member.cell.refusal = CAPTURED
+        read_only(member)
     return result
 
 
@@ -210,7 +213,7 @@ def _instantiate(kind: type, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
         return kind.__new__(kind, *map(str, args))
     if issubclass(kind, enum.Enum):
         return kind(static(args[0]))
-    if issubclass(kind, tuple) and hasattr(kind, "_fields"):
+    if issubclass(kind, tuple) and "_fields" in vars(next(base for base in kind.__mro__ if "__new__" in vars(base))):
         return kind(*args, **kwargs)
     if kind is types.SimpleNamespace:
         return Instance(kind, dict(kwargs))

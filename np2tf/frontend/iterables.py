@@ -126,11 +126,12 @@ def source_of(iterable: Any) -> Indexed | Stream:
         if isinstance(value, collections.abc.Iterator):
             message = "this iterator outlives the call, and a graph cannot keep its place between samples"
             raise ConversionError(Code.IMPURE, message, "zip the dataset with those values, and pass them in")
-        if isinstance(value, collections.abc.Iterable) and not isinstance(value, Array):
+        if not isinstance(value, Array) and attributes.has_any(value, "__iter__", "__getitem__"):
             raise NotImplementedError(f"iterating over {attributes.type_of(value).__name__}")
         raise Raised(TypeError(f"{attributes.type_of(value).__name__!r} object is not iterable"))
     count = lists.length(value)
-    plain = lists.fixed_items(value) if isinstance(value, (tuple, lists.List)) else None
+    is_table = isinstance(count, int) and count > LONGEST_UNROLL
+    plain = lists.fixed_items(value) if isinstance(value, (tuple, lists.List)) and not is_table else None
     is_uniform = plain is None or (len(plain) > 4 * SHORT and len(set(map(_look, plain))) == 1)
 
     def at(index: Size) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections.abc
 import functools
 import operator
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -19,14 +20,17 @@ from np2tf.ir.core import BOOL, Size
 from np2tf.signature import Kind, Untyped
 from np2tf.staging import conversion, limits, lists
 from np2tf.staging.array import Array, python_int, wrap
+from np2tf.staging.blame import blaming
 from np2tf.staging.branching import either, settle
 from np2tf.staging.decisions import decided
 from np2tf.staging.heap import Ref
+from np2tf.staging.libraries import is_users
 from np2tf.staging.lists import List
-from np2tf.staging.native import CAPTURED, NotConstant, adopt, is_captured, static, to_native
-from np2tf.staging.objects import Dict, DictView, Model, Staged
+from np2tf.staging.native import CAPTURED, NotConstant, adopt, is_captured, is_stand_in, static, to_native
+from np2tf.staging.object_arrays import ObjectArray
+from np2tf.staging.objects import Dict, DictView, Staged
 from np2tf.staging.operators import UFUNCS, operate
-from np2tf.staging.purity import refuse_environment
+from np2tf.staging.purity import IMMUTABLE, is_inert, is_pure, refuse_environment
 from np2tf.staging.registry import library_of
 from np2tf.staging.stage import Raised
 
@@ -56,18 +60,27 @@ def operand_of(value: Any) -> Any:
 
 
 def natively(function: Operator, *operands: Any) -> Any:
+    """An operator on real objects. No stand-in may reach it, nor a library's method that could draw or read."""
+    name = function.__name__.rstrip("_")
+    methods = (f"__{name}__", f"__{_SWAPPED.get(name, f'r{name}')}__", *["__len__"] * (function is bool))
     for operand in operands:
-        if isinstance(operand, (Staged, Model, Ref)):
-            raise NotImplementedError(f"`{function.__name__}` on a {attributes.type_of(operand).__name__} like this")
-        if library_of(type(operand)) in ("tensorflow", "keras", "torch", "os") and not hasattr(
-            operand, "as_numpy_dtype"
-        ):
-            raise NotImplementedError(f"`{function.__name__}` on a {type(operand).__name__} from outside the function")
+        if is_stand_in(operand) or not (is_inert(operand) or all(_is_pythons(operand, method) for method in methods)):
+            raise NotImplementedError(f"`{function.__name__}` on this {attributes.type_of(operand).__name__}")
+    try:
+        real = to_native(operands)
+    except NotConstant:
+        raise NotImplementedError(f"`{function.__name__}` on an object that holds run-time values") from None
     try:
         with np.errstate(all="ignore"):
-            return adopt(function(*operands))
+            return adopt(function(*real))
     except Exception as error:
         raise Raised(error) from None
+
+
+def _is_pythons(value: object, method: str) -> bool:
+    """Whether the method, if there is one, comes with Python or is declared pure."""
+    home = next((base for base in type(value).__mro__ if method in vars(base)), object)
+    return (library_of(home) in sys.stdlib_module_names and not is_users(home)) or is_pure(getattr(value, method))
 
 
 def users_method(value: Any, name: str) -> Any:
@@ -85,10 +98,11 @@ def _truth(value: Any) -> Any:
     if isinstance(value, (List, lists.Range)):
         return python_int(lists.length(value)) > 0
     if isinstance(value, (Dict, DictView)):
-        return bool(value.entries() if isinstance(value, Dict) else len(value))
+        return bool(value.count() if isinstance(value, Dict) else len(value))
     if method := users_method(value, "__bool__") or users_method(value, "__len__"):
         return truth(calls.invoke(method, (), {}))
-    return True if isinstance(value, (Ref, Staged, Model)) and not isinstance(value, Message) else natively(bool, value)
+    is_always_true = is_stand_in(value) and not attributes.has_any(value, "__bool__", "__len__")
+    return is_always_true or natively(bool, value)
 
 
 def negated(value: Any) -> Any:
@@ -118,6 +132,11 @@ def _binary(function: Operator, left: Any, right: Any) -> Any:
         or (isinstance(left, Array) and isinstance(right, Message))
     ):
         return _formatted(function, left, right)
+    if isinstance(left, np.ndarray) or isinstance(right, np.ndarray):  # of strings or objects, or a subclass
+        try:
+            return natively(function, *to_native((left, right)))
+        except NotConstant:
+            left, right = (ObjectArray.of(o)[:] if isinstance(o, np.ndarray) else o for o in (left, right))
     for own, other, special in ((left, right, name), (right, left, _SWAPPED.get(name, f"r{name}"))):
         method = users_method(own, f"__{special}__")
         if method and (result := calls.invoke(method, (other,), {})) is not NotImplemented:
@@ -128,7 +147,8 @@ def _binary(function: Operator, left: Any, right: Any) -> Any:
         left, right = static(left), static(right)
     is_sequence = [isinstance(operand, (tuple, List)) for operand in (left, right)]
     is_numpy = any(
-        isinstance(o, np.generic) or (isinstance(o, Array) and o.kind is not Kind.PYTHON) for o in (left, right)
+        isinstance(o, np.generic) or (isinstance(o, Array) and o.python_type is not bytes and o.kind is not Kind.PYTHON)
+        for o in (left, right)
     )
     count = right if is_sequence[0] else left
     is_count = conversion.is_scalar(count) and conversion.dtype_of(count).kind in "iub"
@@ -137,9 +157,9 @@ def _binary(function: Operator, left: Any, right: Any) -> Any:
     if any(is_sequence) and not is_numpy:
         return _of_sequences(function, left, right)
     if isinstance(left, Array) or isinstance(right, Array) or any(is_sequence):
-        return operate(
-            function, *(conversion.asarray(o) if isinstance(o, (tuple, List, range)) else o for o in (left, right))
-        )
+        with blaming(function, (left, right), {}):
+            operands = (conversion.asarray(o) if isinstance(o, (tuple, List, range)) else o for o in (left, right))
+            return operate(function, *operands)
     if function is operator.or_ and isinstance(left, Dict) and isinstance(right, Dict):
         return Dict({**left.entries(), **right.entries()})
     if name in ("eq", "ne") and (isinstance(left, (Ref, Staged)) or isinstance(right, (Ref, Staged))):
@@ -179,6 +199,8 @@ def _of_sequences(function: Operator, left: Any, right: Any) -> Any:
     alike = isinstance(left, (tuple, List)) and isinstance(right, tuple if isinstance(left, tuple) else List)
     if alike and isinstance(left, List) and {type(left), type(right)} != {List}:
         raise NotImplementedError(f"`{function.__name__}` on a deque")
+    if not alike and not all(isinstance(o, (tuple, List, Dict, Array, *IMMUTABLE, type(None))) for o in (left, right)):
+        return natively(function, *static((left, right)))  # the other object has a say
     if function is operator.add and alike:
         joined = List((*lists.entries_of(left), *lists.entries_of(right)))
         return tuple(joined.cell.read()) if isinstance(left, tuple) else joined

@@ -24,6 +24,7 @@ from np2tf.staging.native import adopt, static
 from np2tf.staging.objects import DEAD, UNBOUND, Model
 from np2tf.staging.stage import Raised, stage
 
+_WAYS_OUT = ([cst.Return], [cst.Break, cst.Continue])
 _CANNOT_CATCH = "this can fail at run time inside a `try`, and a graph cannot catch errors"
 
 
@@ -290,7 +291,7 @@ class Activation(Expressions):
         if not node.finalbody:
             self._try(node)
             return
-        if any(self.scope.contains(node.finalbody, *kinds) for kinds in ([cst.Return], [cst.Break, cst.Continue])):
+        if any(self.scope.contains(node.finalbody, *kinds) for kinds in _WAYS_OUT):
             raise unsupported("leaving a `finally` block early", "move that statement after the `try`")
         try:
             self._try(node)
@@ -312,6 +313,8 @@ class Activation(Expressions):
             either(self.flow == 0, lambda: self._resume(self.scope.body(node.orelse)), lambda: None)
 
     def _handle(self, node: cst.Try, raised: Raised) -> None:
+        if not raised.is_exact and self._only_raises_again(node):
+            raise raised
         if not raised.is_exact:
             raise ConversionError(Code.SYNTAX, _CANNOT_CATCH, "test the condition with `if` instead", raised.span)
         for handler in node.handlers:
@@ -326,6 +329,14 @@ class Activation(Expressions):
                 return
         raise raised
 
+    def _only_raises_again(self, node: cst.Try) -> bool:
+        """Whether an error in the body ends the call, whichever handler takes it."""
+        return all(
+            self.scope.always_leaves(self.scope.body(handler.body))
+            and not any(self.scope.contains(handler, *kinds) for kinds in _WAYS_OUT)
+            for handler in node.handlers
+        )
+
     def _guarded(self, node: cst.Try, body: Callable[[], None]) -> None:
         """A graph cannot catch errors, so what has a handler must be unable to fail at run time."""
         nodes = stage().builder.scope.region.nodes
@@ -339,6 +350,6 @@ class Activation(Expressions):
                 for n in added
                 if n.primitive is ops.CHECK or (isinstance(n.primitive, ops.Kernel) and n.primitive.can_fail)
             ]
-            if risky and node.handlers:
+            if risky and not self._only_raises_again(node):
                 span = risky[0].origin.span
                 raise ConversionError(Code.SYNTAX, _CANNOT_CATCH, "test the condition with `if` instead", span)

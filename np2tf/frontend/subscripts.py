@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections.abc
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,14 +17,17 @@ from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import Size
 from np2tf.signature import STRING, Kind
-from np2tf.staging import conversion, indexing, lists
+from np2tf.staging import conversion, indexing, keys, lists
 from np2tf.staging.array import Array, wrap
+from np2tf.staging.blame import blaming
 from np2tf.staging.branching import either, settle
 from np2tf.staging.checks import require
 from np2tf.staging.decisions import decided
+from np2tf.staging.heap import CapturedCell
 from np2tf.staging.lists import List
-from np2tf.staging.native import CAPTURED, adopt, capture, static
-from np2tf.staging.objects import UNBOUND, Dict, DictView, Instance
+from np2tf.staging.native import CAPTURED, NotConstant, adopt, capture, is_stand_in, static, to_native
+from np2tf.staging.object_arrays import ObjectArray
+from np2tf.staging.objects import UNBOUND, Dict, DictView
 from np2tf.staging.registry import find_rule
 from np2tf.staging.stage import Raised
 
@@ -41,12 +44,16 @@ def contains(container: Any, item: Any) -> Any:
         ):
             return calls.invoke(attributes.class_member(attributes.type_of(holder), "__contains__"), (holder, item), {})
         sought = operand_of(item)
+        if isinstance(holder, np.ndarray) and isinstance(sought, Array):
+            return truth(ObjectArray.of(holder).__contains__(sought))
         if isinstance(holder, (range, collections.abc.Set, collections.abc.Mapping)) and not isinstance(sought, Array):
             return natively(operator.contains, holder, static(sought))
         if isinstance(holder, DictView) and holder.part == "keys":
             holder = holder.table
         if isinstance(holder, Dict) and not isinstance(sought, Array):
             return holder.get(static(sought)) is not UNBOUND
+        if (position := position_among(holder, sought)) is not None:
+            return position >= 0
         members = listed = holder if isinstance(holder, Array) else decided(iterables.to_list(holder))
         plain = None if isinstance(members, Array) else lists.fixed_items(members)
         if plain is None and not isinstance(members, Array) and not conversion.is_scalar(sought):
@@ -61,20 +68,54 @@ def contains(container: Any, item: Any) -> Any:
     return settle(apply)
 
 
+def position_among(constants: object, key: object) -> int | Array | None:
+    """Where a run-time key is in a long list of constants, or among a dict's or a set's keys. None for all else."""
+    constants, key = decided(constants), decided(key)
+    if not keys.is_key(key):
+        return None
+    known: Sequence[object]
+    if isinstance(constants, (Dict, dict, set, frozenset)):
+        known = list(constants.any_order() if isinstance(constants, Dict) else constants)
+    elif column := lists.column_of(constants):
+        known = column.values
+    else:
+        known = (isinstance(constants, (List, tuple)) and lists.fixed_items(constants)) or ()
+    return keys.position_of(known, key, any_text=True) if len(known) > _LONG_LIST and keys.are_plain(known) else None
+
+
 def look_up(table: Dict, key: Any, missing: Callable[[], Any]) -> Any:
     key = operand_of(key)
+    if isinstance(key, Array) and key.kind is Kind.ARRAY:
+        raise TypeError("unhashable type: 'numpy.ndarray'")
     if not isinstance(key, Array) or key.ir.const is not None:
         value = table.get(static(key))
         return missing() if value is UNBOUND else value
-    is_text = key.dtype == STRING
-    kinds = (key.python_type,) if is_text else (int, float, np.number)
-    entries = {known: value for known, value in table.entries().items() if isinstance(known, kinds)}
-    if not entries:
-        return missing()
-    texts = [known.encode() if isinstance(known, str) else known for known in entries]
-    matches = conversion.to_ir(key == Array(ops.as_value(texts, STRING if is_text else None)))
-    position = ops.arg_extreme("max", matches)
-    return either(ops.reduce("any", matches), lambda: lists.item(tuple(entries.values()), position), missing)
+    if isinstance(table.cell, CapturedCell) and table.cell.column.is_data:
+        known, value_at = list(table.cell.real), table.cell.column.at
+    else:
+        entries = table.entries()
+        known, value_at = list(entries), functools.partial(lists.item, tuple(entries.values()))
+    position = keys.position_of(known, key)
+    return either(position >= 0, lambda: value_at(as_size(ops.maximum(conversion.to_size(position), 0))), missing)
+
+
+def _is_run_time(key: object) -> bool:
+    try:
+        to_native(key)
+    except NotConstant:
+        return True
+    return False
+
+
+def _missing(container: dict[Any, Any]) -> object:
+    """What a captured subclass of dict gives for a run-time key that it lacks."""
+    if isinstance(container, collections.Counter):
+        return 0
+    if hasattr(container, "__missing__"):
+        raise Raised(
+            NotImplementedError("a graph cannot add a key to a dict that outlives the call"), is_deliberate=True
+        )
+    raise Raised(KeyError("the key is not in the dict"))
 
 
 def _position(sequence: Any, index: Any) -> Size:
@@ -88,7 +129,8 @@ def get_item(container: Any, key: Any) -> Any:
 
 def _get_item(container: Any, key: Any) -> Any:
     if isinstance(container, Array):
-        return container[key]
+        with blaming(operator.getitem, (container, key), {}):
+            return container[key]
     if isinstance(container, Dict):
         return look_up(container, key, lambda: container.missing(key))
     if method := users_method(container, "__getitem__"):
@@ -97,10 +139,12 @@ def _get_item(container: Any, key: Any) -> Any:
     is_dynamic = any(
         isinstance(part, Array) for part in ((key.start, key.stop, key.step) if isinstance(key, slice) else (key,))
     )
+    if isinstance(container, np.ndarray) and _is_run_time(key):
+        return ObjectArray.of(container)[key]
     if isinstance(container, (List, tuple, lists.Range)) or (is_dynamic and lists.is_sequence(container)):
         if isinstance(key, slice):
             return indexing.sliced(container, key)
-        if isinstance(container, List) and type(key) is int and key == -1:
+        if isinstance(container, List) and type(key) is int and key == -1 and not lists.column_of(container):
             if (last := decided(lists.last_of(container.cell.read()))) is UNBOUND:
                 raise IndexError("list index out of range")
             return last
@@ -110,6 +154,8 @@ def _get_item(container: Any, key: Any) -> Any:
     member = getattr(type(container), "__getitem__", None)
     if member is not None and not isinstance(container, (str, bytes)) and find_rule(member):
         return calls.invoke(member, (container, key), {})
+    if isinstance(container, dict) and keys.is_key(key):
+        return look_up(capture(lambda: dict(container)), key, lambda: _missing(container))
     if isinstance(container, (dict, collections.deque)):
         real = static(key)
         return capture(lambda: _checked(container, real))
@@ -131,15 +177,18 @@ def set_item(container: Any, key: Any, value: Any) -> None:
 
 def _set_item(container: Any, key: Any, value: Any) -> None:
     if isinstance(container, Array):
-        container[key] = value
+        with blaming(operator.setitem, (container, key, value), {}):
+            container[key] = value
     elif isinstance(container, Dict):
         container.set(static(key), value)
     elif isinstance(container, List):
         _set_in_list(container, operand_of(key), value)
     elif method := users_method(container, "__setitem__"):
         calls.invoke(method, (key, value), {})
-    elif isinstance(container, Instance) or not hasattr(container, "__setitem__"):
+    elif not attributes.has_any(container, "__setitem__"):
         raise TypeError(f"{attributes.type_of(container).__name__!r} object does not support item assignment")
+    elif is_stand_in(container):
+        raise NotImplementedError(f"assigning to an item of this {attributes.type_of(container).__name__}")
     else:
         raise ConversionError(*CAPTURED)
 

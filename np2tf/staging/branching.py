@@ -13,7 +13,7 @@ from np2tf.ir.linear import linear
 from np2tf.staging import conversion, merging
 from np2tf.staging.array import Array
 from np2tf.staging.checks import located
-from np2tf.staging.decisions import MOST_CANDIDATES, Undecided
+from np2tf.staging.decisions import MOST_CANDIDATES, Undecided, is_any_reachable
 from np2tf.staging.heap import undo
 from np2tf.staging.limits import spend
 from np2tf.staging.objects import DEAD
@@ -31,8 +31,8 @@ def either(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any
     return yes() if condition else no()
 
 
-def branch(selector: Value, arm: Callable[[int], Any], cases: int) -> Any:
-    """The merged result of `arm(k)`, where the selector is k."""
+def branch(selector: Value, arm: Callable[[int], Any], cases: int, is_reachable: bool = True) -> Any:
+    """The merged result of `arm(k)`, where the selector is k. An arm that fails is warned of, if `is_reachable`."""
     state = stage()
     selector = state.builder.resolve(selector)
     if selector.const is not None:
@@ -60,10 +60,10 @@ def branch(selector: Value, arm: Callable[[int], Any], cases: int) -> Any:
         states, results = states[::-1], results[::-1]
     if len(failures) == cases:
         first = next(iter(failures.values()))
-        first.is_exact = False
+        first.is_exact, first.is_certain = False, all(failure.is_certain for failure in failures.values())
         raise first
     for case, failure in failures.items():
-        fail_if(ops.is_case(selector, case), failure)
+        fail_if(ops.is_case(selector, case), failure, is_reachable)
     survivors = [case for case in range(cases) if case not in failures]
     if len(survivors) == 1:
         _splice(states[survivors[0]])
@@ -74,10 +74,10 @@ def branch(selector: Value, arm: Callable[[int], Any], cases: int) -> Any:
     return _merged(selector, [states[case] for case in survivors], [results[case] for case in survivors], horizon)
 
 
-def fail_if(condition: Value, raised: Raised) -> None:
+def fail_if(condition: Value, raised: Raised, warns: bool = True) -> None:
     builder = stage().builder
     with builder.at(raised.origin or builder.origin):
-        if not raised.is_deliberate and not isinstance(raised.error, (UnboundLocalError, KeyError)):
+        if warns and not raised.is_deliberate and not isinstance(raised.error, (UnboundLocalError, KeyError)):
             note(f"if this is reached at run time, it fails with {raised}", warning=True)
         ops.check(~condition, located(str(raised)))
 
@@ -117,7 +117,7 @@ def settle(operation: Callable[[], Any]) -> Any:
     """Run one operation. Where it needs a constant that is only known at run time, run it for each candidate."""
     state, attempts = stage(), 0
 
-    def attempt() -> Any:
+    def attempt(is_first: bool = False) -> Any:
         nonlocal attempts
         attempts += 1
         if attempts > MOST_VARIANTS:
@@ -137,16 +137,17 @@ def settle(operation: Callable[[], Any]) -> Any:
             raise as_raised(error) from error
         undo(mark)
         state.ordinal = ordinal
+        is_reachable = is_first and is_any_reachable(value)  # a second decision may follow from the first
         if value.dtype == BOOL:
-            return branch(value, lambda _: attempt(), 2)
+            return branch(value, lambda _: attempt(), 2, is_reachable)
 
         def given(case: int) -> Any:
             ops.assume(value, candidates[case])
             return attempt()
 
-        return branch(_position(value, candidates), given, len(candidates))
+        return branch(_position(value, candidates), given, len(candidates), is_reachable)
 
-    return attempt()
+    return attempt(is_first=True)
 
 
 def _position(value: Value, candidates: Sequence[Any]) -> Value:

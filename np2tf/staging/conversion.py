@@ -17,8 +17,9 @@ from np2tf.staging import branching, lists
 from np2tf.staging.array import Array, fresh, wrap
 from np2tf.staging.checks import require
 from np2tf.staging.decisions import Choice, decide, decided
-from np2tf.staging.objects import Model
+from np2tf.staging.objects import Model, name_of_type
 
+PLAIN_ARRAYS = (np.ndarray, np.memmap, np.recarray)
 _NUMBERS = (bool, int, float, complex, np.number, np.bool_)
 
 
@@ -76,6 +77,8 @@ def to_ir(value: Any, dtype: Any = None) -> Value:
         raise NeedsType(value.name)
     if isinstance(value, (bytes, str)) and dtype in (None, STRING):
         return ops.as_value(value.encode() if isinstance(value, str) else value, STRING)
+    if isinstance(value, np.ndarray) and type(value) not in PLAIN_ARRAYS:  # a mask would be lost, or `*` misread
+        raise NotImplementedError(f"a {type(value).__name__} beside a run-time value")
     if isinstance(value, (*_NUMBERS, np.ndarray, range)) or _is_plain(value):
         with np.errstate(all="ignore"):
             array = np.asarray(value, dtype)
@@ -83,7 +86,7 @@ def to_ir(value: Any, dtype: Any = None) -> Value:
     if isinstance(value, Model) and hasattr(type(value), "__array__"):
         return to_ir(value.__array__(), dtype)  # type: ignore[attr-defined]
     if not lists.is_sequence(value):
-        raise TypeError(f"{type(value).__name__!r} is not a number or an array")
+        raise TypeError(f"{name_of_type(value)!r} is not a number or an array")
     return _stacked(value, dtype or common_dtype(value))
 
 
@@ -186,7 +189,7 @@ def to_size(value: Any) -> Size:
         raise NeedsType(value.name)
     if not isinstance(value, Array):
         if not hasattr(value, "__index__"):
-            raise TypeError(f"{type(value).__name__!r} object cannot be interpreted as an integer")
+            raise TypeError(f"{name_of_type(value)!r} object cannot be interpreted as an integer")
         return operator.index(value)
     if value.ndim or value.dtype.kind not in ("biu" if value.kind is Kind.PYTHON else "iu"):
         raise TypeError(f"a {value.dtype} {value.kind.value} cannot be interpreted as an integer")

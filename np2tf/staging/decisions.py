@@ -78,6 +78,17 @@ def decide(value: Value) -> Any:
     return value.dtype.type(possible[0])
 
 
+def is_any_reachable(value: Value) -> bool:
+    """Whether each candidate can occur. They are worked out as if the operands of a sum were unrelated."""
+    while (node := value.node) is not None and isinstance(node.primitive, ops.Elementwise) and value.dtype != BOOL:
+        if node.primitive is ops.select:
+            return all(operand.const is not None for operand in node.operands[1:])
+        value, *others = [operand for operand in node.operands if operand.const is None]
+        if others:
+            return False
+    return True
+
+
 def _candidates(value: Value, depth: int) -> set[Any] | None:
     found = _computed(value, depth) if depth else None
     if found is None and value.dtype.kind in "biu":

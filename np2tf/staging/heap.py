@@ -4,12 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from np2tf.errors import Code, ConversionError, Span
 from np2tf.ir.core import now
 from np2tf.staging.stage import stage
 
+if TYPE_CHECKING:
+    from np2tf.staging.columns import Column
+
+_Held = TypeVar("_Held")
+
+CAPTURED = (
+    Code.CAPTURED_WRITE,
+    "this changes something that outlives the call, and a graph cannot keep that change between samples",
+    "work on a copy made inside the function, or pass the state in as an argument",
+)
 FLOW = "<flow>"  # a key that the variables of a call have, and no other mapping
 
 
@@ -71,6 +82,27 @@ class Cell:
                 if member is not self:
                     member.replace(Stale(stage().builder.origin.span))
         self.replace(content)
+
+
+class CapturedCell(Cell):
+    """A real list's or dict's. A table may have a million rows, so the content is made only if all of it is needed."""
+
+    def __init__(self, real: list[Any] | dict[Any, Any], column: Column, content: Callable[[], object]) -> None:
+        super().__init__(None)
+        del self.content
+        self.real, self.column, self._make = real, column, content  # the column has a dict's values
+        self.refusal, self.born = CAPTURED, -1
+
+    @cached_property
+    def content(self) -> object:
+        return self._make()
+
+
+def read_only(value: _Held) -> _Held:
+    """An array, a list, a dict or an instance that is part of something captured."""
+    if isinstance(cell := getattr(value, "cell", None), Cell):
+        cell.refusal = CAPTURED
+    return value
 
 
 def undo(mark: int) -> dict[Cell, Any]:

@@ -15,7 +15,7 @@ from np2tf.staging import lists, views
 from np2tf.staging.array import Array, fresh, wrap
 from np2tf.staging.checks import require
 from np2tf.staging.conversion import conform, equal_size, to_ir, to_size
-from np2tf.staging.decisions import decide, decided
+from np2tf.staging.decisions import MOST_CANDIDATES, decide, decided
 from np2tf.staging.stage import stage
 from np2tf.staging.views import Pick, Run, Step, Window
 
@@ -309,9 +309,10 @@ def reshape(array: Array, shape: Sequence[Size]) -> Array:
 
 def sliced(sequence: Any, part: slice) -> Any:
     """A slice of a list, tuple or range."""
-    items = lists.fixed_items(sequence)
     ends = [decided(end) for end in (part.start, part.stop, part.step)]
-    if items is not None and (isinstance(sequence, tuple) or not any(isinstance(end, Array) for end in ends)):
+    is_constant = not any(isinstance(end, Array) for end in ends)
+    is_short_tuple = isinstance(sequence, tuple) and len(sequence) <= MOST_CANDIDATES  # a longer one gives a list
+    if (is_constant or is_short_tuple) and (items := lists.fixed_items(sequence)) is not None:
         return (tuple if isinstance(sequence, tuple) else list)(items[slice(*ends)])
     start, count, step = slice_run(part, size := lists.length(sequence))
     if step == 1 and isinstance(sequence, lists.List) and ops.same_size(count, size):

@@ -14,11 +14,10 @@ from np2tf.ir import ops
 from np2tf.ir.builder import as_size, current
 from np2tf.ir.core import INT, DType, Size, Value
 from np2tf.ir.linear import difference
-from np2tf.signature import STRING, Kind
-from np2tf.staging import branching, conversion, iteration, limits, merging, rows
-from np2tf.staging.array import Array, python_int, wrap
+from np2tf.staging import branching, columns, conversion, iteration, limits, merging, rows
+from np2tf.staging.array import Array, python_int
 from np2tf.staging.decisions import decide, decided
-from np2tf.staging.heap import Box, Cell, Ref, Stale, undo
+from np2tf.staging.heap import Box, CapturedCell, Cell, Ref, Stale, undo
 from np2tf.staging.objects import DEAD, UNBOUND, Staged
 from np2tf.staging.slots import Misspeculated
 from np2tf.staging.stage import stage
@@ -68,8 +67,13 @@ class Filling(Earlier):
         return item(List(self.entries), position) if held is UNBOUND else held
 
 
+def column_of(sequence: object) -> columns.Column | None:
+    """The real items, if it is a captured list."""
+    return sequence.cell.column if isinstance(sequence, List) and isinstance(sequence.cell, CapturedCell) else None
+
+
 def filling(sequence: Any) -> Filling | None:
-    entries: Sequence[Any] = sequence.cell.read() if isinstance(sequence, List) else ()
+    entries: Sequence[Any] = sequence.cell.read() if isinstance(sequence, List) and not column_of(sequence) else ()
     return entries[0] if len(entries) == 1 and isinstance(entries[0], Filling) else None
 
 
@@ -221,6 +225,8 @@ def count_entries(entries: Sequence[Any]) -> Size:
 
 def length(sequence: Any) -> Size:
     sequence = decided(sequence)
+    if column := column_of(sequence):
+        return len(column.values)
     if isinstance(sequence, List):
         return count_entries(sequence.cell.read())
     if isinstance(sequence, Range):
@@ -258,6 +264,8 @@ def item(sequence: Any, index: Any) -> Any:
         return sequence[python_int(index)]
     if isinstance(sequence, (range, Range)):
         return sequence.start + python_int(index) * sequence.step
+    if (column := column_of(sequence)) and (isinstance(index, int) or column.is_data):
+        return column.at(index)
     if being_filled := filling(sequence):
         return being_filled.item(index)
     entries = _known(sequence.cell.read()) if isinstance(sequence, List) else sequence
@@ -269,8 +277,8 @@ def item(sequence: Any, index: Any) -> Any:
     if is_pieced and ops.same_size(index + 1, count_entries(entries)):
         return last_of(entries)
     if isinstance(index, Value) and _are_items(entries):
-        if (table := _table(entries)) is not None:
-            return wrap(ops.take(table[0], index), table[1])
+        if _are_literals(entries):
+            return columns.Column(entries, lambda value: value).at(index)
         if len(entries) <= _MOST_BRANCHES or stage().careful:
             return branching.branch(index, entries.__getitem__, len(entries))
     whole = entries[0] if len(entries) == 1 and isinstance(entries[0], rows.Rows) else rows.to_rows(entries)
@@ -292,17 +300,16 @@ def sample_of(sequence: Any) -> Any:
         return entries[0].row(loop.index)
 
 
-def _table(values: Sequence[Any]) -> tuple[Value, Kind] | None:
-    """Constants of one type as one array. A few strings are better as branches, where each is a constant."""
-    first = values[0]
-    if any(type(value) is not type(first) for value in values):
-        return None
-    if isinstance(first, (str, bytes)) and len(values) > _MOST_BRANCHES:
-        encoded = [value.encode() if isinstance(value, str) else bytes(value) for value in values]
-        return ops.as_value(encoded, STRING), Kind.PYTHON if isinstance(first, str) else Kind.SCALAR
-    if isinstance(first, Array) or not conversion.is_scalar(first):
-        return None
-    return conversion.to_ir(list(values)), Kind.PYTHON if conversion.is_python_scalar(first) else Kind.SCALAR
+def _are_literals(values: Sequence[Any]) -> bool:
+    """Whether they are constants that make a table. A few strings are better as branches, where each is a constant."""
+    kinds = set(map(type, values))
+    if kinds == {tuple}:
+        flat = [member for value in values for member in value]
+        is_flat = all(issubclass(kind, (str, bytes, int, float, np.generic)) for kind in set(map(type, flat)))
+        return is_flat and columns.Column(values, lambda value: value).is_data
+    if len(kinds) > 1 or isinstance(values[0], Array):
+        return False
+    return len(values) > _MOST_BRANCHES if isinstance(values[0], (str, bytes)) else conversion.is_scalar(values[0])
 
 
 def tabulated(count: Size, function: Callable[[Any], Any]) -> List:
@@ -393,14 +400,14 @@ def _merged_rows(merger: merging.Merger, entries: Sequence[Any], layout: Any) ->
     model: rows.Rows = next(entry for entry in own if entry is not DEAD)
     values = merger.each(rows.Rows.values, own)
     width = next(len(found) for found in values if found is not DEAD)
-    columns = [merger.column([found if found is DEAD else found[k] for found in values]) for k in range(width)]
+    merged = [merger.column([found if found is DEAD else found[k] for found in values]) for k in range(width)]
     has = merger.column([DEAD if e is DEAD else ops.as_value(mine is not DEAD) for e, mine in zip(entries, own)])
     guards = [entry.guard for entry in own if entry is not DEAD]
     stale = any(content is not None and content is not DEAD for content in merger.each(lambda r: r.guard.peek(), own))
 
     def build(binding: merging.Binding) -> rows.Rows:
-        mask, *rest = (column.build(binding) for column in columns)
+        mask, *rest = (column.build(binding) for column in merged)
         guard = Cell(Stale(None) if stale else None, guards)
         return model.with_values([mask & has.build(binding), *rest], guard)
 
-    return merging.Form((layout, columns[0].signature), build)
+    return merging.Form((layout, merged[0].signature), build)

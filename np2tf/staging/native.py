@@ -13,11 +13,14 @@ import numpy as np
 
 from np2tf.errors import Code, ConversionError
 from np2tf.ir import ops
+from np2tf.ir.core import Value
 from np2tf.signature import Kind, Unavailable, Untyped
 from np2tf.staging import limits, lists
 from np2tf.staging.array import Array, Bound, fresh
+from np2tf.staging.columns import Column
 from np2tf.staging.decisions import Choice, decided
-from np2tf.staging.heap import Ref
+from np2tf.staging.heap import CAPTURED as CAPTURED
+from np2tf.staging.heap import CapturedCell, Ref
 from np2tf.staging.libraries import modeller_of, refuse_untested
 from np2tf.staging.lists import List
 from np2tf.staging.objects import Dict, DictView, Model, Staged
@@ -27,15 +30,15 @@ from np2tf.staging.stage import Raised, stage
 _ATOMS = (type(None), bool, int, float, str, bytes)
 _PLAIN_DICTS = (dict, collections.OrderedDict)
 _C_METHODS = (types.BuiltinMethodType, types.MethodWrapperType)
-CAPTURED = (
-    Code.CAPTURED_WRITE,
-    "this changes something that outlives the call, and a graph cannot keep that change between samples",
-    "work on a copy made inside the function, or pass the state in as an argument",
-)
 
 
 class NotConstant(Exception):
     pass
+
+
+def is_stand_in(value: object) -> bool:
+    """Whether it is one of the evaluator's own objects, which no real code may be given."""
+    return isinstance(value, (Array, Choice, Ref, Staged, Model, Bound, Untyped, Value))
 
 
 def same_tuple(model: tuple[Any, ...], members: Any) -> tuple[Any, ...]:
@@ -54,7 +57,7 @@ def adopt(value: Any, captured: bool = False) -> Any:
         keywords = tuple((name, adopt(member, captured)) for name, member in value.keywords.items())
         return Bound(value.func, adopt(value.args, captured), keywords)
     is_method = isinstance(value, _C_METHODS) and type(value.__self__) in (list, np.ndarray, *_PLAIN_DICTS)
-    if is_method and isinstance(owner := adopt(value.__self__, captured), (Array, List, Dict)):
+    if is_method and isinstance(owner := adopt(value.__self__, captured), (Array, List, Dict, np.ndarray)):
         kind = dict if isinstance(owner, Dict) else type(value.__self__)
         return Bound(getattr(kind, value.__name__), (owner,))  # the real method would change the real object
     if captured and id(value) in stage().adopted:
@@ -62,20 +65,30 @@ def adopt(value: Any, captured: bool = False) -> Any:
     result: Array | Ref
     if type(value) is np.ndarray and value.dtype.kind in "biufc" and value.dtype.isnative:
         result = fresh(ops.as_value(value if captured else value.copy()), value.flags.c_contiguous)
-    elif type(value) is list:
-        result = List()
-    elif type(value) in _PLAIN_DICTS:
-        result = Dict({})
+    elif type(value) is list or type(value) in _PLAIN_DICTS:
+        result = _container(value, captured)
     else:
         return modelled(value, captured)
-    assert result.cell is not None
-    if captured:
+    if captured and result.cell is not None:
         stage().adopted[id(value)] = (value, result)
         result.cell.refusal, result.cell.born = CAPTURED, -1
-    if isinstance(result, List):
-        result.cell.content = lists.Entries(adopt(member, captured) for member in value)
-    elif isinstance(result, Dict):
-        result.cell.content = {key: adopt(member, captured) for key, member in value.items()}
+    return result
+
+
+hold = functools.partial(adopt, captured=True)
+
+
+def _container(real: list[Any] | dict[Any, Any], captured: bool) -> List | Dict:
+    def content() -> object:
+        if isinstance(real, list):
+            return lists.Entries(adopt(member, captured) for member in real)
+        return {key: adopt(member, captured) for key, member in real.items()}
+
+    result = List() if isinstance(real, list) else Dict({})
+    if captured:
+        result.cell = CapturedCell(real, Column(real if isinstance(real, list) else [*real.values()], hold), content)
+    else:
+        result.cell.content = content()
     return result
 
 
@@ -158,8 +171,11 @@ def to_native(value: Any, arrays: list[tuple[Array, Any]] | None = None, decide:
             return slice(*map(convert, (value.start, value.stop, value.step)))
         if isinstance(value, Model) and hasattr(value, "__native__"):
             return value.__native__()
-        if isinstance(value, (Choice, Ref, Staged, Model, Bound, Untyped)):
+        if is_stand_in(value):
             raise NotConstant
+        if isinstance(value, np.ndarray) and arrays is not None:  # no branch could take a write to it back
+            value = value.view()
+            value.flags.writeable = False
         return value
 
     return convert(value)
@@ -200,6 +216,8 @@ def run_natively(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], m
     except MemoryError:
         raise limits.too_large() from None
     except Exception as error:
+        if "read-only" in str(error) and any(isinstance(m, np.ndarray) and not m.flags.writeable for m in members):
+            raise NotImplementedError("changing an array of strings or objects in place") from None
         raise Raised(error) from None
     if list(map(id, members)) != list(map(id, _members((real_args, real_kwargs)))):
         raise NotConstant  # it changed a list or a dict, of which it only had a copy

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import enum
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
 from np2tf.errors import Code, ConversionError
 from np2tf.staging import limits
 from np2tf.staging.decisions import Choice, decided
-from np2tf.staging.heap import Ref
+from np2tf.staging.heap import CapturedCell, Ref
 from np2tf.staging.stage import Raised
 
 
@@ -35,6 +36,12 @@ class Model:
 
     stands_for: type = object  # for isinstance
     is_transparent = False  # `with` gives the model itself, and just runs its body
+
+
+def name_of_type(value: object) -> str:
+    """As the user knows it."""
+    kind: type = value.stands_for if isinstance(value, Model) else type(value)
+    return kind.__name__
 
 
 class Unordered(dict[Any, Any]):
@@ -71,11 +78,23 @@ class Table(Ref):
 class Dict(Table):
     __slots__ = ()
 
+    def get(self, key: Any) -> Any:
+        if isinstance(self.cell, CapturedCell):
+            return self.cell.column.hold(self.cell.real[key]) if key in self.cell.real else UNBOUND
+        return super().get(key)
+
+    def any_order(self) -> Collection[Any]:
+        """The keys."""
+        return (self.cell.real if isinstance(self.cell, CapturedCell) else self.entries()).keys()
+
+    def count(self) -> int:
+        return len(self.any_order())
+
     def ordered_keys(self) -> tuple[Any, ...]:
-        if isinstance(self.cell.read(), Unordered):
+        if not isinstance(self.cell, CapturedCell) and isinstance(self.cell.read(), Unordered):
             message = "the order of this dict's keys depends on a branch"
             raise ConversionError(Code.VARIANTS, message, "give it all its keys before the branch")
-        return tuple(self.entries())
+        return tuple(self.any_order())
 
     def missing(self, key: Any) -> Any:
         raise Raised(KeyError(key if isinstance(key, (str, int)) else "the key is not in the dict"))
@@ -93,7 +112,7 @@ class DictView(Staged):
         return type(getattr({}, self.part)())
 
     def __len__(self) -> int:
-        return len(self.table.entries())
+        return self.table.count()
 
     def member(self, key: Any) -> Any:
         return (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +13,13 @@ from np2tf.errors import NeedsType
 from np2tf.ir import ops
 from np2tf.ir.core import BOOL, FLOAT, INT, Value
 from np2tf.signature import STRING, Kind, Untyped
-from np2tf.staging.array import Array, wrap
+from np2tf.staging.array import PYTHON_TYPES, Array, wrap
 from np2tf.staging.checks import require
-from np2tf.staging.conversion import dtype_of, is_python_scalar, to_ir
+from np2tf.staging.conversion import dtype_of, is_python_scalar, is_scalar, to_ir
 from np2tf.staging.decisions import decided
 from np2tf.staging.dispatch import call
+from np2tf.staging.heap import Ref
+from np2tf.staging.objects import Dict, Model, Staged, name_of_type
 from np2tf.staging.stage import note
 
 UFUNCS: dict[Callable[..., Any], Any] = {
@@ -63,9 +66,7 @@ def operate(function: Callable[..., Any], *operands: Any) -> Any:
             return wrap(same if function is operator.eq else ~same, None if same.shape else Kind.PYTHON)
         return call(getattr(str, f"__{function.__name__}__"), *operands)
     if function in (operator.eq, operator.ne) and (any(texts) or any(operand is None for operand in operands)):
-        array = next(operand for operand in operands if isinstance(operand, Array))
-        differs = ops.broadcast(ops.as_value(function is operator.ne), array.dims)
-        return wrap(differs, Kind.PYTHON if array.kind is Kind.PYTHON else None)
+        return _never_equal(function, operands)
     if any(isinstance(operand, Array) and operand.kind is Kind.TENSOR for operand in operands):
         return _as_tensorflow(function, operands)
     if all(map(is_python_scalar, operands)):
@@ -73,6 +74,19 @@ def operate(function: Callable[..., Any], *operands: Any) -> Any:
     if function is operator.pow and type(operands[1]) is int and operands[1] == 2 and dtype_of(operands[0]) == BOOL:
         return call(np.square, operands[0]) if getattr(operands[0], "kind", 0) is Kind.ARRAY else operands[0] * 1
     return call(UFUNCS[function], *operands)
+
+
+def _never_equal(function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+    """Text or None beside something else. Only an object whose own `==` is known can be said to differ."""
+    for operand in operands:
+        is_known = operand is None or isinstance(operand, (Array, str, bytes, enum.Enum, Dict)) or is_scalar(operand)
+        if not is_known and (isinstance(operand, (Model, Staged, Ref)) or type(operand).__eq__ is not object.__eq__):
+            raise NotImplementedError(f"comparing a run-time string with this {name_of_type(operand)}")
+    arrays = [operand for operand in operands if isinstance(operand, Array)]
+    differs = ops.broadcast(ops.as_value(function is operator.ne), ops.broadcast_shapes(*(a.dims for a in arrays)))
+    return wrap(
+        differs, Kind.PYTHON if all(array.python_type in (*PYTHON_TYPES.values(), bytes) for array in arrays) else None
+    )
 
 
 def _as_python(function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:

@@ -31,7 +31,19 @@ class Raised(Exception):
         self.span: Span | None = None
         self.callers: list[Span] = []
         self.is_exact = True  # the original surely raises just this, with the heap as it is now
+        self.is_certain = True  # the original surely raises something, and this is no limit of a rule's
         self.outside: list[Any] = []  # generators whose `yield` it passed through: their handlers do not see it
+
+    def refusal(self) -> ConversionError:
+        """For when nothing but this can happen."""
+        if self.is_certain:
+            help = "the original raises too for arguments of these types; check the input types, and the line"
+            refusal = ConversionError(Code.ALWAYS_RAISES, f"this always raises {self}", help, self.span)
+        else:
+            help = "check the input types; if the original runs on them, write this step another way"
+            refusal = ConversionError(Code.ARGUMENT, f"this cannot be converted: {self.error}", help, self.span)
+        refusal.callers = self.callers
+        return refusal
 
     def __str__(self) -> str:
         return f"{type(self.error).__name__}: {self.error}"
@@ -55,9 +67,12 @@ def as_raised(error: Exception) -> ConversionError | Raised:
     if (on_purpose or numpys) and not isinstance(error, (NotImplementedError, AssertionError)):
         raised = Raised(error)
         raised.is_exact = not isinstance(error, TypeError) and (on_purpose or isinstance(error, ArithmeticError))
+        raised.is_certain = raised.is_exact
         return raised
     if isinstance(error, (AssertionError, KeyError, NameError)):
-        return internal(error)
+        fault = internal(error)
+        fault.span = None  # the expression under way is a better place than its statement
+        return fault
     return ConversionError(Code.ARGUMENT, f"this cannot be converted: {error}", "write this step another way")
 
 

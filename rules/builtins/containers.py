@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 from typing import Any
 
-from np2tf.ruleapi import Box, decided, lists, python, require, rule, static
+from np2tf.ruleapi import Box, decided, lists, ops, python, python_int, require, rule, static, to_size
 from np2tf_rules.builtins.iteration import in_order, numbered
 
 _MISSING: Any = object()
@@ -85,6 +85,9 @@ def copy_list(self: Any) -> Any:
 
 @rule(list.index, tuple.index, raw=True)
 def index_of(self: Any, value: Any) -> Any:
+    if (position := python.position_among(self, value)) is not None:
+        require(position >= 0, "the value is not in the list")
+        return python_int(ops.maximum(to_size(position), 0))
     found = Box(-1)
 
     def visit(pair: Any) -> Any:

@@ -45,7 +45,7 @@ def make_range(*arguments: Any) -> Any:
 def length(value: Any) -> Any:
     value = decided(value)
     if isinstance(value, python.Dict):
-        return len(value.entries())
+        return value.count()
     if method := python.special_method(value, "__len__"):
         return python.invoke(method, (), {})
     if isinstance(value, Array) and value.python_type in (str, bytes):

@@ -80,7 +80,7 @@ def method_caller(x):
 
 
 def object_draws_as_an_array(x):
-    return x + np.cumsum(_NOISE)  # refused: ALWAYS_RAISES
+    return x + np.cumsum(_NOISE)  # refused: ARGUMENT
 
 
 def object_draws_as_text(x):
