@@ -189,7 +189,7 @@ def _run(
     values = _bind(definition, default, args, kwargs)
     shown = definition.class_name if definition.name == "__call__" else definition.name
     is_library = bool(described(library_of(parent.function if isinstance(parent, Frame) else parent)))
-    calls = (*origin.calls, Call(shown, definition.doc, is_library)) if origin.span else ()
+    calls = (*origin.calls, Call(shown, definition.doc, is_library, caller=origin)) if origin.span else ()
     for parameter, value in values.items():
         if isinstance(value, Array):
             value.label(parameter)

@@ -16,6 +16,7 @@ from np2tf.frontend.frames import Closure, Frame, load_captured
 from np2tf.frontend.scopes import Function, bound_by, parameters
 from np2tf.frontend.source import Definition
 from np2tf.ir import ops
+from np2tf.ir.builder import current
 from np2tf.samples import sites
 from np2tf.staging import lists
 from np2tf.staging.array import Array
@@ -246,7 +247,7 @@ class Expressions:
         clauses = [clause]
         while clauses[-1].inner_for_in:
             clauses.append(clauses[-1].inner_for_in)
-        outermost = self.evaluate(clause.iter)
+        outermost, written_at = self.evaluate(clause.iter), current().origin
 
         every_name = frozenset[str]().union(*(bound_by(each.target) for each in clauses))
         binds_late = self.definition.scope.defers(*element.nodes)  # closures share their variables, as in Python
@@ -270,7 +271,11 @@ class Expressions:
 
             return iterables.for_each(iterable, visit)
 
-        return iterables.Stream(lambda consumer: run(self.frame, 0, outermost, consumer))
+        def stream(consumer: iterables.Consumer) -> Any:
+            with current().at(written_at):  # it is the user's code, even while `sum` or `tuple` runs it
+                return run(self.frame, 0, outermost, consumer)
+
+        return iterables.Stream(stream)
 
     def on_GeneratorExp(self, node: cst.GeneratorExp | cst.ListComp | cst.SetComp) -> Any:
         return iterables.Iterator(self._comprehension(node.for_in, _Element(node.elt)))
