@@ -10,6 +10,7 @@ from np2tf.ruleapi import (
     Array,
     Box,
     Kind,
+    Model,
     asarray,
     decided,
     dtype_of,
@@ -123,6 +124,8 @@ def iterate(iterable: Any) -> Any:
 @rule(next, raw=True)
 def following(iterator: Any, default: Any = _MISSING) -> Any:
     iterator = decided(iterator)
+    if isinstance(iterator, Model) and (method := python.special_method(iterator, "__next__")):
+        return method() if default is _MISSING else method(lambda: default)
     if not isinstance(iterator, python.Iterator):
         python.source_of(iterator)
         raise TypeError("next() needs an iterator")
@@ -236,6 +239,8 @@ def least(*arguments: Any, key: Any = None, default: Any = _MISSING) -> Any:
 
 @rule(sorted, uses="np.array(sorted(i1, reverse=True))", limits="keys are numbers or tuples of numbers", raw=True)
 def in_order(iterable: Any, *, key: Any = None, reverse: bool = False) -> Any:
+    if key is None and isinstance(iterable, Model) and (method := python.special_method(iterable, "__sorted__")):
+        return python.get_item(method(), slice(None, None, -1 if reverse else 1))
     items = decided(python.to_list(python.unordered(iterable) if key is None else iterable))
     keys = items if key is None else python.to_list(apply_to_each(key, items))
     try:
