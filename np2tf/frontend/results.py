@@ -27,7 +27,20 @@ def finish(value: Any) -> Any:
     if value is None:
         message = "the function returns nothing, and a graph cannot change its arguments in place"
         raise ConversionError(Code.RESULT, message, "return the array that it changes")
+    if isinstance(value, lists.List) and (items := lists.fixed_items(value)) is not None:
+        return list(map(_tree, items))
     return _tree(value)
+
+
+def _is_numbers(value: Any) -> bool:
+    """Whether it is a number, or a list that spells out an array."""
+    if isinstance(value, Choice):
+        return all(_is_numbers(value.variants[case]) for case in value.possible())
+    if not isinstance(value, lists.List):
+        return conversion.is_scalar(value) and conversion.dtype_of(value) != STRING
+    items = lists.fixed_items(value) or ()
+    lengths = {len(lists.fixed_items(item) or ()) if isinstance(item, lists.List) else None for item in items}
+    return len(lengths) == 1 and all(map(_is_numbers, items))
 
 
 def _tree(value: Any) -> Any:
@@ -38,8 +51,8 @@ def _tree(value: Any) -> Any:
         return value
     if isinstance(value, tuple):
         return same_tuple(value, map(_tree, value))
-    if isinstance(value, lists.List) and (items := lists.fixed_items(value)) is not None:
-        return list(map(_tree, items))
+    if isinstance(value, lists.List) and (items := lists.fixed_items(value)) is not None and not _is_numbers(value):
+        return tuple(map(_tree, items))  # tf.data would stack a list that is inside another result
     if isinstance(value, Dict):
         return {key: _tree(member) for key, member in value.cell.read().items()}
     if isinstance(value, Instance) and dataclasses.is_dataclass(value.of_class):
