@@ -119,12 +119,11 @@ class Expressions:
             except NotConstant:
                 rewind = checkpoint()
             try:
-                return (
-                    calls.invoke(format, (value, spec), {}) if not part.conversion else protocols.Message(f"{{{code}}}")
-                )
+                if not part.conversion:
+                    return calls.invoke(format, (value, spec), {})
             except ConversionError:
                 rewind()
-                return protocols.Message(f"{{{code}}}")
+            return protocols.mention(value, f"{{{code}}}")
 
         return protocols.Message(f"{{{code}=}}") if part.equal else settle(formatted)
 

@@ -18,7 +18,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
 from np2tf.signature import Kind, Untyped
-from np2tf.staging import conversion, limits, lists
+from np2tf.staging import conversion, limits, lists, messages
 from np2tf.staging.array import Array, python_int, wrap
 from np2tf.staging.blame import blaming
 from np2tf.staging.branching import either, settle
@@ -49,6 +49,17 @@ class Message(Staged):
 
     def __str__(self) -> str:
         return self.text
+
+
+def mention(value: Any, placeholder: str) -> Message:
+    """Stands for a value that cannot be formatted as Python would. An error still shows its run-time scalars."""
+
+    def text(part: Any) -> str:
+        if type(part) is tuple:
+            return messages.joined("(", *[piece for item in part for piece in (", ", text(item))][1:], ")")
+        return str(part) if conversion.is_scalar(part) or isinstance(part, (str, bytes)) else placeholder
+
+    return Message(messages.Wording(placeholder, *messages.pieces_of(text(value))))
 
 
 def operand_of(value: Any) -> Any:
@@ -182,7 +193,7 @@ def _formatted(function: Operator, left: Any, right: Any) -> Any:
     except NotConstant:
         if function is operator.mod and isinstance(left, str):
             return calls.invoke(str.__mod__, (left, right), {})
-        return Message(f"{left}{right}" if function is operator.add else str(left))
+        return Message(messages.joined(str(left), str(right)) if function is operator.add else str(left))
 
 
 def _repeated(sequence: Any, times: Size) -> Any:

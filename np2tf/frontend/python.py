@@ -11,7 +11,7 @@ from np2tf.errors import ConversionError
 from np2tf.frontend.attributes import Super, formats_itself, get_attribute, set_attribute, special_method, type_of
 from np2tf.frontend.calls import invoke
 from np2tf.frontend.iterables import Indexed, Iterator, Stream, drive, for_each, indexed, source_of, to_list, unpack
-from np2tf.frontend.protocols import Message, binary, equal, negated, truth, unary
+from np2tf.frontend.protocols import Message, binary, equal, mention, negated, truth, unary
 from np2tf.frontend.subscripts import contains, get_item, look_up, position_among, set_item
 from np2tf.staging import lists
 from np2tf.staging.branching import branch, either, settle
@@ -26,9 +26,9 @@ __all__ = [
     "UNBOUND", "Dict", "DictView", "Indexed", "Instance", "Iterator", "Message", "NotConstant", "Raised", "Stream",
     "Super", "Transparent", "for_any_variant", "formats_itself", "too_large", "unordered", "captured_write",
     "adopt", "binary", "branch", "contains", "drive", "either", "equal", "for_each", "get_attribute", "get_item",
-    "holds_text", "indexed", "invoke", "look_up", "mapped", "negated", "same_tuple", "set_attribute", "set_item",
-    "settle", "source_of", "special_method", "static", "to_list", "to_native", "truth", "type_of", "unary", "unpack",
-    "position_among",
+    "holds_text", "indexed", "invoke", "look_up", "mapped", "mention", "negated", "same_tuple", "set_attribute",
+    "set_item", "settle", "source_of", "special_method", "static", "to_list", "to_native", "truth", "type_of",
+    "unary", "unpack", "position_among",
 ]
 # fmt: on
 

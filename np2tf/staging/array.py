@@ -17,6 +17,7 @@ from np2tf.ir.core import Constant, DType, Shape, Size, Value, now
 from np2tf.signature import STRING, Kind
 from np2tf.staging.decisions import decide
 from np2tf.staging.heap import Cell
+from np2tf.staging.messages import Wording
 from np2tf.staging.slots import locate
 from np2tf.staging.views import Step, joined_windows
 
@@ -210,7 +211,8 @@ class Array:
 
     def __str__(self) -> str:
         """For error messages: as much of it as is known now."""
-        return _outline(self._value) if self.dtype == STRING and not self.dims else "a run-time value"
+        text = _outline(self._value) if self.dtype == STRING and not self.dims else "a run-time value"
+        return text if self.dims or self.cell is not None else Wording(text, self._value)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         return _call(ufunc if method == "__call__" else getattr(ufunc, method), *args, **kwargs)

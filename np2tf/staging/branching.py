@@ -7,7 +7,7 @@ from typing import Any
 
 from np2tf.errors import Code, ConversionError
 from np2tf.ir import ops
-from np2tf.ir.builder import Scope
+from np2tf.ir.builder import Scope, is_visible
 from np2tf.ir.core import BOOL, INT, Value, now
 from np2tf.ir.linear import linear
 from np2tf.staging import conversion, merging
@@ -16,6 +16,7 @@ from np2tf.staging.checks import located
 from np2tf.staging.decisions import MOST_CANDIDATES, Undecided, is_any_reachable
 from np2tf.staging.heap import undo
 from np2tf.staging.limits import spend
+from np2tf.staging.messages import pieces_of
 from np2tf.staging.objects import DEAD
 from np2tf.staging.stage import Raised, as_raised, note, stage
 
@@ -63,7 +64,8 @@ def branch(selector: Value, arm: Callable[[int], Any], cases: int, is_reachable:
         first.is_exact, first.is_certain = False, all(failure.is_certain for failure in failures.values())
         raise first
     for case, failure in failures.items():
-        fail_if(ops.is_case(selector, case), failure, is_reachable)
+        if not _fail_showing_values(selector, case, states, failure):
+            fail_if(ops.is_case(selector, case), failure, is_reachable)
     survivors = [case for case in range(cases) if case not in failures]
     if len(survivors) == 1:
         _splice(states[survivors[0]])
@@ -80,6 +82,23 @@ def fail_if(condition: Value, raised: Raised, warns: bool = True) -> None:
         if warns and not raised.is_deliberate and not isinstance(raised.error, (UnboundLocalError, KeyError)):
             note(f"if this is reached at run time, it fails with {raised}", warning=True)
         ops.check(~condition, located(str(raised)))
+
+
+def _fail_showing_values(selector: Value, case: int, states: Sequence[merging.State], raised: Raised) -> bool:
+    """If the message mentions run-time values, the arm that computes them is kept, and ends in a failing check."""
+    builder, scope = stage().builder, states[case].scope
+    assert isinstance(scope, Scope)
+    pieces = [piece for text in raised.error.args if isinstance(text, str) for piece in pieces_of(text)]
+    shown = [piece for piece in pieces if isinstance(piece, Value)]
+    with builder.at(raised.origin or builder.origin):
+        with builder.inside(scope):
+            if not shown or not all(map(is_visible, shown)):
+                return False
+            texts = [None if isinstance(piece, Value) else piece for piece in pieces]
+            ops.check(False, located(str(raised)), [f"{type(raised.error).__name__}: ", *texts, located("")], shown)
+        ops.switch(selector, [scope if other == case else ops.arm(selector, other) for other in range(len(states))])
+        ops.assume(ops.is_case(selector, case), False)
+    return True
 
 
 def _merged(selector: Value, states: Sequence[merging.State], results: Sequence[Any], horizon: int) -> Any:
