@@ -129,8 +129,8 @@ class _Entry:
                 value = calls.invoke(self.function, tuple(map(self._held, bound.args)), held)
                 result = results.finish(value)
             except Raised as raised:
-                refusal = ConversionError(Code.ALWAYS_RAISES, f"this always raises {raised}", _SAME_IN_NUMPY)
-                refusal.span, refusal.callers = raised.span or where, raised.callers
+                refusal = raised.refusal()
+                refusal.span = refusal.span or where
                 raise refusal from None
             except ConversionError as error:
                 error.span = error.span or where
@@ -185,9 +185,6 @@ class _Entry:
         if isinstance(tree, (tuple, list)):
             return same_tuple(tree, held.values()) if isinstance(tree, tuple) else lists.List(held.values())
         return Dict(held) if isinstance(tree, dict) else Instance(type(tree), held)
-
-
-_SAME_IN_NUMPY = "the original raises too for arguments of these types; check the input types, and the line"
 
 
 def _is_run_time(tree: Any) -> bool:
