@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -11,14 +12,13 @@ import tensorflow as tf
 from np2tf import emit, trees
 from np2tf.api.arguments import restored, unwrapped
 from np2tf.api.auto import Auto
-from np2tf.api.examples import first_indices
-from np2tf.api.indexed import Indexed, gives_batches, is_indexed
+from np2tf.api.indexed import Indexed, compiled_items, gives_batches, is_indexed
 from np2tf.api.reporting import show, without_our_frames
 from np2tf.api.sources import Source
 from np2tf.compiler import Compiled, compile_function, render_pipeline
 from np2tf.runtime.epochs import _stream
 from np2tf.runtime.pipelines import _check_settings
-from np2tf.signature import Options
+from np2tf.signature import Examples
 
 
 class _Unstated(int):
@@ -93,23 +93,24 @@ def pipeline(
     finish = None if after_batch is None else _seeded(Auto(*unwrapped(after_batch, **given)))
     settings = Settings(batch_size, drop_remainder, shuffle, seed, padded, finish, pad_value, ragged, on_error, copy)
     if is_indexed(indexed):
-        items = Indexed(indexed, options)
-        compiled = _compiled(items.function, items.args, replace(options, examples=first_indices(len(indexed))))
-        elements, buffer = items.elements(shuffle)
-        own = settings if source is None else Settings(None, seed=_stream(seed, 2), on_error=on_error)
-        dataset = arranged(compiled, elements, replace(own, shuffle=buffer), is_whole=True)
+        items, compiled = compiled_items(indexed, options, copy)
+        show([*items.reshuffle.notes, *compiled.notes], set())
         if source is None:
-            return dataset
-        source, settings = dataset, replace(settings, shuffle=False)
-    samples = Source(source, function)
-    compiled = _compiled(function, samples.args, replace(options, examples=samples.examples))
+            return _of_items(items, compiled, settings)
+        alone = Settings(None, shuffle=shuffle, seed=_stream(seed, 2), on_error=on_error)
+        reading = functools.partial(_of_items, items, compiled, alone)
+        samples, settings = Source(reading()), replace(settings, shuffle=False)
+        examples = Examples(functools.cache(lambda: Source(reading()).examples.read()))  # the first epoch stays unread
+    else:
+        examples = (samples := Source(source, function)).examples
+    compiled = compile_function(function, samples.args, {}, replace(options, examples=examples))
+    show(compiled.notes, set())
     return arranged(compiled, samples.data, settings)
 
 
-def _compiled(function: Any, args: tuple[Any, ...], options: Options) -> Compiled:
-    compiled = compile_function(function, args, {}, options)
-    show(compiled.notes, set())
-    return compiled
+def _of_items(items: Indexed, compiled: Compiled, settings: Settings) -> tf.data.Dataset:
+    elements, buffer = items.elements(settings.shuffle, _stream(settings.seed, 3))
+    return arranged(compiled, elements, replace(settings, shuffle=buffer), is_whole=True)
 
 
 def _seeded(function: Auto[..., Any]) -> Callable[..., Any]:

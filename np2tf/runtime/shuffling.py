@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from np2tf.runtime.draws import _mix, _stride
+from np2tf.runtime.epochs import _epoch_keys, _epochs
 
 _MOST_SORTED = 65_536  # rows; a Feistel network over fewer has halves too small to hide its structure
 _BLOCK = 8_192  # positions whose rows are computed at once
@@ -66,3 +68,27 @@ def _shuffled_rows(starts: Any, keys: Any, count: int, rows: int | None) -> Any:
 
     state = np.int64(-1), np.zeros(size, np.int64)
     return tf.data.Dataset.zip((starts, keys)).scan(state, tf.autograph.experimental.do_not_convert(advance))
+
+
+def _reshuffled(items: Any, columns: Callable[[Any], Any], spec: Any, seed: int | None) -> Any:
+    """Each item after `columns(order)`, which is computed once in each epoch.
+
+    `order(number, count, first)` is one of the epoch's permutations. In the first epoch it is `first`, if there is one.
+    """
+    with tf.init_scope():
+        seed = int(next(iter(_epochs(None)))) if seed is None else seed
+        first_key = int(next(iter(_epoch_keys(_epochs(seed), 0))))
+
+    def advance(state: Any, element: Any) -> Any:
+        item, key = element
+
+        def order(number: int, count: int, first: Any) -> Any:
+            drawn = _permutation(key + number, count)
+            return drawn if first is None else tf.where(key == first_key, first, drawn)
+
+        held = tf.cond(state[0], lambda: state[1], lambda: columns(order))
+        return (True, held), (tf.nest.map_structure(lambda x, own: tf.ensure_shape(x, own.shape), held, spec), item)
+
+    keys = _epoch_keys(_epochs(seed), 0, np.random.default_rng().integers(2**62))
+    empty = tf.nest.map_structure(lambda own: tf.zeros([0, *own.shape[1:]], own.dtype), spec)
+    return tf.data.Dataset.zip((items, keys)).scan((False, empty), tf.autograph.experimental.do_not_convert(advance))

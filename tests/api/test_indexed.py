@@ -48,9 +48,9 @@ class Batches(keras.utils.PyDataset):
         return self.rows[chosen], chosen
 
 
-class Reshuffled(Batches):
+class Rotated(Batches):
     def on_epoch_end(self):
-        np.random.shuffle(self.order)
+        self.order = np.roll(self.order, 1)
 
 
 def joined(dataset, key):
@@ -99,12 +99,11 @@ def test_a_keras_dataset_is_batched_already():
     np.testing.assert_array_equal(joined(np2tf.pipeline(Batches()), 0), np.arange(22.0) * 2)
 
 
-def test_a_reshuffle_is_refused_or_honoured():
+def test_a_hook_that_is_no_shuffle_is_refused_or_honoured():
     with pytest.raises(np2tf.ConversionError, match="on_epoch_end"):
-        np2tf.pipeline(Reshuffled())
-    converted = np2tf.pipeline(Reshuffled(), fallback=True)
-    first, second = joined(converted, 1), joined(converted, 1)
-    assert list(first) == sorted(second) == list(range(22)) != list(second)
+        np2tf.pipeline(Rotated())
+    converted = np2tf.pipeline(Rotated(), fallback=True)
+    assert [joined(converted, 1)[0] for _ in range(3)] == [0, 21, 20]
 
 
 def test_a_setting_changed_between_epochs_is_never_frozen():

@@ -1,0 +1,120 @@
+"""A dataset's hooks as what a graph can do: the same rows in every epoch, in a new uniform order."""
+
+from __future__ import annotations
+
+import collections
+import pickle
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from np2tf.api.hooks.orders import NotAReshuffle, Rows, Varying, is_table
+from np2tf.api.hooks.tracer import HOOKS, Tracer
+from np2tf.errors import Code, ConversionError, Note
+from np2tf.staging.libraries import is_users
+
+_ADVICE = "pass fallback=True to run it in Python once in each epoch, or make it only shuffle"
+
+
+@dataclass(frozen=True)
+class Group:
+    """Attributes that are shuffled in step. `first` is their order in the first epoch, unless that is random too."""
+
+    members: dict[str, Rows]
+    first: NDArray[np.int64] | None
+
+    @property
+    def count(self) -> int:
+        return len(next(iter(self.members.values())).base)
+
+
+@dataclass(frozen=True)
+class Reshuffle:
+    groups: Sequence[Group] = ()
+    varying: Sequence[str] = ()  # attributes that change in another way, and so must not be read
+    in_place: Sequence[Any] = ()  # the user's own objects that the hooks would shuffle
+    notes: Sequence[Note] = ()
+
+    def refuse_alias(self, value: object) -> None:
+        """For what an item reads by another way than the object's own attributes."""
+        if any(value is moved for moved in self.in_place):
+            message = "the dataset's hook shuffles in place something that its items also read under another name"
+            raise ConversionError(Code.CAPTURED_WRITE, message, _ADVICE)
+
+
+def hooks_of(dataset: object) -> list[str]:
+    return [name for name in HOOKS if is_users(getattr(type(dataset), name, len))]
+
+
+def reshuffle_of(dataset: object) -> Reshuffle:
+    """Follows the hooks through three epochs. If the last two hold the same rows, so will all that come after."""
+    if not hooks_of(dataset):
+        return Reshuffle()
+    tracer, epochs = Tracer(dataset), []
+    try:
+        for hooks in (HOOKS[1:], HOOKS, HOOKS):
+            for hook in hooks:
+                tracer.run(hook)
+            epochs.append({name: replace(x) if isinstance(x, Rows) else x for name, x in tracer.attributes.items()})
+        groups, varying = _settled(*epochs)
+    except Exception as error:  # whatever the stand-ins cannot do, the hook is no plain shuffle
+        message = f"`{hooks_of(dataset)[0]}` does more here than shuffle, and a graph would never call it"
+        raise ConversionError(Code.CAPTURED_WRITE, message, _ADVICE, tracer.span) from error
+    return Reshuffle(groups, varying, tracer.shuffler.shuffled_in_place, tracer.notes)
+
+
+def _settled(first: dict[str, Any], second: dict[str, Any], third: dict[str, Any]) -> tuple[list[Group], list[str]]:
+    varying = [name for name, value in third.items() if isinstance(value, Varying)]
+    by_order: dict[Hashable, dict[str, Rows]] = collections.defaultdict(dict)
+    for name, rows in third.items():
+        if isinstance(rows, Rows) and name not in first:
+            varying.append(name)
+        elif isinstance(rows, Rows):
+            by_order[rows.order or name][name] = rows
+    groups = []
+    for members in by_order.values():
+        name, rows = next(iter(members.items()))
+        start, again = (_order(members, epoch) for epoch in (first, second))
+        if not _is_steady(rows, second[name], again):
+            raise NotAReshuffle
+        if start is None or not (rows.order or _is_identity(start)):
+            varying += members
+        elif rows.order:
+            groups.append(Group(members, None if first[name].order else start))
+    return groups, varying
+
+
+def _is_steady(rows: Rows, before: Rows, order: NDArray[np.int64] | None) -> bool:
+    """A constant seed could give the same order each time, which is no reshuffle."""
+    return order is not None and (rows.order != before.order if rows.order else _is_identity(order))
+
+
+def _is_identity(order: NDArray[np.int64]) -> bool:
+    return bool((order == np.arange(len(order))).all())
+
+
+def _order(members: dict[str, Rows], epoch: dict[str, Any]) -> NDArray[np.int64] | None:
+    """For each row that the attributes have in that epoch, its position in `members`. None if the rows differ."""
+    pairs = [(rows.base, getattr(epoch[name], "base", None)) for name, rows in members.items()]
+    if not all(isinstance(epoch[name], Rows) and len(epoch[name].base) == len(pairs[0][0]) for name in members):
+        return None
+    if all(ours is theirs for ours, theirs in pairs):
+        return np.arange(len(pairs[0][0]))
+    positions = collections.defaultdict(collections.deque[int])
+    for position, key in enumerate(zip(*(_keys(ours) for ours, _ in pairs))):
+        positions[key].append(position)
+    try:
+        return np.array([positions[key].popleft() for key in zip(*(_keys(theirs) for _, theirs in pairs))], np.int64)
+    except IndexError:
+        return None
+
+
+def _keys(sequence: Any) -> list[Hashable]:
+    """Equal for equal rows, in a list or in an array."""
+    if is_table(sequence):
+        return list(map(repr, sequence.to_numpy(object).tolist()))
+    rows = (row.item() if isinstance(row, np.generic) else row for row in sequence)
+    return [row if isinstance(row, (str, int)) else pickle.dumps(row) for row in rows]
