@@ -62,6 +62,10 @@ class Column:
             return self.hold(self.values[index])
         return self._read(ops.clamped(index, len(self.values)))
 
+    def taken(self, positions: Value) -> lists.List:
+        """The values at these positions, as a list whose items are only read as they are used."""
+        return _lister(self._read, len(self.values))(positions)
+
     @functools.cached_property
     def is_data(self) -> bool:
         """Whether it is samples, rather than a few settings that the code after it wants as constants."""
@@ -123,12 +127,11 @@ class Column:
         """Each is a run of positions in one column of all their items."""
         items = list(itertools.chain.from_iterable(values))
         read, run = self._reader(items, depth - 1), _runs(list(map(len, values)))
-        form = merging.Form(("column", id(read)), lambda binding: read(ops.clamped(binding.values[0], len(items))))
+        listed = _lister(read, len(items))
 
         def sublist(at: Value) -> lists.List:
             start, count = run(at)
-            positions = rows.Stack(start + ops.iota(count), ())
-            return read_only(lists.List([rows.Rows(count, None, form, (positions,), Cell(None))]))
+            return listed(start + ops.iota(count))
 
         return sublist
 
@@ -141,6 +144,11 @@ class Column:
         names = [field.name for field in dataclasses.fields(kind)]
         fields = self._fields([[getattr(model, name) for name in names] for model in models], depth)
         return lambda at: kind(*fields(at))
+
+
+def _lister(read: Reader, count: int) -> Callable[[Value], lists.List]:
+    form = merging.Form(("column", id(read)), lambda binding: read(ops.clamped(binding.values[0], count)))
+    return lambda at: read_only(lists.List([rows.Rows(at.shape[0], None, form, (rows.Stack(at, ()),), Cell(None))]))
 
 
 def encoded(texts: Iterable[str | bytes]) -> Constant:
