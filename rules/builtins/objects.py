@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 from typing import Any
 
-from np2tf.ruleapi import Array, Static, decided, note, python, rule
+from np2tf.ruleapi import Array, Model, Static, decided, note, python, rule
 from np2tf_rules.builtins.formatting import as_text, with_fields
 
 _MISSING: Any = object()
@@ -45,6 +45,11 @@ def has_attribute(value: Any, name: str) -> Any:
     if isinstance(value, python.Instance) and value.get(name) is not python.UNBOUND:
         return True
     kind = python.type_of(value)
+    if isinstance(value, Model) and not hasattr(kind, name):  # the real object may have it all the same
+        try:
+            return hasattr(python.to_native(value), name)
+        except python.NotConstant:
+            return not name.startswith("_") and name in dir(value)
     return hasattr(value if kind is type(value) else kind, name)
 
 
