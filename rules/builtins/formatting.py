@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
+import operator
 import re
 import string
 from collections.abc import Iterator
 from typing import Any
 
 from np2tf.ruleapi import STRING, Array, Code, ConversionError, Kind, decided, ops, python, rule, wrap
-from np2tf_rules.builtins.strings import applied, concatenated, zfill
+from np2tf_rules.builtins.strings import applied, zfill
 
 _LIMITS = "run-time strings, and integers with a plain or zero-padded width; other values can only be printed or raised"
 _PERCENT = re.compile(r"%(?:(%)|([-+ #0-9.]*)([a-zA-Z]))")
@@ -37,16 +38,23 @@ def formatted_value(value: Any, format_spec: str = "") -> Any:
     raise ConversionError(Code.ARGUMENT, "this value cannot be made into text at run time", f"that takes {_LIMITS}")
 
 
+def _piece(value: Any, format_spec: str = "") -> Any:
+    try:
+        return formatted_value(value, format_spec)
+    except ConversionError:
+        return python.mention(value, "{...}")
+
+
 def _joined(pieces: Iterator[Any], template: str) -> Any:
     try:
-        return functools.reduce(concatenated, pieces, "")
+        return functools.reduce(functools.partial(python.binary, operator.add), pieces, "")
     except ConversionError:
         return python.Message(template)
 
 
 def as_text(value: Any) -> Any:
     """`str(value)`."""
-    return _joined(map(formatted_value, [value]), "{...}")
+    return _piece(value)
 
 
 def with_fields(template: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -60,7 +68,7 @@ def with_fields(template: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
                 raise ConversionError(Code.ARGUMENT, "this field cannot be formatted at run time")
             if field is not None:
                 key = field or str(next(numbers))
-                yield formatted_value(args[int(key)] if key.isdecimal() else kwargs[key], spec or "")
+                yield _piece(args[int(key)] if key.isdecimal() else kwargs[key], spec or "")
 
     return _joined(pieces(), template)
 
@@ -79,7 +87,7 @@ def with_percents(self: str, values: Any) -> Any:
             if found[1] or not isinstance(value, Array):
                 yield "%" if found[1] else found[0] % (python.static(value),)
             else:
-                yield formatted_value(value, "" if found[0] == "%s" else found[2] + found[3].replace("i", "d"))
+                yield _piece(value, "" if found[0] == "%s" else found[2] + found[3].replace("i", "d"))
         yield self[done:]
 
     slots = [found for found in _PERCENT.finditer(self) if not found[1]]
