@@ -5,18 +5,20 @@ from __future__ import annotations
 import dataclasses
 import inspect
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from np2tf import trees
-from np2tf.emit.code import Variable, listed, tupled
-from np2tf.emit.constants import literal
+from np2tf.emit import regions
+from np2tf.emit.code import Expression, Function, Variable, listed, tupled
+from np2tf.emit.constants import dtype_name, literal
 from np2tf.emit.module import OWN_NAME, Module
 from np2tf.emit.printing import Printer, indented
 from np2tf.emit.shapes import is_exact
+from np2tf.emit.templates import hole
 from np2tf.emit.text import docstring_lines, free_name, identifier
 from np2tf.emit.writer import Writer
-from np2tf.ir.core import FLOAT, SINGLE, Constant, Value
+from np2tf.ir.core import FLOAT, SINGLE, Value
 from np2tf.ir.ops import Kernel
 from np2tf.ir.program import Input, Output, Program
 from np2tf.runtime import arguments, draws
@@ -52,51 +54,51 @@ def _subtrees(tree: Any) -> Iterator[Any]:
 class _Place:
     """Where in the arguments something is."""
 
-    text: str
+    code: Expression
     path: str  # as --input names it
     hint: str
 
-    def member(self, tree: Any, key: Any) -> _Place:
+    def member(self, writer: Writer, tree: Any, key: Any) -> _Place:
         step = f"[{literal(key)}]" if isinstance(tree, (dict, tuple, list)) else f".{key}"
         name = tree._fields[key] if hasattr(tree, "_fields") else key
-        return _Place(self.text + step, f"{self.path}.{key}", name if isinstance(name, str) else f"{self.hint}_{key}")
+        hint = name if isinstance(name, str) else f"{self.hint}_item{key}"
+        return _Place(writer.code(hole(0) + step, self.code), f"{self.path}.{key}", hint)
 
 
 class EntryPoint:
-    def __init__(
-        self, program: Program, module: Module, origin: str, unrounded: Mapping[Value, Constant] | None
-    ) -> None:
-        """With `unrounded` (see `precision`), the function takes float64 as well as float32."""
-        self.program, self.module, self.writer = program, module, Writer(module, unrounded)
-        self.writer.suffix = "_batch" if program.batched else ""
-        self._either_precision = unrounded is not None
+    def __init__(self, program: Program, module: Module, origin: str) -> None:
+        self.program, self.module, self.writer = program, module, Writer(module, program)
+        self._either_precision = program.unrounded is not None
         name = program.name.removesuffix("_batch") if program.batched else program.name
         self._target = shlex.quote(f"{origin or 'FILE'}:{name}")
         bound = program.signature.bind_partial()
         bound.arguments.update(program.arguments)
         bound.apply_defaults()  # these were folded in too
         self._arguments = bound.arguments
-        self._untyped: dict[Untyped, str] = {}
+        self._untyped: dict[Untyped, Expression] = {}
         self._inputs: dict[Value, tuple[_Place, bool]] = {}  # with whether the function reads it
         self._as_given: dict[Value, Variable] = {}  # before any widening
         self._shapes: dict[Value, Variable] = {}  # static shapes
+        self.function = self._written()
 
-    def source(self) -> str:
+    def _written(self) -> Function:
         program, writer, seed = self.program, self.writer, seed_parameter(self.program)
-        params = {name: writer.symbols.variable(name, kept=True) for name in (*program.signature.parameters, seed)}
+        params = {name: Variable([name], kept=True) for name in (*program.signature.parameters, seed)}
         with writer.inside(program.name) as function:
             function.params = list(params.values())
             for name, tree in self._arguments.items():
-                self._receive(tree, _Place(params[name].token, name, name), name not in program.unused)
+                self._receive(tree, _Place(params[name], name, name), name not in program.unused)
             self._share_sizes()
-            self._make_key(params[seed].token)
-            writer.write(program.body)
-            function.result.text = self._result(program.result)
-        body = Printer(self.module, writer.symbols, {variable: name for name, variable in params.items()}).body(
-            function
-        )
-        header = f"@tf.autograph.experimental.do_not_convert\ndef {program.name}{self._signature()}:"
-        return "\n".join([self.module.aliased(header), *indented([*docstring_lines(program.doc), *body])])
+            self._make_key(params[seed])
+            regions.write(writer, program.body)
+            function.result.value = self._result(program.result)
+        return function
+
+    def source(self, printer: Printer) -> str:
+        printer.names.update({param: param.hints[0] for param in self.function.params})
+        header = f"@tf.autograph.experimental.do_not_convert\ndef {self.program.name}{self._signature()}:"
+        body = [*docstring_lines(self.program.doc), *printer.body(self.function)]
+        return "\n".join([self.module.aliased(header), *indented(body)])
 
     def _signature(self) -> inspect.Signature:
         """A folded parameter is optional, where no required one follows it. `...` stands for any object."""
@@ -115,24 +117,27 @@ class EntryPoint:
         result.append(_Parameter(seed_parameter(self.program), _Parameter.KEYWORD_ONLY, default=None))
         return inspect.Signature(sorted(result, key=lambda parameter: parameter.kind))
 
-    def _check(self, helper: Any, *texts: str) -> None:
-        self.writer.add([], f"{self.writer.helper(helper)}({', '.join(texts)})", effect=True)
+    def _check(self, helper: Callable[..., None], *parts: Expression) -> None:
+        self.writer.add([], self.writer.call(helper, *parts)).effect = True
+
+    def _plain(self, value: object) -> Expression:
+        return self.writer.code(str(literal(value)))
 
     def _receive(self, tree: Any, place: _Place, is_read: bool) -> None:
         if isinstance(tree, Input):
             self._receive_input(tree, place, is_read)
         elif isinstance(tree, Untyped):
-            self._untyped[tree] = place.text
+            self._untyped[tree] = place.code
         elif not _is_constant(tree):
             members = trees.children(tree) or {}
             if is_read and self._needs_exactly(tree, place):
-                self._check(arguments._members, place.text, str(literal(list(members))), repr(place.path))
+                self._check(arguments._members, place.code, self._plain(list(members)), self._plain(place.path))
             for key, member in members.items():
-                self._receive(member, place.member(tree, key), is_read)
-        elif is_read and (text := literal(tree)) is not None:
-            self._check(arguments._fixed, place.text, text, repr(place.path))
+                self._receive(member, place.member(self.writer, tree, key), is_read)
+        elif is_read and literal(tree) is not None:
+            self._check(arguments._fixed, place.code, self._plain(tree), self._plain(place.path))
         elif is_read:
-            self._check(arguments._fixed_object, place.text, repr(arguments._digest(tree)), repr(place.path))
+            self._check(arguments._fixed_object, place.code, *map(self._plain, (arguments._digest(tree), place.path)))
 
     def _needs_exactly(self, tree: Any, place: _Place) -> bool:
         """Further keys do no harm to a dict, unless the original would have passed them on."""
@@ -146,22 +151,26 @@ class EntryPoint:
 
     def _receive_input(self, leaf: Input, place: _Place, is_read: bool) -> None:
         writer, value = self.writer, self.program.body.params[leaf.index]
-        text = f"tf.convert_to_tensor({place.text})"
+        code = writer.call("tf.convert_to_tensor", place.code)
         sets_precision = is_read and self._either_precision and value.dtype == SINGLE and writer.precision is None
         if is_read:
-            dtypes = [writer.dtype(dtype) for dtype in (value.dtype, *([FLOAT] if sets_precision else leaf.also))]
-            dtype = dtypes[0] if len(dtypes) == 1 else listed(dtypes)
-            if len(dtypes) > 2:
-                dtype = self.module.define(self.module.tables, "INTEGERS", f"{OWN_NAME} = {self.module.aliased(dtype)}")
+            dtype, others = writer.dtype(value.dtype), [FLOAT] if sets_precision else leaf.also
+            if len(others) > 1:
+                names = self.module.aliased(", ".join(map(dtype_name, (value.dtype, *others))))
+                dtype = writer.code(self.module.define(self.module.tables, "INTEGERS", f"{OWN_NAME} = [{names}]"))
+            elif others:
+                dtype = listed([dtype, writer.dtype(others[0])])
             shape = [size if isinstance(size, int) else None for size in value.shape]
-            texts = [place.text, dtype, str(shape), repr(place.path), repr(self._target)]
-            text = f"{writer.helper(arguments._input)}({', '.join(texts + ['batched=True'] * self.program.batched)})"
-        variable = self._as_given[value] = writer.let(place.hint, text, kept=True, effect=is_read)
-        self._shapes[value] = writer.let(f"{place.hint}_shape", f"{variable.token}.shape", kept=True)
+            keywords = {"batched": self._plain(True)} if self.program.batched else {}
+            described = map(self._plain, (shape, place.path, self._target))
+            code = writer.call(arguments._input, place.code, dtype, *described, **keywords)
+        hints = [place.hint, place.path]
+        variable = self._as_given[value] = writer.let(hints, code, kept=True, effect=is_read)
+        self._shapes[value] = writer.let([f"{place.hint}_shape"], writer.code("_0.shape", variable), kept=True)
         if sets_precision:
-            writer.precision = writer.let("dtype", f"{variable.token}.dtype", kept=True)
+            writer.precision = writer.let(["dtype", "precision"], writer.code("_0.dtype", variable), kept=True)
         if leaf.also:
-            variable = writer.let(place.hint, f"tf.cast({variable.token}, tf.int64)")
+            variable = writer.let([place.hint, f"wide_{place.hint}"], writer.code("tf.cast(_0, tf.int64)", variable))
         writer.variables[value] = variable
         writer.exact.add(value)
         self._inputs[value] = place, is_read
@@ -177,58 +186,60 @@ class EntryPoint:
 
     def _share_sizes(self) -> None:
         for size, ((first, axis), *others) in self._holders().items():
-            hint = "rows" if self.program.batched and axis == 0 else ""
-            self.writer.measure_axis(size, first, axis, hint).kept = True
+            hints = ["rows", "batch_size"] if self.program.batched and axis == 0 else []
+            self.writer.measure_axis(size, first, axis, hints).kept = not hints
             for other, other_axis in others:
                 if self._inputs[other][1]:
                     paths = [self._inputs[value][0].path for value in (first, other)]
                     message = f"{paths[0]}.shape[{axis}] and {paths[1]}.shape[{other_axis}] must be equal"
-                    pair = [self._as_given[first].token, str(axis), self._as_given[other].token, str(other_axis)]
-                    self._check(arguments._same_size, *pair, repr(message))
+                    pair = [self._as_given[first], self._plain(axis), self._as_given[other], self._plain(other_axis)]
+                    self._check(arguments._same_size, *pair, self._plain(message))
 
-    def _make_key(self, seed: str) -> None:
+    def _make_key(self, seed: Variable) -> None:
         writer, key = self.writer, self.program.body.params[-1]
         for rows in key.shape:
             if isinstance(rows, Value) and rows not in writer.variables:
                 counted = listed([*self._untyped.values(), seed])
-                writer.variables[rows] = writer.let("rows", f"{writer.helper(arguments._rows)}({counted})", kept=True)
+                writer.variables[rows] = writer.let(["rows", "batch_size"], writer.call(arguments._rows, counted))
         if key in self.program.body.results or any(key in node.inputs for node in self.program.body.nodes):
-            text = f"{writer.helper(draws._keys)}({', '.join([seed, *map(writer.size, key.shape)])})"
-            writer.variables[key] = writer.let("keys" if key.shape else "key", text, kept=True)
+            keys = writer.call(self.module.helper(draws._keys, listed=True), seed, *map(writer.size, key.shape))
+            name = "keys" if key.shape else "key"
+            writer.variables[key] = writer.let([name, f"random_{name}"], keys, kept=True)
 
-    def _result(self, tree: Any) -> str:
+    def _result(self, tree: Any) -> Expression:
         if isinstance(tree, Output):
             return self._output(self.program.body.results[tree.index])
         if isinstance(tree, Untyped):
             return self._untyped[tree]
         members = trees.children(tree)
         if members is None:
-            return str(literal(tree))
-        texts = [self._result(member) for member in members.values()]
+            return self._plain(tree)
+        parts = [self._result(member) for member in members.values()]
         if isinstance(tree, dict):
-            return f"{{{', '.join(f'{literal(key)}: {text}' for key, text in zip(members, texts))}}}"
+            entries = (f"{literal(key)}: {hole(position)}" for position, key in enumerate(members))
+            return self.writer.code(f"{{{', '.join(entries)}}}", *parts)
         if isinstance(tree, (tuple, list)) and not hasattr(tree, "_fields"):
-            return listed(texts) if isinstance(tree, list) else tupled(texts)
+            return listed(parts) if isinstance(tree, list) else tupled(parts)
         name, fields = identifier(type(tree).__name__), list(getattr(tree, "_fields", members))
         renamed = ", rename=True" if any(field.startswith("_") for field in fields) else ""
         definition = f"{OWN_NAME} = {self.module.imported('collections')}.namedtuple({name!r}, {fields}{renamed})"
-        return f"{self.module.define(self.module.tables, name, definition)}({', '.join(texts)})"
+        return self.writer.call(self.module.define(self.module.tables, name, definition), *parts)
 
-    def _output(self, value: Value) -> str:
+    def _output(self, value: Value) -> Expression:
         """With all of its shape that is fixed, or that the arguments fix when the function is traced."""
         if value in self._as_given:
-            return self._as_given[value].token
-        text, holders = self.writer.tensor(value), self._holders()
+            return self._as_given[value]
+        code, holders, unknown = self.writer.tensor(value), self._holders(), self._plain(None)
         sizes = []
         for size in value.shape:
             if isinstance(size, Value) and size in holders:
-                sizes.append(f"{self._shapes[holders[size][0][0]].token}[{holders[size][0][1]}]")
+                holder, axis = holders[size][0]
+                sizes.append(self.writer.code(f"_0[{axis}]", self._shapes[holder]))
             else:
-                sizes.append(str(size) if isinstance(size, int) else "None")
+                sizes.append(self._plain(size) if isinstance(size, int) else unknown)
         keeps_rank = value.node is not None and not isinstance(value.node.primitive, Kernel)
-        if is_exact(value, self.writer.exact) or (keeps_rank and set(sizes) == {"None"}):
-            return text
+        if is_exact(value, self.writer.exact) or (keeps_rank and set(sizes) == {unknown}):
+            return code
         twin = next((other for other, (_, read) in self._inputs.items() if read and other.shape == value.shape), None)
-        return (
-            f"tf.ensure_shape({text}, {listed(sizes) if twin is None or value.is_static else self._shapes[twin].token})"
-        )
+        shape = listed(sizes) if twin is None or value.is_static else self._shapes[twin]
+        return self.writer.call("tf.ensure_shape", code, shape)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import math
 import re
-import textwrap
-import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -15,8 +12,7 @@ import numpy as np
 from np2tf.ir.core import Constant, DType
 
 _LONGEST_INLINE = 4  # elements
-_LONGEST_LISTING = 256  # elements; larger arrays are compressed
-_CHUNK = 100  # characters of compressed data on a line
+_SHORTEST_BROADCAST = 32  # elements
 
 
 def dtype_name(dtype: DType) -> str:
@@ -56,8 +52,8 @@ def number(scalar: Any) -> str:
     return repr(short if fits else float(scalar))
 
 
-def _nested(array: Any) -> str:
-    return f"[{', '.join(map(_nested, array))}]" if isinstance(array, np.ndarray) else number(array)
+def nested(array: Any) -> str:
+    return f"[{', '.join(map(nested, array))}]" if isinstance(array, np.ndarray) else number(array)
 
 
 def is_plain(array: Constant) -> bool:
@@ -67,7 +63,7 @@ def is_plain(array: Constant) -> bool:
     return array.dtype.kind in "biO" or (array.dtype.kind == "u" and int(array.max(initial=0)) < 2**63)
 
 
-def _identical(a: Constant, b: Constant) -> bool:
+def identical(a: Constant, b: Constant) -> bool:
     return bool((a == b).all()) if a.dtype.hasobject else a.tobytes() == b.tobytes()
 
 
@@ -75,7 +71,7 @@ def _core(array: Constant) -> Constant:
     """The array, cut to length 1 along each axis that only repeats."""
     for axis, size in enumerate(array.shape):
         first = array[(*[slice(None)] * axis, slice(1))]
-        if size > 1 and (not array.strides[axis] or _identical(array, np.broadcast_to(first, array.shape))):
+        if size > 1 and (not array.strides[axis] or identical(array, np.broadcast_to(first, array.shape))):
             array = first
     return array
 
@@ -89,22 +85,22 @@ def tensor(array: Constant, table: Callable[[Constant], str]) -> str:
     if core.size == 1 and array.size > 1:
         scalar = core.reshape(())
         for name, fill in (("zeros", 0), ("ones", 1)):
-            if not array.dtype.hasobject and _identical(scalar, np.asarray(fill, array.dtype)):
+            if not array.dtype.hasobject and identical(scalar, np.asarray(fill, array.dtype)):
                 return f"tf.{name}({shape}, {dtype})"
         return f"tf.fill({shape}, {tensor(scalar, table)})"
     if array.size <= _LONGEST_INLINE:
         if not is_plain(array):
-            return f"tf.constant({_listing(array)})"
-        return f"tf.constant({_nested(array[()])}{'' if array.dtype.kind in 'bO' else f', {dtype}'})"
-    if core.size * 2 <= array.size > _LONGEST_LISTING / 8 and array.ndim <= 5:
+            return f"tf.constant({listing(array)})"
+        return f"tf.constant({nested(array[()])}{'' if array.dtype.kind in 'bO' else f', {dtype}'})"
+    if core.size * 2 <= array.size > _SHORTEST_BROADCAST and array.ndim <= 5:
         return f"tf.broadcast_to({tensor(core, table)}, {shape})"
     return _progression(array) or f"tf.constant({table(array)})"
 
 
-def unwrapped(text: str) -> str:
+def unwrapped(text: str) -> str | None:
     """The table or the list in an expression from `tensor`, where that is all there is to it."""
     match = re.fullmatch(r"tf\.constant\((_\w+|\[.*\])(, tf\.\w+)?\)", text)
-    return match[1] if match else text
+    return match[1] if match else None
 
 
 def _progression(array: Constant) -> str | None:
@@ -113,27 +109,12 @@ def _progression(array: Constant) -> str | None:
         return None
     start, step = int(array.flat[0]), int(array.flat[1]) - int(array.flat[0])
     stop = start + step * array.size
-    if not step or abs(stop) >= 2**23 or not _identical(np.arange(start, stop, step).astype(array.dtype), array):
+    if not step or abs(stop) >= 2**23 or not identical(np.arange(start, stop, step).astype(array.dtype), array):
         return None
     limits = [start, stop, step] if step != 1 else [start, stop] if start else [stop]
     text = f"tf.range({', '.join(map(str, limits))}, dtype={dtype_name(array.dtype)})"
     return text if array.ndim == 1 else f"tf.reshape({text}, {list(array.shape)})"
 
 
-def _listing(array: Constant) -> str:
-    return f"np.array({_nested(array[()])}, {'object' if array.dtype.hasobject else f'np.{array.dtype.name}'})"
-
-
-def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
-    if not array.size:
-        return f"np.zeros({array.shape}, {array.dtype.str!r})"
-    if array.dtype.hasobject or (array.size <= _LONGEST_LISTING and len(_listing(array)) <= _CHUNK):
-        return _listing(array)
-    if array.size <= _LONGEST_LISTING:  # the formatter would give each number a line
-        rows = [_nested(array)[1:-1]] if array.ndim == 1 else [f"{_nested(row)}," for row in array]
-        lines = [line for row in rows for line in textwrap.wrap(row, _CHUNK, break_on_hyphens=False)]
-        return "\n    ".join(["np.array([", *lines]) + f"\n], np.{array.dtype.name})  # fmt: skip"
-    data = base64.b85encode(zlib.compress(array.tobytes())).decode()
-    chunks = "".join(f'    "{data[start : start + _CHUNK]}"\n' for start in range(0, len(data), _CHUNK))
-    unpacked = f"{imported('zlib')}.decompress({imported('base64')}.b85decode(\n{chunks}))"
-    return f"np.frombuffer({unpacked}, {array.dtype.str!r}){f'.reshape{array.shape}' if array.ndim > 1 else ''}"
+def listing(array: Constant) -> str:
+    return f"np.array({nested(array[()])}, {'object' if array.dtype.hasobject else f'np.{array.dtype.name}'})"

@@ -2,14 +2,28 @@
 
 from __future__ import annotations
 
-import ast
 import builtins
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 
-from np2tf.emit.code import Function, Statement, Symbols, Variable
-from np2tf.emit.module import Module
-from np2tf.emit.text import comment_lines, free_name, identifier
+from np2tf.emit.code import (
+    Compound,
+    Expression,
+    Function,
+    Invocation,
+    Literal,
+    Outlined,
+    Statement,
+    Variable,
+    is_tuple,
+    nested_functions,
+    precedence,
+    reads,
+    walk,
+)
+from np2tf.emit.templates import Aliases
+from np2tf.emit.text import best_name, comment_lines, identifier
+from np2tf.emit.tidy import LINE_LENGTH
 from np2tf.errors import Code, ConversionError
 
 _BUILTINS = frozenset(vars(builtins))
@@ -34,20 +48,23 @@ class _Names:
     def __contains__(self, name: object) -> bool:
         return name in self.reserved or self.busy_until.get(str(name), -2) > self.line
 
-    def take(self, hint: str, until: int) -> str:
-        wanted = identifier(hint)
-        name = free_name(f"{wanted}_" if wanted in _BUILTINS else wanted, self)
+    def take(self, hints: Sequence[str], until: int) -> str:
+        name = best_name((f"{name}_" if name in _BUILTINS else name for name in map(identifier, hints)), self)
         self.busy_until[name] = until
         return name
 
 
 class Printer:
-    """Prints one module-level function, with those nested in it."""
+    """Prints one top-level function, with those nested in it."""
 
-    def __init__(self, module: Module, symbols: Symbols, fixed: Mapping[Variable, str] | None = None) -> None:
-        self.module, self.symbols = module, symbols
-        self.names: dict[Variable | Function, str] = dict((fixed or {}).items())
+    def __init__(
+        self, aliases: Aliases, callees: Mapping[Outlined, tuple[str, Printer]], comments: bool = True
+    ) -> None:
+        """`callees` has the name of each function that is called, and the printer that named its parameters."""
+        self.names: dict[Variable | Function, str] = {}
+        self._aliases, self._callees, self._has_comments = aliases, callees, comments
         self._commented: set[object] = set()
+        self._depth = 0
 
     def parameters(self, function: Function) -> str:
         """Valid after `body`."""
@@ -57,22 +74,25 @@ class Printer:
         names = self._scope(function)
         lines: list[str] = []
         checks: list[Statement] = []
+        self._depth += 1
         for number, statement in enumerate(function.lines):
             if statement.is_check:
                 checks.append(statement)
                 continue
             lines += self._guarded(checks, statement, number, names, statement is function.result)
             checks = []
-        return lines if lines[0] else lines[1:]
+        self._depth -= 1
+        lines = [line for line, before in zip(lines, ["", *lines]) if line or before]
+        return lines[:-1] if len(lines) > 1 and lines[-1] == "return ()" and not self._depth else lines
 
     def _scope(self, function: Function) -> _Names:
-        last_use = {v: number for number, line in enumerate(function.lines) for v in self.symbols.read(line.text)}
-        names = _Names(frozenset([*self.module.aliases.values(), *(self.names[v] for v in function.free)]), last_use)
-        for param in function.params:
+        last_use = {v: number for number, line in enumerate(function.lines) for v in reads(line.value)}
+        names = _Names(frozenset([*self._aliases, *(self.names[v] for v in function.free)]), last_use)
+        for param in sorted(function.params, key=lambda param: not param.kept):
             if param in self.names:
                 names.busy_until[self.names[param]] = last_use.get(param, 0)
             else:
-                self.names[param] = names.take(param.hint, last_use.get(param, 0))
+                self.names[param] = names.take(param.hints, last_use.get(param, 0))
         return names
 
     def _guarded(self, checks: list[Statement], line: Statement, number: int, names: _Names, last: bool) -> list[str]:
@@ -81,48 +101,65 @@ class Printer:
         before: list[str] = []
         tests = []
         for check in checks:
-            before += [*self._comments(check), *self._definitions(check.text, names, number)]
-            tests.append(self._expression(check.text))
+            before += [*self._comments(check), *self._definitions(check.value, names, number)]
+            tests.append(self._text(check.value))
             if not line.can_fail:
                 before.append(tests.pop())
-        before += [*self._comments(line), *self._definitions(line.text, names, number)]
-        text = self._expression(line.text)
+        before += [*self._comments(line), *self._definitions(line.value, names, number)]
+        text = self._text(line.value)[1:-1] if is_tuple(line.value) else self._text(line.value)
         names.line = number
         if last:
             text = f"return {text}"
         elif any(target in names.last_use for target in line.targets):
-            for target in line.targets:
+            for target in sorted(line.targets, key=lambda target: not target.kept):
                 used = target in names.last_use
-                self.names[target] = names.take(target.hint, names.last_use[target]) if used else "_"
+                self.names[target] = names.take(target.hints, names.last_use[target]) if used else "_"
             text = f"{', '.join(self.names[target] for target in line.targets)} = {text}"
-        return [*before, f"with {', '.join(tests)}:", f"    {text}"] if tests else [*before, text]
+        lines = self._with_notes(text, line.value, self._depth + bool(tests))
+        return [*before, f"with {', '.join(tests)}:", *indented(lines)] if tests else [*before, *lines]
+
+    def _with_notes(self, text: str, value: Expression, depth: int) -> list[str]:
+        notes = comment_lines("; ".join(dict.fromkeys(_notes(value)))) if self._has_comments else []
+        fits = len(notes) == 1 and 4 * depth + len(text) + 2 + len(notes[0]) <= LINE_LENGTH
+        return [f"{text}  {notes[0]}"] if fits else [*notes, text]
 
     def _comments(self, statement: Statement) -> Iterator[str]:
-        for origin in statement.origins:
+        for origin in statement.origins if self._has_comments else ():
             if origin.comments and (key := (origin.span, origin.comments)) not in self._commented:
                 self._commented.add(key)
                 yield from itertools.chain.from_iterable(map(comment_lines, origin.comments))
-        for function in self.symbols.functions(statement.text):
+        for function in nested_functions(statement.value):
             if function.is_lambda:
                 yield from self._comments(function.result)
 
-    def _definitions(self, text: str, names: _Names, until: int) -> Iterator[str]:
-        for function in self.symbols.functions(text):
+    def _definitions(self, value: Expression, names: _Names, until: int) -> Iterator[str]:
+        for function in nested_functions(value):
             if not function.is_lambda:
-                self.names[function] = names.take(function.hint, until + 1)
+                self.names[function] = names.take([function.hint, f"inner_{function.hint}"], until)
                 body = self.body(function)
                 yield from ["", f"def {self.names[function]}({self.parameters(function)}):", *indented(body), ""]
 
-    def _spelled(self, symbol: Variable | Function) -> str:
-        if isinstance(symbol, Variable) or not symbol.is_lambda:
-            return self.names[symbol]
-        self._scope(symbol)
-        return f"(lambda {self.parameters(symbol)}: {self._substituted(symbol.result.text)})"
+    def _text(self, value: Expression, needed: int = 0) -> str:
+        if isinstance(value, Compound):
+            parts = map(self._text, value.parts, value.form.needs)
+            text = "".join(itertools.chain(*zip(value.form.pieces, parts), value.form.pieces[-1:]))
+        elif isinstance(value, Literal):
+            text = value.text
+        elif isinstance(value, Invocation):
+            name, callee = self._callees[value.callee]
+            keywords = (f"{callee.names[param]}={self._text(part)}" for param, part in value.keywords.items())
+            text = f"{name}({', '.join([*map(self._text, value.arguments), *keywords])})"
+        elif isinstance(value, Function) and value.is_lambda:
+            self._scope(value)
+            text = f"{f'lambda {self.parameters(value)}'.rstrip()}: {self._text(value.result.value)}"
+        else:
+            text = self.names[value]
+        return f"({text})" if precedence(value) < needed else text
 
-    def _substituted(self, text: str) -> str:
-        return self.symbols.substituted(self.module.aliased(text), self._spelled)
 
-    def _expression(self, text: str) -> str:
-        """With only the brackets that it needs."""
-        tree = ast.parse(self._substituted(text), mode="eval").body
-        return ast.unparse(tree)[1:-1] if isinstance(tree, ast.Tuple) and len(tree.elts) > 1 else ast.unparse(tree)
+def _notes(value: Expression) -> Iterator[str]:
+    for part in walk(value):
+        if isinstance(part, Invocation) and part.note:
+            yield part.note
+        elif isinstance(part, Function) and part.is_lambda:
+            yield from _notes(part.result.value)

@@ -55,3 +55,12 @@ def constrained_operands(node: Node) -> list[Value]:
         pairs = zip(node.operands[0].shape, node.output.shape)
         return unknown if any(isinstance(old, Value) and old is not new for old, new in pairs) else []
     return unknown if node.primitive is ops.RESHAPE and node.output.is_static else []
+
+
+def can_fail(node: Node) -> bool:
+    """Whether TensorFlow's own error could get in before that of a check."""
+    if node.primitive is ops.CALL:
+        return any(map(can_fail, node.regions[0].nodes))
+    if node.primitive in (ops.RESHAPE, ops.BROADCAST, ops.WITH_SHAPE, ops.PAD, ops.IOTA, ops.CONCAT, ops.STACK):
+        return not all(value.is_static for value in (*node.operands, *node.outputs))
+    return not node.regions and node.primitive.can_fail and node.primitive not in (ops.SLICE, ops.CHECK)

@@ -7,7 +7,7 @@ import itertools
 import keyword
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 
 def identifier(text: str, fallback: str = "value") -> str:
@@ -22,6 +22,16 @@ def identifier(text: str, fallback: str = "value") -> str:
 def free_name(name: str, taken: Container[str]) -> str:
     candidates = itertools.chain([name], (f"{name.rstrip('_')}_{number}" for number in itertools.count(2)))
     return next(candidate for candidate in candidates if candidate not in taken)
+
+
+def best_name(candidates: Iterable[str], taken: Container[str]) -> str:
+    """The first that is free, or else the first with a number."""
+    first = ""
+    for name in candidates:
+        if name not in taken:
+            return name
+        first = first or name
+    return free_name(first, taken)
 
 
 def _printable(line: str) -> str:

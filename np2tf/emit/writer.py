@@ -1,98 +1,98 @@
-"""Turns the nodes of a region into statements."""
+"""Turns values into expressions, and nodes without regions into statements."""
 
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
-from np2tf.emit import constants, regions
-from np2tf.emit.code import TOKEN, Function, Statement, Symbols, Variable, listed
-from np2tf.emit.hints import name_hint, size_hint, table_hint
+from np2tf.emit import constants, templates
+from np2tf.emit.code import Expression, Function, Literal, Statement, Variable
+from np2tf.emit.hints import Hints, size_hints, table_hint
+from np2tf.emit.merging import FIRST_DRAW
 from np2tf.emit.module import Module
-from np2tf.emit.shapes import constrained_operands, keeps_static_shape
-from np2tf.emit.subscripts import Subscript, subscript_of
+from np2tf.emit.shapes import can_fail, constrained_operands
+from np2tf.emit.subscripts import Subscript
 from np2tf.emit.tidy import tidy
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
-from np2tf.ir.core import SINGLE, Constant, DType, Node, Region, Size, Value
+from np2tf.ir.core import SINGLE, DType, Node, Size, Value
+from np2tf.ir.program import Program
 
 
 class Writer:
-    """The `Emitter` for one generated function, and for all that it calls."""
+    """Writes one generated function, and all that it calls."""
 
-    def __init__(self, module: Module, unrounded: Mapping[Value, Constant] | None = None) -> None:
-        """With `unrounded`, float32 stands for the dtype of the arguments, and these are its constants' values."""
-        self._unrounded = unrounded or {}
+    def __init__(self, module: Module, program: Program) -> None:
+        self.module, self.program, self.hints = module, program, Hints(program.body)
+        self._unrounded = program.unrounded or {}  # with these, float32 stands for the dtype of the arguments
         self.precision: Variable | None = None  # holds that dtype
-        self.module, self.symbols = module, Symbols()
         self.fused = False
-        self.suffix = ""  # of the names of outlined functions
-        self.function = self.symbols.function("")
+        self.function, self.depth = Function(""), 0
         self.variables: ChainMap[Value, Variable] = ChainMap()
-        self.ranges: ChainMap[str, Variable] = ChainMap()  # by their text
+        self.ranges: ChainMap[Expression, Variable] = ChainMap()
         self.subscripts: dict[Variable, Subscript] = {}
         self.exact: set[Value] = set()  # values whose static shape TensorFlow knows as well as the IR does
         self.from_sizes: set[Value] = set()  # values that depend on nothing but sizes
 
-    def tensor(self, value: Value) -> str:
+    def code(self, template: str, *parts: Expression, hint: str = "") -> Expression:
+        return templates.expression(template, parts, self.module.aliases, hint)
+
+    def call(self, function: str | Callable[..., object], *parts: Expression, **keywords: Expression) -> Expression:
+        """Of a runtime helper, or of the function with this spelling."""
+        name = function if isinstance(function, str) else self.module.helper(function)
+        labels = [*[""] * len(parts), *(f"{keyword}=" for keyword in keywords)]
+        holes = (label + templates.hole(position) for position, label in enumerate(labels))
+        return self.code(f"{name}({', '.join(holes)})", *parts, *keywords.values())
+
+    def tensor(self, value: Value) -> Expression:
         if value.const is None:
-            return self.variables[value].token
+            return self.variables[value]
         array = self._unrounded.get(value, value.const)
         if array.dtype != value.dtype and not array.shape and constants.is_plain(array):
-            return f"tf.constant({self.operand(value)}, {self.dtype(value.dtype)})"
-        text = constants.tensor(array, lambda table: self.module.table(table, value.name or table_hint(table)))
+            return self.call("tf.constant", self.operand(value), self.dtype(value.dtype))
+        text = self._constant(value)
+        code = self.code(text)
         if text.startswith("tf.range"):
-            if text not in self.ranges:
-                self.ranges[text] = self.let(value.name or "positions", text)
-            text = self.ranges[text].token
-        return text if array.dtype == value.dtype else f"tf.cast({text}, {self.dtype(value.dtype)})"
+            if code not in self.ranges:
+                self.ranges[code] = self.let([value.name or "positions", f"range_of_{array.size}"], code)
+            code = self.ranges[code]
+        return code if array.dtype == value.dtype else self.call("tf.cast", code, self.dtype(value.dtype))
 
-    def operand(self, value: Value) -> str:
+    def _constant(self, value: Value) -> str:
+        array = self._unrounded.get(value, value.const)
+        assert array is not None
+        return constants.tensor(array, lambda table: self.module.table(table, value.name, table_hint(table)))
+
+    def operand(self, value: Value) -> Expression:
         array = self._unrounded.get(value, value.const)
         if array is None or array.dtype.hasobject or not constants.is_plain(array):
             return self.tensor(value)
-        if array.shape:
-            return constants.unwrapped(self.tensor(value))
-        text = constants.number(array[()])
-        return f"({text})" if text.startswith("-") else text
+        if not array.shape:
+            return self.code(constants.number(array[()]))
+        bare = constants.unwrapped(self._constant(value)) if array.dtype == value.dtype else None
+        return self.code(bare) if bare else self.tensor(value)
 
-    def size(self, size: Size) -> str:
+    def size(self, size: Size) -> Expression:
         size = as_size(size)
-        return self.tensor(size) if isinstance(size, Value) else f"({size})" if size < 0 else str(size)
+        return self.tensor(size) if isinstance(size, Value) else Literal(str(size), "size")
 
-    def sizes(self, sizes: Sequence[Size]) -> str:
-        return listed([self.size(size) for size in sizes])
+    def dtype(self, dtype: DType) -> Expression:
+        return self.precision if self.precision and dtype == SINGLE else self.code(constants.dtype_name(dtype))
 
-    def dtype(self, dtype: DType) -> str:
-        return self.precision.token if self.precision and dtype == SINGLE else constants.dtype_name(dtype)
-
-    def helper(self, function: Callable[..., Any]) -> str:
-        return self.module.helper(function)
-
-    def add(self, targets: Sequence[Variable], text: str, node: Node | None = None, effect: bool = False) -> Statement:
-        statement = Statement(
-            list(targets),
-            text,
-            [node.origin] if node and node.origin.comments else [],
-            effect or bool(node and node.has_effect),
-        )
+    def add(self, targets: Sequence[Variable], value: Expression, node: Node | None = None) -> Statement:
+        statement = Statement(list(targets), value, [node.origin] if node else [], bool(node and node.has_effect))
         self.function.statements.append(statement)
         return statement
 
-    def let(self, hint: str, text: str, kept: bool = False, effect: bool = False) -> Variable:
-        variable = self.symbols.variable(hint, kept)
-        self.add([variable], text, effect=effect)
+    def let(self, hints: Sequence[str], value: Expression, kept: bool = False, effect: bool = False) -> Variable:
+        variable = Variable(hints, kept)
+        self.add([variable], value).effect = effect
         return variable
 
-    def declare(self, value: Value, hint: str = "") -> Variable:
-        variable = self.symbols.variable(value.name or hint or name_hint(value, self._hint_of), bool(value.name))
-        self.variables[value] = variable
+    def declare(self, value: Value, hints: Sequence[str] = ()) -> Variable:
+        variable = self.variables[value] = Variable(hints or self.hints.of(value), self.hints.is_named(value))
         return variable
-
-    def _hint_of(self, value: Value) -> str:
-        return self.variables[value].hint if value in self.variables else value.name
 
     def measure(self, value: Value) -> None:
         """Define the sizes that only this value can tell."""
@@ -100,63 +100,94 @@ class Writer:
             if isinstance(size, Value) and size.size_of == (value, axis):
                 self.measure_axis(size, value, axis)
 
-    def measure_axis(self, size: Value, owner: Value, axis: int, hint: str = "") -> Variable:
-        variable = self.declare(size, hint or size_hint(self._hint_of(owner), axis, owner.ndim))
+    def measure_axis(self, size: Value, owner: Value, axis: int, hints: Sequence[str] = ()) -> Variable:
+        own = [size.name] if self.hints.is_named(size) else []
+        variable = self.declare(size, [*own, *hints, *size_hints(self.variables[owner].hints, axis, owner.ndim)])
         self.from_sizes.add(size)
-        self.add([variable], f"tf.shape({self.tensor(owner)}, tf.int64)[{axis}]")
+        self.add([variable], self.code(f"tf.shape(_0, tf.int64)[{axis}]", self.tensor(owner), hint="axis"))
         return variable
 
-    def assign(self, node: Node, text: str) -> Statement:
-        statement = self.add([self.declare(output) for output in node.outputs], text, node)
+    def assign(self, node: Node, value: Expression) -> Statement:
+        statement = self.add([self.declare(output) for output in node.outputs], value, node)
+        statement.can_fail = can_fail(node)
         for output in node.outputs:
             self.measure(output)
         return statement
 
     @contextmanager
-    def inside(self, hint: str) -> Iterator[Function]:
+    def inside(self, hint: str, is_nested: bool = True) -> Iterator[Function]:
         """Write a function. The caller gives it its parameters and result."""
-        outer = self.function, self.variables, self.ranges
-        self.function = self.symbols.function(hint)
-        self.variables, self.ranges = self.variables.new_child(), self.ranges.new_child()
+        outer = self.function, self.depth, self.variables, self.ranges, self.subscripts
+        self.function, self.variables = Function(hint), self.variables.new_child()
+        if is_nested:
+            self.depth, self.ranges = self.depth + 1, self.ranges.new_child()
+        else:  # a constant, or what a subscript was taken from, must not become an argument
+            self.depth, self.ranges, self.subscripts = 1, ChainMap(), {}
         yield self.function
-        tidy(self.function, self.symbols)
-        self.function, self.variables, self.ranges = outer
+        tidy(self.function, self.depth)
+        self.function, self.depth, self.variables, self.ranges, self.subscripts = outer
 
-    def write(self, region: Region) -> None:
-        for node in region.nodes:
-            if node.regions:
-                regions.write(self, node)
+    def write_plain(self, node: Node) -> None:
+        if subscript := self._subscript(node):
+            variable = self.assign(node, self.code(str(subscript), *subscript.parts)).targets[0]
+            self.subscripts[variable] = subscript
+        else:
+            speller = _Speller(self, node, [])
+            template = node.primitive.emit(speller, node)
+            hint = FIRST_DRAW if node.primitive is ops.DRAW else "message" if node.primitive is ops.CHECK else ""
+            value = self.code(template, *speller.parts, hint=hint)
+            if isinstance(value, Variable) and len(node.outputs) == 1:
+                self._alias(node.output, value)
             else:
-                self._write_plain(node)
-                if all(operand.const is not None or operand in self.from_sizes for operand in node.operands):
-                    self.from_sizes.update(node.outputs)
-            if keeps_static_shape(node, self.exact):
-                self.exact.update(node.outputs)
+                self.assign(node, value).is_check = node.primitive is ops.CHECK
+        if all(operand.const is not None or operand in self.from_sizes for operand in node.operands):
+            self.from_sizes.update(node.outputs)
 
-    def _write_plain(self, node: Node) -> None:
-        subscript = subscript_of(self, node)
-        text = str(subscript) if subscript else node.primitive.emit(self, node)
-        for source in map(self.tensor, constrained_operands(node)):
-            text = text.replace(source, f"{source}[:]")
-        if TOKEN.fullmatch(text) and len(node.outputs) == 1:
-            self._alias(node.output, text)
-            return
-        statement = self.assign(node, text)
-        statement.is_check = node.primitive is ops.CHECK
-        statement.can_fail = _can_fail(node)
-        if subscript:
-            self.subscripts[statement.targets[0]] = subscript
+    def _subscript(self, node: Node) -> Subscript | None:
+        if node.primitive is not ops.SLICE and node.primitive is not ops.TAKE:
+            return None
+        x, axis = node.operands[0], node.attrs["axis"]
+        variable = self.variables.get(x)
+        earlier = self.subscripts.get(variable) if variable and not variable.kept else None
+        earlier = earlier if earlier and earlier.is_whole(axis) else None
+        speller = _Speller(self, node, earlier.parts if earlier else [])
+        entry = node.primitive.subscript(speller, node)
+        if entry is None:
+            return None
+        return (earlier or Subscript.whole(speller.tensor(x), x.ndim, speller.parts)).narrowed(axis, entry)
 
-    def _alias(self, value: Value, token: str) -> None:
-        (variable,) = self.symbols.read(token)
+    def _alias(self, value: Value, variable: Variable) -> None:
         self.variables[value] = variable
-        if value.name and not variable.kept:
-            variable.hint, variable.kept = value.name, True
+        if self.hints.is_named(value) and not variable.kept:
+            variable.hints, variable.kept = self.hints.of(value), True
         self.measure(value)
 
 
-def _can_fail(node: Node) -> bool:
-    """Whether TensorFlow's own error could get in before that of a check."""
-    if node.primitive in (ops.RESHAPE, ops.BROADCAST, ops.WITH_SHAPE, ops.PAD, ops.IOTA, ops.CONCAT, ops.STACK):
-        return not all(value.is_static for value in (*node.operands, *node.outputs))
-    return node.primitive.can_fail and node.primitive not in (ops.SLICE, ops.CHECK)
+class _Speller:
+    """The `Emitter` for one node. The text that it gives is a hole, which stands for one of `parts`."""
+
+    def __init__(self, writer: Writer, node: Node, parts: list[Expression]) -> None:
+        self.fused, self.parts = writer.fused, parts
+        self._writer, self._node, self._constrained = writer, node, constrained_operands(node)
+
+    def _hole(self, part: Expression) -> str:
+        self.parts.append(part)
+        return templates.hole(len(self.parts) - 1)
+
+    def tensor(self, value: Value) -> str:
+        return self._hole(self._writer.tensor(value)) + "[:]" * (value in self._constrained)
+
+    def operand(self, value: Value) -> str:
+        return self.tensor(value) if value.const is None else self._hole(self._writer.operand(value))
+
+    def size(self, size: Size) -> str:
+        return self._hole(self._writer.size(size))
+
+    def sizes(self, sizes: Sequence[Size]) -> str:
+        return f"[{', '.join(map(self.size, sizes))}]"
+
+    def dtype(self, dtype: DType) -> str:
+        return self._hole(self._writer.dtype(dtype))
+
+    def helper(self, function: Callable[..., object]) -> str:
+        return self._writer.module.helper(function, listed=self._node.primitive is ops.DRAW)

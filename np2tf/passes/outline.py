@@ -1,72 +1,147 @@
-"""Turns the nodes that one call of a user's helper made back into a function."""
+"""Turns the nodes that one call made back into a function: a helper of the user's, or a library's function."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from np2tf.ir import ops
 from np2tf.ir.core import Call, Node, Origin, Region, Value
 from np2tf.ir.liveness import needs
 from np2tf.ir.program import Program
+from np2tf.passes.clustering import clusters
 
-_FEWEST_NODES = 5  # a shorter helper reads better inline
-_MOST_ARGUMENTS = 8
-_MOST_RESULTS = 4
+# A shorter call reads better inline. These count operations: for the user's helper, a library call, and one in that.
+_FEWEST_OWN, _FEWEST_LIBRARY, _FEWEST_NESTED = 3, 5, 16
+_CHECK_WEIGHT = 3  # a check takes a long line
+_MOST_ARGUMENTS, _MOST_RESULTS = 10, 8
 
-
-def outline(program: Program) -> None:
-    """Edit the program in place, as the last step before emission: a call's outputs are its region's own results."""
-    _outline_region(program.body, ())
-
-
-def _outline_region(region: Region, entered: tuple[Call, ...]) -> None:
-    last_use = {value: position for position, node in enumerate(region.nodes) for value in needs(node)}
-    last_use.update(dict.fromkeys(region.results, len(region.nodes)))
-    region.nodes = _outlined(region.nodes, 0, entered, last_use)
+_Path = tuple[Call, ...]
 
 
-def _outlined(nodes: Sequence[Node], start: int, entered: tuple[Call, ...], last_use: dict[Value, int]) -> list[Node]:
-    """`nodes` begin at position `start` of their region, and are inside the calls in `entered`."""
-
-    def next_call(node: Node) -> tuple[Call, ...]:
-        calls = node.origin.calls
-        return calls[len(entered) : len(entered) + 1] if calls[: len(entered)] == entered else ()
-
-    result: list[Node] = []
-    for calls, group in itertools.groupby(nodes, next_call):
-        run = list(group)
-        if calls:
-            exported = _exported(run, start + len(run), last_use)
-            body = Region([], _outlined(run, start, entered + calls, last_use), exported)
-            attrs = {"name": calls[0].name, "doc": calls[0].doc, "jit": False}
-            call = Node(ops.CALL, (), attrs, (body,), tuple(exported), Origin(calls=entered))
-            result += [call] if _is_worthwhile(call) else body.nodes
-        else:
-            for node in run:
-                for inner in node.regions if not node.attrs.get("jit") else ():
-                    _outline_region(inner, node.origin.calls)
-            result += run
-        start += len(run)
-    return result
+def outline(program: Program) -> Program:
+    """The last pass, since a call's outputs are its region's own results, which no cloner expects."""
+    return replace(program, body=_Outliner(program).region(program.body, ()))
 
 
-def _exported(run: Sequence[Node], end: int, last_use: dict[Value, int]) -> list[Value]:
-    exported = []
-    for output in (output for node in run for output in node.outputs):
+class _Outliner:
+    def __init__(self, program: Program) -> None:
+        self._name = program.name.removesuffix("_batch") if program.batched else program.name
+        chains = {node.origin.calls for node in program.body.walk()}
+        # A library call that calls the user's code back is no unit: the user's logic must stay in sight.
+        self._hosts = {call for chain in chains for k, own in enumerate(chain) if _is_own(own) for call in chain[:k]}
+        self._paths: dict[Node, _Path] = {}
+        self._find_paths(program.body)
+
+    def _find_paths(self, region: Region) -> None:
+        """For each node, the calls that it may be outlined into."""
+        for node in region.nodes:
+            path = tuple(
+                call
+                for call in node.origin.calls
+                if (call not in self._hosts if call.is_library else call.name.isidentifier())  # a lambda stays inline
+            )
+            for inner in node.regions:
+                self._find_paths(inner)
+            inside = [inner for region in node.regions for inner in region.walk() if inner.origin.span]
+            if node.attrs.get("jit") and inside:
+                path = _common_prefix(self._paths[inner] for inner in inside)
+            if not all(any(call.is_library for call in self._paths[inner]) for inner in inside):
+                path = tuple(filter(_is_own, path))
+            self._paths[node] = path
+
+    def region(self, region: Region, entered: _Path) -> Region:
+        uses = Counter(itertools.chain(region.results, *map(needs, region.nodes)))
+        return Region(region.params, self._outlined(region.nodes, entered, uses), region.results)
+
+    def _outlined(self, nodes: Sequence[Node], entered: _Path, uses: Counter[Value]) -> list[Node]:
+        """`nodes` are inside the calls in `entered`, and `uses` counts over their whole region."""
+
+        def next_call(node: Node) -> Call | None:
+            path = self._paths[node]
+            return path[len(entered)] if len(path) > len(entered) and path[: len(entered)] == entered else None
+
+        result: list[Node] = []
+        for block in clusters(nodes, next_call):
+            if block.call is None:
+                result += (self._with_regions(node, entered) for node in block.nodes)
+                continue
+            body = self._outlined(block.nodes, (*entered, block.call), uses)
+            origin = block.nodes[0].origin if block.call.is_library else block.call.caller or Origin()
+            call = _call(block.call, body, _exported(block.nodes, uses), replace(origin, calls=entered))
+            if len(body) == 1 and body[0].attrs.get("jit"):
+                body[0].attrs.update(call.attrs, jit=True)
+                result += body
+            elif _is_worthwhile(call, block.call, is_nested=any(outer.is_library for outer in entered)):
+                result.append(call)
+            else:
+                result += _under(call.origin, body)
+        return result
+
+    def _with_regions(self, node: Node, entered: _Path) -> Node:
+        if not node.regions:
+            return node
+        attrs = dict(node.attrs)
+        if attrs.get("jit"):
+            name = _name(entered[-1]) if entered else self._name
+            attrs |= {"name": f"{name}_{attrs['name']}", "is_library": any(call.is_library for call in entered)}
+        path = max(entered, self._paths[node], key=len)
+        return replace(node, attrs=attrs, regions=tuple(self.region(inner, path) for inner in node.regions))
+
+
+def _is_own(call: Call) -> bool:
+    return not call.is_library
+
+
+def _common_prefix(paths: Iterable[_Path]) -> _Path:
+    return tuple(calls[0] for calls in itertools.takewhile(lambda calls: len(set(calls)) == 1, zip(*set(paths))))
+
+
+def _name(call: Call) -> str:
+    """`scipy.ndimage.rotate` is `scipy_rotate`."""
+    library, *others = call.name.split(".")
+    return "_".join([library, *others[-1:]])
+
+
+def _call(call: Call, nodes: list[Node], results: list[Value], origin: Origin) -> Node:
+    doc = call.doc if _is_own(call) else f"Stands for `{call.name}`." if "." in call.name else ""
+    attrs = {"name": _name(call), "doc": doc, "jit": False, "is_library": call.is_library, "arguments": call.arguments}
+    return Node(ops.CALL, (), attrs, (Region([], nodes, results),), tuple(results), origin)
+
+
+def _under(origin: Origin, nodes: list[Node]) -> list[Node]:
+    """A call that stays inline keeps the comments of the statement that made it."""
+    if not origin.comments or nodes[0].origin.comments == origin.comments:
+        return nodes
+    first = replace(nodes[0].origin, span=origin.span, comments=(*origin.comments, *nodes[0].origin.comments))
+    return [replace(nodes[0], origin=first), *nodes[1:]]
+
+
+def _exported(run: Sequence[Node], uses: Counter[Value]) -> list[Value]:
+    inside = Counter(itertools.chain.from_iterable(map(needs, run)))
+
+    def is_used_outside(output: Value) -> bool:
         sizes = [s for axis, s in enumerate(output.shape) if isinstance(s, Value) and s.size_of == (output, axis)]
-        if last_use.get(output, -1) >= end:
-            exported.append(output)  # its own sizes come with it
-        else:
-            exported += [size for size in sizes if last_use.get(size, -1) >= end]
-    return exported
+        return any(uses[value] > inside[value] for value in (output, *sizes))
+
+    return [output for node in run for output in node.outputs if is_used_outside(output)]
 
 
-def _is_worthwhile(call: Node) -> bool:
-    body = call.regions[0]
-    only_forwards = len(body.nodes) == 1 and body.nodes[0].primitive is ops.CALL
-    is_long = len(list(itertools.islice(body.walk(), _FEWEST_NODES))) == _FEWEST_NODES
+def _is_worthwhile(node: Node, call: Call, is_nested: bool) -> bool:
+    body = node.regions[0]
+    if len(body.nodes) == 1 and body.nodes[0].primitive is ops.CALL:
+        return _is_own(call) and body.nodes[0].attrs.get("is_library", False) and bool(node.outputs)
+    fewest = _FEWEST_OWN if _is_own(call) else _FEWEST_NESTED if is_nested else _FEWEST_LIBRARY
+    is_long = any(total >= fewest for total in itertools.accumulate(map(_weight, body.walk())))
+    only_checks = _is_own(call) and all(inner.primitive is ops.CHECK for inner in body.nodes)
     arguments = [value for value in body.captured() if value.size_of is None]
-    is_named = call.attrs["name"].isidentifier()  # a lambda was written inline to begin with
-    fits = len(arguments) <= _MOST_ARGUMENTS and len(call.outputs) <= _MOST_RESULTS
-    return is_named and is_long and fits and not only_forwards
+    return is_long and not only_checks and len(arguments) <= _MOST_ARGUMENTS and len(node.outputs) <= _MOST_RESULTS
+
+
+def _weight(node: Node) -> float:
+    """About how much of a line it takes, where an operator is 1."""
+    if node.regions or node.primitive is ops.CHECK:
+        return _CHECK_WEIGHT
+    return 0.5 if node.primitive in (ops.SLICE, ops.RESHAPE, ops.WITH_SHAPE) else 1

@@ -14,6 +14,10 @@ def _cond_on_sizes(condition: Any, if_true: Callable[[], Any], if_false: Callabl
     return tf.cond(condition, if_true, if_false) if known is None else if_true() if known else if_false()
 
 
+def _as_carries(values: Sequence[Any]) -> list[Any]:
+    return [tf.constant(value, tf.int64) if isinstance(value, int) else value for value in values]
+
+
 def _loop(
     step: Callable[..., Any],
     count: Any,
@@ -28,6 +32,7 @@ def _loop(
     to start, it first returns whether to go on, and `count` may be None. `resized` has the shapes of the carries
     whose sizes change.
     """
+    carries = _as_carries(carries)
     shapes = [tf.TensorShape((resized or {}).get(k, carry.shape)) for k, carry in enumerate(carries)]
     size = count + 1 if going is None and isinstance(count, int) else 0
     arrays = [tf.TensorArray(t, size, dynamic_size=not size, infer_shape=False, clear_after_read=False) for t in stacks]
@@ -73,6 +78,7 @@ def _padded_stack(array: Any, count: Any, shape: Sequence[Any]) -> Any:
 
 def _unrolled(step: Callable[..., Any], count: int, carries: Sequence[Any]) -> list[Any]:
     """Like `_loop`, but traces every step, so that XLA can fuse them all into one."""
+    carries = _as_carries(carries)
     for i in range(count):
         carries = step(tf.constant(i, tf.int64), *carries)
     return [tf.constant(count, tf.int64), *carries]

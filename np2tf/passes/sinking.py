@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from np2tf.ir import ops
+from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import Node, Region, Value
-from np2tf.ir.liveness import needs
+from np2tf.ir.liveness import needs, prune
+from np2tf.ir.program import Program
 
 
-def sink(region: Region) -> None:
-    """Edit the region in place."""
+def sink_scalars(program: Program) -> Program:
+    """A copy with only what emission needs. No later pass may rebuild it, or the builder would hoist them again."""
+    program = rewritten(program)
+    prune(program.body, keep_sizes=False)
+    _sink(program.body)
+    return replace(program, twin=program.twin and sink_scalars(program.twin))
+
+
+def _sink(region: Region) -> None:
     last_use = {value: node for node in region.nodes for value in needs(node)}
     nodes: list[Node] = []
     for node in region.nodes:
@@ -16,7 +27,7 @@ def sink(region: Region) -> None:
             _sink_into(node, nodes, last_use, set(region.results))
         nodes.append(node)
         for inner in node.regions:
-            sink(inner)
+            _sink(inner)
         node.changed()
     region.nodes = nodes
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,16 @@ from np2tf.ir.core import FLOAT, SINGLE, Constant, Node, Region, Size, Value
 from np2tf.ir.program import Program
 
 
-def unrounded_constants(single: Program, double: Program) -> dict[Value, Constant] | None:
+def merge_precisions(program: Program) -> Program:
+    """One program in place of this and its twin, if the float32 one can serve for both."""
+    if program.twin is None:
+        return program
+    single, double = sorted([program, program.twin], key=lambda p: SINGLE not in [v.dtype for v in p.body.params])
+    unrounded = _unrounded_constants(single, double)
+    return replace(program, body=program.body if unrounded is None else single.body, twin=None, unrounded=unrounded)
+
+
+def _unrounded_constants(single: Program, double: Program) -> dict[Value, Constant] | None:
     """For each float32 constant of `single`, its float64 value. None if the two programs differ in more than that.
 
     Where they match, the bounds on the values of `single` are widened to hold for both.

@@ -1,0 +1,94 @@
+"""Arrays at the top level of a generated file: by an expression that gives the same bits, or else stored compactly."""
+
+from __future__ import annotations
+
+import base64
+import textwrap
+import zlib
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from np2tf.emit.constants import identical, listing, nested, number
+from np2tf.ir.core import Constant
+
+_CHUNK = 108  # characters on a line
+_MOST_LISTED_LINES = 6  # a longer listing is compressed: nobody would read it
+_MOST_LISTED = 400  # elements; more cannot fit those lines
+_SEPARATOR = b"\0"
+
+
+def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
+    """`imported` gives the file's name for a module of the standard library."""
+    if not array.size:
+        return f"np.zeros({array.shape}, {array.dtype.str!r})"
+    if array.size <= _MOST_LISTED and len(listing(array)) <= _CHUNK - 20:
+        return listing(array)
+    if array.dtype.kind in "iuf" or array.dtype == bool:
+        with np.errstate(all="ignore"):
+            for text, values in _formulas(array):
+                if identical(np.broadcast_to(values.astype(array.dtype), array.shape), array):
+                    text = text if values.dtype == array.dtype else f"({text}).astype(np.{array.dtype.name})"
+                    return text if values.shape == array.shape else f"np.broadcast_to({text}, {array.shape})"
+    is_joinable = not array.dtype.hasobject or all(
+        type(text) is bytes and _SEPARATOR not in text for text in array.flat
+    )
+    if array.size <= _MOST_LISTED or not is_joinable:
+        lines = _wrapped(array)
+        if len(lines) <= _MOST_LISTED_LINES or not is_joinable:  # the formatter would give each number a line
+            dtype = "object" if array.dtype.hasobject else f"np.{array.dtype.name}"
+            return "\n    ".join(["np.array([", *lines]) + f"\n], {dtype})  # fmt: skip"
+    return _compressed(array, imported)
+
+
+def _formulas(array: Constant) -> Iterator[tuple[str, Constant]]:
+    """Guesses, each with its values. They use only arithmetic that rounds alike on every machine."""
+    if array.ndim == 2:
+        yield f"np.eye{array.shape}", np.eye(*array.shape)
+        yield f"np.tri{array.shape}", np.tri(*array.shape)
+    corner = array.flat[0].item() + 0
+    steps = [array[(0,) * axis + (min(1, size - 1),)].flat[0].item() - corner for axis, size in enumerate(array.shape)]
+    if not all(abs(number) < 2**31 for number in (corner, *steps)):
+        return
+    terms, values = [], np.zeros((), np.int64)
+    for axis, (size, step) in enumerate(zip(array.shape, steps)):
+        if step:
+            later = array.ndim - axis - 1
+            positions = f"np.arange({size})" + (f"[:{', None' * later}]" if later else "")
+            terms.append(positions if step == 1 else f"{positions} * {step}")
+            values = values + np.arange(size).reshape(-1, *[1] * later) * (1 if step == 1 else step)
+    if terms:
+        yield " + ".join(terms + [str(corner)] * bool(corner)), values + corner if corner else values
+    if array.ndim == 1 and array.dtype.kind == "f" and steps[0]:
+        size, last = array.size, array[-1]
+        divisor = round((size - 1) / (float(last) - corner), 2) if last != corner else 1
+        start = round(corner * divisor, 2)
+        positions = f"(np.arange({size}) + {start})" if start else f"np.arange({size})"
+        yield f"{positions} / {divisor}", (np.arange(size) + start) / divisor
+        ends = number(array[0]), number(last)
+        if np.isfinite(last):
+            yield f"np.linspace({ends[0]}, {ends[1]}, {size})", np.linspace(float(ends[0]), float(ends[1]), size)
+
+
+def _wrapped(array: Constant) -> list[str]:
+    lines = [""]
+    for member in (f"{nested(row)}," for row in array):
+        if array.ndim > 1 and not array.dtype.hasobject and len(member) > _CHUNK:
+            lines += textwrap.wrap(member, _CHUNK, break_on_hyphens=False)
+        elif len(lines[-1]) + len(member) < _CHUNK:
+            lines[-1] = f"{lines[-1]} {member}".lstrip()
+        else:
+            lines.append(member)
+    return list(filter(None, lines))
+
+
+def _compressed(array: Constant, imported: Callable[[str], str]) -> str:
+    data = base64.b64encode(zlib.compress(_SEPARATOR.join(array.flat) if array.dtype.hasobject else array.tobytes()))
+    chunks = "".join(f'    "{data[start : start + _CHUNK].decode()}"\n' for start in range(0, len(data), _CHUNK))
+    unpacked = f"{imported('zlib')}.decompress({imported('base64')}.b64decode(\n{chunks}))"
+    flat = (
+        f"np.array({unpacked}.split({_SEPARATOR!r}), object)"
+        if array.dtype.hasobject
+        else f"np.frombuffer({unpacked}, {array.dtype.str!r})"
+    )
+    return f"{flat}{f'.reshape{array.shape}' if array.ndim > 1 else ''}  # fmt: skip"
