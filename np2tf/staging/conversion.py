@@ -61,6 +61,8 @@ def result_type(*operands: Any) -> DType:
 def to_ir(value: Any, dtype: Any = None) -> Value:
     """The IR value of `np.asarray(value, dtype)`."""
     dtype = None if dtype is None else np.dtype(dtype)
+    if isinstance(value, (Value, Array)) and dtype is not None and value.dtype == STRING != dtype:
+        raise NotImplementedError("taking run-time text for a number here; use `float` or `int` on it")
     if isinstance(value, Value):
         return value if dtype is None else ops.cast(value, dtype)
     if isinstance(value, Choice):

@@ -5,24 +5,22 @@ from __future__ import annotations
 import functools
 import itertools
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from np2tf.errors import Code, ConversionError, NeedsType
-from np2tf.signature import Kind, Untyped
+from np2tf.errors import Code, ConversionError
+from np2tf.signature import Kind
 from np2tf.staging.array import Array, Bound, fresh
-from np2tf.staging.conversion import asarray
-from np2tf.staging.decisions import decided
+from np2tf.staging.decisions import Choice, decided
 from np2tf.staging.libraries import has_trait, refuse_untested
-from np2tf.staging.native import NotConstant, adopt, capture, modelled, run_natively, same_tuple, static, thaw
+from np2tf.staging.native import NotConstant, adopt, capture, modelled, run_natively, same_tuple, thaw
 from np2tf.staging.objects import Model
+from np2tf.staging.parameters import Converter, MemoryOrder, converters
 from np2tf.staging.purity import is_pure
 from np2tf.staging.registry import Rule, find_rule, library_of
 from np2tf.staging.stage import is_compiling, stage
 
-_CONSTANT_ANNOTATIONS = {"int", "float", "bool", "str", "Static"}
 REPLACES_NATIVE_CODE = "replaces native code"  # a remark, which `explain` weighs
-_OUTPUTS = ("out", "dst", "img")  # parameters that a library writes its result into, and returns
 
 
 def call(function: Any, *args: Any, **kwargs: Any) -> Any:
@@ -69,6 +67,12 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
         function = function.__call__
     if isinstance(function, types.MethodType) and isinstance(function.__self__, Model):
         return apply_rule(_method_rule(function.__func__), function, (function.__self__, *args), kwargs)
+    if (
+        args
+        and library_of(function) == "numpy"
+        and (own := _own_version(args[0], function, args, kwargs)) is not NotImplemented
+    ):
+        return own
     found, rule_args = find_rule(function), args
     if found is None:
         member, rule_args = unbound(function, args)
@@ -89,6 +93,14 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     return apply_rule(found, function, rule_args, kwargs)
 
 
+def _own_version(first: object, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """NumPy hands some calls to its first argument. If that may be a model, it has to be decided which."""
+    variants = first.variants if isinstance(first, Choice) else (first,)
+    if any(isinstance(variant, Model) for variant in variants) and isinstance(model := decided(first), Model):
+        return model.__array_function__(function, (model, *args[1:]), kwargs)
+    return NotImplemented
+
+
 @functools.cache
 def _method_rule(method: Callable[..., Any]) -> Rule:
     return Rule((), method, view=True)
@@ -105,13 +117,14 @@ def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[st
         ) from None
     for name, value in bound.arguments.items():
         parameter = rule.signature.parameters[name]
-        prepare = functools.partial(_prepared, annotation=str(parameter.annotation), raw=rule.raw)
+        prepare = converters(rule).get(name) or (_as_held if rule.raw else _PLAIN)
         if parameter.kind is parameter.VAR_POSITIONAL:
             bound.arguments[name] = tuple(map(prepare, value))
         elif parameter.kind is parameter.VAR_KEYWORD:
             bound.arguments[name] = {key: prepare(member) for key, member in value.items()}
         else:
             bound.arguments[name] = prepare(decided(value) if name == "self" else value)
+    mark = len(stage().journal)
     with stage().builder.library_call(name_of(function), bound.arguments):
         result = rule.lowering(*bound.args, **bound.kwargs)
     if has_trait(function, "native"):
@@ -119,34 +132,37 @@ def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[st
     if rule.view or rule.raw:
         return result
     given = [*bound.args, *bound.kwargs.values()]
-    out = next((bound.arguments[name] for name in _OUTPUTS if name in bound.arguments), None)
-    is_fortran = str(bound.arguments.get("order")).upper() == "F"
-    return _copied(result, rule.contiguous and not is_fortran and all(map(_is_contiguous, given)), out)
+    written = {cell for cell, _ in stage().journal[mark:]}
+    outs = [array for array in _arrays(given) if array.cell in written]
+    is_fortran = any(isinstance(value, MemoryOrder) and value.upper() == "F" for value in given)
+    return _copied(result, rule.contiguous and not is_fortran and all(map(_is_contiguous, _arrays(given))), outs)
 
 
-def _prepared(value: Any, annotation: str, raw: bool) -> Any:
-    kind = annotation.removesuffix(" | None")
-    if kind == "Array":
-        return None if kind != annotation and decided(value) is None else asarray(value)
-    if raw and kind not in _CONSTANT_ANNOTATIONS:
-        return value
-    if isinstance(value, Untyped):
-        raise NeedsType(value.name)
-    return static(value) if kind in _CONSTANT_ANNOTATIONS else thaw(value)
+_PLAIN = Converter(thaw)
 
 
-def _is_contiguous(value: Any) -> bool:
-    if isinstance(value, (tuple, list)):
-        return all(map(_is_contiguous, value))
-    return not isinstance(value, Array) or value.is_contiguous or value.ndim < 2
+def _as_held(value: object) -> object:
+    return value
 
 
-def _copied(result: Any, contiguous: bool, out: Any) -> Any:
+def _arrays(values: Iterable[object]) -> Iterator[Array]:
+    for value in values:
+        if isinstance(value, (tuple, list)):
+            yield from _arrays(value)
+        elif isinstance(value, Array):
+            yield value
+
+
+def _is_contiguous(array: Array) -> bool:
+    return array.is_contiguous or array.ndim < 2
+
+
+def _copied(result: Any, contiguous: bool, outs: Sequence[Array]) -> Any:
     """A rule may return its argument, or a view of it, where NumPy gives a new array."""
     if isinstance(result, Array):
-        is_out = any(result is given for given in (out if isinstance(out, tuple) else (out,)))
+        is_out = any(result is out for out in outs)
         return fresh(result.ir, contiguous) if result.kind is Kind.ARRAY and not is_out else result
     if isinstance(result, (tuple, list)):
-        members = [_copied(member, contiguous, out) for member in result]
+        members = [_copied(member, contiguous, outs) for member in result]
         return same_tuple(result, members) if isinstance(result, tuple) else members
     return result

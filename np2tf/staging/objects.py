@@ -37,6 +37,10 @@ class Model:
     stands_for: type = object  # for isinstance
     is_transparent = False  # `with` gives the model itself, and just runs its body
 
+    def __array_function__(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """What a NumPy function gives with this as its first argument, if not what it gives for `__array__()`."""
+        return NotImplemented
+
 
 def name_of_type(value: object) -> str:
     """As the user knows it."""

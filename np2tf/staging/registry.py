@@ -24,13 +24,29 @@ _loaded: set[str] = set()
 _lock = threading.RLock()
 
 
+class Use(str):
+    """One of a rule's `uses`, where it needs more than its text.
+
+    tolerance: in place of the rule's own, which is for its least exact calls.
+    fixed_sizes: this call is refused where sizes are only known at run time.
+    """
+
+    tolerance: float | None
+    fixed_sizes: bool
+
+    def __new__(cls, text: str, *, tolerance: float | None = None, fixed_sizes: bool = False) -> Use:
+        use = super().__new__(cls, text)
+        use.tolerance, use.fixed_sizes = tolerance, fixed_sizes
+        return use
+
+
 @dataclass(frozen=True, eq=False)
 class Rule:
     """See `rule`."""
 
     targets: tuple[Any, ...]
     lowering: Callable[..., Any]
-    uses: tuple[str, ...] = ()
+    uses: tuple[Use, ...] = ()
     limits: str = ""
     tolerance: float = 0
     view: bool = False
@@ -67,24 +83,27 @@ def rule(
 ) -> Callable[[Lowering], Lowering]:
     """Declare the decorated function to be how calls of `targets` are compiled.
 
-    Its signature is the target's. An argument that it does not list is refused. A parameter annotated `Array` (or
-    `Array | None`) is converted as by `np.asarray`; one annotated `int`, `float`, `bool`, `str` or `Static` (or with
-    `| None`) is made a constant; any other arrives as it is, with lists and dicts as plain ones.
+    Its signature is the target's. An argument that it does not list is refused. A parameter annotated `Array` is
+    converted as by `np.asarray`; `int`, `float`, `bool`, `str` or `Static` is made a constant; and
+    `Annotated[T, Converter(f)]` goes through `f`. With `| None`, None stays None. Any other arrives as it is, with
+    lists and dicts as plain ones. An argument that the rule writes to and returns, as `out` is, stays the same array.
 
-    uses: one-line calls that the generic test compares with the real function.
+    uses: one-line calls that `np2tf.testing` compares with the real function. Each may be a `Use`.
     limits: what is not supported, for the docs.
     tolerance: how far the result may be from the real one, as a share of its range, if more than rounding.
     view: the result may share memory with an argument. Other rules' results are copied, which costs nothing.
     always: use the rule even when every argument is a constant, where the real function would otherwise run.
     raw: lists, dicts and choices arrive as the evaluator holds them, so that they can be changed or passed through.
-    contiguous: the result is in C order whenever the arguments are.
+    contiguous: the result is in C order whenever the arguments are, unless an `Order` parameter is "F".
     draws: it is random. `check` then calls it on real values, in the target's place, and `draw` replays a recording.
     watched: for a target that draws inside itself. `check` calls `watched(watch, *args, **kwargs)` in its place, which
         runs the real library with `watch(f)` around each function whose draws and rounding `check` must see.
     """
 
     def declare(lowering: Lowering) -> Lowering:
-        examples = (uses,) if isinstance(uses, str) else tuple(uses)
+        examples = tuple(
+            use if isinstance(use, Use) else Use(use) for use in ([uses] if isinstance(uses, str) else uses)
+        )
         forced = always or view or raw or draws
         traits = {"view": view, "always": forced, "raw": raw, "contiguous": contiguous, "draws": draws}
         register(Rule(targets, lowering, examples, limits, tolerance, watched=watched, **traits))
@@ -152,7 +171,7 @@ def catch_all(library: str) -> Rule | None:
     return _rules.get(library)
 
 
-def all_rules() -> list[Rule]:
-    """Every rule whose library is installed."""
-    load(name for name in _libraries() if importlib.util.find_spec(name))
+def all_rules(libraries: Iterable[str] = ()) -> list[Rule]:
+    """Every rule that is loaded, once those for these libraries are; by default, for all that are installed."""
+    load(libraries or (name for name in _libraries() if importlib.util.find_spec(name)))
     return list(dict.fromkeys(_rules.values()))

@@ -6,7 +6,7 @@ from typing import Any
 
 import cv2
 
-from np2tf.ruleapi import Array, asarray, cond, lists, np, require, rule
+from np2tf.ruleapi import Array, Use, asarray, cond, lists, np, require, rule
 from np2tf_rules.cv2.arguments import COLOUR, bordered, delivered, image, integer, per_channel, saturated, stand_in
 from np2tf_rules.numpy.lanes import known, larger
 
@@ -17,7 +17,7 @@ def _reversed_if(condition: Any, x: Any, axis: int) -> Any:
     return cond(condition, lambda: np.flip(x, axis).copy(), x.copy)
 
 
-@rule(cv2.flip, uses=["cv2.flip(u3, k0)", "cv2.flip(d2, 1, d2)"], contiguous=True)
+@rule(cv2.flip, uses=[Use("cv2.flip(u3, k0)", fixed_sizes=True), "cv2.flip(d2, 1, d2)"], contiguous=True)
 def flip(src: Array, flipCode: Any, dst: Array | None = None) -> Any:
     code = integer(flipCode)
     return delivered(_reversed_if(code <= 0, _reversed_if(code != 0, image(src, may_be_empty=True), 1), 0), dst)

@@ -11,6 +11,7 @@ from np2tf.ruleapi import (
     INT,
     Array,
     DType,
+    Order,
     Size,
     Static,
     Value,
@@ -36,7 +37,7 @@ _EMPTY = "`empty` and `empty_like` give zeros"
 
 
 @rule(numpy.full, uses=["np.full((j0, 2), x0)", "np.full(n2.shape, n1, np.float32)"], contiguous=True)
-def full(shape: Any, fill_value: Any, dtype: Static = None, order: str = "C") -> Any:
+def full(shape: Any, fill_value: Any, dtype: Static = None, order: Order = "C") -> Any:
     dtype = None if dtype is None else checked_dtype(dtype)
     is_checked = is_python_scalar(fill_value) and dtype_of(fill_value).kind == "i"  # other values wrap
     value = to_ir(fill_value, dtype) if is_checked or dtype is None else ops.cast(to_ir(fill_value), dtype)
@@ -50,34 +51,36 @@ def full(shape: Any, fill_value: Any, dtype: Static = None, order: str = "C") ->
     limits=_EMPTY,
     contiguous=True,
 )
-def zeros(shape: Any, dtype: Static = None, order: str = "C") -> Any:
+def zeros(shape: Any, dtype: Static = None, order: Order = "C") -> Any:
     return full(shape, 0, checked_dtype(dtype), order)
 
 
 @rule(numpy.ones, uses="np.ones(k0, dtype=bool)", contiguous=True)
-def ones(shape: Any, dtype: Static = None, order: str = "C") -> Any:
+def ones(shape: Any, dtype: Static = None, order: Order = "C") -> Any:
     return full(shape, 1, checked_dtype(dtype), order)
 
 
 @rule(numpy.full_like, uses=["np.full_like(a2, 3)", "np.full_like(u1, x0, float, shape=(2, j0))"], contiguous=True)
 def full_like(
-    a: Array, fill_value: Any, dtype: Static = None, order: str = "K", subok: bool = True, shape: Any = None
+    a: Array, fill_value: Any, dtype: Static = None, order: Order = "K", subok: bool = True, shape: Any = None
 ) -> Any:
     return full(a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype, order)
 
 
 @rule(numpy.zeros_like, uses=["np.zeros_like(a2)", "np.zeros_like(c1, np.int8, shape=j0)"], contiguous=True)
-def zeros_like(a: Array, dtype: Static = None, order: str = "K", subok: bool = True, shape: Any = None) -> Any:
+def zeros_like(a: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: Any = None) -> Any:
     return full_like(a, 0, dtype, order, subok, shape)
 
 
 @rule(numpy.empty_like, uses="np.empty_like(u2) * 0", limits=_EMPTY, contiguous=True)
-def empty_like(prototype: Array, dtype: Static = None, order: str = "K", subok: bool = True, shape: Any = None) -> Any:
+def empty_like(
+    prototype: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: Any = None
+) -> Any:
     return full_like(prototype, 0, dtype, order, subok, shape)
 
 
 @rule(numpy.ones_like, uses="np.ones_like(a2)", contiguous=True)
-def ones_like(a: Array, dtype: Static = None, order: str = "K", subok: bool = True, shape: Any = None) -> Any:
+def ones_like(a: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: Any = None) -> Any:
     return full_like(a, 1, dtype, order, subok, shape)
 
 
@@ -201,7 +204,7 @@ def diagonal_offsets(rows: Size, columns: Size) -> Value:
 
 
 @rule(numpy.eye, uses=["np.eye(j0)", "np.eye(3, j0, k0, dtype=np.uint8)"], contiguous=True)
-def eye(N: Any, M: Any = None, k: Any = 0, dtype: Static = float, order: str = "C") -> Any:
+def eye(N: Any, M: Any = None, k: Any = 0, dtype: Static = float, order: Order = "C") -> Any:
     offsets = diagonal_offsets(*to_shape((N, N if M is None else M)))
     return wrap(ops.cast(ops.equal(offsets, to_size(k)), checked_dtype(dtype)))
 

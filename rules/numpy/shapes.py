@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from np2tf.ruleapi import (
     Array,
+    Order,
     Size,
     Static,
     asarray,
@@ -47,7 +48,7 @@ def _resized(a: Array, sizes: Sequence[Size]) -> Array:
 
 
 @rule(numpy.reshape, uses=["np.reshape(a3, (-1, a3.shape[2]))", "np.reshape(a2, (2, -1), order='F')"], view=True)
-def reshape_(a: Array, shape: Any, order: str = "C", *, copy: bool | None = None) -> Any:
+def reshape_(a: Array, shape: Any, order: Order = "C", *, copy: bool | None = None) -> Any:
     if order in ("K", "k"):
         raise ValueError("order 'K' is not permitted for reshaping")
     if copy is False and not a.is_contiguous:
@@ -58,20 +59,20 @@ def reshape_(a: Array, shape: Any, order: str = "C", *, copy: bool | None = None
 
 
 @rule(numpy.ndarray.reshape, uses=["a2.reshape(-1, 1)", "a2.reshape(a2.shape[::-1])"], limits=_ORDERS, view=True)
-def reshape_method(self: Array, *shape: Any, order: str = "C", copy: bool | None = None) -> Any:
+def reshape_method(self: Array, *shape: Any, order: Order = "C", copy: bool | None = None) -> Any:
     if not shape:
         raise TypeError("reshape() needs a shape")
     return reshape_(self, one_or_tuple(shape), order, copy=copy)
 
 
 @rule(numpy.ravel, numpy.ndarray.ravel, uses=["np.ravel(a3)", "a2.ravel('F')"], limits=_ORDERS, view=True)
-def ravel(a: Array, order: str = "C") -> Any:
+def ravel(a: Array, order: Order = "C") -> Any:
     a = transpose(a) if _is_fortran(a, order) else a
     return reshape(a, [-1]) if a.is_contiguous else a.maybe_viewed(flat(a.ir))
 
 
 @rule(numpy.ndarray.flatten, uses=["a3.flatten()", "a2.flatten(order='F')"], limits=_ORDERS)
-def flatten(self: Array, order: str = "C") -> Any:
+def flatten(self: Array, order: Order = "C") -> Any:
     return ravel(self, order)
 
 

@@ -8,8 +8,9 @@ import pytest
 from helpers import agrees
 from hypothesis import HealthCheck, Phase, given, note, settings
 from hypothesis import strategies as st
-from rule_trials import try_case
-from rule_uses import plainest_case
+
+from np2tf.testing.cases import plainest_case
+from np2tf.testing.trials import Mode, Trial
 
 EXAMPLES = int(os.environ.get("NP2TF_EXAMPLES", "2")) * 10
 seeded = settings(
@@ -60,7 +61,7 @@ def compare(random, statements):
     sizes = {symbol: random.choice([size] * 14 + [1, 0]) for symbol, size in case.sizes.items()}
     case = dataclasses.replace(case, sizes=sizes, static=random.random() < 0.5, ragged=random.choice(["", "", *sizes]))
     note(f"{statements}\n{case}")
-    try_case(use, case, "eager", view=True)
+    Trial(use, case, view=True).run(Mode.EAGER)
 
 
 @pytest.mark.parametrize("advanced", [False, True])

@@ -1,65 +1,48 @@
 """Every rule against the real function, on each of its `uses`.
 
-Each use gets one case, and every fifth gets a second, which may be empty, ragged, traced or fused.
-NP2TF_EXAMPLES=5, or more, makes it thorough. Select with -k: the ids are module-function-number.
+Each use runs in a graph, per sample and batched, and every third is fused by XLA. Every fifth gets a second case,
+which may be empty or ragged. NP2TF_EXAMPLES=5, or more, makes it thorough, with XLA on them all.
+Select with -k: the ids are module-function-number.
 """
 
 import os
 import re
-import zlib
 
-import numpy as np
 import pytest
-from hypothesis import HealthCheck, Phase, given, note, seed, settings
-from hypothesis import strategies as st
-from rule_trials import real_error, try_case
-from rule_uses import cases, plainest_case
 
-from np2tf.staging import dispatch
-from np2tf.staging.registry import all_rules
+from np2tf.testing import uses_of
+from np2tf.testing.cases import variables_in
 
 EXAMPLES = int(os.environ.get("NP2TF_EXAMPLES", "0"))
-MODES = ["eager"] * (3 if EXAMPLES else 5) + ["graph", "graph", "xla"]  # tracing and XLA cost far more
+MODULES = {f"Image{part}": f"PIL.Image{part}" for part in ("", "Chops", "Draw", "Enhance", "Filter", "Ops")}
 TESTED_ELSEWHERE = re.compile(r"random|rng|\.rvs\(|\b(open|load|loadtxt|imread|read_file|fromfile)\(")
+USES = [each for each in uses_of(modules=MODULES) if not TESTED_ELSEWHERE.search(each.use)]
+
+# The shape of a real sample, by the highest rank among a use's variables.
+REAL_SHAPES = {
+    r"cv2\.|Image|ndimage\.|skimage\.|tf\.image\.": {2: (224, 301), 3: (40, 48, 36)},
+    r"signal\.|fft\.|librosa\.": {1: (16_000,), 2: (6, 3000)},
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore:The recursion limit")  # the compiler raises it
 
 
-def _uses():
-    for rule in all_rules():
-        module = rule.lowering.__module__.rpartition(".")[2]
-        name = getattr(rule.targets[0], "__name__", rule.lowering.__name__)
-        for number, use in enumerate(rule.uses):
-            if not TESTED_ELSEWHERE.search(use):
-                yield pytest.param(rule, use, id=f"{module}-{name}-{number}")
+@pytest.mark.parametrize("each", USES, ids=str)
+def test_use(each):
+    empty = not re.search(r"cv2|Image|skimage|librosa", each.use)  # OpenCV then gives None, or ends the process
+    each.check(xla=bool(EXAMPLES) or each.falls_in(3), examples=EXAMPLES or 1 + each.falls_in(5), empty=empty)
 
 
-@pytest.fixture
-def applied(monkeypatch):
-    """The rules that the compiler has applied."""
-    seen, apply_rule = set(), dispatch.apply_rule
-    monkeypatch.setattr(dispatch, "apply_rule", lambda rule, *others: seen.add(rule) or apply_rule(rule, *others))
-    return seen
+def _real_cases():
+    """The first use of each image or signal rule. One that repeats its input is already long."""
+    for each in USES:
+        rank = max((len(variable.symbols) for variable in variables_in(each.use)), default=0)
+        for pattern, shapes in REAL_SHAPES.items():
+            is_chosen = (EXAMPLES or each.use == each.rule.uses[0]) and "tile" not in each.use
+            if is_chosen and re.search(pattern, each.use) and rank in shapes:
+                yield pytest.param(each, shapes[rank], id=str(each))
 
 
-@pytest.mark.filterwarnings("ignore:The recursion limit")  # the compiler raises it
-@pytest.mark.parametrize(("rule", "use"), list(_uses()))
-def test_use(rule, use, applied):
-    salt = next((salt for salt in range(60) if not real_error(use, plainest_case(use, salt))), None)
-    assert salt is not None, f"`{use}` always raises: {real_error(use, plainest_case(use, 0))!r}"
-
-    @seed(use)
-    @settings(
-        max_examples=EXAMPLES or 1 + (zlib.crc32(use.encode()) % 5 == 0),
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-        report_multiple_bugs=False,
-    )
-    @given(cases(use, salt), st.sampled_from(MODES))
-    def compare(case, mode):
-        note(f"use: {use}")
-        elementwise = isinstance(rule.targets[0], np.ufunc) and rule.targets[0].signature is None
-        try_case(use, case, mode, tolerance=rule.tolerance, view=rule.view, elementwise=elementwise)
-
-    compare()
-    assert rule in applied or use != rule.uses[0], f"`{use}` never reaches the rule"
+@pytest.mark.parametrize(("each", "shape"), list(_real_cases()))
+def test_at_a_real_size(each, shape):
+    each.check_at(shape)

@@ -4,14 +4,19 @@ A variable is <family><rank>[suffix]. Variables share their trailing sizes, and 
 suffix gives a variable its own dtype, and `_` gives it its own sizes too.
 """
 
+from __future__ import annotations
+
 import ast
 import re
 import zlib
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
+from np2tf.ir.core import Constant, DType
 from np2tf.signature import Kind, Spec
 
 INTEGERS = ["uint8", "int64", "int32", "int16", "int8", "uint16", "uint32", "uint64"]
@@ -45,17 +50,17 @@ class Variable:
     name: str
 
     @property
-    def family(self):
+    def family(self) -> str:
         return self.name[0]
 
     @property
-    def symbols(self):
+    def symbols(self) -> tuple[str, ...]:
         own = self.name[2:] if self.name.endswith("_") else ""
         axes = [max(axis - 1, 0) if self.family == "m" and axis < 2 else axis for axis in range(int(self.name[1]))]
         return tuple(f"N{axis}{own}" for axis in reversed(axes))
 
     @property
-    def dtype_key(self):
+    def dtype_key(self) -> str:
         return self.family + self.name[2:]
 
 
@@ -63,15 +68,18 @@ class Variable:
 class Case:
     """Types and values for the variables of one use."""
 
-    variables: tuple
-    dtypes: dict
-    sizes: dict
+    variables: tuple[Variable, ...]
+    dtypes: dict[str, str]
+    sizes: dict[str, int]
     seed: int
     extreme: bool  # with NaN, infinities and the ends of the integer ranges
     static: bool  # whether the compiler is told the sizes
     ragged: str  # a size that is cut to a different length in each row, if any
 
-    def specs(self):
+    def fixed(self) -> Case:
+        return replace(self, static=True, ragged="")
+
+    def specs(self) -> list[Spec]:
         return [
             Spec(
                 np.dtype(self.dtypes[variable.dtype_key]),
@@ -81,7 +89,7 @@ class Case:
             for variable in self.variables
         ]
 
-    def row(self, number):
+    def row(self, number: int) -> list[object]:
         """New arguments for one sample; the same values every time."""
         random, arguments = np.random.default_rng([self.seed, number]), []
         for variable, spec in zip(self.variables, self.specs()):
@@ -91,7 +99,7 @@ class Case:
         return arguments
 
 
-def _values(family, dtype, shape, random, extreme):
+def _values(family: str, dtype: DType, shape: tuple[int, ...], random: np.random.Generator, extreme: bool) -> Constant:
     if family in _RANGES or dtype.kind == "b":
         return random.integers(*_RANGES.get(family, (0, 1)), shape, endpoint=True)
     if family == "t":
@@ -102,6 +110,7 @@ def _values(family, dtype, shape, random, extreme):
         return random.uniform(-1, 1, shape) + np.eye(shape[-1]) * (shape[-1] + 1)
     if family == "c":
         return _values("d", np.dtype(float), (*shape, 2), random, extreme) @ [1, 1j]
+    special: Sequence[float] | Constant
     if dtype.kind == "f":
         whole = random.integers(-8, 9, shape) / 2  # so that there are ties
         ordinary = np.where(random.random(shape) < 0.4, whole, random.normal(0, 3, shape))
@@ -113,20 +122,25 @@ def _values(family, dtype, shape, random, extreme):
     return np.where(extreme & (random.random(shape) < 0.3), random.choice(special, shape), ordinary)
 
 
-def names_in(use):
-    return sorted({node.id for node in ast.walk(ast.parse(use)) if isinstance(node, ast.Name)})
+def is_variable(name: str) -> bool:
+    return bool(_VARIABLE.fullmatch(name))
 
 
-def _case(use, salt, choose):
+def variables_in(use: str) -> tuple[Variable, ...]:
+    names = {node.id for node in ast.walk(ast.parse(use)) if isinstance(node, ast.Name)}
+    return tuple(map(Variable, sorted(filter(is_variable, names))))
+
+
+def _case(use: str, salt: int, choose: Callable[[Sequence[Any]], Any], empty: bool = False) -> Case:
     """`choose` picks from a sequence. The first options differ from use to use, but no array is empty in them."""
-    variables = tuple(Variable(name) for name in names_in(use) if _VARIABLE.fullmatch(name))
+    variables = variables_in(use)
     turn = zlib.crc32(f"{use}{salt}".encode())
 
-    def turned(options, step):
+    def turned(options: Sequence[object], step: int) -> list[object]:
         start = (turn + step) % len(options)
         return [*options[start:], *options[:start]]
 
-    smallest = [1] if "cv2" in use else [1, 0]  # on an empty array OpenCV gives None, or ends the process
+    smallest = [1, 0] if empty else [1]
     keys = sorted({variable.dtype_key for variable in variables})
     symbols = sorted({symbol for variable in variables for symbol in variable.symbols})
     return Case(
@@ -140,11 +154,11 @@ def _case(use, salt, choose):
     )
 
 
-def plainest_case(use, salt):
+def plainest_case(use: str, salt: int) -> Case:
     """What `cases` gives first, and shrinks towards."""
     return _case(use, salt, lambda options: options[0])
 
 
 @st.composite
-def cases(draw, use, salt):
-    return _case(use, salt, lambda options: draw(st.sampled_from(options)))
+def cases(draw: st.DrawFn, use: str, salt: int, empty: bool) -> Case:
+    return _case(use, salt, lambda options: draw(st.sampled_from(options)), empty)

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy
 
@@ -54,10 +54,9 @@ from np2tf.staging.keys import position_of
 from np2tf.staging.libraries import Library
 from np2tf.staging.native import capture, hold, static
 from np2tf.staging.objects import Model
-from np2tf.staging.registry import rule
+from np2tf.staging.parameters import Converter, Order, Static
+from np2tf.staging.registry import Use, rule
 from np2tf.staging.stage import is_compiling, note
-
-Static: TypeAlias = Any  # annotates a parameter that must be a constant
 
 # fmt: off
 __all__ = [
@@ -68,7 +67,7 @@ __all__ = [
     "require", "reshape",
     "result_type", "rule", "scan", "set_item", "static", "to_ir", "to_shape", "to_size", "to_sizes", "views", "vmap",
     "checkpoint", "literal", "live", "slice_run", "stated", "settle", "wrap", "Library", "capture",
-    "column", "position_of",
+    "Converter", "Order", "Use", "column", "position_of",
 ]
 # fmt: on
 
