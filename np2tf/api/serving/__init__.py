@@ -1,0 +1,1 @@
+"""A converted function inside a model: as a Keras layer, or for LiteRT."""
