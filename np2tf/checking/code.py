@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from np2tf.api.indexed import Indexed
+from np2tf.api.indexed import compiled_items
 from np2tf.api.pipeline import pipeline
 from np2tf.checking.subject import Subject
 from np2tf.compiler import Compiled, compile_function, render_module, render_pipeline
@@ -44,12 +44,12 @@ def converted(subject: Subject, compiled: Compiled, origin: str) -> Code:
 
 def in_memory(subject: Subject, name: str | None = None) -> tuple[Code, Compiled]:
     """What `np2tf.auto` and `np2tf.pipeline` compile."""
-    function, args, held = subject.function, subject.args, ()
+    held = ()
     if subject.dataset is not None:
-        items = Indexed(subject.dataset, subject.options)
-        function, args = items.function, items.args
-        held = next(iter(items.elements(False)[0]))[:-1] if len(args) > 1 else ()
-    compiled = compile_function(function, args, dict(subject.kwargs), subject.options, name)
+        items, compiled = compiled_items(subject.dataset, subject.options, name=name)
+        held = next(iter(items.elements(False)[0]))[:-1] if len(items.args) > 1 else ()
+    else:
+        compiled = compile_function(subject.function, subject.args, dict(subject.kwargs), subject.options, name)
     source = render_module([compiled], formatted=False, general=False)
     code = Code(
         compiled.name,
