@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -76,20 +75,20 @@ def _pair(path: str, original: Any, got: np.ndarray[Any, Any], leeway: Leeway) -
     return Pair(path, wanted, got)
 
 
-def _wide(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    return array.astype(complex if array.dtype.kind == "c" else float)
+def _inexact(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    return array.astype(np.promote_types(array.dtype, np.float32), copy=False)
 
 
-def _distance(first: np.ndarray[Any, Any], second: np.ndarray[Any, Any]) -> Any:
+def distance(first: np.ndarray[Any, Any], second: np.ndarray[Any, Any]) -> Any:
     """0 between equal infinities or two NaNs, and infinite where only one side is finite."""
     with np.errstate(all="ignore"):
-        distance = np.abs(_wide(first) - _wide(second))
+        gap = np.abs(_inexact(first) - _inexact(second))
     if first.dtype.kind in "biu" and second.dtype.kind in "biu":
-        return np.maximum(distance, first != second)  # floats cannot tell large neighbours apart
-    if np.isfinite(distance).all():
-        return distance
+        return np.maximum(gap, first != second)  # floats cannot tell large neighbours apart
+    if np.isfinite(gap).all():
+        return gap
     same = (first == second) | (np.isnan(first) & np.isnan(second))
-    return np.where(same, 0, np.nan_to_num(distance, nan=np.inf, posinf=np.inf))
+    return np.where(same, 0, np.nan_to_num(gap, nan=np.inf, posinf=np.inf))
 
 
 def _finite(sizes: Any) -> Any:
@@ -106,8 +105,8 @@ def _require_none(pair: Pair, wrong: Any) -> None:
 
 def require_no_new_nan(pair: Pair) -> None:
     """No rounding excuses a NaN or an infinity that the original does not give."""
-    if pair.got.dtype.kind in "fc" and not pair.wanted.dtype.hasobject:
-        _require_none(pair, ~np.isfinite(pair.got) & (_distance(pair.wanted, pair.got) > 0))
+    if pair.got.dtype.kind in "fc" and not pair.wanted.dtype.hasobject and not np.isfinite(pair.got).all():
+        _require_none(pair, ~np.isfinite(pair.got) & (distance(pair.wanted, pair.got) > 0))
 
 
 def value_error(pair: Pair, tolerance: float, library: float, nudged: Sequence[Any] = ()) -> float:
@@ -117,21 +116,21 @@ def value_error(pair: Pair, tolerance: float, library: float, nudged: Sequence[A
     integers too. `nudged` are the original's results with its rounding nudged, which show what rounding can do.
     """
     wanted, got = pair.wanted, pair.got
-    allowed: Any
-    scale: Any
     if wanted.dtype == got.dtype and np.array_equal(wanted, got):
         return 0.0
     if wanted.dtype.hasobject or got.dtype.hasobject:
-        distance, allowed, scale = np.asarray(wanted != got), 0.0, 1.0
-    else:
-        distance, sizes = _distance(wanted, got), _finite(np.abs(_wide(wanted)))
-        scale = sizes + (sizes / max(sizes.size, 1)).sum()
-        allowed = library * sizes.max(initial=0)
-        if wanted.dtype.kind in "fc":  # TensorFlow flushes the smallest floats to zero
-            allowed = allowed + tolerance * scale + float(np.finfo(got.dtype).tiny if got.dtype.kind in "fc" else 0)
-        if nudged:
-            allowed = allowed + 3 * functools.reduce(np.maximum, (_finite(_distance(wanted, x)) for x in nudged))
-            may_be_finite = functools.reduce(np.logical_or, map(np.isfinite, nudged))
-            allowed = np.where(~np.isfinite(wanted) & may_be_finite & np.isfinite(got), np.inf, allowed)
-    _require_none(pair, distance > allowed)
-    return float(np.max(distance / np.maximum(scale, 1e-300), initial=0)) if not nudged else 0.0
+        _require_none(pair, np.asarray(wanted != got))
+        return 0.0
+    gap, sizes = distance(wanted, got), _finite(np.abs(_inexact(wanted)))
+    scale = sizes + (sizes / max(sizes.size, 1)).sum()
+    allowed = library * sizes.max(initial=0)
+    if wanted.dtype.kind in "fc":  # TensorFlow flushes the smallest floats to zero
+        allowed = allowed + tolerance * scale + float(np.finfo(got.dtype).tiny if got.dtype.kind in "fc" else 0)
+    wrong = np.array(gap > allowed)
+    if nudged:
+        own, others = wanted[wrong], [other[wrong] for other in nudged]
+        moved = np.max([_finite(distance(own, other)) for other in others], axis=0)
+        is_lucky = ~np.isfinite(own) & np.isfinite(others).any(axis=0) & np.isfinite(got[wrong])
+        wrong[wrong.copy()] = (np.asarray(gap - allowed)[wrong] > 3 * moved) & ~is_lucky
+    _require_none(pair, wrong)
+    return 0.0 if nudged else float(np.max(gap / np.maximum(scale, np.finfo(scale.dtype).tiny), initial=0))

@@ -67,6 +67,12 @@ def given(function: Any, examples: Any, count: int, seed: int = 0, **options: An
     return subject.learning_from([leaf.examples for leaf in leaves]), leaves
 
 
+def require_no_made_up_text(subject: Subject, leaves: Sequence[Leaf]) -> None:
+    for name, leaf in zip(subject.names, leaves):
+        if leaf.spec.dtype.hasobject and not leaf.examples:
+            raise bad_input(f"`{name}` is text, which cannot be made up; give examples: --examples '{name}=data/*'")
+
+
 def of_dataset(dataset: Any, options: Options, count: int) -> tuple[Subject, list[Leaf]]:
     """An object with `__len__` and `__getitem__`, at indices from its first to its last."""
     if not len(dataset):

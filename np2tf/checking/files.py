@@ -8,10 +8,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from np2tf.checking.code import converted, of_file
+from np2tf.checking.code import converted, in_memory, of_file
 from np2tf.checking.examples import read_examples
 from np2tf.checking.inputs import Leaf
 from np2tf.checking.judging import leeway_for
+from np2tf.checking.preview import Preview, preview_of
 from np2tf.checking.report import Report
 from np2tf.checking.session import Effort, run_check
 from np2tf.checking.subject import Subject, as_leaf
@@ -32,11 +33,7 @@ def check_target(
     examples: Mapping[str, Leaf] | None = None,
 ) -> Report:
     """Against a file if one is given, and else against a fresh conversion."""
-    subject = Subject(target.function, target.args, target.kwargs, target.options)
-    leaves = [
-        _leaf(target.inputs.get(name, Input(spec)), (examples or {}).get(name), name)
-        for name, spec in zip(subject.names, subject.specs)
-    ]
+    subject, leaves = _given(target, examples or {})
     if against is None:
         code = converted(subject, target.compiled, unit.file.name)
     elif (text := read_generated(against)) is None:
@@ -46,6 +43,18 @@ def check_target(
     report = run_check(subject, leaves, code, leeway_for(target.compiled, target.options, tolerance), effort)
     report.file = report.file or str(unit.file)
     return report
+
+
+def preview_target(target: Target, count: int, seed: int, examples: Mapping[str, Leaf]) -> Preview:
+    subject, leaves = _given(target, examples)
+    code, compiled = in_memory(subject, target.name)
+    return preview_of(subject, leaves, code, leeway_for(compiled, target.options), count, seed)
+
+
+def _given(target: Target, examples: Mapping[str, Leaf]) -> tuple[Subject, list[Leaf]]:
+    subject = Subject(target.function, target.args, target.kwargs, target.options)
+    named = zip(subject.names, subject.specs)
+    return subject, [_leaf(target.inputs.get(name, Input(spec)), examples.get(name), name) for name, spec in named]
 
 
 def committed_file(unit: Unit) -> Path | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,7 @@ class Trial:
     failure: str = ""  # the TensorFlow code's error
     draws: Sequence[Draw] = ()
     company: Sequence[Case] = ()  # the whole batch
+    nudged: list[Run] = field(default_factory=list)  # more runs of the original, shared by the case's sides
     difference: str = ""
     error: float = 0  # the largest, as a share of the scale
     is_borderline: bool = False  # it agrees only once the original's rounding is nudged
@@ -86,15 +87,14 @@ def judged(trial: Trial, original: Original, leeway: Leeway) -> str:
             require_no_new_nan(pair)
     except Difference as difference:
         return str(difference)
-    others = []
     for attempt in range(_NUDGES):
-        nudge = Nudger(attempt, "float32" if leeway.float32 else "float64")
-        others.append(
-            original.run(trial.case.sample, Tape(trial.draws, not trial.failure, collections.Counter()), nudge)
-        )
-        if not nudge.calls:
+        if attempt == len(trial.nudged):
+            nudge = Nudger(attempt, "float32" if leeway.float32 else "float64")
+            trial.nudged.append(original.run(trial.case.sample, Tape(trial.draws, not trial.failure), nudge))
+        others = trial.nudged[: attempt + 1]
+        if not (others[-1].nudge and others[-1].nudge.calls):
             break  # every step is exact
-        for run, nudged in ((others[-1], []), (trial.run, others)):
+        for run, nudged in ((trial.run, others), (others[-1], [])):
             try:
                 _error(trial, run, leeway, nudged)
             except Difference:

@@ -73,6 +73,10 @@ class Original:
             run = self._watched(sample, tape.rewound(), nudge)
         return run
 
+    def alone(self, sample: Sample) -> Run:
+        """On draws of its own."""
+        return self.run(sample, Tape([], strict=False))
+
     def _watched(self, sample: Sample, tape: Tape, nudge: Nudger | None) -> Run:
         args, kwargs = self._subject.arguments(sample, self._takes_tensors)
         run = Run(tape, nudge)

@@ -17,6 +17,7 @@ from np2tf.checking import distributions, ports
 from np2tf.checking.code import Code
 from np2tf.checking.comparison import Leeway
 from np2tf.checking.epochs import LAST_BATCH, NotRun, epochs_of
+from np2tf.checking.examples import require_no_made_up_text
 from np2tf.checking.graphs import GraphError, seed_parameter
 from np2tf.checking.inputs import Inputs, Leaf
 from np2tf.checking.judging import PER_SAMPLE, Trial
@@ -54,11 +55,12 @@ def run_check(subject: Subject, leaves: Sequence[Leaf], code: Code, leeway: Leew
     function = inspect.unwrap(subject.function)
     if found := getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None):
         report.file, report.line = found.co_filename, found.co_firstlineno
-    texts = [name for name, leaf in zip(subject.names, leaves) if leaf.spec.dtype.hasobject and not leaf.examples]
-    module = code.load()
-    if texts:
-        report.reason = f"`{texts[0]}` is text, which cannot be made up; give examples: --examples '{texts[0]}=data/*'"
+    try:
+        require_no_made_up_text(subject, leaves)
+    except ConversionError as error:
+        report.reason = error.message
         return report
+    module = code.load()
     if not callable(getattr(module, code.name, None)):
         report.reason = f"{module.__file__} has no function `{code.name}`"
         return report
@@ -106,7 +108,7 @@ class _Session:
     def run(self, constants: Sequence[float], port: str) -> None:
         """`port` is what to call code whose draws cannot be recorded."""
         self.constants, side, report = constants, self.side, self.report
-        self.inputs.choose_sizes(lambda sample: self._alone(sample).error is None)
+        self.inputs.choose_sizes(lambda sample: self.original.alone(sample).error is None)
         report.method = "value for value"
         if isinstance(side, ports.Port):
             samples = self.inputs.samples(_FIRST_WAVE)
@@ -122,12 +124,9 @@ class _Session:
             self._at_fixed_sizes(side)
         return self._conclude(is_enough)
 
-    def _alone(self, sample: Sample) -> Run:
-        return self.original.run(sample, Tape([], strict=False))
-
     def _draws_at_all(self, sample: Sample) -> bool:
         """A library may draw unseen, which shows only in results that vary."""
-        run = self._alone(sample)
+        run = self.original.alone(sample)
         return bool(run.tape.served) or (run.error is None and _vary(self.original.unwatched(sample, 0, _REPEATS)))
 
     def _waves(self) -> None:
@@ -214,7 +213,7 @@ class _Session:
         tracemalloc.reset_peak()
         before = tracemalloc.get_traced_memory()[0]
         try:
-            run = self._alone(sample)
+            run = self.original.alone(sample)
             memory = tracemalloc.get_traced_memory()[1] - before
         finally:
             if not was_tracing:
@@ -225,7 +224,7 @@ class _Session:
     def _count(self, trial: Trial) -> None:
         report, run = self.report, trial.run
         if trial.works and len(self.working) < batch_size_for(trial) + LAST_BATCH:
-            self.working.append(replace(trial, run=Run(Tape([])), draws=()))
+            self.working.append(replace(trial, run=Run(Tape([])), draws=(), nudged=[]))
         if run.error is None:
             report.examples += 1
             report.borderline += trial.is_borderline
