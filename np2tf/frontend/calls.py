@@ -26,7 +26,7 @@ from np2tf.staging.branching import settle
 from np2tf.staging.decisions import decided
 from np2tf.staging.dispatch import apply_rule, dispatch, name_of
 from np2tf.staging.heap import Ref, checkpoint, read_only
-from np2tf.staging.libraries import described, has_trait, refuse_untested
+from np2tf.staging.libraries import described, has_trait, is_listed, refuse_untested
 from np2tf.staging.native import CAPTURED, adopt, capture, is_captured, is_stand_in, static
 from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.purity import is_pure, refuse_environment
@@ -149,6 +149,9 @@ def _run_real(function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[
     except ConversionError as error:
         if rewind is None or not stage().builder.origin.span or isinstance(error, NeedsType):
             raise
+        if is_listed(function, "interpreted") and not stage().options.fallback:  # its reason holds, at the user's line
+            is_inside = error.span is None or "-packages" in error.span.file
+            raise ConversionError(error.code, error.message, error.help, None if is_inside else error.span) from None
     rewind()
     return _unknown(function, args, kwargs)  # an installed package's insides are no help to the user
 
