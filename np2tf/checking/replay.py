@@ -132,6 +132,7 @@ def replay(
     runs: int = 10,
     seed: int = 0,
     with_xla: bool = True,
+    with_batches: bool = True,
 ) -> list[Trial]:
     """For tests: compile, and raise AssertionError unless every sample agrees under `runs` sets of draws.
 
@@ -153,7 +154,7 @@ def replay(
         for position, sample in enumerate(arrays)
     ]
     code = Code("checked", source, lambda: load(source))
-    trials = Replayer(subject, code, leeway_for(compiled, options), with_xla).trials(cases)
+    trials = Replayer(subject, code, leeway_for(compiled, options), with_xla, with_batches).trials(cases)
     for trial in trials:
         assert not trial.difference, f"{trial.side}, {trial.case.steering.mode} draws: {trial.difference}"
     assert any(trial.run.error is None for trial in trials), f"the original always raises {trials[0].run.error!r}"
