@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-COMMANDS = ("convert", "check", "explain", "bench", "rules")
+COMMANDS = ("convert", "check", "preview", "explain", "bench", "rules")
 
 
 class _Commands(click.Group):
