@@ -17,8 +17,9 @@ from np2tf.frontend import attributes, iterables
 from np2tf.frontend.frames import Closure, Frame
 from np2tf.frontend.scopes import parameters
 from np2tf.frontend.source import Definition, definition_of
+from np2tf.ir.builder import Builder
 from np2tf.ir.core import Call
-from np2tf.signature import Untyped
+from np2tf.signature import Options, Untyped
 from np2tf.staging import limits
 from np2tf.staging.array import Array, Bound
 from np2tf.staging.blame import blaming
@@ -31,10 +32,14 @@ from np2tf.staging.native import CAPTURED, adopt, capture, is_captured, is_stand
 from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.purity import is_pure, refuse_environment
 from np2tf.staging.registry import catch_all, library_of, load
-from np2tf.staging.stage import Raised, stage
+from np2tf.staging.stage import Raised, Stage, stage
 
 DEEPEST_CALL = 100
 _MUTATORS = {*vars(MutableSet), *vars(MutableSequence), "update", "rotate", "appendleft", "popleft", "extendleft"}
+
+
+def new_stage(options: Options, careful: bool) -> Stage:
+    return Stage(Builder(), options, interpret, careful)
 
 
 def invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

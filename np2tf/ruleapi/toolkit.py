@@ -76,12 +76,12 @@ def index_range(size: Any) -> Array:
     return asarray(wrap(ops.iota(to_size(size))))
 
 
-def max_size(a: Any, b: Any) -> Any:
+def larger_size(a: Any, b: Any) -> Any:
     """The larger of two sizes, with no branch."""
     return _python(ops.maximum(to_size(a), to_size(b)))
 
 
-def min_size(a: Any, b: Any) -> Any:
+def smaller_size(a: Any, b: Any) -> Any:
     """The smaller of two sizes, with no branch."""
     return _python(ops.minimum(to_size(a), to_size(b)))
 

@@ -5,8 +5,8 @@ from np2tf.ruleapi import toolkit
 PaddingKernel, axis_index = toolkit.PaddingKernel, toolkit.axis_index
 picked = toolkit.take_along
 spread = toolkit.broadcast_sizes
-larger = toolkit.max_size
-smaller = toolkit.min_size
+larger = toolkit.larger_size
+smaller = toolkit.smaller_size
 counting = toolkit.index_range
 part = toolkit.slice_along
 padded = toolkit.pad_along
