@@ -22,6 +22,9 @@ INPUTS = {  # a parameter's name picks its values
     "v": _rng.integers(-40, 40, (ROWS, 20)).astype("float32") / 8,
     "s": _rng.integers(-20, 20, (ROWS, 7)) / 2,  # its length is not known when compiling
     "n": np.array([3, 0, 5, 1]),
+    "z": np.float32(
+        [[1, np.nan, -2, 0, 3, 4], [np.inf, 1, 0, -1, 2, 2], [1, 2, 3, 4, 5, 6], [0, 1, -np.inf, np.inf, 2, 0]]
+    ),
     "c": np.array([True, False, False, True]),
 }
 
@@ -55,6 +58,25 @@ def _traced(function, names, batch=()):
     return tf.function(lambda *tensors: function(*tensors), autograph=False).get_concrete_function(*specs)
 
 
+def compare_in_one_form(function, compiled, batched):
+    """Cheaper than `compare`: one graph, run on each sample, or on the largest batch that shares its shapes."""
+    names, widens = parameters(function), _widens(compiled)
+    program = compiled.batch if batched else compiled.sample
+    traced = _traced(getattr(emit.load(emit.render([program], formatted=False)), program.name), names, [None] * batched)
+    expected, groups = [outcome(function, sample) for sample in samples(function)], {}
+    for row, want in enumerate(expected):
+        if not isinstance(want, Exception):
+            groups.setdefault(tuple(map(np.shape, want)) if batched else row, []).append(row)
+    for rows in [max(groups.values(), key=len)] if batched else groups.values():
+        got = traced(*(tf.constant(INPUTS[name][rows if batched else rows[0]]) for name in names))
+        for position, row in enumerate(rows):
+            assert_same(own := _row(got, position) if batched else got, _widened(expected[row], own, widens))
+
+
+def _widens(compiled):
+    return any("and is returned as" in note.message for note in compiled.notes)
+
+
 def _widened(want, got, widens):
     """The documented difference: a result whose dtype depends on a branch comes back in the widest of them."""
     if not widens or len(trees.leaves(want)) != len(dtypes := [np.asarray(leaf).dtype for leaf in trees.leaves(got)]):
@@ -69,7 +91,7 @@ def _row(tree, row):
 
 def compare(function, compiled, must_fail=True, tolerance=0.0):
     """With `must_fail`, the generated code has to fail on each sample for which the original raises."""
-    names, widens = parameters(function), any("and is returned as" in note.message for note in compiled.notes)
+    names, widens = parameters(function), _widens(compiled)
     module = emit.load(render_module([compiled], formatted=False, general=False))
     expected = [outcome(function, sample) for sample in samples(function)]
     single, batch = _traced(module.f, names), _traced(module.f_batch, names, [None])

@@ -1,16 +1,15 @@
-"""Writes small random programs: branches, loops, views, writes, lists and mixed dtypes.
+"""Writes small random programs: branches, loops, views, writes, lists, mixed dtypes, NaN and domain edges.
 
-Numbers stay small multiples of a power of two, so float arithmetic is exact and no branch hangs on rounding.
+Numbers stay small multiples of a power of two, so float arithmetic is exact and no branch hangs on rounding. Only
+the last result rounds, on its way to the very edge of a function's domain.
 """
 
 import itertools
 import linecache
 import re
 
-from hypothesis import strategies as st
-
 HEAD = """\
-def f(x, y, u, m, n, c):
+def f(x, y, u, m, n, c, z):
     a, b, d = x, y.copy(), u[::-1]
     k, t, i = int(n), y[0], 0
     items, numbers, table = [b], [1, k], {"p": a, "q": 2}
@@ -22,7 +21,8 @@ GRAMMAR = {
         | items[{I} % len(items)] | table["p"] | ({V} + {V}) | ({V} - {S}) | ({V} * 2) | ({V} / 2) | np.abs({V})
         | np.roll({V}, {I}) | {V}.astype({T}) | np.where({V} > {S}, {V}, {S}) | ({V} if {B} else {V})
         | np.maximum({V}, {S}) | np.zeros(6, {T}) | np.arange(6) | np.array([e + {S} for e in {V}])
-        | np.concatenate([{A}[k % 7 :], {A}[: k % 7]]) | {V}[[0, 0, 5, -1, 2, 3]] | np.cumsum({V})""",
+        | np.concatenate([{A}[k % 7 :], {A}[: k % 7]]) | {V}[[0, 0, 5, -1, 2, 3]] | np.cumsum({V})
+        | z | z | ({V} * ({V} > {S})) | ({V} * 0) | ({V} / ({A} * 0)) | np.minimum({V}, {V}) | np.clip({V}, -2, {S})""",
     "T": '"float32" | "float64" | "int32" | "int64"',
     "I": """0 | 1 | 2 | -1 | k | i | i | (i - 1) | (i + 1) | n | len(items) | len(numbers) | numbers[-1] | sum(numbers)
         | table["q"] | ({I} + {I}) | ({I} // 2) | ({I} % 3) | min({I}, {I}) | int({A}.argmax()) | int({B})""",
@@ -40,6 +40,13 @@ GRAMMAR = {
         | numbers[{I} % len(numbers)] = {I} | numbers = [e + 1 for e in numbers if e != {I}] + [0]
         | len(numbers) > 1 and numbers.pop() | numbers.insert(0, {I}) | table["p"] = {V} | table["q"] += {I}
         | table["r"] = {S} | t = table.pop("r", t) | np.add({A}, 1, out={A})""",
+    "R": """{A} | z | u | ({R} * 0.3) | ({R} * 0.3) | ({R} / 7) | ({R} + 0.1) | ({R} * 0.7 + {R} * 0.3) | (u / 255)
+        | ({R} * (t + 0.1)) | ({R} / (n + 3)) | {R}.astype("float32") | {R}[::-1] | np.where(c, {R}, {R})""",
+    "Z": "(r - r.min()) | (r.max() - r) | (r - np.minimum(r, r[2])) | {U} | (1 - {U}) | (r * 0.3 - r.min() * 0.3)",
+    "U": "((r - r.min()) / (r.max() - r.min())) | (np.abs(r) / np.abs(r).max()) | (np.abs(r) / np.sqrt(r * r))",
+    "E": """np.sqrt({Z}) | {Z} ** 0.8 | {Z} ** (n / 4) | np.log({Z}) | np.log1p(-{U}) | 1 / {Z} | np.arccos({U})
+        | np.arcsin(2 * {U} - 1) | np.arctanh({U}) | np.sqrt(-np.log({U})) | np.log(r ** 0.7) | np.sqrt(r).max()
+        | (r > 0) * r | np.where(np.abs(r) >= 0, 1.0, r) | np.floor({U} * 7)""",
     "L": """for i in range({N}): | for i in range({N}): | for i in range(1, {N}): | for i in range(5, {I} % 6, -1):
         | for i, t in enumerate({V}): | for t in {A}[{W}]: | for k in list(numbers):""",
 }
@@ -102,12 +109,12 @@ def _block(rng, productions, depth, in_loop, result):
 
 
 def program(rng, productions=PRODUCTIONS):
-    result = f"return {', '.join(rng.sample(RESULTS, 4))}"
-    return HEAD + "".join(f"    {line}\n" for line in [*_block(rng, productions, 2, False, result), result])
-
-
-def programs(productions=PRODUCTIONS):
-    return st.randoms(use_true_random=False).map(lambda rng: program(rng, productions))
+    results, edge = rng.sample(RESULTS, 3), ""
+    if "E" in productions:
+        edge = f"def edge(r, n):\n    return {_filled(rng, productions, 'E', 3)}\n"
+        results.append(f"edge({_filled(rng, productions, 'R', 3)} * 1.0, n)")
+    result = f"return {', '.join(results)}"
+    return edge + HEAD + "".join(f"    {line}\n" for line in [*_block(rng, productions, 2, False, result), result])
 
 
 def defined(source):

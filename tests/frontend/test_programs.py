@@ -1,49 +1,70 @@
-"""Generated programs are right or refused. For a long run, set NP2TF_PROGRAMS to the number of programs."""
+"""Generated programs are right or refused, and most are right.
 
-import contextlib
+For a long run, set NP2TF_PROGRAMS to the number of programs, and NP2TF_FIRST_PROGRAM to the seed of the first.
+"""
+
+import collections
+import itertools
 import os
+import random
 import warnings
 
 import oracle
 import programs
 from helpers import at_any_size
-from hypothesis import HealthCheck, assume, given, settings
 
 from np2tf.errors import Code, ConversionError
 from np2tf.signature import Options
 
-LONG = int(os.environ.get("NP2TF_PROGRAMS", 0))
+LONG, FIRST = (int(os.environ.get(name, 0)) for name in ("NP2TF_PROGRAMS", "NP2TF_FIRST_PROGRAM"))
+FORMS = ("per sample", "batched", "fused")  # which the programs take in turn
+LEAST_COMPILED = 0.8
 
 
-def examples(count):
-    return settings(
-        max_examples=count, derandomize=not LONG, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-    )
-
-
-@examples(LONG or 10)
-@given(programs.programs())
-def test_numpy_the_sample_code_and_the_batch_code_agree(source):
-    function = programs.defined(source)
-    assume(not all(isinstance(oracle.outcome(function, sample), Exception) for sample in oracle.samples(function)))
-    for jit in (False, True):
+def generated(productions):
+    for seed in itertools.count(FIRST):
+        source = programs.program(random.Random(seed), productions)
         try:
-            with at_any_size() if jit else contextlib.nullcontext():
-                oracle.compare(function, oracle.compiled_for_inputs(function, Options(jit=jit)), must_fail=False)
-        except ConversionError as error:
-            assert error.code not in (Code.INTERNAL, Code.ALWAYS_RAISES, Code.ARGUMENT), error
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                function = programs.defined(source)
+        except SyntaxError:
+            continue
+        yield seed, source, function
 
 
-@examples(10 * LONG or 150)
-@given(programs.programs(programs.NONSENSE))
-def test_nonsense_is_refused_at_a_line_and_never_crashes(source):
+def runs(function):
+    return not all(isinstance(oracle.outcome(function, sample), Exception) for sample in oracle.samples(function))
+
+
+def verdict(function, form):
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            function = programs.defined(source)
-    except SyntaxError:
-        assume(False)
-    try:
-        assert oracle.compiled_for_inputs(function).batch
+        with at_any_size():
+            compiled = oracle.compiled_for_inputs(function, Options(jit=form == "fused"))
+            oracle.compare_in_one_form(function, compiled, batched=form != "per sample")
     except ConversionError as error:
-        assert error.code is not Code.INTERNAL and error.span.file == function.__code__.co_filename, error
+        assert error.code not in (Code.INTERNAL, Code.ALWAYS_RAISES, Code.ARGUMENT), error
+        return "refused"
+    return form
+
+
+def test_numpy_and_each_form_of_the_code_agree():
+    valid = ((seed, source, function) for seed, source, function in generated(programs.PRODUCTIONS) if runs(function))
+    counts, wrong = collections.Counter(), []
+    for seed, source, function in itertools.islice(valid, LONG or 30):
+        form = FORMS[seed % len(FORMS)]
+        try:
+            counts[verdict(function, form)] += 1
+        except Exception as error:
+            wrong.append(f"program {seed}, {form}:\n{source}\n{type(error).__name__}: {str(error)[:600]}")
+    print(dict(counts), f"and {len(wrong)} wrong, up to the seed {seed}")
+    assert not wrong, "\n\n".join(wrong)
+    assert counts["refused"] <= (1 - LEAST_COMPILED) * counts.total()
+
+
+def test_nonsense_is_refused_at_a_line_and_never_crashes():
+    for _, source, function in itertools.islice(generated(programs.NONSENSE), 10 * LONG or 150):
+        try:
+            assert oracle.compiled_for_inputs(function).batch
+        except ConversionError as error:
+            assert error.code is not Code.INTERNAL and error.span.file == function.__code__.co_filename, (source, error)
