@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from np2tf.ir.core import Constant, DType, Interval, Node, Size, Value
+from np2tf.ir.numerics import APPROXIMATE, Edge, Numerics
 
 if TYPE_CHECKING:
     from np2tf.ir.batcher import Batcher
@@ -45,6 +46,7 @@ class Primitive:
     can_fail = False  # needs its batching rule, even with no mapped operand, where it might not have run at all
     fusable = True  # behaves the same under XLA, given static shapes
     cost = 1.0  # per element, relative to an addition
+    numerics = APPROXIMATE  # how it rounds floats, and how the optimisers may rewrite it
 
     def infer(self, *operands: Any, **attrs: Any) -> list[Type]:
         raise NotImplementedError
@@ -70,6 +72,13 @@ class Primitive:
 
     def cases(self, node: Node) -> Sequence[Value]:
         """Values one of which the output equals, element by element."""
+        return ()
+
+    def numerics_for(self, node: Node) -> Numerics:
+        return self.numerics
+
+    def edges(self, node: Node) -> Sequence[Edge]:
+        """Where its domain ends."""
         return ()
 
     def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:

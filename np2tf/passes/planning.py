@@ -14,6 +14,7 @@ from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.cost import NOMINAL_SIZE, elements, likely, region_cost
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Input, Output, Program
+from np2tf.passes.sensitivity import sensitive_params
 from np2tf.passes.stores import STORE, is_inlined
 from np2tf.passes.widths import NARROWER
 from np2tf.runtime.pipelines import Parts
@@ -116,4 +117,4 @@ def _halves(program: Program, cut: int, crossing: list[Value]) -> tuple[Program,
         arguments[name] = Input(index, spec, NARROWER if is_label else ())
     signature = inspect.Signature([inspect.Parameter(name, inspect.Parameter.POSITIONAL_ONLY) for name in arguments])
     second = Program(f"{program.name}_rest", "", signature, arguments, builder.scope.region, program.result)
-    return replace(first, name=f"{program.name}_start", doc=""), second
+    return replace(first, name=f"{program.name}_start", doc="", exact=sensitive_params(second)), second

@@ -1,5 +1,6 @@
 """The primitives, and the functions that add them to the current builder."""
 
+from np2tf.ir import numerics
 from np2tf.ir.ops.arithmetic import (
     absolute,
     add,
@@ -130,6 +131,6 @@ __all__ = [
     "argsort", "cumulative", "einsum", "identity", "order_key", "reduce", "searchsorted", "BROADCAST", "CONCAT",
     "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota", "move_axis",
     "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape", "zero",
-    "CALL", "call", "never_empty", "padded_alike", "bounded",
+    "CALL", "call", "never_empty", "padded_alike", "bounded", "numerics",
 ]
 # fmt: on

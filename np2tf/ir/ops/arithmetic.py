@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from np2tf.ir import ops
+from np2tf.ir import numerics, ops
 from np2tf.ir.builder import bind, current
 from np2tf.ir.core import BOOL, INT, UNBOUNDED, Constant, DType, Interval, Node, Size, Value
 from np2tf.ir.linear import ZERO, Linear, difference, linear
@@ -228,17 +228,17 @@ class Shift(Elementwise):
         return arrays._left_shift if self is left_shift else arrays._right_shift
 
 
-add = Affine(np.add, "{} + {}", monotone=True)
-subtract = Affine(np.subtract, "{} - {}", monotone=True)
-multiply = Affine(np.multiply, "{} * {}", monotone=True)
-negative = Affine(np.negative, "-{}", monotone=True, through=_UNSIGNED)
-divide = Division(np.divide, "{} / {}", monotone=True, cost=2)
-floor_divide = Division(np.floor_divide, "{} // {}", monotone=True, cost=6)
-remainder = Division(np.remainder, "{} % {}", cost=6)
-power = Power(np.power, "{} ** {}", cost=10)
-maximum = Extreme(np.maximum, "tf.maximum({}, {})", monotone=True, through=_ORDERED)
-minimum = Extreme(np.minimum, "tf.minimum({}, {})", monotone=True, through=_ORDERED)
-absolute = Absolute(np.absolute, "tf.abs({})")
+add = Affine(np.add, "{} + {}", monotone=True, numerics=numerics.SUM)
+subtract = Affine(np.subtract, "{} - {}", monotone=True, numerics=numerics.SUM)
+multiply = Affine(np.multiply, "{} * {}", monotone=True, numerics=numerics.PRODUCT)
+negative = Affine(np.negative, "-{}", monotone=True, through=_UNSIGNED, numerics=numerics.MOVE)
+divide = Division(np.divide, "{} / {}", monotone=True, cost=2, numerics=numerics.PRODUCT)
+floor_divide = Division(np.floor_divide, "{} // {}", monotone=True, cost=6, numerics=numerics.STEP)
+remainder = Division(np.remainder, "{} % {}", cost=6, numerics=numerics.STEP)
+power = Power(np.power, "{} ** {}", cost=10, numerics=numerics.ELEMENTARY)
+maximum = Extreme(np.maximum, "tf.maximum({}, {})", monotone=True, through=_ORDERED, numerics=numerics.CHOICE)
+minimum = Extreme(np.minimum, "tf.minimum({}, {})", monotone=True, through=_ORDERED, numerics=numerics.CHOICE)
+absolute = Absolute(np.absolute, "tf.abs({})", numerics=numerics.MAGNITUDE)
 equal = Comparison(np.equal, "tf.equal({}, {})")
 not_equal = Comparison(np.not_equal, "tf.not_equal({}, {})")
 less = Comparison(np.less, "{} < {}", through=_ORDERED)
@@ -251,10 +251,10 @@ bitwise_xor = Logic(np.bitwise_xor, "{} ^ {}")
 invert = Logic(np.invert, "~{}")
 left_shift = Shift(np.left_shift, "tf.bitwise.left_shift({}, {})")
 right_shift = Shift(np.right_shift, "tf.bitwise.right_shift({}, {})")
-floor = Elementwise(np.floor, "tf.floor({})", monotone=True)
-ceil = Elementwise(np.ceil, "tf.math.ceil({})", monotone=True)
-rint = Elementwise(np.rint, "tf.round({})", monotone=True)
-sqrt = Elementwise(np.sqrt, "tf.sqrt({})", monotone=True, cost=3)
+floor = Elementwise(np.floor, "tf.floor({})", monotone=True, numerics=numerics.STEP)
+ceil = Elementwise(np.ceil, "tf.math.ceil({})", monotone=True, numerics=numerics.STEP)
+rint = Elementwise(np.rint, "tf.round({})", monotone=True, numerics=numerics.STEP)
+sqrt = Elementwise(np.sqrt, "tf.sqrt({})", monotone=True, cost=3, numerics=numerics.ROOT)
 isnan = Elementwise(np.isnan, "tf.math.is_nan({})")
 real = Elementwise(np.real, "tf.math.real({})")
 imag = Elementwise(np.imag, "tf.math.imag({})")

@@ -11,6 +11,7 @@ import numpy as np
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value
+from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import arrays
 
@@ -71,9 +72,11 @@ class Elementwise(Primitive):
         monotone: bool = False,
         cost: float = 1,
         fusable: bool = True,
+        numerics: Numerics = APPROXIMATE,
     ) -> None:
         self.name, self.reference, self.spelling = name or reference.__name__, reference, spelling
         self.through, self.monotone, self.cost, self.fusable = through or {}, monotone, cost, fusable
+        self.numerics = numerics
         self._dtypes: dict[DType, DType] = {}
 
     def __call__(self, *operands: Any) -> Value:
@@ -116,6 +119,10 @@ class Elementwise(Primitive):
         with np.errstate(all="ignore"):
             ends = np.asarray(self.reference(*corners)).tolist()  # Python integers, so overflow shows
         return (min(ends), max(ends)) if all(end == end for end in ends) else None
+
+    def edges(self, node: Node) -> Sequence[Edge]:
+        is_real = all(value.dtype.kind == "f" for value in (*node.operands, node.output))
+        return edges_of(self.reference, len(node.operands)) if is_real and not node.attrs else ()
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         return [bind(self, *(batcher.aligned(operand, node.output.shape) for operand in node.operands), **node.attrs)]
@@ -237,8 +244,8 @@ def _converted(x: Constant, dtype: DType) -> Constant:
     return (x.real if dtype.kind not in "cb" else x).astype(dtype)
 
 
-select = Select(np.where, "tf.where({}, {}, {})", name="select")
-CAST = Cast(_converted, "", name="cast")
+select = Select(np.where, "tf.where({}, {}, {})", name="select", numerics=CHOICE)
+CAST = Cast(_converted, "", name="cast", numerics=EXACT)
 BITCAST = Bitcast(lambda x, dtype: x.view(dtype), "", name="bitcast")
 
 

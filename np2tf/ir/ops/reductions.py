@@ -13,6 +13,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import bind, current
 from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Value, dtype_interval
 from np2tf.ir.linear import linear
+from np2tf.ir.numerics import CHOICE, TOTAL, Numerics
 from np2tf.ir.ops.elementwise import as_value
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import arrays
@@ -42,6 +43,9 @@ class Reduce(Primitive):
     """sum, prod, max, min, mean, any or all. With nothing to reduce it gives the identity, and never fails."""
 
     name = "reduce"
+
+    def numerics_for(self, node: Node) -> Numerics:
+        return CHOICE if node.attrs["operation"] in ("max", "min") else TOTAL
 
     def infer(self, x: Value, operation: str, axes: tuple[int, ...]) -> list[Type]:
         return [(x.dtype, [size for axis, size in enumerate(x.shape) if axis not in axes])]
@@ -213,6 +217,7 @@ class Einsum(Primitive):
     """A product of two operands. No letter repeats within one, and a letter has the same size in both."""
 
     name, cost = "einsum", 4
+    numerics = TOTAL
 
     def infer(self, a: Value, b: Value, terms: tuple[str, str, str]) -> list[Type]:
         sizes = {**dict(zip(terms[1], b.shape)), **dict(zip(terms[0], a.shape))}

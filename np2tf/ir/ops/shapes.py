@@ -14,6 +14,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import INT, Constant, Interval, Node, Size, Value
 from np2tf.ir.linear import difference, linear
+from np2tf.ir.numerics import CHOICE, MOVE
 from np2tf.ir.ops.elementwise import as_value, hull
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import arrays
@@ -40,6 +41,7 @@ class Moving(Primitive):
     """Its output holds only elements of its first operand."""
 
     cost = 0.5
+    numerics = MOVE
 
     def interval(self, node: Node) -> Interval | None:
         return current().interval(node.operands[0])
@@ -217,6 +219,8 @@ class Transpose(Moving):
 class Joining(Primitive):
     """Its operands have the same dtype, and the same sizes but along a concatenated axis."""
 
+    numerics = CHOICE
+
     def accepts(self, *parts: Value, axis: int) -> bool:
         return len({(part.dtype, part.ndim) for part in parts}) == 1
 
@@ -274,6 +278,7 @@ class Pad(Primitive):
     """Operands: the array, the scalar to fill with, and the widths before and after each axis."""
 
     name = "pad"
+    numerics = CHOICE
 
     def infer(self, x: Value, fill: Value, *widths: Value) -> list[Type]:
         return [(x.dtype, [size + widths[2 * axis] + widths[2 * axis + 1] for axis, size in enumerate(x.shape)])]
