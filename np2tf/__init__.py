@@ -9,6 +9,7 @@ from np2tf.errors import ConversionError
 
 if TYPE_CHECKING:
     from np2tf.api.auto import auto
+    from np2tf.api.layer import layer
     from np2tf.api.pipeline import pipeline
     from np2tf.api.rule import rule
     from np2tf.checking.api import check
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from np2tf.tuning.benchmarking import bench
     from np2tf.tuning.explaining import explain
 
-__all__ = ["ConversionError", "auto", "bench", "check", "explain", "keep_memory", "pipeline", "rule"]
+__all__ = ["ConversionError", "auto", "bench", "check", "explain", "keep_memory", "layer", "pipeline", "rule"]
 
 # Loaded on first use, so that importing np2tf costs nothing.
 _HOMES = {
@@ -25,6 +26,7 @@ _HOMES = {
     "check": "np2tf.checking.api",
     "explain": "np2tf.tuning.explaining",
     "keep_memory": "np2tf.tuning.allocator",
+    "layer": "np2tf.api.layer",
     "pipeline": "np2tf.api.pipeline",
     "rule": "np2tf.api.rule",
 }
