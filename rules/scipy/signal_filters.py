@@ -146,6 +146,15 @@ def _sections(sos: Array) -> Array:
     return asarray(shaped(resized(sos, len(sos), 0), len(sos), 2, 3))
 
 
+@rule(signal.sosfilt_zi, uses="scipy.signal.sosfilt_zi([[1, x0, 0, 1, -t0, 0.25], [t0, 1, 1, 1, 0.5, 0]])")
+def sosfilt_zi(sos: Array) -> Any:
+    gain, states = 1.0, []
+    for b, a in _sections(sos):
+        states.append(gain * _steady_state(b, a))
+        gain = gain * np.sum(b) / np.sum(a)
+    return asarray(states, _dtype(sos))
+
+
 @rule(
     signal.sosfilt,
     uses=[
