@@ -16,6 +16,7 @@ from np2tf.checking.preview import Preview, preview_of
 from np2tf.checking.report import Report
 from np2tf.checking.session import Effort, run_check
 from np2tf.checking.subject import Subject, as_leaf
+from np2tf.project.helpers import execute
 from np2tf.project.inputs import Input
 from np2tf.project.mistakes import bad_input, describe
 from np2tf.project.output import read_generated
@@ -87,7 +88,7 @@ def _imported(path: Path, text: str) -> types.ModuleType:
     sys.modules[module.__name__] = module
     sys.path.insert(0, folder := str(path.resolve().parent))
     try:
-        exec(compile(text, str(path), "exec", dont_inherit=True), vars(module))
+        execute(path, text, module)
     except (Exception, SystemExit) as error:
         raise bad_input(f"{path} cannot be imported: {describe(error)}") from None
     finally:

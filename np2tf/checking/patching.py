@@ -3,39 +3,27 @@
 from __future__ import annotations
 
 import functools
-import inspect
-import re
 import types
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
-_FIRST_PARAMETERS = {"_keys": "seed", "_draw": "sampler"}
-
-
-def _helper_name(module: types.ModuleType, name: str) -> str | None:
-    """A helper gets a suffix where the user has taken its name."""
-    for found, value in vars(module).items():
-        is_candidate = re.fullmatch(rf"{name}_*\d*", found) and inspect.isfunction(value)
-        if is_candidate and value.__code__.co_varnames[:1] == (_FIRST_PARAMETERS[name],):
-            return found
-    return None
+from np2tf.emit.manifest import helpers_of, namespaces, rebind
 
 
 def helper(module: types.ModuleType, name: str) -> Callable[..., Any] | None:
-    found = _helper_name(module, name)
-    return getattr(module, found) if found else None
+    return helpers_of(module).get(name.lstrip("_"))
 
 
 def sampler_name(module: types.ModuleType, sampler: Callable[..., Any]) -> str:
-    return re.sub(r"^_+|_*\d*$", "", sampler.__name__)
+    return next((role for role, function in helpers_of(module).items() if function is sampler), sampler.__name__)
 
 
 def wrap_helper(module: types.ModuleType, name: str, wrapper: Callable[..., Any]) -> None:
     """The wrapper is called in the helper's place, with the helper as its first argument."""
-    if found := _helper_name(module, name):
-        setattr(module, found, functools.partial(wrapper, getattr(module, found)))
+    if found := helper(module, name):
+        rebind(module, found, functools.partial(wrapper, found))
 
 
 class Xla:
@@ -43,12 +31,12 @@ class Xla:
 
     def __init__(self, module: types.ModuleType, enabled: bool) -> None:
         self.calls, self._enabled = 0, enabled
-        namespace = vars(module)
-        for name, value in namespace.items():
-            if value is tf:
-                namespace[name] = self
-            elif getattr(value, "_jit_compile", False):
-                namespace[name] = self._counted(value)
+        for namespace in namespaces(module):
+            for name, value in namespace.items():
+                if value is tf:
+                    namespace[name] = self
+                elif getattr(value, "_jit_compile", False):
+                    namespace[name] = self._counted(value)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(tf, name)
