@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from np2tf.errors import ConversionError
 from np2tf.frontend.attributes import Super, formats_itself, get_attribute, set_attribute, special_method, type_of
@@ -16,6 +16,7 @@ from np2tf.frontend.subscripts import contains, get_item, look_up, position_amon
 from np2tf.staging import lists
 from np2tf.staging.branching import branch, either, settle
 from np2tf.staging.decisions import Choice, decided
+from np2tf.staging.heap import Ref
 from np2tf.staging.limits import too_large
 from np2tf.staging.native import CAPTURED, NotConstant, adopt, same_tuple, static, to_native
 from np2tf.staging.objects import UNBOUND, Dict, DictView, Instance, Model
@@ -25,12 +26,14 @@ from np2tf.staging.stage import Raised
 __all__ = [
     "UNBOUND", "Dict", "DictView", "Indexed", "Instance", "Iterator", "Message", "NotConstant", "Raised", "Stream",
     "Super", "Transparent", "for_any_variant", "formats_itself", "too_large", "unordered", "captured_write",
+    "as_captured",
     "adopt", "binary", "branch", "contains", "drive", "either", "equal", "for_each", "get_attribute", "get_item",
     "holds_text", "indexed", "invoke", "look_up", "mapped", "mention", "negated", "same_tuple", "set_attribute",
     "set_item", "settle", "source_of", "special_method", "static", "to_list", "to_native", "truth", "type_of",
     "unary", "unpack", "position_among",
 ]
 # fmt: on
+_Ref = TypeVar("_Ref", bound=Ref)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,15 @@ def unordered(iterable: Any) -> Any:
     """For a consumer to which order makes no difference, and which may therefore take a set of run-time values."""
     method = special_method(iterable, "__unordered__") if isinstance(iterable, Model) else None
     return method() if method else iterable
+
+
+def as_captured(holder: _Ref, writable: bool = False) -> _Ref:
+    """A box, a dict or an instance in the model of a captured object: it is older than any branch that first meets it.
+
+    Make it `writable` only if no call reads what an earlier call wrote.
+    """
+    holder.cell.born, holder.cell.refusal = -1, None if writable else CAPTURED
+    return holder
 
 
 def captured_write() -> ConversionError:
