@@ -1,181 +1,200 @@
-"""Protects float arithmetic from the optimisers wherever its last bit decides a whole step.
+"""Keeps grappler and XLA from rewriting float arithmetic, wherever that would do more than round differently.
 
-Grappler and XLA turn `x / 49` into `x * (1 / 49)`, merge constants and fuse products into sums. That is harmless in
-a float result, but makes `int(49.0 / 49)` 0. So only what feeds a cast to an integer, a rounding or a comparison is
-fenced.
+They turn `x / 49` into `x * (1 / 49)`, merge constants, fuse products into sums, compute a value again in another way,
+and simplify as if there were no NaN. `sensitivity` says where rounding matters, and only that is fenced.
 """
 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
-from np2tf.ir import ops
-from np2tf.ir.core import Node, Region, Value
-from np2tf.ir.ops.shapes import Moving
+from np2tf.ir import numerics, ops
+from np2tf.ir.core import BOOL, UNBOUNDED, Node, Region, Value
+from np2tf.ir.numerics import Algebra
+from np2tf.ir.ops.reductions import Reduce
 from np2tf.ir.primitive import Emitter, Primitive
 from np2tf.ir.program import Program
+from np2tf.passes.sensitivity import Sensitivity, algebra
+from np2tf.passes.stores import STORE
 from np2tf.runtime import fences
 
-_SUMS, _PRODUCTS = (ops.add, ops.subtract), (ops.multiply, ops.divide)
-_STEPS = (ops.floor, ops.ceil, ops.rint, ops.floor_divide, ops.remainder)
-_MERGED = {("divide", "sqrt"), ("log", "add"), ("subtract", "exp")}  # (consumer, producer): rsqrt, log1p, expm1
+_ARITHMETIC = (Algebra.SUM, Algebra.PRODUCT)
 
 
-class _FusedMean(Primitive):
-    name = "mean"
-
+class _FusedMean(Reduce):
     def emit(self, emitter: Emitter, node: Node) -> str:
         return f"{emitter.helper(fences._fused_mean)}({emitter.tensor(node.operands[0])}, {list(node.attrs['axes'])})"
 
 
-_FENCE = ops.Elementwise(np.positive, fences._fence, name="fence")
-_FUSED_FENCE = ops.Elementwise(np.positive, fences._fused_fence, name="fence")
-_FUSED_DIVIDE = ops.Elementwise(np.divide, fences._fused_divide)
+_FENCE = ops.Elementwise(np.positive, fences._fence, name="fence", numerics=numerics.EXACT)
+_FUSED_FENCE = ops.Elementwise(np.positive, fences._fused_fence, name="fence", numerics=numerics.EXACT)
+_FUSED_DIVIDE = ops.Elementwise(np.divide, fences._fused_divide, numerics=numerics.PRODUCT)
 _FUSED_MEAN = _FusedMean()
+_NOT_JUST_BELOW_0 = ops.Elementwise(lambda total, term: total, fences._not_just_below_0, name="snap")
+_NOT_JUST_PAST_1 = {
+    side: ops.Elementwise(np.positive, helper, name="snap")
+    for side, helper in ((-1, fences._not_just_within_1), (1, fences._not_just_beyond_1))
+}
 
 
-def fence(program: Program, either_precision: bool = False) -> None:
-    """Edit the program in place, after the last pass that simplifies.
+def fence(program: Program, either_precision: bool = False) -> Program:
+    """Edits the program in place, after the last pass that simplifies.
 
     With `either_precision` the code will serve float64 too, for which its casts between floats vanish.
     """
-    _Fencer(program.body, either_precision).fence(program.body, fused=False)
-
-
-def _sources(region: Region) -> Iterator[tuple[Value, Value]]:
-    """Each value, with each that it is directly computed from."""
-    for node in region.walk():
-        if node.primitive is ops.LOOP:
-            body = node.regions[0]
-            yield from zip(body.params[1:], node.operands[2:])
-            yield from zip(body.params[1:], body.results[1:])
-            yield from zip(node.outputs[1:], body.params[1:])
-        for inner in node.regions:
-            yield from zip(node.outputs, inner.results)
-        if not node.regions:
-            yield from ((output, operand) for output in node.outputs for operand in node.operands)
-
-
-def _decisive(region: Region) -> set[Value]:
-    """The floats that feed a step."""
-    sources: dict[Value, list[Value]] = {}
-    pending = []
-    for value, source in _sources(region):
-        if source.dtype.kind == "f":
-            sources.setdefault(value, []).append(source)
-            if value.node is not None and _is_step(value.node):
-                pending.append(source)
-    found: set[Value] = set()
-    while pending:
-        if (value := pending.pop()) not in found:
-            found.add(value)
-            pending += sources.get(value, ())
-    return found
-
-
-def _is_step(node: Node) -> bool:
-    if node.primitive in _STEPS:
-        return True
-    only_tests_nan = node.primitive is ops.isnan
-    return not node.regions and not only_tests_nan and any(output.dtype.kind in "biu" for output in node.outputs)
+    fencer = _Fencer(program, either_precision or program.unrounded is not None)
+    fencer.plan(program.body, fused=False)
+    fencer.apply(program.body)
+    return program
 
 
 class _Fencer:
-    def __init__(self, body: Region, either_precision: bool) -> None:
-        self.transparent = (ops.negative, ops.CAST) if either_precision else (ops.negative,)
-        self.body, self.decisive = body, _decisive(body)
-        self.varying = set(body.params)  # what the optimiser cannot fold, even knowing every size
-        self.continuous: set[Value] = set()  # scaled draws, which never land exactly on a step
-        for node in body.walk():
-            self.varying.update(param for region in node.regions for param in region.params)
-            if not self.varying.isdisjoint(node.inputs):
-                self.varying.update(node.outputs)
-            if self._is_continuous(node):
-                self.continuous.add(node.output)
+    """Decides everything on the program as it was, and then edits it."""
 
-    def _is_continuous(self, node: Node) -> bool:
-        if node.primitive is ops.DRAW:
-            return node.output.dtype.kind == "f"
-        if node.primitive in (*_SUMS, *_PRODUCTS):
-            drawn = [operand in self.continuous for operand in node.operands]
-            if all(drawn):
-                return node.primitive is ops.multiply  # a sum or a ratio may cancel
-            return any(drawn) and node.operands[drawn.index(False)] not in self.varying
-        return False
+    def __init__(self, program: Program, either_precision: bool) -> None:
+        self._body, self._either_precision, self._facts = program.body, either_precision, Sensitivity(program)
+        self._before: dict[Node, list[tuple[int, Primitive]]] = defaultdict(list)  # what an operand goes through
+        self._after: dict[Node, list[Primitive]] = defaultdict(list)  # and the result
+        self._swaps: dict[Node, Primitive] = {}
 
-    def fence(self, region: Region, fused: bool) -> None:
-        nodes: list[Node] = []
-        swaps: list[tuple[Node, Primitive]] = []
+    def plan(self, region: Region, fused: bool) -> None:
         own = set(region.nodes)
         for node in region.nodes:
             for inner in node.regions:
-                self.fence(inner, fused or bool(node.attrs.get("jit")))
-            if not node.regions and self._matters(node):
-                operands = list(node.operands)
-                for position, operand in enumerate(operands):
-                    if self._needs_fence(node, position, fused):
-                        nodes.append(_fence_of(operand, node, _FUSED_FENCE if fused else _FENCE))
-                        operands[position] = nodes[-1].output
-                node.operands = tuple(operands)
-                node.changed()
-                if fused and node.primitive is ops.divide and not _is_power_of_two(operands[1]):
-                    swaps.append((node, _FUSED_DIVIDE))
-                elif fused and node.primitive is ops.REDUCE and node.attrs["operation"] == "mean":
-                    swaps.append((node, _FUSED_MEAN))
-            if not fused and region is not self.body and (repeated := _repeating_sum(node, own)) is not None:
-                nodes.append(_fence_of(node.operands[repeated], node, _FENCE))
-                node.operands = (*node.operands[:repeated], nodes[-1].output, *node.operands[repeated + 1 :])
-                node.changed()
+                self.plan(inner, fused or bool(node.attrs.get("jit")))
+            if node.regions or len(node.outputs) != 1:
+                continue
+            repeated = None if fused or region is self._body else _repeating_sum(node, own)
+            is_sensitive = node.output in self._facts.sensitive
+            for position, operand in enumerate(node.operands):
+                if position == repeated or (
+                    operand.dtype.kind == "f"
+                    and (
+                        (is_sensitive and self._would_round_apart(node, position, fused))
+                        or self._would_lose_nan(node, position, fused)
+                    )
+                ):
+                    self._before[node].append((position, _FUSED_FENCE if fused else _FENCE))
+            self._plan_snaps(node)
+            if fused and is_sensitive:
+                self._plan_for_xla(node, own)
+
+    def _plan_snaps(self, node: Node) -> None:
+        """What cannot have NumPy's bits may miss an edge by rounding where NumPy lands on it, and is put back."""
+        for position, side in {
+            (edge.position, edge.nan_side * int(edge.at)) for edge in self._facts.edges_in_reach(node)
+        }:
+            if side and node.operands[position] in self._facts.approximate:
+                self._before[node].append((position, _NOT_JUST_PAST_1[side]))
+        if node.output in self._facts.cancelling:
+            self._after[node].append(_NOT_JUST_BELOW_0)
+
+    def _plan_for_xla(self, node: Node, own: set[Node]) -> None:
+        if node.primitive is ops.divide and not _is_power_of_two(node.operands[1]):
+            self._swaps[node] = _FUSED_DIVIDE
+        elif node.primitive is ops.REDUCE and node.attrs["operation"] == "mean":
+            self._swaps[node] = _FUSED_MEAN
+        elif node.primitive is ops.REDUCE and algebra(node) is Algebra.CHOICE and node.output in self._facts.near_nan:
+            # Each kernel would compute the elements again, perhaps with other bits, and find one beyond their extreme.
+            source = self._producer(node.operands[0])
+            if source in own and source and source.output in self._facts.approximate and not self._after[source]:
+                self._after[source].append(STORE)
+
+    def apply(self, region: Region) -> None:
+        nodes: list[Node] = []
+        for node in region.nodes:
+            for inner in node.regions:
+                self.apply(inner)
+            operands = list(node.operands)
+            for position, primitive in self._before.get(node, ()):
+                nodes.append(_applied(primitive, [operands[position]], node))
+                operands[position] = nodes[-1].output
+            node.operands, node.primitive = tuple(operands), self._swaps.get(node, node.primitive)
+            node.changed()
             nodes.append(node)
-        for node, primitive in swaps:
-            node.primitive = primitive
+            for primitive in self._after.get(node, ()):
+                nodes.append(_appended(primitive, nodes[-1], operands[:1] if primitive is _NOT_JUST_BELOW_0 else []))
         region.nodes = nodes
 
     def _producer(self, value: Value) -> Node | None:
         """The node that computed the floats, however they were moved since."""
         node = value.node
-        while node is not None and (isinstance(node.primitive, Moving) or node.primitive in self.transparent):
+        while node and (algebra(node) is Algebra.MOVE or (self._either_precision and node.primitive is ops.CAST)):
             node = node.operands[0].node
         return node if node is not None and node.output.dtype.kind == "f" else None
 
-    def _matters(self, node: Node) -> bool:
-        return len(node.outputs) == 1 and node.output in self.decisive and node.output not in self.continuous
-
-    def _needs_fence(self, node: Node, position: int, fused: bool) -> bool:
-        operand, consumer = node.operands[position], node.primitive
-        if consumer is ops.divide and position == 1 and operand not in self.varying:
+    def _would_round_apart(self, node: Node, position: int, fused: bool) -> bool:
+        operand, varying = node.operands[position], self._facts.varying
+        if node.primitive is ops.divide and position == 1 and operand not in varying:
             return not fused and not _is_power_of_two(operand)
         source = self._producer(operand)
         if source is None or (fused and operand.dtype == np.float16):
             return False
-        producer = source.primitive
-        if consumer in _SUMS and producer in _PRODUCTS:  # a fused multiply-add, or a common factor taken out
+        consumer, producer = algebra(node), algebra(source)
+        if (consumer, producer) == (Algebra.SUM, Algebra.PRODUCT):  # a fused multiply-add, or a factor taken out
             other = self._producer(node.operands[1 - position])
             return fused or (other is not None and not set(other.operands).isdisjoint(source.operands))
-        if fused and consumer in _SUMS and producer in _SUMS:  # XLA only merges constants; fences in a chain are slow
-            return not self.varying.issuperset(source.operands) and node.operands[1 - position] not in self.varying
-        regrouped = any(consumer in family and producer in family for family in (_SUMS, _PRODUCTS))
-        return regrouped or (consumer.name, producer.name) in _MERGED
+        if fused and consumer is producer is Algebra.SUM:  # XLA only merges constants; fences in a chain are slow
+            return not varying.issuperset(source.operands) and node.operands[1 - position] not in varying
+        if consumer in _ARITHMETIC:  # regrouped, or merged into rsqrt or expm1
+            return producer in (consumer, Algebra.ELEMENTARY)
+        return consumer is Algebra.ELEMENTARY and producer in (Algebra.SUM, Algebra.ELEMENTARY)  # log1p
+
+    def _would_lose_nan(self, node: Node, position: int, fused: bool) -> bool:
+        """Whether a law that holds only for finite numbers applies, where NaN or infinity is possible."""
+        operand, others = node.operands[position], [*node.operands[:position], *node.operands[position + 1 :]]
+        if algebra(node) is Algebra.PRODUCT:
+            (other,) = others
+            is_zero = _is_mask(operand) if fused else self._facts.range(operand) == (0, 0)
+            if is_zero and (other.interval == UNBOUNDED or any(self._facts.edges_in_reach(node))):
+                return True  # 0 * x and 0 / x are taken for 0
+        source = self._producer(operand)
+        if source is None or operand.interval != UNBOUNDED:
+            return False
+        if not fused:  # max(f(x)) is taken for f(max(x)), where f is monotone
+            is_extreme = node.primitive is ops.REDUCE and algebra(node) is Algebra.CHOICE
+            return is_extreme and any(edge.nan_side for edge in self._facts.edges_in_reach(source))
+        if node.output.dtype == BOOL and [self._facts.range(other) for other in others] == [(0, 0)]:
+            return self._facts.range(operand)[0] >= 0 or _is_elementary(source)  # abs(x) >= 0 is taken for true
+        if algebra(node) is Algebra.PRODUCT:  # exp(a) * exp(b) is taken for exp(a + b)
+            return _is_elementary(source) and _is_elementary(self._producer(others[0]))
+        return _is_elementary(node) and _is_elementary(source)  # log(x ** y) is taken for y * log(abs(x))
 
 
-def _outer_terms(value: Value, own: set[Node]) -> set[Value]:
+def _is_elementary(node: Node | None) -> bool:
+    has_domain = node is not None and any(edge.nan_side for edge in node.primitive.edges(node))
+    return has_domain or algebra(node) is Algebra.ELEMENTARY
+
+
+def _is_mask(value: Value) -> bool:
+    while value.node is not None and (algebra(value.node) is Algebra.MOVE or value.node.primitive is ops.CAST):
+        value = value.node.operands[0]
+    return value.dtype == BOOL or value.interval == (0, 0)
+
+
+def _outer_terms(value: Value, own: set[Node]) -> Iterator[Value]:
     """The run-time terms of a sum that come from outside the region whose nodes are `own`."""
     pending, seen = [value], set()
     while pending:
         if (term := pending.pop()) not in seen:
             seen.add(term)
-            pending += term.node.operands if term.node in own and term.node and term.node.primitive in _SUMS else ()
-    return {term for term in seen if term.const is None and term.node not in own}
+            pending += (
+                term.node.operands if term.node and term.node in own and algebra(term.node) is Algebra.SUM else ()
+            )
+    return (term for term in seen if term.const is None and term.node not in own)
 
 
 def _repeating_sum(node: Node, own: set[Node]) -> int | None:
     """The operand to fence, in a sum like `1 + y + y`. In a `tf.cond`, grappler turns that into an empty tensor."""
-    if node.primitive not in _SUMS or not set.intersection(*(_outer_terms(part, own) for part in node.operands)):
+    if algebra(node) is not Algebra.SUM:
         return None
-    return next((position for position, operand in enumerate(node.operands) if operand.node in own), None)
+    first, second = (set(_outer_terms(part, own)) for part in node.operands)
+    inner = (position for position, operand in enumerate(node.operands) if operand.node in own)
+    return next(inner, None) if first & second else None
 
 
 def _is_power_of_two(value: Value) -> bool:
@@ -183,8 +202,17 @@ def _is_power_of_two(value: Value) -> bool:
     return number is not None and abs(math.frexp(number)[0]) == 0.5
 
 
-def _fence_of(value: Value, user: Node, primitive: Primitive) -> Node:
-    output = Value(value.dtype, value.shape, user.output.scope)
-    output.interval = value.interval
-    output.node = Node(primitive, (value,), {}, outputs=(output,), origin=user.origin)
+def _applied(primitive: Primitive, operands: list[Value], user: Node) -> Node:
+    """A node whose output is like its first operand."""
+    output = Value(operands[0].dtype, operands[0].shape, user.output.scope)
+    output.interval = operands[0].interval
+    output.node = Node(primitive, tuple(operands), {}, outputs=(output,), origin=user.origin)
     return output.node
+
+
+def _appended(primitive: Primitive, node: Node, others: list[Value]) -> Node:
+    """A node that takes over `node`'s output, and so all its users."""
+    added = _applied(primitive, [node.output, *others], node)
+    node.outputs, added.outputs = added.outputs, node.outputs
+    node.output.node, added.output.node, added.operands = node, added, (node.output, *others)
+    return added

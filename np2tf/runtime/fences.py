@@ -36,3 +36,22 @@ def _fused_divide(x: Any, y: Any) -> Any:
 def _fused_mean(x: Any, axis: Any) -> Any:
     total = tf.reduce_sum(x, axis)
     return _fused_divide(total, tf.cast(tf.reduce_prod(tf.gather(tf.shape(x), axis)), x.dtype))
+
+
+def _not_just_below_0(total: Any, term: Any) -> Any:
+    """A sum that is negative by no more than the rounding of its terms is 0, and its root is no NaN."""
+    return tf.where((total < 0) & (-total < tf.abs(term) * _rounding(total)), tf.zeros([], total.dtype), total)
+
+
+def _not_just_beyond_1(x: Any) -> Any:
+    """A cosine, say, that only rounding has taken past 1 or -1."""
+    return tf.where((tf.abs(x) > 1) & (tf.abs(x) <= 1 + _rounding(x)), tf.sign(x), x)
+
+
+def _not_just_within_1(x: Any) -> Any:
+    """A hyperbolic cosine, say, that only rounding has taken below 1."""
+    return tf.where((x < 1) & (x >= 1 - _rounding(x)), tf.ones([], x.dtype), x)
+
+
+def _rounding(x: Any) -> float:
+    return 8 * float(np.finfo(x.dtype.as_numpy_dtype).eps)

@@ -39,7 +39,8 @@ def _declare(ufunc: numpy.ufunc, on_real: _Unary, on_complex: _Unary, *uses: str
 
 def _native(ufunc: numpy.ufunc, name: str, kind: type[ops.Elementwise] = ops.Elementwise) -> None:
     """One that TensorFlow has. XLA computes the complex forms another way."""
-    on_real = kind(ufunc, f"tf.{name}({{}})", through=_HALF, cost=8)
+    numerics = ops.numerics.EXPONENTIAL if ufunc is numpy.exp else ops.numerics.ELEMENTARY
+    on_real = kind(ufunc, f"tf.{name}({{}})", through=_HALF, cost=8, numerics=numerics)
     _declare(ufunc, on_real, ops.Elementwise(ufunc, f"tf.{name}({{}})", cost=30, fusable=False))
 
 
