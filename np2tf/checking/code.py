@@ -42,14 +42,17 @@ def converted(subject: Subject, compiled: Compiled, origin: str) -> Code:
     return replace(code, live=_live(subject), for_sizes=lambda other: in_memory(other, compiled.name)[0])
 
 
+def compiled_for(subject: Subject, name: str | None = None) -> tuple[Compiled, tuple[Any, ...]]:
+    """With the tensors that a dataset object holds."""
+    if subject.dataset is None:
+        return compile_function(subject.function, subject.args, dict(subject.kwargs), subject.options, name), ()
+    items, compiled = compiled_items(subject.dataset, subject.options, name=name)
+    return compiled, next(iter(items.elements(False)[0]))[:-1] if len(items.args) > 1 else ()
+
+
 def in_memory(subject: Subject, name: str | None = None) -> tuple[Code, Compiled]:
     """What `np2tf.auto` and `np2tf.pipeline` compile."""
-    held = ()
-    if subject.dataset is not None:
-        items, compiled = compiled_items(subject.dataset, subject.options, name=name)
-        held = next(iter(items.elements(False)[0]))[:-1] if len(items.args) > 1 else ()
-    else:
-        compiled = compile_function(subject.function, subject.args, dict(subject.kwargs), subject.options, name)
+    compiled, held = compiled_for(subject, name)
     source = render_module([compiled], formatted=False, general=False)
     code = Code(
         compiled.name,

@@ -12,7 +12,7 @@ from np2tf.cli.selection import Selection, selects_functions, takes_examples
 @selects_functions()
 @takes_examples
 def command(selection: Selection, examples: tuple[str, ...]) -> None:
-    """Print each entry point of FILE with what its lines become in a batch.
+    """Print each entry point of FILE with what its lines become in `pipeline`.
 
     For a function that is refused, the original is run and timed, to say how much the lines in the way cost.
     """

@@ -5,23 +5,17 @@ from __future__ import annotations
 import ast
 import linecache
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from np2tf.checking.code import compiled_for
 from np2tf.checking.inputs import Leaf
 from np2tf.checking.subject import Subject
-from np2tf.compiler import Compiled, compile_function
+from np2tf.compiler import Compiled
 from np2tf.errors import ConversionError, Span
-from np2tf.ir import ops
-from np2tf.ir.core import FLOAT, Node
-from np2tf.ir.cost import elements, node_cost
-from np2tf.staging.dispatch import REPLACES_NATIVE_CODE
 from np2tf.tuning import blockers, samples
+from np2tf.tuning.fates import fates, syntax_of
 
-_Line = tuple[str, int]
-_COSTLY_SHARE, _MOST = 0.05, 0.5  # of all the work
-_LARGE = 256  # elements
 _WIDEST_SOURCE = 80
 
 
@@ -32,14 +26,14 @@ class Text(str):
         return str(self)
 
 
-def explain(function: Any, examples: Any) -> str:
-    """The source of a function, with what each line becomes in a batch. `examples` are as for `np2tf.check`.
+def explain(function: Any, examples: Any = None) -> str:
+    """The source of a function, with what each line becomes in `pipeline`. `examples` are as for `np2tf.check`.
 
     For a function that is refused, it says how much of the time the lines in the way take.
     """
     subject, leaves = samples.given(function, examples)
     try:
-        return Text(annotated(compile_function(subject.function, subject.args, {}, subject.options)))
+        return Text(annotated(compiled_for(subject)[0]))
     except ConversionError as error:
         return Text(f"{error}\n\n{outlook(subject, leaves, error)}")
 
@@ -59,66 +53,30 @@ def _quoted(span: Span) -> str:
 
 
 def annotated(compiled: Compiled) -> str:
-    fates = _fates(compiled)
-    parts = []
-    for file in dict.fromkeys(file for file, _ in fates):
-        own = {line: texts for (other, line), texts in fates.items() if other == file}
-        parts += [f"{os.path.basename(file)}:", *_listing(file, own)]
-    return "\n".join([*parts, _arrangement(compiled), *(f"note: {note}" for note in compiled.notes)])
-
-
-def _arrangement(compiled: Compiled) -> str:
     first, second = compiled.stages()
-    if first and second:
-        last = next(node.origin.span for node in reversed(first.body.nodes) if node.origin.span)
-        return f"pipeline: per sample up to line {last.line}, and then per batch"
-    return "pipeline: per batch" if second else "pipeline: per sample, since it reads files or its sizes vary"
+    found, parts = fates(compiled, first, second), []
+    for file in dict.fromkeys(file for file, _ in found):
+        own = {line: texts for (other, line), texts in found.items() if other == file}
+        parts += [f"{os.path.basename(file)}:", *_listing(file, own)]
+    stages = [f"per sample, since {_why_per_sample(compiled)}"] * bool(first) + ["per batch"] * bool(second)
+    return "\n".join([*parts, f"pipeline: {'; then '.join(stages)}", *(f"note: {note}" for note in compiled.notes)])
 
 
-def _fates(compiled: Compiled) -> dict[_Line, list[str]]:
+def _why_per_sample(compiled: Compiled) -> str:
     body = compiled.sample.body
-    by_line: dict[_Line, list[Node]] = defaultdict(list)
     for node in body.walk():
-        if span := node.origin.span:
-            by_line[span.file, span.line].append(node)
-    remarks: dict[_Line, dict[str, None]] = defaultdict(dict)
-    for span, text in compiled.batch.remarks:
-        remarks[span.file, span.line][text] = None
-    total = _work(body.walk()) or 1
-    native = {line for line, texts in remarks.items() if REPLACES_NATIVE_CODE in texts}
-    native_share = sum(_work(by_line[line]) for line in native) / total
-    may_narrow = not any(param.dtype == FLOAT and param.shape for param in body.params)
-    fates = {}
-    for line in dict.fromkeys((*by_line, *remarks)):
-        nodes, texts = by_line[line], [text for text in remarks[line] if text != REPLACES_NATIVE_CODE]
-        if not any(node.primitive is ops.LOOP for node in nodes):  # an earlier trace may have been given up
-            texts = [text for text in texts if not text.startswith("still a loop")]
-        if nodes and all(text == "fused by XLA" for text in texts):
-            texts.insert(0, "selected" if any(node.primitive is ops.select for node in nodes) else "vectorised")
-        wide = [node for node in nodes if not node.regions and any(map(_is_wide, node.outputs))]
-        if may_narrow and (share := _work(wide) / total) >= _COSTLY_SHARE:
-            texts.append(f"float64 here is about {share:.0%} of the work; float32=True narrows it")
-        if line in native and native_share > _MOST and (share := _work(nodes) / total) >= _COSTLY_SHARE:
-            texts.append(
-                f"about {share:.0%} of the work, which the library's own code may do faster; try `np2tf bench`"
-            )
-        fates[line] = texts
-    return fates
-
-
-def _is_wide(value: Any) -> bool:
-    return bool(value.dtype == FLOAT and elements(value) >= _LARGE)
-
-
-def _work(nodes: Iterable[Node]) -> float:
-    return sum(node_cost(node) for node in nodes if not node.regions)
+        if not getattr(node.primitive, "takes_batches", True) and (span := node.origin.span):
+            return f"line {span.line} takes one sample at a time"
+    if not all(param.is_static for param in body.params):
+        return "the inputs' sizes are not fixed"
+    return "a sample is large enough to be worth a call of its own"
 
 
 def _listing(file: str, fates: dict[int, list[str]]) -> Iterator[str]:
     """Each function that has a line with a fate."""
     source = linecache.getlines(file)
     kinds = (ast.FunctionDef, ast.Lambda)
-    functions = [node for node in ast.walk(ast.parse("".join(source))) if isinstance(node, kinds)]
+    functions = [node for node in ast.walk(syntax_of(file)) if isinstance(node, kinds)]
     reached = [node for node in functions if any(node.lineno <= line <= (node.end_lineno or 0) for line in fates)]
     shown = sorted({line for node in reached for line in range(node.lineno, (node.end_lineno or 0) + 1)})
     computing = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.If, ast.For, ast.While)

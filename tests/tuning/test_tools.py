@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from scipy import signal
 
 import np2tf
 from np2tf.cli import main
@@ -45,6 +46,23 @@ def test_explain_says_what_became_of_each_line():
     assert "selected" in line_with(text, "if np.random")
     assert "fused by XLA" in text
     assert "pipeline: per batch" in text
+
+
+def test_explain_gives_the_reason_for_each_loop_in_the_users_words():
+    def loops(x):
+        filtered = signal.sosfilt(signal.butter(2, 0.1, output="sos"), x)
+        count = 0
+        while filtered[count] < 1:
+            count += 1
+        for value in x:
+            if value > count:
+                break
+        return value, np.unique(x).sum()
+
+    text = np2tf.explain(loops, "float32[400]")
+    assert "`filtered[count] < 1` depends on" in line_with(text, "while")
+    assert "the `break` on line" in line_with(text, "for value")
+    assert "still a loop" not in line_with(text, "sosfilt") and "selected" not in line_with(text, "np.unique")
 
 
 def test_explain_points_at_float64():
