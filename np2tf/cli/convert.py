@@ -6,6 +6,7 @@ import difflib
 import importlib.util
 import inspect
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,12 +19,22 @@ from np2tf.project.mistakes import bad_input, internal_errors
 
 if TYPE_CHECKING:
     from np2tf.project.targets import Target, Unit
+    from np2tf.signature import Spec
+
+_LIKELY_SIZE = 256
+_LIKELY_SHAPES = {1: (16000,), 3: (_LIKELY_SIZE, _LIKELY_SIZE, 3)}  # by rank: a waveform, an image
 
 
 @click.command("convert", short_help="Write TensorFlow code for a file's NumPy functions.")
 @selects_functions()
 @takes_examples
 @click.option("-o", "--output", type=click.Path(path_type=Path), help="Where to write.  [default: <stem>_tf.py]")
+@click.option(
+    "--helpers",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Put all that is not your own code in this module, which generated files share.",
+)
 @click.option("--force", is_flag=True, help="Overwrite a file that np2tf did not generate, or that was edited.")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if a generated file is out of date.")
 @click.option("--rewrite", is_flag=True, help="Also make FILE's `map` calls use the generated functions.")
@@ -32,12 +43,13 @@ def command(
     selection: Selection,
     examples: tuple[str, ...],
     output: Path | None,
+    helpers: Path | None,
     force: bool,
     check: bool,
     rewrite: bool,
     diff: bool,
 ) -> None:
-    """Write a standalone module with `NAME` and `NAME_batch` for each entry point of FILE.
+    """Write a module with `NAME` and `NAME_batch` for each entry point of FILE.
 
     NAME is a function, or an expression such as 'Cutout(8)'. With no FILE, everything listed under [tool.np2tf] in
     pyproject.toml is converted. FILE is not run: only what an entry point depends on is evaluated.
@@ -45,7 +57,7 @@ def command(
     if check and (rewrite or diff or force):
         raise click.UsageError("--check writes nothing, so it does not go with --rewrite, --diff or --force")
     failed = False
-    for unit in selection.units(output, examples):
+    for unit in selection.units(output, examples, helpers):
         report.problems(unit, selection.debug)
         failed |= bool(unit.refusals)
         try:
@@ -62,24 +74,31 @@ def command(
     raise SystemExit(int(failed))
 
 
-def _text(unit: Unit) -> str:
+def _texts(unit: Unit) -> dict[Path, str]:
+    """What the unit's files should hold. Any shared module comes first, so that it is written before its importer."""
     from np2tf.compiler import render_module
+    from np2tf.project.helpers import with_shared_helpers
     from np2tf.project.output import stamped
 
     text = render_module([target.compiled for target in unit.targets], unit.file.name)
-    return stamped(text, [target.entry for target in unit.targets])
+    entries = [target.entry for target in unit.targets]
+    if unit.helpers is None:
+        return {unit.output: stamped(text, entries)}
+    text, shared = with_shared_helpers(text, unit.output, unit.helpers)
+    return {unit.helpers: stamped(shared), unit.output: stamped(text, entries)}
 
 
 def _is_current(unit: Unit) -> bool:
     from np2tf.project.output import read_generated
 
-    existing = read_generated(unit.output)
-    if existing == _text(unit):
-        report.say("up to date", str(unit.output), "bold green")
-        return True
-    message = f"{unit.output}; run the same command without --check"
-    report.say("missing" if existing is None else "out of date", message, "bold red", problem=True)
-    return False
+    stale = False
+    for path, text in _texts(unit).items():
+        if (existing := read_generated(path)) == text:
+            report.say("up to date", str(path), "bold green")
+        else:
+            message, stale = f"{path}; run the same command without --check", True
+            report.say("missing" if existing is None else "out of date", message, "bold red", problem=True)
+    return not stale
 
 
 def _rewritten(unit: Unit) -> tuple[bytes, bytes]:
@@ -100,18 +119,16 @@ def _show_diff(unit: Unit) -> None:
 
 
 def _write(unit: Unit, force: bool, rewrite: bool, debug: bool) -> None:
-    from np2tf.project.output import check_replaceable, write_atomically
+    from np2tf.project.output import write_atomically
     from np2tf.project.targets import resolve
 
-    if unit.output.exists() and unit.output.samefile(unit.file):
-        raise bad_input(f"{unit.output} is the file being converted", "choose another with -o")
-    if not force:
-        check_replaceable(unit.output)
+    _check_destinations(unit, force)
     before, after = _rewritten(unit) if rewrite else (b"", b"")
-    verb = "wrote" if _store(unit) else "unchanged"
+    changed = _store(unit)
     for target in unit.targets:
         _describe(target, unit)
-    report.say(verb, str(unit.output), "bold green")
+    for path, is_changed in changed.items():
+        report.say("wrote" if is_changed else "unchanged", str(path), "bold green")
     if after != before:
         write_atomically(unit.file, after)
         report.say("rewrote", str(unit.file), "bold green")
@@ -121,33 +138,91 @@ def _write(unit: Unit, force: bool, rewrite: bool, debug: bool) -> None:
                 _store(moved)
 
 
-def _store(unit: Unit) -> bool:
+def _check_destinations(unit: Unit, force: bool) -> None:
+    from np2tf.project.helpers import shared_users
+    from np2tf.project.output import check_replaceable, read_generated
+
+    if unit.helpers and unit.helpers.resolve() == unit.output.resolve():
+        raise bad_input(f"{unit.output} cannot hold its own shared helpers", "choose another file with --helpers")
+    for path, option in ((unit.output, "-o"), *[(unit.helpers, "--helpers")] * bool(unit.helpers)):
+        assert path is not None
+        if path.exists() and path.samefile(unit.file):
+            raise bad_input(f"{path} is the file being converted", f"choose another with {option}")
+        if not path.resolve().parent.is_dir():
+            raise bad_input(
+                f"{path} cannot be written: its folder does not exist", f"choose another place with {option}"
+            )
+        if not force:
+            check_replaceable(path, option)
+            if (text := read_generated(path)) and (shared_users(text) is None) != (path == unit.output):
+                held = "the helpers of other files" if path == unit.output else "converted functions"
+                raise bad_input(f"{path} holds {held}", f"choose another with {option}, or overwrite it with --force")
+
+
+def _store(unit: Unit) -> dict[Path, bool]:
+    """Gives whether each file changed."""
+    from np2tf.project.helpers import needs_search_path
     from np2tf.project.output import read_generated, write_atomically
 
-    existing, text = read_generated(unit.output) or "", _text(unit)
-    if existing == text:
-        return False
-    write_atomically(unit.output, text.encode())
-    old, new = (re.findall(r"^def ([^\W_]\w*)\(", each, re.M) for each in (existing, text))
-    lost = [name for name in old if name not in new and not name.endswith("_batch")]
-    report.notes(Note(f"{unit.output} no longer has `{name}`", warning=True) for name in lost)
-    if not unit.output.stem.isidentifier():
-        report.notes([Note(f"`import` cannot name {unit.output}; choose another name with -o", warning=True)])
-    return True
+    texts = _texts(unit)
+    existing = {path: read_generated(path) or "" for path in texts}
+    changed = {path: existing[path] != text for path, text in texts.items()}
+    for path in filter(changed.get, texts):
+        write_atomically(path, texts[path].encode(), "-o" if path == unit.output else "--helpers")
+    if changed[unit.output]:
+        old, new = (re.findall(r"^def ([^\W_]\w*)\(", each[unit.output], re.M) for each in (existing, texts))
+        lost = [name for name in old if name not in new and not name.endswith("_batch")]
+        report.notes(Note(f"{unit.output} no longer has `{name}`", warning=True) for name in lost)
+        if not unit.output.stem.isidentifier():
+            report.notes([Note(f"`import` cannot name {unit.output}; choose another name with -o", warning=True)])
+        if unit.helpers and (folder := needs_search_path(unit.output, unit.helpers)):
+            report.notes([Note(f"{unit.output} imports {unit.helpers}, so {folder} must be on Python's path")])
+    return changed
 
 
 def _describe(target: Target, unit: Unit) -> None:
+    from np2tf.emit.tables import compiled_in
+
     expression = target.entry.handover.expression
     report.say("converted", expression if expression == target.name else f"{expression} as {target.name}", "bold green")
     if target.assumed:
         report.say("  assumed", report.assumptions(target.assumed))
-    report.notes(target.compiled.notes)
+    report.notes([*target.compiled.notes, *compiled_in(target.compiled.sample)])
     function, parallel = f"{unit.output.stem}.{target.name}", "num_parallel_calls=tf.data.AUTOTUNE"
     report.say("  per sample:", f"dataset.map({_mapped(target, function)}, {parallel})")
-    if target.compiled.varies:
-        report.say("  per batch:", "the result's shape varies by sample; use `padded_batch` after the map")
+    per_batch = f"dataset.batch(128).map({_mapped(target, f'{function}_batch')}, {parallel})"
+    if not target.compiled.varies:
+        report.say("  per batch:", per_batch)
+    elif sized := _types_that_fix_the_result(target):
+        report.say("  per batch:", per_batch)
+        advice = f"for a fixed shape, and faster code, give your own sizes, as in {report.assumptions(sized)}"
+        report.notes([Note(f"the result's shape follows sizes that are not known; {advice}")])
     else:
-        report.say("  per batch:", f"dataset.batch(128).map({_mapped(target, f'{function}_batch')}, {parallel})")
+        report.say("  per batch:", "the result's shape varies by sample; use `padded_batch` after the map")
+
+
+def _types_that_fix_the_result(target: Target) -> dict[str, Spec]:
+    """The inputs of unknown size, at likely sizes, if with those the result has one shape."""
+    from np2tf import trees
+    from np2tf.compiler import compile_function
+    from np2tf.signature import Spec
+
+    def sized(leaf: object) -> object:
+        if not isinstance(leaf, Spec):
+            return leaf
+        likely = _LIKELY_SHAPES.get(len(leaf.shape), (_LIKELY_SIZE,) * len(leaf.shape))
+        return replace(leaf, shape=tuple(old if isinstance(old, int) else new for old, new in zip(leaf.shape, likely)))
+
+    types = {
+        name: new
+        for name, given in target.inputs.items()
+        if isinstance(new := sized(given.spec), Spec) and new != given.spec
+    }
+    try:
+        args, kwargs = trees.map_leaves(sized, (target.args, target.kwargs))
+        return types if types and not compile_function(target.function, args, kwargs, target.options).varies else {}
+    except ConversionError:
+        return {}
 
 
 def _mapped(target: Target, function: str) -> str:

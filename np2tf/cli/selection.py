@@ -46,7 +46,7 @@ _PARAMETERS = (
         metavar="TEXT=TYPE",
         help="What the line with this text reads or gets, such as 'np.load=float32[N,3]' or np.load=example.npy.",
     ),
-    click.option("--debug", is_flag=True, help="Show np2tf's own tracebacks."),
+    click.option("--debug", is_flag=True, help="Show np2tf's own tracebacks, and TensorFlow's log."),
 )
 takes_examples = click.option(
     "--examples", multiple=True, metavar="NAME=FILES", help="Real inputs, to learn types from: 'path=data/*.npy'."
@@ -61,7 +61,7 @@ class Selection:
     options: Mapping[str, bool]
     debug: bool
 
-    def requests(self, output: Path | None = None) -> list[Request]:
+    def requests(self, output: Path | None = None, helpers: Path | None = None) -> list[Request]:
         """What was named, completed from `[tool.np2tf]`; with nothing named, all that is listed there."""
         from np2tf.project.inputs import parse_input
         from np2tf.project.request import parse_constant, parse_request
@@ -71,7 +71,9 @@ class Selection:
         constants = {name: value for text in self.constants for name, value in parse_constant(text).items()}
 
         def with_flags(request: Request) -> Request:
-            return replace(request, inputs=inputs, constants=constants, options=self.options, output=output)
+            return replace(
+                request, inputs=inputs, constants=constants, options=self.options, output=output, helpers=helpers
+            )
 
         if self.files:
             named = [with_flags(parse_request(text)) for text in self.files]
@@ -80,11 +82,13 @@ class Selection:
             return [with_flags(target).over(target) for target in targets]
         raise bad_input("no file is named", "name one, or list `targets` under [tool.np2tf] in pyproject.toml")
 
-    def units(self, output: Path | None = None, examples: Sequence[str] = ()) -> Iterator[Unit]:
+    def units(
+        self, output: Path | None = None, examples: Sequence[str] = (), helpers: Path | None = None
+    ) -> Iterator[Unit]:
         """The functions, loaded, typed and compiled, one generated file at a time."""
         from np2tf.project.targets import resolve
 
-        requests = self.requests(output)
+        requests = self.requests(output, helpers)
         if examples:  # reading them loads TensorFlow
             from np2tf.api.examples import COUNT
             from np2tf.checking.files import with_examples

@@ -77,7 +77,7 @@ def _core(array: Constant) -> Constant:
 
 
 def tensor(array: Constant, table: Callable[[Constant], str]) -> str:
-    """An expression for a tf.Tensor. `table` gives the name of a module-level array."""
+    """An expression for a tf.Tensor. `table` gives one for an array that is kept at the top level of the file."""
     dtype, shape = dtype_name(array.dtype), list(array.shape)
     if not array.size:
         return f"tf.zeros({shape}, {dtype})"
@@ -94,7 +94,7 @@ def tensor(array: Constant, table: Callable[[Constant], str]) -> str:
         return f"tf.constant({nested(array[()])}{'' if array.dtype.kind in 'bO' else f', {dtype}'})"
     if core.size * 2 <= array.size > _SHORTEST_BROADCAST and array.ndim <= 5:
         return f"tf.broadcast_to({tensor(core, table)}, {shape})"
-    return _progression(array) or f"tf.constant({table(array)})"
+    return _progression(array) or table(array)
 
 
 def unwrapped(text: str) -> str | None:

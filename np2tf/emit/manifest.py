@@ -40,5 +40,5 @@ def helpers_of(module: types.ModuleType) -> dict[str, Callable[..., Any]]:
 
 def rebind(module: types.ModuleType, old: object, new: object) -> None:
     """Make all the code that uses `old` use `new`. The module must be a copy, and so must its shared module."""
-    for namespace in namespaces(module):
+    for namespace in (*namespaces(module), vars(module).get(MANIFEST, {})):
         namespace.update({name: new for name, value in namespace.items() if value is old})

@@ -10,12 +10,33 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from np2tf.emit.constants import identical, listing, nested, number
+from np2tf.errors import Note
 from np2tf.ir.core import Constant
+from np2tf.ir.program import Program
 
 _CHUNK = 108  # characters on a line
 _MOST_LISTED_LINES = 6  # a longer listing is compressed: nobody would read it
 _MOST_LISTED = 400  # elements; more cannot fit those lines
+_MOST_SQUEEZED = 1 << 17  # bytes; past this, compressing quickly matters more
+_FEWEST_TEXTS = 8
+_LEAST_NAMED_DATA, _LEAST_DATA = 1 << 12, 1 << 18  # bytes; a table without a name is mostly a rule's own
 _SEPARATOR = b"\0"
+
+
+def compiled_in(program: Program) -> list[Note]:
+    """A note for each table that looks like the user's data, which the generated code will not read again."""
+    notes = {}
+    for node in program.body.walk():
+        for value in node.operands:
+            array = value.const
+            if array is None or not all(array.strides) or value in notes:
+                continue
+            is_large = array.nbytes >= (_LEAST_NAMED_DATA if value.name else _LEAST_DATA)
+            if array.size >= _FEWEST_TEXTS if array.dtype.hasobject else is_large:
+                what = f"{array.size:,} strings" if array.dtype.hasobject else f"{array.dtype}{list(array.shape)}"
+                name = f"`{value.name}` ({what})" if value.name else f"a table ({what})"
+                notes[value] = Note(f"{name} is compiled in; convert again when it changes", node.origin.span)
+    return list(notes.values())
 
 
 def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
@@ -83,7 +104,8 @@ def _wrapped(array: Constant) -> list[str]:
 
 
 def _compressed(array: Constant, imported: Callable[[str], str]) -> str:
-    data = base64.b64encode(zlib.compress(_SEPARATOR.join(array.flat) if array.dtype.hasobject else array.tobytes()))
+    raw = _SEPARATOR.join(array.flat) if array.dtype.hasobject else array.tobytes()
+    data = base64.b64encode(zlib.compress(raw, 9 if len(raw) <= _MOST_SQUEEZED else 1))
     chunks = "".join(f'    "{data[start : start + _CHUNK].decode()}"\n' for start in range(0, len(data), _CHUNK))
     unpacked = f"{imported('zlib')}.decompress({imported('base64')}.b64decode(\n{chunks}))"
     flat = (

@@ -16,8 +16,11 @@ from np2tf.emit.subscripts import Subscript
 from np2tf.emit.tidy import tidy
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
-from np2tf.ir.core import SINGLE, DType, Node, Size, Value
+from np2tf.ir.core import SINGLE, Constant, DType, Node, Size, Value
 from np2tf.ir.program import Program
+from np2tf.runtime import arguments
+
+_LARGEST_EMBEDDED = 1 << 19  # bytes of a table; each optimisation of a graph copies those that are in it
 
 
 class Writer:
@@ -62,7 +65,13 @@ class Writer:
     def _constant(self, value: Value) -> str:
         array = self._unrounded.get(value, value.const)
         assert array is not None
-        return constants.tensor(array, lambda table: self.module.table(table, value.name, table_hint(table)))
+
+        def stored(table: Constant) -> str:
+            is_large = table.nbytes > _LARGEST_EMBEDDED
+            function = self.module.helper(arguments._captured) if is_large else "tf.constant"
+            return f"{function}({self.module.table(table, value.name, table_hint(table))})"
+
+        return constants.tensor(array, stored)
 
     def operand(self, value: Value) -> Expression:
         array = self._unrounded.get(value, value.const)

@@ -34,5 +34,7 @@ def internal_errors(debug: bool, expected: tuple[type[Exception], ...] = ()) -> 
     except Exception as error:
         if debug or isinstance(error, (ConversionError, *expected)):
             raise
+        if isinstance(error, ImportError) and error.name in ("tensorflow", "numpy"):  # missing, or too old
+            raise bad_input(str(error), f"run `pip install --upgrade {error.name}`") from error
         help = "this is a bug in np2tf; run again with --debug, and report the traceback"
         raise ConversionError(Code.INTERNAL, f"np2tf failed with {describe(error)}", help) from error

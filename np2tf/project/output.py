@@ -22,7 +22,7 @@ _STAMP = re.compile(r"# np2tf: format=(\d{1,6}) sha256=(\w+)\n")
 _ORIGINS = "# np2tf: origins="
 
 
-def stamped(text: str, entries: Iterable[Entry]) -> str:
+def stamped(text: str, entries: Iterable[Entry] = ()) -> str:
     """The module with a first line that holds its hash, and a last one for what `--rewrite` would make us forget."""
     origins = {
         entry.name: dataclasses.asdict(entry.handover)
@@ -54,12 +54,12 @@ def read_generated(path: Path) -> str | None:
         raise bad_input(f"{path} cannot be read: {error.strerror}") from None
 
 
-def check_replaceable(path: Path) -> None:
+def check_replaceable(path: Path, option: str = "-o") -> None:
     existing = read_generated(path)
     if not existing:
         return
     stamp, body = _split(existing)
-    help = "choose another file with -o, or overwrite this one with --force"
+    help = f"choose another file with {option}, or overwrite this one with --force"
     if not stamp:
         raise bad_input(f"{path} exists, and np2tf did not generate it", help)
     if int(stamp[1]) > FORMAT:
@@ -68,10 +68,10 @@ def check_replaceable(path: Path) -> None:
         raise bad_input(f"{path} was edited after np2tf generated it", help)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, option: str = "-o") -> None:
     real = path.resolve()  # a link stays a link
     if real.exists() and not real.is_file():
-        raise bad_input(f"{path} is not a regular file", "give -o the name of a file")
+        raise bad_input(f"{path} is not a regular file", f"give {option} the name of a file")
     temporary = real.with_name(f".np2tf-{uuid.uuid4().hex}.tmp")
     try:
         file = temporary.open("xb")
@@ -87,7 +87,7 @@ def write_atomically(path: Path, data: bytes) -> None:
             temporary.unlink(missing_ok=True)
     except OSError as error:
         cause = "its folder does not exist" if isinstance(error, FileNotFoundError) else error.strerror
-        raise bad_input(f"{path} cannot be written: {cause}", "choose another place with -o") from None
+        raise bad_input(f"{path} cannot be written: {cause}", f"choose another place with {option}") from None
 
 
 def _split(text: str) -> tuple[re.Match[str] | None, str]:

@@ -23,6 +23,7 @@ class Request:
     constants: Mapping[str, str] = field(default_factory=dict)  # Python expressions
     options: Mapping[str, Any] = field(default_factory=dict)  # only the fields of `Options` that were given
     output: Path | None = None
+    helpers: Path | None = None  # the shared module, if the generated file is not to stand alone
 
     @property
     def destination(self) -> Path:
@@ -39,6 +40,7 @@ class Request:
             constants={name: text for name, text in base.constants.items() if name not in stated} | {**self.constants},
             options={**base.options, **self.options},
             output=self.output or base.output,
+            helpers=self.helpers or base.helpers,
         )
 
 

@@ -24,8 +24,9 @@ else:
 
 _OPTION_KEYS: dict[str, type] = {each.name: bool for each in dataclasses.fields(Options) if each.name != "standalone"}
 _OPTION_KEYS["returns"] = dict
-_TOP_KEYS: dict[str, type] = {"targets": list, **_OPTION_KEYS}
-_TARGET_KEYS: dict[str, type] = {"source": str, "inputs": dict, "constants": dict, "output": str, **_OPTION_KEYS}
+_SHARED_KEYS = {"helpers": str, **_OPTION_KEYS}  # at the top, these are defaults for every target
+_TOP_KEYS: dict[str, type] = {"targets": list, **_SHARED_KEYS}
+_TARGET_KEYS: dict[str, type] = {"source": str, "inputs": dict, "constants": dict, "output": str, **_SHARED_KEYS}
 _TOML_TYPES = {bool: "true or false", list: "a list", str: "a string", dict: "a table"}
 
 
@@ -33,6 +34,7 @@ _TOML_TYPES = {bool: "true or false", list: "a list", str: "a string", dict: "a 
 class Settings:
     options: Mapping[str, bool] = field(default_factory=dict)
     targets: tuple[Request, ...] = ()
+    helpers: Path | None = None
 
     def complete(self, request: Request) -> list[Request]:
         """A request from the command line, filled in from the targets that it names."""
@@ -42,7 +44,8 @@ class Settings:
             if named:
                 return [replace(request, expression="").over(target) for target in named]
             listed = [target for target in listed if not target.expression]
-        return [request.over(target) for target in listed or [Request(request.file, options=self.options)]]
+        defaults = Request(request.file, options=self.options, helpers=self.helpers)
+        return [request.over(target) for target in listed or [defaults]]
 
 
 def find_settings(start: Path) -> Settings:
@@ -80,11 +83,11 @@ def _read_table(path: Path) -> object:
 
 def _settings(table: object, folder: Path) -> Settings:
     checked = _checked(table, _TOP_KEYS, "[tool.np2tf]")
-    options = _options(checked)
-    return Settings(options, tuple(_target(target, folder, options) for target in checked.get("targets", ())))
+    defaults = Settings(_options(checked), helpers=folder / checked["helpers"] if "helpers" in checked else None)
+    return replace(defaults, targets=tuple(_target(target, folder, defaults) for target in checked.get("targets", ())))
 
 
-def _target(table: object, folder: Path, options: Mapping[str, bool]) -> Request:
+def _target(table: object, folder: Path, defaults: Settings) -> Request:
     checked = _checked({"source": table} if isinstance(table, str) else table, _TARGET_KEYS, "[[tool.np2tf.targets]]")
     if "source" not in checked:
         raise bad_input("a target has no `source`", 'add one, like `source = "augment.py:augment"`')
@@ -95,8 +98,9 @@ def _target(table: object, folder: Path, options: Mapping[str, bool]) -> Request
         parse_request(checked["source"], folder),
         inputs=dict(_inputs(checked.get("inputs", {}), "", folder)),
         constants=constants,
-        options={**options, **_options(checked)},
+        options={**defaults.options, **_options(checked)},
         output=folder / checked["output"] if "output" in checked else None,
+        helpers=folder / checked["helpers"] if "helpers" in checked else defaults.helpers,
     )
 
 

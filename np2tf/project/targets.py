@@ -69,6 +69,15 @@ class Unit:
     refusals: list[Refusal] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
 
+    @property
+    def helpers(self) -> Path | None:
+        """The shared module that the file takes its helpers from."""
+        named = {request.helpers.resolve(): request.helpers for request in self.requests if request.helpers}
+        if len(named) > 1:
+            message = f"{self.output} is to have its helpers in {' and in '.join(map(str, named.values()))}"
+            raise bad_input(message, "give all the targets of one output the same `helpers`")
+        return next(iter(named.values()), None)
+
 
 def resolve(requests: Sequence[Request], debug: bool = False) -> Iterator[Unit]:
     """One unit for each generated file, compiled when it is asked for. With `debug`, a compiler fault is raised."""

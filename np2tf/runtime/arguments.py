@@ -32,6 +32,12 @@ def _input(x: Any, dtype: Any, shape: Sequence[int | None], name: str, target: s
     )
 
 
+def _captured(table: Any) -> Any:
+    """A large table as a tensor that graphs refer to. As a constant, each of them would hold a copy."""
+    with tf.init_scope():
+        return tf.constant(table)
+
+
 def _same_size(x: Any, axis: int, y: Any, other_axis: int, message: str) -> None:
     if x.shape[axis] is None or x.shape[axis] != y.shape[other_axis]:
         _require(tf.equal(tf.shape(x)[axis], tf.shape(y)[other_axis]), message)

@@ -10,7 +10,17 @@ from np2tf.ir import ops
 
 NOISE = np.random.default_rng(0).normal(size=(20, 30))
 ODD = [0.0, -0.0, 0.1, np.inf, -np.inf, np.nan, 16777217.0, 1 / 3]
+FORMULAS = [
+    np.arange(224) + 0.5,
+    np.arange(256, dtype="float32") / np.float32(255),
+    np.linspace(-1, 2.5, 300),
+    np.arange(98)[:, None] * 160 + np.arange(400),
+    np.arange(255, -1, -1).astype("uint8"),
+    np.tri(40, 50, dtype=bool),
+    np.eye(200),
+]
 CONSTANTS = [
+    *FORMULAS,
     *(np.array(x, dtype) for dtype in ("float32", "float64", "complex64") for x in (*ODD, ODD, ODD[:2], [-0.0] * 9)),
     *(np.array(np.finfo(dtype).max) for dtype in ("float16", "float32", "float64")),
     *(np.array([np.iinfo(t).min, np.iinfo(t).max], t) for t in ("int8", "uint32", "int64", "uint64")),
@@ -26,6 +36,10 @@ CONSTANTS = [
     np.arange(50, -10, -3).reshape(4, 5),
     np.arange(9, dtype="float32"),
     np.tile(NOISE[0], (5, 1)),
+    *(np.array([f"{k} it's.png".encode() + end for k in range(500)], object).reshape(-1, 2) for end in (b"", b"\0")),
+    np.array([b"a b" * 50] * 2 + [b""] * 3, object),
+    np.random.default_rng(0).normal(size=70_000),
+    np.where(np.arange(60) == 0, -0.0, np.arange(60) / 7),
 ]
 
 
@@ -39,5 +53,6 @@ def test_constants_are_exact(wrap):
 
 
 def test_regular_constants_are_short():
-    arrays = [np.zeros((500, 500)), np.arange(10**5), np.tile([1.5, 2, 3], (200, 200, 1)), np.eye(200)]
-    assert len(render([build(lambda: [ops.as_value(array) for array in arrays])], formatted=False)) < 3000
+    arrays = [np.zeros((500, 500)), np.arange(10**5), np.tile([1.5, 2, 3], (200, 200, 1)), *FORMULAS]
+    source = render([build(lambda: [ops.as_value(array) for array in arrays])], formatted=False)
+    assert len(source) < 3000 and "zlib" not in source

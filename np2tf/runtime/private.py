@@ -1,0 +1,10 @@
+"""The private TensorFlow APIs that generated code uses, where nothing public serves. Each is used only here."""
+
+from __future__ import annotations
+
+import tensorflow as tf
+
+
+def _is_under_xla() -> bool:
+    """Whether the code being traced will be compiled by XLA: by np2tf's choice, or by a caller's `jit_compile`."""
+    return tf.__internal__.get_enclosing_xla_context() is not None
