@@ -71,7 +71,8 @@ class _File:
                 self.docstring = text
             else:
                 self.definitions.append(_Definition(node, text))
-        self.named = {definition.name: definition for definition in self.definitions if definition.name}
+        # A helper's variable may have the name of one of the user's functions, but never starts with an underscore.
+        self.named = {each.name: each for each in self.definitions if each.name.startswith("_")}
         self._shapes: dict[str, str] = {}
 
     def reached(self, names: Iterable[str]) -> list[str]:

@@ -38,7 +38,7 @@ def test_files_share_one_module_and_keep_their_own_logic(convert, np2tf):
     helpers = Path("shared.py").read_text()
     assert Path("first_tf.py").read_text() == first
     assert helpers.count("def _draw(") == 1 and "def _draw(" not in first
-    assert "def _numpy_percentile(" in helpers and "_numpy_percentile(x" in first
+    assert "def _numpy_percentile(" in helpers and "_numpy_percentile(" in first
     assert "user's own" in first and "_WEIGHTS =" in first
     assert "user's own" not in helpers and "_WEIGHTS =" not in helpers
     convert("first", 9, *shared, "--check")
@@ -54,7 +54,7 @@ def test_an_edit_of_the_helpers_is_found(convert, np2tf, write):
     write("pyproject.toml", '[tool.np2tf]\nhelpers = "shared.py"\n')
     convert("first", 9)
     text = Path("shared.py").read_text()
-    write("shared.py", text.replace("    return low + tf.bitcast(", "    return low + 3 * tf.bitcast("))
+    write("shared.py", text.replace("tf.sqrt(", "tf.abs("))
     np2tf("check", "first.py", "-i", "x=float64[9]", "--against", "first_tf.py", "-n", "8", status=1)
     convert("first", 9, "--check", status=1)
     assert "was edited" in convert("first", 9, status=1).output
