@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -14,35 +13,21 @@ from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, require, rule
 from np2tf_rules.cv2 import ellipses, spans
 from np2tf_rules.cv2.arguments import BYTE, image, integer, pair, per_channel, saturated, stand_in
 from np2tf_rules.cv2.spans import FINE, Canvas, Point, covered
+from np2tf_rules.cv2.strokes import Way, way_of
 from np2tf_rules.numpy.lanes import counting, larger, part, shaped
 
 _PLAIN = "no antialiasing or `shift`"
 _FARTHEST = 1 << 24  # OpenCV's own arithmetic overflows not far beyond this
 _THICKEST = 32767
-_LIMITS = f"LINE_8; {_PLAIN}; coordinates below 2**24; refused if the installed OpenCV draws unlike 5.1"
-_SAMPLER_CHECKSUM = 0x8B5F71F1
+_LIMITS = (
+    f"LINE_8; {_PLAIN}; coordinates below 2**24; a shape that the installed OpenCV draws in an unknown way is refused"
+)
 _TRIANGLE = "np.int32([[k0, 0], [4, j0], [1, 5]])"
-
-
-@functools.cache
-def _draws_as_expected() -> bool:
-    """Releases differ in how they clip and round."""
-    sheets = numpy.zeros((7, 40, 50), BYTE)
-    corners = numpy.array([[-31, 7], [22, -13], [67, 29], [30, 21], [11, 58]], numpy.int32)
-    cv2.polylines(sheets[0], [corners], True, (1,))
-    cv2.polylines(sheets[1], [corners], False, (1,), 5)
-    cv2.fillPoly(sheets[2], [corners], (1,))
-    cv2.fillConvexPoly(sheets[3], corners, (1,))
-    for sheet, (end, thickness) in zip(sheets[4:], [(360, 1), (360, 3), (250, -1)]):
-        cv2.ellipse(sheet, (20, 15), (33, 12), 25, 0, end, (1,), thickness)
-    return zlib.crc32(sheets.tobytes()) == _SAMPLER_CHECKSUM
 
 
 def _require_matched(img: Array, line_type: int, *coordinates: Any) -> None:
     if line_type != cv2.LINE_8 and (line_type != cv2.LINE_AA or img.dtype == BYTE):
         raise NotImplementedError("antialiasing, and any other line type than LINE_8")
-    if not _draws_as_expected():
-        raise NotImplementedError(f"OpenCV {cv2.__version__} draws this shape in a way of its own")
     for value in coordinates:
         require(abs(value) < _FARTHEST, "a coordinate must be below 2**24", NotImplementedError)
 
@@ -78,6 +63,7 @@ def rectangle(
     thickness = _thickness(thickness)
     if is_thick := bool(thickness > 1):
         _require_matched(img, lineType, left, right, top, bottom)
+        way_of("thick rectangles")
 
     def covers(canvas: Canvas) -> Any:
         x, y = counting(canvas.width), canvas.rows[:, None]
@@ -140,6 +126,7 @@ def ellipse(
         if thickness >= 0:
             return ellipses.outline(corners, thickness, canvas)
         if end - start >= 360:
+            way_of("filled ellipses")
             return covered(spans.fine_polygons(corners[0][None], corners[1][None], canvas), canvas)
         return ellipses.sector(corners, centre, canvas)
 
@@ -148,7 +135,10 @@ def ellipse(
 
 def _strokes(start: Point, end: Point, thickness: Any, capped: Any, canvas: Canvas) -> Any:
     if thickness > 1:
+        if way_of("thick lines") is Way.CURRENT:
+            start, end = spans.cut_near(start, end, thickness, canvas)
         return covered(spans.thick_lines(start, end, thickness, canvas, capped), canvas)
+    way_of("thin lines")
     return covered([spans.thin_lines(start, end, canvas)], canvas)
 
 
@@ -212,6 +202,7 @@ def fillPoly(img: Array, pts: Any, color: Any, lineType: int = cv2.LINE_8, shift
     for group in groups:
         require(group.shape[1] > 0, "a polygon has no points", cv2.error)
     start, end, _ = _edges(groups)
+    way_of("polygons")
     return _painted(img, functools.partial(spans.filled, start, end), color, lineType, shift)
 
 
@@ -219,6 +210,7 @@ def fillPoly(img: Array, pts: Any, color: Any, lineType: int = cv2.LINE_8, shift
 def fillConvexPoly(img: Array, points: Array, color: Any, lineType: int = cv2.LINE_8, shift: int = 0) -> Any:
     corners = _corners(points)
     _require_matched(img, lineType, corners)
+    way_of("convex polygons")
     require(corners.size > 0, "the polygon has no points", NotImplementedError)
     start, end, _ = _edges([corners])
 

@@ -11,6 +11,7 @@ import numpy
 from np2tf.ruleapi import INT, asarray, np
 from np2tf_rules.cv2 import spans
 from np2tf_rules.cv2.spans import FINE, Canvas, Point, covered, nearest
+from np2tf_rules.cv2.strokes import Way, way_of
 from np2tf_rules.numpy.lanes import counting, known, picked
 
 _FINEST_STEP = 5  # degrees
@@ -45,11 +46,15 @@ def corners(centre: Point, radii: Point, turn: Any, start: Any, end: Any) -> Poi
 def outline(points: Point, thickness: Any, canvas: Canvas) -> Any:
     (x, y), (column, row) = points, map(nearest, points)
     if thickness <= 1:
+        if way_of("thin ellipses") is Way.EARLIER:
+            return covered(spans.fine_lines((x[:-1], y[:-1]), (x[1:], y[1:]), canvas), canvas)
         return covered([spans.thin_lines((column[:-1], row[:-1]), (column[1:], row[1:]), canvas)], canvas)
+    way_of("thick ellipses")
     bars, radius = spans.thick_fine_lines((x[:-1], y[:-1]), (x[1:], y[1:]), thickness, canvas)
     return covered([*bars, spans.discs((column, row), radius, canvas)], canvas)
 
 
 def sector(points: Point, centre: Point, canvas: Canvas) -> Any:
+    way_of("polygons")
     x, y = (np.append(nearest(rim), middle) for rim, middle in zip(points, centre))
     return spans.filled((x, y), (spans.following(x), spans.following(y)), canvas)

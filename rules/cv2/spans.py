@@ -206,11 +206,15 @@ def thick_fine_lines(start: Point, end: Point, thickness: Any, canvas: Canvas) -
     return fine_polygons(x, y, canvas, length > 0), radius
 
 
+def cut_near(start: Point, end: Point, margin: Any, canvas: Canvas) -> tuple[Point, Point]:
+    """The part of each line that is within this margin of the image."""
+    start, end = ((x + margin, y + margin) for x, y in (start, end))
+    start, end, _ = _clipped(start, end, canvas.width + 2 * margin, canvas.height + 2 * margin)
+    return (start[0] - margin, start[1] - margin), (end[0] - margin, end[1] - margin)
+
+
 def thick_lines(start: Point, end: Point, thickness: Any, canvas: Canvas, capped: Any) -> list[Runs]:
-    """Each has a round end, and those that are `capped` have a round start. They are first cut near the image."""
-    start, end = ((x + thickness, y + thickness) for x, y in (start, end))
-    start, end, _ = _clipped(start, end, canvas.width + 2 * thickness, canvas.height + 2 * thickness)
-    start, end = ((x - thickness, y - thickness) for x, y in (start, end))
+    """Each has a round end, and those that are `capped` have a round start."""
     bars, radius = thick_fine_lines(
         (start[0] * FINE, start[1] * FINE), (end[0] * FINE, end[1] * FINE), thickness, canvas
     )

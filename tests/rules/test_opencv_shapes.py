@@ -10,6 +10,7 @@ from np2tf.errors import ConversionError
 from np2tf.passes import fusion
 
 cv2 = pytest.importorskip("cv2")
+strokes = pytest.importorskip("np2tf_rules.cv2.strokes")
 
 RANDOM = np.random.default_rng(0)
 NOISE = RANDOM.integers(0, 256, (40, 53, 3), np.uint8)
@@ -79,6 +80,13 @@ def test_ellipses_and_rings_are_exact():
         (BLANK, RANDOM.integers(-9, 50, 2), RANDOM.integers(0, size, 2), RANDOM.normal(0, 200)) for size in sizes
     ]
     matches(drawn, [(*sample[:3], np.float64(sample[3])) for sample in samples])
+
+
+def test_a_shape_that_is_drawn_in_an_unknown_way_is_refused_alone(monkeypatch):
+    monkeypatch.setattr(strokes, "_SAMPLES", strokes._SAMPLES | {"thick lines": (lambda sheet: sheet, {})})
+    with pytest.raises(ConversionError, match="draws thick lines in a way of its own"):
+        generate(lambda x: cv2.line(x, (0, 0), (9, 4), 1, 3), BLANK)
+    matches(lambda x: [cv2.line(x.copy(), (0, 0), (9, 4), 1)], [(BLANK,)])
 
 
 def test_clahe_is_exact_wherever_the_object_is_made():
