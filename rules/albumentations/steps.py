@@ -73,7 +73,8 @@ class Step:
     """One application of a transform. `py` stands for its `py_random`, and `rng` for its `random_generator`."""
 
     def __init__(self, transform: object, targets: Targets) -> None:
-        self._transform, self._targets = transform, targets
+        self._transform = transform
+        self._targets = {name: Box(target.get()) for name, target in targets.items()}  # as they are before it
         self.py, self.rng = Draws(_PYTHON), Draws(_NUMPY)
 
     def target(self, name: str) -> Any:
