@@ -1,0 +1,103 @@
+"""skimage.exposure."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy
+from skimage import exposure
+from skimage.exposure.exposure import intensity_range
+
+from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, require, rule
+from np2tf_rules.numpy.lanes import picked
+from np2tf_rules.numpy.random.values import python_scalar
+from np2tf_rules.skimage.dtypes import limits, working_dtype
+
+_LEVELS = 256
+
+
+def _range(image: Array, given: Any) -> list[Any]:
+    """As Python floats."""
+    if isinstance(given, str) and given == "image":
+        ends = image.min(), image.max()
+    else:
+        ends = intensity_range(numpy.zeros(1, image.dtype), given) if isinstance(given, (str, type)) else given
+    low, high = ends
+    return [python_scalar(asarray(end, FLOAT)) for end in (low, high)]
+
+
+@rule(
+    exposure.rescale_intensity,
+    uses=[
+        "skimage.exposure.rescale_intensity(d2)",
+        "skimage.exposure.rescale_intensity(u2, (j0, 200), (0, 1))",
+        "skimage.exposure.rescale_intensity(d2, out_range='uint8')",
+    ],
+)
+def rescale_intensity(image: Array, in_range: Any = "image", out_range: Any = "dtype") -> Any:
+    is_named = isinstance(out_range, (str, type))
+    dtype = exposure.rescale_intensity(
+        numpy.arange(2).astype(image.dtype), out_range=out_range if is_named else (0, 1)
+    ).dtype
+    (low, high), (new_low, new_high) = _range(image, in_range), _range(image, out_range)
+    if is_named and out_range != "image":
+        new_low = python_scalar(np.where(low >= 0, 0.0, new_low))
+    x = np.clip(image, low, high)
+    span = python_scalar(np.where(low == high, 1.0, high - low))
+    stretched = (x - low) / span * (new_high - new_low) + new_low
+    return asarray(np.where(low == high, np.clip(x, new_low, new_high), stretched), dtype)
+
+
+def _shares(image: Array) -> tuple[Any, float]:
+    """Of white, and white."""
+    require(~(image < 0), "Image Correction methods work correctly only on images with non-negative values.")
+    white = float(limits(image.dtype)[1])
+    return image / white, white
+
+
+@rule(
+    exposure.adjust_gamma,
+    uses=["skimage.exposure.adjust_gamma(u2, t0 + 0.5)", "skimage.exposure.adjust_gamma(p2, 2, t0)"],
+)
+def adjust_gamma(image: Array, gamma: Any = 1, gain: Any = 1) -> Any:
+    require(gamma >= 0, "Gamma should be a non-negative real number.")
+    if image.dtype == numpy.uint8:
+        table = 255 * gain * asarray(numpy.linspace(0, 1, _LEVELS)) ** gamma
+        return picked(asarray(np.minimum(np.rint(table), 255), image.dtype), image)
+    shares, white = _shares(image)
+    return asarray(shares**gamma * white * gain, image.dtype)
+
+
+@rule(exposure.adjust_log, uses="skimage.exposure.adjust_log(p2, t0)")
+def adjust_log(image: Array, gain: Any = 1, inv: bool = False) -> Any:
+    shares, white = _shares(image)
+    return asarray((2**shares - 1 if inv else np.log2(1 + shares)) * white * gain, image.dtype)
+
+
+@rule(exposure.adjust_sigmoid, uses="skimage.exposure.adjust_sigmoid(p2, t0)")
+def adjust_sigmoid(image: Array, cutoff: Any = 0.5, gain: Any = 10, inv: bool = False) -> Any:
+    shares, white = _shares(image)
+    curve = 1 / (1 + np.exp(gain * (cutoff - shares)))
+    return asarray((1 - curve if inv else curve) * white, image.dtype)
+
+
+def counted(values: Any, bins: int) -> tuple[Any, Any]:
+    """A histogram over the values' own range, and the centres of its bins. Integers have a bin each."""
+    if values.dtype.kind == "f":
+        counts, edges = np.histogram(values, bins)
+        return counts, (edges[:-1] + edges[1:]) / 2.0
+    levels = asarray(values, INT).reshape(-1)
+    first = 0 if values.dtype == numpy.uint8 else levels.min()  # empty bins at the ends change neither user's result
+    counts = np.bincount(levels - first, minlength=_LEVELS)
+    return counts, first + np.arange(counts.shape[0])
+
+
+@rule(exposure.equalize_hist, uses=["skimage.exposure.equalize_hist(u2)", "skimage.exposure.equalize_hist(d2, 8)"])
+def equalize_hist(image: Array, nbins: int = 256, mask: Array | None = None) -> Any:
+    if mask is not None and image.dtype.kind != "f":
+        raise NotImplementedError("equalize_hist of integers with a mask")
+    counts, centres = counted(image if mask is None else image[asarray(mask, bool)], nbins)
+    ranks = asarray(np.cumsum(counts) / counts.sum(), working_dtype(image.dtype))
+    if image.dtype.kind != "f":
+        return picked(ranks, asarray(image, INT) - centres[0])
+    return asarray(np.interp(image, centres, ranks), ranks.dtype)

@@ -1,0 +1,101 @@
+"""skimage.filters."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+import numpy
+from scipy import ndimage
+from skimage import filters
+
+from np2tf.ruleapi import Array, Static, asarray, call, is_scalar, np, require, rule
+from np2tf_rules.skimage.dtypes import COLOUR, SINGLE, as_floats
+from np2tf_rules.skimage.exposure import counted
+
+
+@rule(
+    filters.gaussian,
+    uses=[f"skimage.filters.gaussian({COLOUR}, t0 + 0.3, channel_axis=-1)", "skimage.filters.gaussian(d2)"],
+)
+def gaussian(
+    image: Array,
+    sigma: Any = 1.0,
+    *,
+    mode: str = "nearest",
+    cval: Any = 0,
+    preserve_range: bool = False,
+    truncate: float = 4.0,
+    channel_axis: int | None = None,
+) -> Any:
+    require(asarray(sigma) >= 0, "Sigma values less than zero are not valid")
+    if channel_axis is not None:
+        sigma = [sigma] * (image.ndim - 1) if is_scalar(sigma) else list(sigma)
+        if len(sigma) < image.ndim:
+            sigma.insert(channel_axis % image.ndim, 0)
+    return call(
+        ndimage.gaussian_filter, as_floats(image, preserve_range), sigma, mode=mode, cval=cval, truncate=truncate
+    )
+
+
+@rule(
+    filters.unsharp_mask,
+    uses=f"skimage.filters.unsharp_mask({COLOUR}, 1, x0, channel_axis=2)",
+    limits="`channel_axis` is not negative",
+)
+def unsharp_mask(
+    image: Array, radius: Any = 1.0, amount: Any = 1.0, preserve_range: bool = False, *, channel_axis: int | None = None
+) -> Any:
+    if channel_axis is not None and channel_axis < 0:
+        raise NotImplementedError("a negative `channel_axis`, with which unsharp_mask leaves most of its result unset")
+    x = as_floats(image, preserve_range)
+    sharp = x + (x - gaussian(x, radius, mode="reflect", channel_axis=channel_axis)) * amount
+    return sharp if preserve_range else np.clip(sharp, -asarray((x < 0).any(), x.dtype), 1.0)
+
+
+def _edge_rule(function: Any, smoothing: list[float]) -> None:
+    @rule(function, uses=f"skimage.filters.{function.__name__}(u2)", limits="no `mask`")
+    def edges(image: Array, *, axis: Static = None, mode: str = "reflect", cval: Any = 0.0) -> Any:
+        x = as_floats(image)
+
+        def slope(along: int) -> Any:
+            lines = [[1, 0, -1] if k == along % x.ndim else smoothing for k in range(x.ndim)]
+            return call(
+                ndimage.convolve,
+                x,
+                functools.reduce(numpy.multiply.outer, map(numpy.array, lines)),
+                mode=mode,
+                cval=cval,
+            )
+
+        if axis is not None and numpy.min(axis) < 0:
+            raise NotImplementedError("a negative `axis`")
+        slopes = [slope(k) for k in (range(x.ndim) if axis is None else numpy.atleast_1d(axis))]
+        return (
+            slopes[0]
+            if len(slopes) == 1
+            else np.sqrt(functools.reduce(operator.add, map(np.square, slopes))) / x.ndim**0.5
+        )
+
+
+_edge_rule(filters.sobel, [1 / 4, 2 / 4, 1 / 4])
+_edge_rule(filters.scharr, [3 / 16, 10 / 16, 3 / 16])
+_edge_rule(filters.prewitt, [1 / 3] * 3)
+
+
+@rule(filters.median, uses="skimage.filters.median(u2)")
+def median(image: Array, footprint: Static = None, *, mode: str = "nearest", cval: Any = 0.0) -> Any:
+    footprint = numpy.ones((3,) * image.ndim, bool) if footprint is None else footprint
+    return call(ndimage.median_filter, image, footprint=footprint, mode=mode, cval=cval)
+
+
+@rule(filters.threshold_otsu, uses=["skimage.filters.threshold_otsu(u2)", "skimage.filters.threshold_otsu(d2, 16)"])
+def threshold_otsu(image: Array, nbins: int = 256) -> Any:
+    counts, centres = counted(image, nbins)
+    counts = asarray(counts, SINGLE)
+    (below, above), (lower, upper) = (
+        (np.cumsum(x)[:-1], np.cumsum(x[::-1])[::-1][1:]) for x in (counts, counts * centres)
+    )
+    variances = np.where((below > 0) & (above > 0), below * above * (lower / below - upper / above) ** 2, -1)
+    return np.where(image.min() == image.max(), image.min(), centres[np.argmax(variances)])[()]

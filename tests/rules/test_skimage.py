@@ -1,0 +1,81 @@
+"""scikit-image, beyond the `uses` of its rules: noise, transforms as objects, and the options of resizing."""
+
+import numpy as np
+import pytest
+from helpers import generate
+
+from np2tf.checking.replay import replay
+from np2tf.errors import ConversionError
+from np2tf.signature import Spec
+
+skimage = pytest.importorskip("skimage")
+transform = skimage.transform
+
+RANDOM = np.random.default_rng(0)
+PHOTO = (RANDOM.random((33, 41, 3)) * np.linspace(60, 250, 41)[:, None] + 5).astype(np.uint8)
+SQUARE = np.array([[0, 0], [0, 30], [40, 30], [40, 0]])
+SHEAR = transform.AffineTransform(shear=0.2, translation=(1.3, -2.4))
+
+
+def agrees(function, *sample, specs=None):
+    replay(function, [sample], specs=specs, runs=2, with_xla=False)
+
+
+def test_every_kind_of_noise_is_replayed():
+    def noisy(image, signed):
+        modes = ["gaussian", "speckle", "localvar", "poisson", "salt", "pepper", "s&p"]
+        noise = skimage.util.random_noise
+        return [noise(image, mode) for mode in modes], noise(signed, "s&p", amount=0.4), noise(signed, "poisson")
+
+    agrees(noisy, PHOTO[:6, :7], RANDOM.uniform(-1, 1, (5, 6)).astype(np.float32))
+
+
+@pytest.mark.parametrize("size", [(33, 41, 3), (None, None, 3)])
+def test_resizing(size):
+    def resized(image):
+        return (
+            transform.resize(image, (20, 50), mode="constant", preserve_range=True),
+            transform.resize(image[..., 0] > 99, (12, 14)),
+            transform.resize(image.astype(np.float32), (16, 16), order=0),
+            transform.rescale(image[..., 1], 0.4, order=3, mode="edge"),
+        )
+
+    agrees(resized, PHOTO, specs=[Spec(PHOTO.dtype, size)])
+
+
+def test_transforms_are_captured_added_and_estimated():
+    def warped(image):
+        corners = SQUARE + np.random.uniform(-4, 4, (4, 2))
+        projection, similarity = transform.ProjectiveTransform(), transform.SimilarityTransform()
+        projection.estimate(SQUARE, corners)
+        similarity.estimate(SQUARE, corners)
+        return (
+            transform.warp(image, projection, output_shape=(20, 24), order=1, mode="edge"),
+            transform.warp(image, (SHEAR + similarity).inverse, order=0, preserve_range=True),
+            transform.warp(image, similarity.params, order=3, mode="reflect"),
+            transform.rotate(image, np.random.uniform(-30, 30), cval=1),
+        )
+
+    agrees(warped, PHOTO)
+
+
+def test_adaptive_equalisation():
+    def equalised(image):
+        equalise = skimage.exposure.equalize_adapthist
+        return equalise(image[..., 0], (16, 20), clip_limit=0.03), equalise(image)
+
+    agrees(equalised, PHOTO)
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (lambda x: SHEAR.estimate(SQUARE[:3], x[:3, 0, :2]), "outlives the call"),
+        (lambda x: transform.AffineTransform().estimate(SQUARE, x[:4, 0, :2]), "other number of points"),
+        (lambda x: skimage.filters.unsharp_mask(x, channel_axis=-1), "channel_axis"),
+        (lambda x: skimage.filters.gaussian(x, multichannel=True), "multichannel"),
+    ],
+)
+def test_what_cannot_be_matched_is_refused(function, reason):
+    with pytest.raises(ConversionError, match=reason):
+        generate(function, PHOTO)
