@@ -12,7 +12,9 @@ import np2tf
 
 BATCH = 64
 WORKER = """
-import sys, tensorflow as tf
+import sys
+sys.modules.update(dict.fromkeys(sys.argv[2:]))  # importing any of these now fails, as if it were not installed
+import tensorflow as tf
 service = tf.data.experimental.service
 worker = service.WorkerServer(service.WorkerConfig(sys.argv[1], heartbeat_interval_ms=100))
 print("ready", flush=True)
@@ -31,10 +33,10 @@ def distort(signal, number):
 
 
 @contextlib.contextmanager
-def cluster(size):
+def cluster(size, without=("np2tf",)):
     """On real machines, each worker runs the few lines of WORKER with the dispatcher's address."""
     dispatcher = service.DispatchServer()
-    command = [sys.executable, "-c", WORKER, dispatcher.target.partition("://")[2]]
+    command = [sys.executable, "-c", WORKER, dispatcher.target.partition("://")[2], *without]
     with contextlib.ExitStack() as stack:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         workers = [stack.enter_context(subprocess.Popen(command, **pipes)) for _ in range(size)]

@@ -185,7 +185,11 @@ def _strips(step: Step, counts: Counts, lengths: Counts, side: Number) -> tuple[
     return count, [cond(k < count, strip, lambda: (0, 0)) for k in range(counts[1])]
 
 
-@transform("XYMasking", limits=f"the fill is not random; {_LIMITS}")
+@transform(
+    "XYMasking TimeMasking FrequencyMasking",
+    unread="time_mask_param freq_mask_param",
+    limits=f"the fill is not random; {_LIMITS}",
+)
 def xy_masking(
     step: Step,
     num_masks_x: Counts,

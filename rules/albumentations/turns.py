@@ -67,7 +67,7 @@ def _one_of(options: Sequence[Sequence[Effect]], position: Number) -> Effect:
     return Effect(change("image"), None, change("boxes"), change("keypoints"))
 
 
-@transform("HorizontalFlip", frames=True)
+@transform("HorizontalFlip TimeReverse", frames=True)
 def horizontal_flip(step: Step) -> Effect:
     return _flip(step.size, across=True)
 

@@ -1,18 +1,24 @@
-"""Shadows and snow."""
+"""Shadows, snow, rain and fog."""
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import cv2
 import numpy
 
-from np2tf.ruleapi import Array, asarray, call, cond, np
+from np2tf.ruleapi import INT, Array, asarray, call, cond, np, scan, vmap
 from np2tf_rules.albumentations.images import clipped, converted, looked_up, on_bytes, over_channels, require_channels
-from np2tf_rules.albumentations.scalars import Counts, Range, truncated
+from np2tf_rules.albumentations.scalars import Counts, Number, Range, least, most, truncated
 from np2tf_rules.albumentations.steps import Change, Step, transform
+from np2tf_rules.cv2 import spans
 from np2tf_rules.cv2.arguments import BYTE, INT32, SINGLE
 from np2tf_rules.cv2.levels import LEVELS
+from np2tf_rules.numpy.lanes import picked
+
+_DROPS_PER_ROW = {"drizzle": (1, 4), "heavy": (1, 1), "torrential": (2, 1), "default": (1, 3)}
+_FOG_REGIONS = 10
 
 
 @transform("RandomShadow")
@@ -57,5 +63,73 @@ def random_snow(step: Step, brightness_coeff: float, snow_point_range: Range, me
         light = asarray(light, SINGLE)
         light = clipped(np.where(light < threshold, light * brightness_coeff, light), BYTE)
         return converted(call(cv2.merge, [hue, light, saturation]), cv2.COLOR_HLS2RGB)
+
+    return change
+
+
+@transform("RandomRain", limits="`drop_width` is 1")
+def random_rain(
+    step: Step,
+    slant_range: Range,
+    drop_length: int | None,
+    drop_width: int,
+    drop_color: tuple[int, int, int],
+    blur_value: int,
+    brightness_coefficient: float,
+    rain_type: str,
+) -> Change:
+    if drop_width != 1:
+        raise NotImplementedError("RandomRain with a `drop_width` above 1")
+    (height, width), (drops, rows), slant = step.size, _DROPS_PER_ROW[rain_type], step.uniform(slant_range)
+    length = most(1, height // 8) if drop_length is None else drop_length
+    x, y = step.rng.integers(0, asarray([width, height - length]), (height * drops // rows, 2)).T
+    longest = length + math.ceil(max(map(abs, slant_range)))
+    is_wet = spans.staircases((x, y), (asarray(x + slant, INT), y + length), longest, spans.Canvas(width, height))
+
+    @on_bytes
+    def change(image: Array) -> Any:
+        require_channels(image, 3)
+        rain = is_wet[..., None] * numpy.clip(drop_color, 0, 255).astype(BYTE)
+        wet = call(cv2.add, image, call(cv2.blur, rain, (blur_value, blur_value)) if blur_value > 1 else rain)
+        return looked_up(wet, cv2.multiply(numpy.arange(LEVELS, dtype=BYTE)[None], brightness_coefficient)[0])
+
+    return change
+
+
+def _fog_centres(step: Step, strength: Number) -> Any:
+    """Ever smaller regions around the middle each get their share, so the fog is thickest there."""
+    sides, centres = list(step.size[::-1]), []
+    middle, patch = [(side - 1) // 2 for side in sides], most(1, truncated(sides[0] // 3 * strength))
+
+    def centre(_: Number) -> Any:
+        return asarray([step.py.randint(at - side // 2, at + side // 2) for at, side in zip(middle, sides)])
+
+    for _ in range(_FOG_REGIONS):
+        count = truncated(sides[0] * sides[1] / (patch * patch) * strength * 10)
+        centres.append(vmap(centre, count * ((sides[0] > patch) & (sides[1] > patch))).reshape(-1, 2))
+        sides = [truncated(side * (1 - 0.1)) for side in sides]
+    return np.concatenate(centres)
+
+
+@transform("RandomFog")
+def random_fog(step: Step, alpha_coef: float, fog_coef_range: Range) -> Change:
+    """Each white disc is blended in alike, so a pixel's result follows from its level and how many discs cover it."""
+    strength, shorter = step.uniform(fog_coef_range), least(*step.size)
+    centres, widest = _fog_centres(step, strength), most(2, truncated(shorter * 0.1 * strength))
+    radii = vmap(lambda _: step.rng.integers(most(1, widest // 2), widest), centres.shape[0])
+    canvas = spans.Canvas(*step.size[::-1])
+    depth = np.minimum(
+        spans.layers(spans.discs(tuple(asarray(centres, INT).T), asarray(radii, INT)[:, None], canvas), canvas),
+        LEVELS - 1,
+    )
+    levels, share = asarray(numpy.arange(LEVELS, dtype=BYTE)[None]), alpha_coef * strength
+    once = call(cv2.addWeighted, np.full_like(levels, 255), share, levels, 1 - share, 0)[0]
+    _, tables = scan(LEVELS, [levels[0]], lambda _, table: ([picked(once, table)], table))  # by then no level rises
+
+    @on_bytes
+    def change(x: Array) -> Any:
+        require_channels(x, 3)
+        size = most(3, shorter // 30) | 1
+        return call(cv2.GaussianBlur, picked(tables.reshape(-1), depth[..., None] * LEVELS + x), (size, size), 0)
 
     return change

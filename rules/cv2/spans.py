@@ -55,8 +55,13 @@ def covered(runs: Sequence[Runs], canvas: Canvas) -> Any:
         first, last = (asarray(np.clip(end, -1, canvas.width), numpy.int32)[..., None] for end in (first, last))
         columns = asarray(counting(canvas.width), numpy.int32)
         return np.any((columns >= first) & (columns <= last), axis=0)
-    counts = asarray(first <= last, numpy.int32)
-    return _marked(np.concatenate([first, last + 1]), np.concatenate([counts, -counts]), canvas) > 0
+    return layers(Runs(first, last), canvas) > 0
+
+
+def layers(runs: Runs, canvas: Canvas) -> Any:
+    """For each pixel, how many runs it is in."""
+    counts = asarray(runs.first <= runs.last, numpy.int32)
+    return _marked(np.concatenate([runs.first, runs.last + 1]), np.concatenate([counts, -counts]), canvas)
 
 
 def nearest(fine: Any) -> Any:
@@ -122,6 +127,23 @@ def thin_lines(start: Point, end: Point, canvas: Canvas) -> Runs:
     steep = 2 * half * np.where(rises, right, left) + half - 1, np.where(rises, -2, 2) * wide
     origin = np.where(is_steep, np.minimum(left_y, right_y), left)
     return _walked(is_steep, origin, np.where(meets, steps, -1), *_either(is_steep, steep, shallow), 2 * half, canvas)
+
+
+def staircases(start: Point, end: Point, longest: Any, canvas: Canvas) -> Any:
+    """The mask of 4-connected lines, none of which takes more than `longest` steps. They too go from left to right."""
+    start, end, meets = _clipped(start, end, *canvas)
+    is_backward = end[0] < start[0]
+    ends = (*_either(is_backward, end, start), *_either(is_backward, start, end))
+    left, left_y, right, right_y, meets = _columns(*ends, meets)
+    wide, tall = right - left, abs(right_y - left_y)
+    steps = np.minimum(counting(longest + 1), wide + tall)
+    along = np.where(steps == 0, 0, (steps - 1) * np.maximum(wide, tall) // np.maximum(wide + tall, 1) + 1)
+    across, down = _either(tall > wide, (steps - along, along), (along, steps - along))
+    area = canvas.width * canvas.height
+    places = np.where(meets, (left_y + np.sign(right_y - left_y) * down) * canvas.width + left + across, area)
+    marks = np.zeros(area + 1, numpy.int32)
+    marks[np.clip(places, 0, area).reshape(-1)] = 1
+    return shaped(part(marks, 0, area), canvas.height, canvas.width) > 0
 
 
 def fine_lines(start: Point, end: Point, canvas: Canvas) -> list[Runs]:

@@ -15,7 +15,9 @@ def assert_checked_and_timed(output):
     assert re.search(r"^before .*samples/s.*\nafter .*samples/s", output, re.MULTILINE), output
 
 
-@pytest.mark.parametrize("name", ["sensor_windows", "context_frames", "packed_bits", "data_service"])
+@pytest.mark.parametrize(
+    "name", ["sensor_windows", "context_frames", "packed_bits", "data_service", "albumentations_service"]
+)
 def test_example(name, monkeypatch, capsys):
     monkeypatch.syspath_prepend(EXAMPLES)
     monkeypatch.setattr(sys, "argv", [name, *SMALL])

@@ -18,7 +18,7 @@ SHEAR = transform.AffineTransform(shear=0.2, translation=(1.3, -2.4))
 
 
 def agrees(function, *sample, specs=None):
-    replay(function, [sample], specs=specs, runs=2, with_xla=False)
+    replay(function, [sample], specs=specs, runs=2, with_xla=False, with_batches=False)
 
 
 def test_every_kind_of_noise_is_replayed():

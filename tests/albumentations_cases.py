@@ -70,6 +70,9 @@ PlanckianJitter('cied', sampling_method='gaussian')
 ChromaticAberration(0.1, 0.2)
 ISONoise()
 RandomSnow()
+RandomRain(drop_length=8, blur_value=3)
+RandomRain(blur_value=1, rain_type='heavy')
+RandomFog(0.1, (0.7, 1))
 SelectiveChannelTransform([A.InvertImg(), A.HorizontalFlip()], channels=(0, 2))
 """
 
@@ -139,5 +142,7 @@ RandomGridShuffle((3, 4))
 RandomGridShuffle((4, 3))
 Morphological((3, 4), 'erosion')
 PixelDropout(0.1)
+TimeMasking(9)
+FrequencyMasking(9)
 PiecewiseAffine(nb_rows=(2, 3), nb_cols=3)
 """
