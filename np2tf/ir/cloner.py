@@ -18,9 +18,13 @@ class Cloner:
         self.values: dict[Value, Value] = {}
 
     def get(self, old: Value) -> Value:
-        if old.const is not None:
-            return self.builder.constant(old.const) if old.const.size < 64 else old
-        return self.values.get(old, old)
+        if old.const is None:
+            return self.values.get(old, old)
+        if old.const.size >= 64:
+            return old
+        new = self.builder.constant(old.const)
+        new.name = new.name or (old.name if old.shape else "")
+        return new
 
     def size(self, old: Size) -> Size:
         return self.get(old) if isinstance(old, Value) else old
