@@ -70,6 +70,7 @@ class ConversionError(Exception):
     """np2tf cannot match what the code does, and says where and why."""
 
     ag_pass_through = True  # or AutoGraph rewraps the error in its own frames
+    _keras_call_info_injected = True  # or a Keras layer turns it into a RuntimeError that has only its code
 
     def __init__(self, code: Code, message: str, help: str = "", span: Span | None = None) -> None:
         super().__init__(code, message, help, span)
