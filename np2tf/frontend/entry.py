@@ -16,7 +16,6 @@ from np2tf.errors import Code, ConversionError, Span
 from np2tf.frontend import attributes, calls, results
 from np2tf.frontend.holders import Holder
 from np2tf.frontend.source import definition_of
-from np2tf.ir.builder import Builder
 from np2tf.ir.core import KEY, Size
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Input, Program
@@ -27,7 +26,7 @@ from np2tf.staging.array import Array, fresh
 from np2tf.staging.limits import refuse_huge_constants, too_large
 from np2tf.staging.native import adopt, same_tuple
 from np2tf.staging.objects import Dict, Instance
-from np2tf.staging.stage import Raised, Stage, internal
+from np2tf.staging.stage import Raised, internal
 
 Captures = list[tuple[Callable[[], Any], Any]]
 _RECURSION_LIMIT = 30_000
@@ -103,7 +102,7 @@ def _signature(function: Any, count: int) -> inspect.Signature:
 class _Entry:
     def __init__(self, function: Any, options: Options, careful: bool) -> None:
         self.function = calls.unwrapped(function)
-        self.stage = Stage(Builder(), options, calls.interpret, careful)
+        self.stage = calls.new_stage(options, careful)
         self.symbols: dict[str, Size] = {}
         self.inputs: dict[int, Array] = {}
 
