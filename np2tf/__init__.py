@@ -13,11 +13,23 @@ if TYPE_CHECKING:
     from np2tf.api.pipeline import pipeline
     from np2tf.api.rule import rule
     from np2tf.checking.api import check
+    from np2tf.checking.preview import preview
     from np2tf.tuning.allocator import keep_memory
     from np2tf.tuning.benchmarking import bench
     from np2tf.tuning.explaining import explain
 
-__all__ = ["ConversionError", "auto", "bench", "check", "explain", "keep_memory", "layer", "pipeline", "rule"]
+__all__ = [
+    "ConversionError",
+    "auto",
+    "bench",
+    "check",
+    "explain",
+    "keep_memory",
+    "layer",
+    "pipeline",
+    "preview",
+    "rule",
+]
 
 # Loaded on first use, so that importing np2tf costs nothing.
 _HOMES = {
@@ -28,6 +40,7 @@ _HOMES = {
     "keep_memory": "np2tf.tuning.allocator",
     "layer": "np2tf.api.layer",
     "pipeline": "np2tf.api.pipeline",
+    "preview": "np2tf.checking.preview",
     "rule": "np2tf.api.rule",
 }
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import keyword
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,46 +14,38 @@ from np2tf.errors import ConversionError, Note
 from np2tf.frontend.entry import Captures, evaluate, plain_function, with_deep_stack
 from np2tf.ir.core import FLOAT, SINGLE, DType, Region
 from np2tf.ir.program import Input, Output, Program
-from np2tf.ir.verify import verify
-from np2tf.passes.batching import batched
-from np2tf.passes.fusion import fused
-from np2tf.passes.narrowing import narrowed
-from np2tf.passes.planning import plan, rows_at_once
-from np2tf.passes.simplify import simplified
-from np2tf.passes.switches import sunk_into_arms, tidied_switches
-from np2tf.passes.tabulating import tabulated
+from np2tf.passes import order
+from np2tf.passes.planning import is_large, is_uneven, plan, rows_at_once
 from np2tf.passes.widths import NARROWER, safe_widths
 from np2tf.runtime.pipelines import _part_size
 from np2tf.signature import Kind, Options, Spec
 
-VERIFY = bool(os.environ.get("NP2TF_VERIFY"))  # the tests set it
 _OTHER_PRECISION: dict[DType, DType] = {SINGLE: FLOAT, FLOAT: SINGLE}
 
 
-def _then(program: Program, *passes: Callable[[Program], Program]) -> Program:
-    for transform in passes:
-        if VERIFY:
-            verify(program.body)
-        program = transform(program)
-    if VERIFY:
-        verify(program.body)
-    return program
+def _after(program: Program, passes: Sequence[order.Pass]) -> Program:
+    return with_deep_stack(lambda: order.run_passes(program, passes))  # type: ignore[no-any-return]
 
 
 @dataclass(frozen=True)
 class Compiled:
-    sample: Program
+    graph: Program  # with library operations whole
     options: Options
     captures: Captures
     function: Any
 
+    @cached_property
+    def sample(self) -> Program:
+        """The function for one sample, which follows the source line for line."""
+        return _after(self.graph, order.FOR_READING)
+
     @property
     def name(self) -> str:
-        return self.sample.name
+        return self.graph.name
 
     @property
     def notes(self) -> list[Note]:
-        return self.sample.notes
+        return self.graph.notes
 
     @cached_property
     def batch(self) -> Program:
@@ -64,23 +55,38 @@ class Compiled:
         return self._batched(self.sample, batch_size, padded)
 
     def _batched(self, sample: Program, batch_size: int | None, padded: bool) -> Program:
-        jit = self.options.jit
-        passes = [
-            tabulated,
-            sunk_into_arms,
-            lambda program: batched(program, batch_size, padded, jit),
-            simplified,
-            *([fused] if jit else []),
-        ]
-        program: Program = with_deep_stack(lambda: _then(sample, *passes))
+        program = _after(sample, order.for_batch(batch_size, padded, self.options.jit))
         return replace(program, name=f"{sample.name}_batch")
 
+    @cached_property
+    def _folded(self) -> Program:
+        return _after(self.graph, order.FOLDING)
+
+    def _sample_stage(self, program: Program) -> Program:
+        return _after(program, order.for_sample_stage(self.options.jit))
+
+    @cached_property
+    def unbatched(self) -> Program:
+        """The fastest function for one sample: `sample` itself, unless the passes find something to gain."""
+        if not is_large(self.graph):
+            return self.sample
+        program = self._sample_stage(self._folded)
+        is_better = _is_fused(program) or _count(program) < _count(self.sample)
+        return replace(program, name=f"{self.name}_fused") if is_better else self.sample
+
+    @cached_property
+    def _plan(self) -> tuple[Program | None, Program | None]:
+        if not is_uneven(self.graph):
+            return (self.unbatched, None) if self.options.jit and is_large(self.graph) else (None, self.sample)
+        halves = with_deep_stack(lambda: plan(self._folded))
+        return (self._sample_stage(halves[0]), halves[1]) if halves else (self.unbatched, None)
+
     def stages(self, batch_size: int | None = None, padded: bool = False) -> tuple[Program | None, Program | None]:
-        """What a pipeline runs on each sample, and then on each batch. With no batch stage, the first is `sample`.
+        """What a pipeline runs on each sample, and then on each batch.
 
         With both, the first returns a flat tuple, which the second takes stacked, as positional arguments.
         """
-        first, rest = with_deep_stack(lambda: plan(self.sample))
+        first, rest = self._plan
         if rest is self.sample and not batch_size and not padded:
             return None, self.batch
         return first, rest and self._batched(rest, batch_size, padded)
@@ -117,6 +123,14 @@ class Compiled:
         return False
 
 
+def _is_fused(program: Program) -> bool:
+    return any(node.attrs.get("jit") for node in program.body.walk())
+
+
+def _count(program: Program) -> int:
+    return sum(1 for _ in program.body.walk())
+
+
 def default_name(function: Any) -> str:
     plain = plain_function(function)
     name = plain.__name__ if plain and plain.__name__ != "__call__" else type(function).__name__.lower()
@@ -135,9 +149,7 @@ def compile_function(
 
     def work() -> Compiled:
         program, captures = evaluate(function, args, kwargs, chosen, name or default_name(function))
-        return Compiled(
-            _then(program, tidied_switches, narrowed if chosen.float32 else simplified), chosen, captures, function
-        )
+        return Compiled(order.run_passes(program, order.after_evaluation(chosen.float32)), chosen, captures, function)
 
     return with_deep_stack(work)  # type: ignore[no-any-return]
 
@@ -198,24 +210,23 @@ def render_module(compiled: Sequence[Compiled], origin: str = "", formatted: boo
         programs += [sample, batch]
         if general:
             first, second = each.stages()
-            if first and second:
-                first = replace(first, arguments=sample.arguments)
-                programs += [first, second]
-            name = free_name(f"{each.name}_pipeline", names)
             per_batch = second if first else second and batch
+            first = None if first is each.sample else first and replace(first, arguments=sample.arguments)
+            programs += filter(None, [first, first and second])
+            name = free_name(f"{each.name}_pipeline", names)
             rows = rows_at_once(per_batch) if per_batch else None
-            pipelines.append(emit.Pipeline(name, sample, first if second else None, per_batch, rows))
+            whole, per_sample = (sample, first) if per_batch else (first or sample, None)
+            pipelines.append(emit.Pipeline(name, whole, per_sample, per_batch, rows))
     return with_deep_stack(lambda: emit.render(programs, origin, formatted, pipelines))  # type: ignore[no-any-return]
 
 
 def render_pipeline(compiled: Compiled, batch_size: int | None, padded: bool) -> str:
     """A module with `name_pipeline` for just these settings and input types, and only the stages that it needs."""
-    is_even = all(value.is_static for value in compiled.sample.body.params)
-    first, second = compiled.stages(batch_size, padded) if batch_size else (None, None)
+    name = f"{compiled.name}_pipeline"
+    first, second = compiled.stages(batch_size, padded) if batch_size else (compiled.unbatched, None)
     rows = rows_at_once(second) if second else None
     if batch_size and (part := _part_size(batch_size, rows)) < batch_size:
         first, second = compiled.stages(part, padded)
-    name, is_staged = f"{compiled.name}_pipeline", second and (first or is_even)
-    pipeline = emit.Pipeline(name, None, first, second, rows) if is_staged else emit.Pipeline(name, compiled.sample)
+    pipeline = emit.Pipeline(name, None, first, second, rows) if second else emit.Pipeline(name, first)
     programs = list(pipeline.stages.values())
     return with_deep_stack(lambda: emit.render(programs, "", False, [pipeline]))  # type: ignore[no-any-return]

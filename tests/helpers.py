@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from np2tf import emit, trees
 from np2tf.compiler import compile_function, render_module
-from np2tf.passes import fusion, stores, xla_forms
+from np2tf.ir import cost
 from np2tf.signature import Options, Spec
 from np2tf.staging import views
 
@@ -19,10 +19,7 @@ TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "complex64": 1e-4}
 @contextlib.contextmanager
 def at_any_size():
     """The forms that only pay on large arrays, on small ones too."""
-    thresholds = [(fusion, "WORTHWHILE"), (views, "_SCATTER_COST"), (xla_forms, "_LARGE"), (stores, "_FEWEST_READS")]
-    with contextlib.ExitStack() as patches:
-        for module, name in thresholds:
-            patches.enter_context(mock.patch.object(module, name, 0))
+    with cost.at_any_size(), mock.patch.object(views, "_SCATTER_COST", 0):
         yield
 
 

@@ -13,8 +13,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import INT, Node, Size, Value
-
-LARGEST_STATIC_EXTENT = 16_384  # past this, padding to the bound wastes more than a static shape gains
+from np2tf.ir.cost import LARGEST_STATIC_EXTENT
 
 
 class Batcher(Cloner):

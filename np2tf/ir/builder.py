@@ -47,6 +47,7 @@ class Scope:
     depth: int
     region: Region = field(default_factory=Region)
     is_open: bool = False
+    keeps_scalars: bool = False  # fused code, where they cost nothing
     known: dict[Value, Value] = field(default_factory=dict)  # run-time values that are constants here
     facts: dict[tuple[Value, bool], tuple[Linear, ...]] = field(default_factory=dict)
 
@@ -233,7 +234,8 @@ class Builder:
         """Scalar arithmetic goes as far out as its operands allow, so sizes are shared between regions."""
         if primitive.effect or primitive.can_fail or any(v.shape for v in operands) or any(shape for _, shape in types):
             return self.scope
-        return self.scopes[max((v.scope.depth for v in operands if v.scope is not None), default=0)]
+        depths = [v.scope.depth for v in operands if v.scope is not None]
+        return self.scopes[max(depths + [scope.depth for scope in self.scopes if scope.keeps_scalars], default=0)]
 
     def _bound(self, node: Node, scope: Scope) -> None:
         scopes, self.scopes = self.scopes, self.scopes[: scope.depth + 1]  # inner facts do not hold out there

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from np2tf.ir.builder import Builder, Scope, current
@@ -66,7 +66,7 @@ class Cloner:
         return [self.get(result) for result in region.results]
 
 
-def rewritten(program: Program, kind: type[Cloner] = Cloner) -> Program:
+def rewritten(program: Program, kind: Callable[[], Cloner] = Cloner) -> Program:
     """The program as a cloner of this kind rebuilds it."""
     builder = Builder()
     builder.folds_sparingly = True

@@ -98,6 +98,7 @@ class Value:
     __and__, __rand__ = _operator("bitwise_and"), _operator("bitwise_and", True)
     __or__, __ror__ = _operator("bitwise_or"), _operator("bitwise_or", True)
     __xor__, __invert__, __neg__ = _operator("bitwise_xor"), _operator("invert"), _operator("negative")
+    __lshift__, __rshift__ = _operator("left_shift"), _operator("right_shift")
     __lt__, __le__ = _operator("less"), _operator("less_equal")
     __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
 

@@ -1,19 +1,95 @@
-"""Rough amounts of work, in additions, for choosing between forms that give the same result."""
+"""The cost model: rough amounts of work, and every threshold by which a pass chooses between equivalent forms.
+
+Work is counted in additions of one element, which take about 0.4 ns. No figure here changes a result.
+"""
 
 from __future__ import annotations
 
 import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from np2tf.ir.core import Node, Region, Size, Value
 
-NOMINAL_SIZE = 256  # stands in for a size that has no smaller bound
-_DISPATCH = 8  # an op's fixed cost, shared among the rows of a batch
+# Sizes that are not known.
+NOMINAL_SIZE = 256  # stands in for a size that has no bound
+BOUNDED = 1 << 24  # a size that may reach this has no useful bound
+NOMINAL_SIDE = 704  # of an image, when it matters that it may be large
+
+# Fixed costs.
+DISPATCH = 4_000  # of one op outside XLA
+NOMINAL_BATCH = 500  # samples that share a dispatch, when their work is compared
+LOOP_TRIP = 100
+NEGLIGIBLE_DISPATCH = 10 * DISPATCH  # work for each op that hides its fixed cost
+FUSED_DISPATCH = 0.05  # as a share of one outside XLA, where several ops make one kernel
+WORTH_FUSING = 0 if os.environ.get("NP2TF_ALWAYS_FUSE") else 100 * DISPATCH  # a call into XLA, and compiling it
+
+# Stages.
+LARGE_SAMPLE = 40_000  # elements. From here, a sample's work hides the cost of a call, and is best done in the cache
+WORTH_A_SAMPLE_CALL = 4  # work for each element of a large sample's results, which batching then copies
+WORTH_A_STAGE = 200  # work for one sample
+CACHED_BYTES = 1 << 21  # of the largest intermediate in a part of a batch
+PAYS_FOR_COPY, PAYS_FOR_COPY_POOLED = 1 / 3, 6  # intermediates, as a multiple of the results
+FEWEST_ROWS = 4  # in a part
+
+# Branches in a batch.
+MOVING, MOVING_FUSED = 6, 14  # for each element taken out of the batch and put back; fused arithmetic is cheaper still
+CHUNKS_IN_A_BATCH = 8
+BUSY_CHUNK = 100 * DISPATCH
+SMALLEST_CHUNK, USUAL_CHUNK = 2, 16  # rows, or iterations of a loop
+WORTH_SINKING = 1024  # elements of a value that is computed in the arms that use it
+
+# Padding to a static shape.
+LARGEST_STATIC_EXTENT = 16_384  # past this, padding to the bound wastes more than a static shape gains
+LONGEST_PADDED_LIST = 1024  # items that a loop carries
+
+# Loops.
+MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
+ALWAYS_FITS = 1 << 16  # elements
+SMALL_ITERATION = 64  # elements: worth computing apart from the state that a loop carries
+
+# Forms for XLA.
+MOST_CHANNELS = 4  # a last axis up to this long does not vectorise, and is unrolled
+LARGE_ARRAY = 4096  # elements. Smaller work keeps its plain form
+VECTOR_LANES = 64  # elements side by side in a folded reduction
+LONGEST_UNROLLED_REDUCTION = 24
+MOST_UNROLLED_TAPS = 4  # of a resampling whose count of taps is a run-time value
+MOST_UNROLLED_FIXED_TAPS = 12
+WORTH_A_STORE = 6  # work saved for each element
+FEWEST_STORED_READS = 1 << 14  # each store is one more kernel to compile
+SCALAR_PENALTY = 0.5  # of the work, lost where it is not vectorised
+
+# Tables of 256 entries.
+WORTH_A_TABLE = 8  # work in one step: a power, a logarithm and the like
+CHEAPER_THAN_A_TABLE = 12  # work in all the steps that made it
+
+
+@contextmanager
+def at_any_size(per_sample: bool = False) -> Iterator[None]:
+    """For tests: small arrays get the forms that only pay on large ones. `per_sample` has pipelines do so too."""
+    names = [
+        "WORTH_FUSING",
+        "LARGE_ARRAY",
+        "FEWEST_STORED_READS",
+        *["LARGE_SAMPLE", "WORTH_A_SAMPLE_CALL"] * per_sample,
+    ]
+    usual = {name: globals()[name] for name in names}
+    globals().update(dict.fromkeys(names, 0))
+    try:
+        yield
+    finally:
+        globals().update(usual)
 
 
 def likely(size: Size) -> float:
     if not isinstance(size, Value):
         return size
-    return size.interval[1] if size.interval[1] < 1 << 24 else NOMINAL_SIZE
+    return size.interval[1] if size.interval[1] < BOUNDED else NOMINAL_SIZE
+
+
+def is_bounded(size: Size) -> bool:
+    return not isinstance(size, Value) or size.interval[1] < BOUNDED
 
 
 def elements(value: Value) -> float:
@@ -22,16 +98,11 @@ def elements(value: Value) -> float:
 
 def unit_cost(node: Node) -> float:
     """For one element."""
-    return float(node.attrs.get("sampler", node.primitive).cost)
+    return node.primitive.unit_cost(node)
 
 
 def node_cost(node: Node) -> float:
-    if node.primitive.name == "loop":
-        return likely(node.operands[0]) * (region_cost(node.regions[0]) + 100)
-    if node.regions:
-        return sum(map(region_cost, node.regions))
-    read = node.operands[:1] if node.primitive.name in ("reduce", "argmin", "einsum") else ()
-    return _DISPATCH + unit_cost(node) * max(map(elements, (*node.outputs, *read)), default=1)
+    return node.primitive.work(node) + (0 if node.regions else DISPATCH / NOMINAL_BATCH)
 
 
 def region_cost(region: Region) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import INT, Node, Region, Value
 from np2tf.ir.cost import elements, region_cost
@@ -13,32 +13,25 @@ from np2tf.ir.cost import elements, region_cost
 if TYPE_CHECKING:
     from np2tf.ir.batcher import Batcher
 
-_CHEAP = 4000  # additions per sample: below this, op dispatch costs more than the wasted work
-_MOVING = 6  # per element taken out of the batch and put back
-_MOVING_FUSED = 14  # under XLA, arithmetic is cheaper still beside memory traffic
-_CHUNKS = 8  # per batch
-_BUSY_CHUNK = 400_000  # additions
-_SMALLEST_CHUNK, _USUAL_CHUNK = 2, 16
-
 
 def batched_switch(batcher: Batcher, node: Node, selector: Value) -> list[Value]:
     taken = [ops.is_case(selector, case) for case in range(len(node.regions))]
     costs, moved = list(map(region_cost, node.regions)), sum(map(elements, node.outputs))
     if batcher.may_partition and batcher.wants_static and _has_static_results(batcher, node):
-        heavy = [cost > max(_CHEAP, _MOVING_FUSED * moved) for cost in costs]
-        chunk = _chunk_size(batcher.count, max(costs)) if isinstance(batcher.count, int) else _USUAL_CHUNK
+        heavy = [work > max(cost.DISPATCH, cost.MOVING_FUSED * moved) for work in costs]
+        chunk = _chunk_size(batcher.count, max(costs)) if isinstance(batcher.count, int) else cost.USUAL_CHUNK
         if any(heavy) and not ops.at_most(batcher.count, chunk):
             return _in_chunks(batcher, node, taken, heavy, chunk)
-    elif batcher.may_partition and sum(costs) > max(_CHEAP, _MOVING * moved):
+    elif batcher.may_partition and sum(costs) > max(cost.DISPATCH, cost.MOVING * moved):
         return _partitioned(batcher, node, taken)
     batcher.builder.remark("selected: every row computes all the branches")
     return _selected(batcher, taken, node.regions)
 
 
-def _chunk_size(count: int, cost: float) -> int:
+def _chunk_size(count: int, work: float) -> int:
     """Each arm wastes half a chunk, so chunks are halved where each still has enough work to hide its overhead."""
-    chunk = count // _CHUNKS
-    return max(chunk // 2 if chunk // 2 * cost >= _BUSY_CHUNK else chunk, _SMALLEST_CHUNK)
+    chunk = count // cost.CHUNKS_IN_A_BATCH
+    return max(chunk // 2 if chunk // 2 * work >= cost.BUSY_CHUNK else chunk, cost.SMALLEST_CHUNK)
 
 
 def run_arm(batcher: Batcher, region: Region) -> list[Value]:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from np2tf.ir.core import Constant, DType, Interval, Node, Size, Value
+from np2tf.ir.cost import elements, region_cost
 from np2tf.ir.numerics import APPROXIMATE, Edge, Numerics
 
 if TYPE_CHECKING:
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from np2tf.ir.cloner import Cloner
 
 Type: TypeAlias = "tuple[DType, Sequence[Size | None]]"  # None: only the result itself knows this size
+
+AxisSources: TypeAlias = dict[int, int]  # the position of an operand, and its axis
 
 
 class Emitter(Protocol):
@@ -47,6 +50,15 @@ class Primitive:
     fusable = True  # behaves the same under XLA, given static shapes
     cost = 1.0  # per element, relative to an addition
     numerics = APPROXIMATE  # how it rounds floats, and how the optimisers may rewrite it
+    dispatches = 1  # about how many TensorFlow ops it is
+    is_inlined = False  # XLA computes an element wherever it is read, in place of keeping the output in memory
+    is_reduction = False  # its work follows the size of its first operand
+    takes_any_float = False  # it is the same operation in float32 as in float64
+
+    @property
+    def takes_batches(self) -> bool:
+        """Otherwise a batch is a loop over its rows."""
+        return True
 
     def infer(self, *operands: Any, **attrs: Any) -> list[Type]:
         raise NotImplementedError
@@ -80,6 +92,39 @@ class Primitive:
     def edges(self, node: Node) -> Sequence[Edge]:
         """Where its domain ends."""
         return ()
+
+    def unit_cost(self, node: Node) -> float:
+        return self.cost
+
+    def work(self, node: Node) -> float:
+        """In additions."""
+        if node.regions:
+            return sum(map(region_cost, node.regions))
+        read = node.operands[:1] if self.is_reduction else ()
+        return self.unit_cost(node) * max(map(elements, (*node.outputs, *read)), default=1)
+
+    def is_fusable(self, node: Node) -> bool:
+        return self.fusable
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        """Which window of the operands a window of the output needs, along one axis.
+
+        Position `i` of the output's axis is computed from position `i` of these axes of these operands, and from the
+        whole of all else. None if that is not so.
+        """
+        return None
+
+    def operands_for(self, operands: Sequence[Value], shape: Sequence[Value]) -> Sequence[Value]:
+        """The operands that give a window of the output, of this shape, from the windows in `operands`."""
+        return operands
+
+    def crops(self, node: Node, axis: int) -> bool:
+        """Whether `cropped` can give a slice along this axis for less work than the whole."""
+        return False
+
+    def cropped(self, node: Node, operands: Sequence[Value], cuts: Mapping[int, tuple[Value, Value]]) -> Value:
+        """A slice of the node's one output. `cuts` has a start and a size for some of the axes that it `crops`."""
+        raise NotImplementedError
 
     def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:
         return cloner.builder.bind(self, [cloner.get(operand) for operand in node.operands], node.attrs)

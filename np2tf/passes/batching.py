@@ -17,7 +17,7 @@ RAGGED_MESSAGE = (
 )
 
 
-def batched(program: Program, batch_size: int | None = None, padded: bool = False, jit: bool = False) -> Program:
+def add_batch_axis(program: Program, batch_size: int | None = None, padded: bool = False, jit: bool = False) -> Program:
     """Every parameter gains a leading axis. Results that differ in shape fail, or are padded with zeros."""
     builder, is_static = Builder(), all(param.is_static for param in program.body.params)
     builder.folds_sparingly = True

@@ -1,59 +1,103 @@
-"""Gives XLA the parts of a batch function where it is safe and pays.
+"""Gives XLA the parts of a function where it is safe and pays.
 
 XLA clamps indices, drops asserts and compiles again for each shape. So it gets only primitives that are marked
-fusable, on shapes that are static but for the batch size. Checks stay outside, on flags that it computes.
+fusable, on shapes that are static but for the batch size and for capacities. Checks stay outside, on flags that it
+computes.
 """
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 
-from np2tf.ir import ops
-from np2tf.ir.builder import Scope, bind
+from np2tf.ir import cost, ops
+from np2tf.ir.builder import Scope
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Origin, Region, Size, Value
 from np2tf.ir.cost import elements, node_cost
 from np2tf.ir.liveness import prerequisites, prune
+from np2tf.ir.operations.capacity import RUNG
 from np2tf.ir.program import Program
-from np2tf.passes.stores import STORE, worth_storing
-from np2tf.passes.xla_forms import faster_form
-
-# In additions per batch. Below this a call into XLA, and compiling it, cost more than they save.
-WORTHWHILE = 0 if os.environ.get("NP2TF_ALWAYS_FUSE") else 400_000
-_DISPATCH = 4_000  # one op outside XLA
 
 
-def fused(program: Program) -> Program:
-    program = rewritten(rewritten(program, _CheckLifter), _Fuser)
+def lift_checks(program: Program) -> Program:
+    return rewritten(program, _CheckLifter) if any(map(_is_check, program.body.walk())) else program
+
+
+def fuse(program: Program) -> Program:
+    program = rewritten(program, lambda: _Fuser(program.batched))
     prune(program.body)
     return program
 
 
+class FusedCloner(Cloner):
+    """For a pass that changes only what `fuse` gave to XLA."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._is_fused = False
+
+    def enter(self, region: Region) -> None:
+        """Called at the start of each fused function."""
+
+    def convert_fused(self, node: Node) -> Sequence[Value]:
+        raise NotImplementedError
+
+    def convert(self, node: Node) -> Sequence[Value]:
+        if self._is_fused:
+            return self.convert_fused(node)
+        if not node.attrs.get("jit"):
+            return super().convert(node)
+        self._is_fused = True
+        self.enter(node.regions[0])
+        outputs = super().convert(node)
+        self._is_fused = False
+        return outputs
+
+
 def _is_check(node: Node) -> bool:
-    return node.primitive is ops.CHECK
+    """One that shows no run-time values, and so needs only a flag."""
+    return node.primitive is ops.CHECK and not node.attrs["pieces"]
 
 
 class _CheckLifter(Cloner):
-    """Reduces each check to a flag for each row, and moves those of a loop that always ends to after it."""
+    """Reduces each check to a flag, or to one for each row, and moves those of a branch or a loop to after it."""
 
     def __init__(self) -> None:
         super().__init__()
         self._held: dict[Node, Value] | None = None
 
+    def _check(self, check: Node, ok: Value) -> None:
+        if self._held is not None and check in self._held:
+            self._held[check] &= ops.reduce("all", ok)
+        else:
+            by_row = check.attrs["by_row"] and ok.ndim > 0
+            with self.builder.at(check.origin):
+                ops.check(ops.reduce("all", ok, range(by_row, ok.ndim)), check.attrs["message"], by_row=by_row)
+
     def convert(self, node: Node) -> Sequence[Value]:
-        if _is_check(node) and not node.attrs["pieces"]:
-            ok = self.get(node.operands[0])
-            if self._held is not None and node in self._held:
-                self._held[node] &= ops.reduce("all", ok)
-            else:
-                ops.check(ops.reduce("all", ok, range(node.attrs["by_row"], ok.ndim)), **node.attrs)
+        if _is_check(node):
+            self._check(node, self.get(node.operands[0]))
             return []
-        body = node.regions[0] if node.primitive is ops.LOOP else None
-        checks = [inner for inner in body.walk() if _is_check(inner) and not inner.attrs["pieces"]] if body else []
-        if body is None or not checks or any(inner.primitive is ops.SWITCH for inner in body.walk()):
-            return super().convert(node)
-        return self._loop(node, body, checks)
+        inner = [part for region in node.regions for part in region.walk()]
+        checks = list(filter(_is_check, inner))
+        can_wait = all(_is_check(part) or _never_fails(part) for part in inner)
+        if checks and node.primitive is ops.SWITCH and can_wait:
+            return self._switch(node, checks)
+        if checks and node.primitive is ops.LOOP and (can_wait or not any(p.primitive is ops.SWITCH for p in inner)):
+            return self._loop(node, node.regions[0], checks)
+        return super().convert(node)
+
+    def _switch(self, node: Node, checks: list[Node]) -> list[Value]:
+        def arm(case: int) -> list[Value]:
+            self._held = dict.fromkeys(checks, ops.as_value(True))
+            return [*self.inline(node.regions[case]), *self._held.values()]
+
+        outer = self._held
+        outputs = ops.branch(self.get(node.operands[0]), arm, len(node.regions))
+        self._held = outer
+        for check, ok in zip(checks, outputs[len(node.outputs) :]):
+            self._check(check, ok)
+        return outputs[: len(node.outputs)]
 
     def _loop(self, node: Node, body: Region, checks: list[Node]) -> list[Value]:
         outer = self._held
@@ -68,28 +112,35 @@ class _CheckLifter(Cloner):
             loop.finish_body(going, [*results[:carried], *flags], results[carried:])
         outputs, self._held = loop.close(), outer
         for check, ok in zip(checks, outputs[1 + carried :]):
-            if outer is not None:
-                outer[check] &= ok
-            else:
-                with self.builder.at(check.origin):
-                    ops.check(ok, check.attrs["message"])
+            self._check(check, ok)
         return [*outputs[: 1 + carried], *outputs[1 + carried + len(checks) :]]
 
 
+def _never_fails(node: Node) -> bool:
+    """Whether it will be fused, and so can run on values that a check has yet to reject."""
+    values = (*node.operands, *node.outputs)
+    is_endless = node.primitive is ops.LOOP and not cost.is_bounded(node.operands[0])
+    return node.primitive.is_fusable(node) and not is_endless and all(v.is_static and _suits_xla(v) for v in values)
+
+
+def _suits_xla(value: Value) -> bool:
+    return value.dtype.kind in "biuf" and value.dtype.name != "float16" and 0 not in value.shape
+
+
 class _Fuser(Cloner):
-    def __init__(self) -> None:
+    def __init__(self, is_batch: bool) -> None:
         super().__init__()
+        self._is_batch = is_batch
         self._rows: Size | None = None
         self._inside = False
-        self._stored: set[Value] = set()
 
     def param(self, scope: Scope, old: Value) -> Value:
-        self._rows = old.shape[0] if self._rows is None else self._rows
+        self._rows = old.shape[0] if self._is_batch and self._rows is None else self._rows
         return super().param(scope, old)
 
     def _is_static(self, size: Size) -> bool:
-        """Whether it follows from the batch size alone."""
-        if not isinstance(size, Value) or size.const is not None or size is self._rows:
+        """Whether it follows from the batch size and from capacities alone."""
+        if not isinstance(size, Value) or size.const is not None or size is self._rows or size.made_by(RUNG):
             return True
         node = size.node
         return node is not None and _is_size_arithmetic(node) and all(map(self._is_static, node.operands))
@@ -98,19 +149,8 @@ class _Fuser(Cloner):
         values = (*node.operands, *node.outputs, *(param for region in node.regions for param in region.params))
         if not all(self._is_static(size) for value in values for size in value.shape):
             return False
-        if any(value.dtype.kind not in "biuf" or value.dtype.name == "float16" or 0 in value.shape for value in values):
-            return False
-        if node.primitive is ops.LOOP and len(node.outputs) > len(node.regions[0].params):
-            return False if node.operands[0].const is None or ops.can_stop_early(node) else self._can_fuse_inside(node)
-        return self._can_fuse_inside(node) and bool(node.attrs.get("sampler", node.primitive).fusable)
-
-    def _can_fuse_inside(self, node: Node) -> bool:
-        return all(self._can_fuse(inner) for region in node.regions for inner in region.nodes)
-
-    def convert(self, node: Node) -> Sequence[Value]:
-        faster = faster_form(node, list(map(self.get, node.operands))) if self._inside else None
-        outputs = super().convert(node) if faster is None else [faster]
-        return [bind(STORE, new) if old in self._stored else new for old, new in zip(node.outputs, outputs)]
+        inner = (part for region in node.regions for part in region.nodes)
+        return all(map(_suits_xla, values)) and node.primitive.is_fusable(node) and all(map(self._can_fuse, inner))
 
     def run(self, nodes: Iterable[Node]) -> None:
         if self._inside:
@@ -148,15 +188,15 @@ class _Fuser(Cloner):
         if (
             len(working) == 1
             and working[0].primitive is ops.TAKE
-            and elements(working[0].output) > 8 * elements(working[0].operands[1])
+            and elements(working[0].output) > 2 * cost.MOST_CHANNELS * elements(working[0].operands[1])
         ):
             return False  # TensorFlow copies whole rows faster
-        dispatch = sum(_DISPATCH * (15 if n.primitive is ops.DRAW else 100 if n.regions else 1) for n in working)
-        return sum(map(node_cost, working)) + dispatch >= WORTHWHILE
+        dispatch = sum(cost.DISPATCH * node.primitive.dispatches for node in working)
+        return sum(map(node_cost, working)) + dispatch >= cost.WORTH_FUSING
 
     def _fuse(self, group: list[Node]) -> None:
         outputs = [output for node in group for output in node.outputs]
-        self._inside, self._stored = True, worth_storing(group)
+        self._inside = True
         with self.builder.at(Origin()):
             results = ops.call(lambda: self.inline(Region([], group, outputs)), "fused", jit=True)
         self._inside = False

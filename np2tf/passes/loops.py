@@ -7,22 +7,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.batcher import Batcher
 from np2tf.ir.builder import as_size, current, is_visible
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import INT, Interval, Node, Size, Value
-from np2tf.ir.cost import elements, likely
+from np2tf.ir.cost import elements, is_bounded, likely
 from np2tf.ir.linear import Linear, difference, linear
 from np2tf.ir.liveness import owners, prerequisites, prune
 from np2tf.passes.deferred_writes import Chain, WriteLister, chain_of
-
-MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
-_ALWAYS_FITS = 1 << 16  # elements
-_LONGEST_PADDED = 1024  # items of a list that a loop carries
-_BOUNDED = 1 << 24
-_SMALLEST_CHUNK = 2  # iterations
-_SMALL = 64  # elements per iteration: worth computing apart from the state that a loop carries
 
 
 def close_loop(loop: ops.LoopBuilder) -> list[Value]:
@@ -110,10 +103,10 @@ def _number_bounds(loop: ops.LoopBuilder) -> dict[Value, Interval]:
     """Carried integers that each trip leaves in a small range. A window at such a position has a fixed size."""
     body, builder, found = loop.scope.region, current(), dict[Value, Interval]()
     for param, first, last in zip(body.params[1:], loop.firsts, body.results[1:]):
-        if param.dtype == INT and not param.shape and not _is_bounded(param):
+        if param.dtype == INT and not param.shape and not is_bounded(param):
             with builder.inside(loop.scope):
                 low, high = ops.hull([first, last])
-            if max(-low, high) < _BOUNDED:
+            if max(-low, high) < cost.BOUNDED:
                 found[param] = (low, high)
     return found
 
@@ -123,17 +116,17 @@ def _size_bounds(loop: ops.LoopBuilder) -> dict[Value, Interval]:
     body, builder = loop.scope.region, current()
     used = {size for param in body.params for size in param.shape}
     sizes = {p: (first, last) for p, first, last in zip(body.params[1:], loop.firsts, body.results[1:]) if p in used}
-    if all(map(_is_bounded, sizes)):
+    if all(map(is_bounded, sizes)):
         return {}
     start, growth = max(builder.interval(first)[1] for first, _ in sizes.values()), 0.0
     with builder.inside(loop.scope):
         for _, last in sizes.values():
-            if builder.interval(last)[1] <= _LONGEST_PADDED:
+            if builder.interval(last)[1] <= cost.LONGEST_PADDED_LIST:
                 start = max(start, builder.interval(last)[1])
             else:
                 growth = max(growth, min(builder.upper(difference(last, size)) for size in sizes))
     bound = start + growth * builder.interval(loop.count)[1]
-    return dict.fromkeys(sizes, (0, int(bound))) if bound <= _LONGEST_PADDED else {}
+    return dict.fromkeys(sizes, (0, int(bound))) if bound <= cost.LONGEST_PADDED_LIST else {}
 
 
 def _with_deferred_writes(loop: ops.LoopBuilder, carry: int, chain: Chain) -> list[Value]:
@@ -167,7 +160,7 @@ def _trip_count(loop: ops.LoopBuilder) -> Size | None:
 
 
 def _is_small(value: Value) -> bool:
-    return all(map(is_visible, value.shape)) and elements(value) <= _SMALL
+    return all(map(is_visible, value.shape)) and elements(value) <= cost.SMALL_ITERATION
 
 
 class _Splitter:
@@ -186,7 +179,7 @@ class _Splitter:
         builder, results = current(), self.body.results[1:]
         at_once = 0 if self.live else self._most_at_once()
         whole = at_once >= likely(self.count)
-        if not whole and at_once >= _SMALLEST_CHUNK and self._has_even_results():
+        if not whole and at_once >= cost.SMALLEST_CHUNK and self._has_even_results():
             builder.remark(f"vectorised, {at_once} iterations at a time to bound the memory")
             return self._in_chunks(at_once)
         builder.remark("vectorised" if whole else f"still a loop: {self._reason()}")
@@ -208,12 +201,12 @@ class _Splitter:
     def _most_at_once(self) -> int:
         """How many iterations the memory allowance holds."""
         values = [output for node in self.body.walk() for output in node.outputs]
-        unbounded = [size for v in values for size in v.shape if not is_visible(size) and not _is_bounded(size)]
-        if unbounded and not _is_bounded(self.count):
+        unbounded = [size for v in values for size in v.shape if not is_visible(size) and not is_bounded(size)]
+        if unbounded and not is_bounded(self.count):
             return 0
         trips = likely(self.count)
         data = [*map(elements, self.body.captured()), *(elements(result) * trips for result in self.body.results)]
-        return int(max(_ALWAYS_FITS, MEMORY_MULTIPLE * max(data)) // max([1, *map(elements, values)]))
+        return int(max(cost.ALWAYS_FITS, cost.MEMORY_MULTIPLE * max(data)) // max([1, *map(elements, values)]))
 
     def _has_even_results(self) -> bool:
         return not self.carried and all(is_visible(size) for result in self.body.results for size in result.shape)
@@ -243,7 +236,7 @@ class _Splitter:
 
     def _is_light(self, node: Node) -> bool:
         inner = [output for region in node.regions for part in region.walk() for output in part.outputs]
-        return all(map(_is_small, node.outputs)) and all(elements(value) <= _SMALL for value in inner)
+        return all(map(_is_small, node.outputs)) and all(elements(value) <= cost.SMALL_ITERATION for value in inner)
 
     def _scan(self, before: Sequence[Node], rest: Sequence[Node]) -> dict[int, Value]:
         """Build the sequential part, then what follows from it. Gives the live carries' last values."""
@@ -285,7 +278,3 @@ class _Splitter:
             for old in node.outputs:
                 new = self.batcher.get(old)
                 copy.define(old, ops.take(new, copy.loop.index) if new.ndim > old.ndim else new)
-
-
-def _is_bounded(size: Size) -> bool:
-    return not isinstance(size, Value) or size.interval[1] < _BOUNDED

@@ -11,10 +11,7 @@ from np2tf.ir import ops
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import FLOAT, SINGLE, Node, Region, Value
 from np2tf.ir.liveness import prune
-from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.program import Program
-
-_ANY_FLOAT = (ops.REDUCE, ops.CUMULATIVE, ops.EINSUM, ops.STACK, ops.CONCAT, ops.PAD, ops.SCATTER)
 
 
 def _reached(body: Region, sources: Iterable[Value]) -> set[Value]:
@@ -27,7 +24,7 @@ def _reached(body: Region, sources: Iterable[Value]) -> set[Value]:
     return found
 
 
-def narrowed(program: Program) -> Program:
+def narrow_floats(program: Program) -> Program:
     body = program.body
     noise = [node.output for node in body.walk() if node.attrs.get("sampler") is ops.NORMAL and node.output.shape]
     wide = _reached(body, (param for param in body.params if param.dtype == FLOAT and param.shape))
@@ -40,9 +37,7 @@ def narrowed(program: Program) -> Program:
             if node.primitive is ops.SWITCH:
                 selector = self.get(node.operands[0])
                 outputs = ops.branch(selector, lambda k: self._arm(node, k), len(node.regions))
-            elif isinstance(node.primitive, (ops.Elementwise, Moving)) or node.primitive in _ANY_FLOAT:
-                if node.primitive in (ops.CAST, ops.BITCAST) or not all(v.dtype.kind != "c" for v in node.operands):
-                    return super().convert(node)
+            elif node.primitive.takes_any_float and all(v.dtype.kind != "c" for v in node.operands):
                 outputs = list(
                     self.builder.bind(node.primitive, [_single(self.get(v)) for v in node.operands], node.attrs)
                 )

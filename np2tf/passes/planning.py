@@ -1,4 +1,4 @@
-"""Cuts a function for `pipeline`: decoding and work on uneven inputs per sample, and the rest per batch."""
+"""Cuts a function for `pipeline`, by dependency: what must or should run on each sample, and the rest on batches."""
 
 from __future__ import annotations
 
@@ -7,45 +7,79 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from np2tf import trees
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import Builder
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Region, Value
-from np2tf.ir.cost import NOMINAL_SIZE, elements, likely, region_cost
-from np2tf.ir.liveness import prune
+from np2tf.ir.cost import elements, likely, region_cost
+from np2tf.ir.liveness import prerequisites, prune
 from np2tf.ir.program import Input, Output, Program
 from np2tf.passes.sensitivity import sensitive_params
-from np2tf.passes.stores import STORE, is_inlined
 from np2tf.passes.widths import NARROWER
 from np2tf.runtime.pipelines import Parts
 from np2tf.signature import Spec, Untyped
 
-_WORTH_A_STAGE = 200  # additions per sample
-_CACHED = 1 << 21  # bytes, of the largest intermediate
-_PAYS_FOR_COPY, _PAYS_FOR_COPY_POOLED = 1 / 3, 6  # intermediates, as a multiple of the results
-_CALL = 40_000  # additions that make the dispatch of one op negligible
-_FUSED_SHARE, _KERNEL_OPS, _FEWEST_ROWS = 0.05, 20, 4
+
+def _needs_samples(node: Node) -> bool:
+    inner = (part for region in node.regions for part in region.nodes)
+    return not node.primitive.takes_batches or any(map(_needs_samples, inner))
 
 
-def _is_per_sample(node: Node) -> bool:
-    nodes = (node, *(inner for region in node.regions for inner in region.walk()))
-    return any(isinstance(inner.primitive, ops.Kernel) and not inner.primitive.takes_batches for inner in nodes)
-
-
-def plan(program: Program) -> tuple[Program | None, Program | None]:
-    """The part for each sample, and the part that is left to batch. Either may be the whole program, or None."""
+def is_uneven(program: Program) -> bool:
+    """Whether some of the function cannot be given a batch."""
     body = program.body
-    first = max((k + 1 for k, node in enumerate(body.nodes) if _is_per_sample(node)), default=0)
-    if not first and all(param.is_static for param in body.params):
-        return None, program
+    return any(map(_needs_samples, body.nodes)) or not all(param.is_static for param in body.params)
+
+
+def is_large(program: Program) -> bool:
+    """Whether one sample is enough work for a call of its own. It then stays in the cache, and takes real branches."""
+    body = program.body
+    sizes = [elements(value) for node in body.walk() for value in node.outputs if _is_sized(value)]
+    copied = sum(map(elements, body.results))
+    return max(sizes, default=0) >= cost.LARGE_SAMPLE and region_cost(body) >= cost.WORTH_A_SAMPLE_CALL * copied
+
+
+def _is_sized(value: Value) -> bool:
+    """Whether its size is real work, and not the bound of something that is small as a rule."""
+    return value.is_static or any(isinstance(size, Value) and not cost.is_bounded(size) for size in value.shape)
+
+
+def plan(program: Program) -> tuple[Program, Program] | None:
+    """An uneven function's part for each sample, and the part that is left to batch. None if that would not pay."""
+    body = program.body
     if any(isinstance(leaf, Untyped) for leaf in trees.leaves(program.result)):
-        return program, None
-    for cut in range(max(first, 1), len(body.nodes)):
-        rest = Region([body.params[-1]], body.nodes[cut:], body.results)
-        crossing = rest.captured()
-        if crossing and all(value.is_static and not value.size_of for value in crossing):
-            return _halves(program, cut, crossing) if region_cost(rest) >= _WORTH_A_STAGE else (program, None)
-    return program, None
+        return None
+    first = _sample_nodes(body)
+    rest = Region([body.params[-1]], [node for node in body.nodes if node not in first], body.results)
+    crossing = rest.captured()
+    if not crossing or not all(value.is_static for value in crossing) or region_cost(rest) < cost.WORTH_A_STAGE:
+        return None
+    if is_large(replace(program, body=rest)) or max(map(elements, crossing)) >= cost.LARGE_SAMPLE:
+        return None
+    return _halves(program, [node for node in body.nodes if node in first], rest, crossing)
+
+
+def _sample_nodes(body: Region) -> set[Node]:
+    """Those that cannot take a batch, those that use a size that differs by sample, and all that they need."""
+    nodes = {node for node in body.nodes if _needs_samples(node)}
+    count = -1
+    while count != (count := len(nodes)):
+        for node in reversed(body.nodes):
+            if node in nodes or (node.primitive is ops.CHECK and _guards(node, nodes, body)):
+                nodes.add(node)
+                nodes.update(value.node for value in prerequisites(node) if value.node is not None)
+        made = {*body.params, *(output for node in nodes for output in node.outputs)}
+        for node in body.nodes:
+            if any(value in made and not value.is_static for value in prerequisites(node)):
+                nodes.add(node)
+                made.update(node.outputs)
+    return nodes
+
+
+def _guards(check: Node, nodes: set[Node], body: Region) -> bool:
+    """Whether a node that the check comes before could fail without it."""
+    later = body.nodes[body.nodes.index(check) :]
+    return any(node in nodes and (node.primitive.can_fail or node.regions) for node in later)
 
 
 def rows_at_once(batch: Program) -> Parts | None:
@@ -62,10 +96,14 @@ def rows_at_once(batch: Program) -> Parts | None:
     results = set(map(_before_reshapes, body.results))
     held = [_bytes(value) for value in _in_memory(body) if value not in results]
     copied = sum(map(_bytes, body.results))
-    if sum(held) <= _PAYS_FOR_COPY * copied:
+    if sum(held) <= cost.PAYS_FOR_COPY * copied:
         return None
-    part = max(int(_CACHED * rows / max(held)), int(_calls(body) * _CALL * rows / region_cost(body)), _FEWEST_ROWS)
-    return part, part if sum(held) > _PAYS_FOR_COPY_POOLED * copied else None
+    part = max(
+        int(cost.CACHED_BYTES * rows / max(held)),
+        int(_calls(body) * cost.NEGLIGIBLE_DISPATCH * rows / region_cost(body)),
+        cost.FEWEST_ROWS,
+    )
+    return part, part if sum(held) > cost.PAYS_FOR_COPY_POOLED * copied else None
 
 
 def _bytes(value: Value) -> float:
@@ -82,7 +120,7 @@ def _in_memory(region: Region, is_fused: bool = False) -> Iterator[Value]:
     for node in region.nodes:
         for inner in node.regions:
             yield from _in_memory(inner, is_fused or bool(node.attrs.get("jit")))
-        is_kept = node.primitive in (STORE, ops.divide, ops.sqrt) or not is_inlined(node)  # XLA repeats no division
+        is_kept = node.primitive in (ops.divide, ops.sqrt) or not node.primitive.is_inlined  # XLA repeats no division
         if node.primitive is not ops.RESHAPE and (is_kept or not is_fused):
             yield from node.outputs
 
@@ -91,15 +129,15 @@ def _calls(region: Region, share: float = 1) -> float:
     """About how many ops one run dispatches. Under XLA, several make one kernel."""
     total = 0.0
     for node in region.nodes:
-        inner = sum(_calls(each, _FUSED_SHARE if node.attrs.get("jit") else share) for each in node.regions)
-        trips = min(likely(node.operands[0]), NOMINAL_SIZE) if node.primitive is ops.LOOP else 1
-        total += inner * trips + share * (_KERNEL_OPS if isinstance(node.primitive, ops.Kernel) else 1)
+        inner = sum(_calls(each, cost.FUSED_DISPATCH if node.attrs.get("jit") else share) for each in node.regions)
+        trips = min(likely(node.operands[0]), cost.NOMINAL_SIZE) if node.primitive is ops.LOOP else 1
+        total += inner * trips + share * (node.primitive.dispatches if isinstance(node.primitive, ops.Kernel) else 1)
     return total
 
 
-def _halves(program: Program, cut: int, crossing: list[Value]) -> tuple[Program, Program]:
+def _halves(program: Program, first_nodes: list[Node], rest: Region, crossing: list[Value]) -> tuple[Program, Program]:
     body = program.body
-    head = Region(body.params, body.nodes[:cut], crossing)
+    head = Region(body.params, first_nodes, crossing)
     first = rewritten(replace(program, body=head, result=tuple(map(Output, range(len(crossing))))))
     prune(first.body)
     builder = Builder()
@@ -107,7 +145,7 @@ def _halves(program: Program, cut: int, crossing: list[Value]) -> tuple[Program,
         cloner = Cloner()
         for value in (*crossing, body.params[-1]):
             cloner.param(builder.scope, value)
-        builder.scope.region.results = cloner.inline(Region([], body.nodes[cut:], body.results))
+        builder.scope.region.results = cloner.inline(rest)
     given = {body.params[leaf.index]: leaf for leaf in trees.leaves(program.arguments) if isinstance(leaf, Input)}
     arguments = {}
     for index, value in enumerate(crossing):

@@ -5,13 +5,11 @@ Each step computes its own slice of the operand, so the windows that are reduced
 
 from __future__ import annotations
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind, current
 from np2tf.ir.core import Value
 from np2tf.ir.cost import elements
 
-_LONGEST = 24
-_FEWEST_RESULTS = 2048  # in the batch
 _DEEPEST = 10
 _STEPS = {"sum": ops.add, "mean": ops.add, "max": ops.maximum, "min": ops.minimum}
 _STEPS |= {"any": ops.bitwise_or, "all": ops.bitwise_and}
@@ -19,9 +17,9 @@ _STEPS |= {"any": ops.bitwise_or, "all": ops.bitwise_and}
 
 def unrolled_reduction(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:
     size = x.shape[axes[0]] if len(axes) == 1 else None
-    if not isinstance(size, int) or not 1 < size <= _LONGEST or operation not in _STEPS:
+    if not isinstance(size, int) or not 1 < size <= cost.LONGEST_UNROLLED_REDUCTION or operation not in _STEPS:
         return None
-    if elements(x) < _FEWEST_RESULTS * size:
+    if elements(x) < cost.LARGE_ARRAY // 2 * size:
         return None
     shape = ops.replaced(x.shape, axes[0])
     loop = ops.LoopBuilder(size, unrolled=True)

@@ -7,7 +7,7 @@ from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
 
 
-def simplified(program: Program) -> Program:
+def simplify(program: Program) -> Program:
     program = rewritten(program)
     prune(program.body)
     return program

@@ -9,33 +9,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.core import Node, Value
 from np2tf.ir.cost import elements, likely, unit_cost
 from np2tf.ir.ops.shapes import Moving
-from np2tf.ir.primitive import Emitter, Type
-from np2tf.runtime import fences
-
-_WORTH_A_STORE = 6  # additions saved for each element
-_SCALAR_PENALTY = 0.5  # of the work, lost where it is not vectorised
-_CHANNELS = 4  # a last axis up to this long is unrolled
-_FEWEST_READS = 1 << 14  # in the batch; each store is one more kernel to compile
+from np2tf.ir.ops.stores import STORE
 
 
-class _Store(Moving):
-    name = "store"
-
-    def infer(self, x: Value) -> list[Type]:
-        return [(x.dtype, x.shape)]
-
-    def emit(self, emitter: Emitter, node: Node) -> str:
-        return f"{emitter.helper(fences._stored)}({emitter.tensor(node.operands[0])})"
-
-
-STORE = _Store()
-
-
-def worth_storing(nodes: Sequence[Node]) -> set[Value]:
+def worth_storing(nodes: Sequence[Node], is_batch: bool) -> set[Value]:
     users: dict[Value, list[Node]] = defaultdict(list)
     for node in nodes:
         for operand in dict.fromkeys(node.operands):
@@ -44,17 +25,19 @@ def worth_storing(nodes: Sequence[Node]) -> set[Value]:
     fused: dict[Value, set[Node]] = {}  # the nodes that run for each element that is asked for
     for node in nodes:
         for region in node.regions:
-            stored |= worth_storing(region.nodes)
-        if not is_inlined(node) or len(node.outputs) != 1:
+            stored |= worth_storing(region.nodes, is_batch)
+        if not node.primitive.is_inlined or len(node.outputs) != 1:
             continue
         value = node.output
+        if any(user.primitive is STORE for user in users[value]):
+            continue
         work = {node}.union(*(fused.get(operand, ()) for operand in node.operands))
         reads = _reads(value, users[value])
-        is_per_row = elements(value) <= likely(value.shape[0]) if value.shape else True  # the loops hoist those
+        is_per_row = elements(value) <= (likely(value.shape[0]) if is_batch and value.shape else 1)  # loops hoist those
         saved = (reads / max(elements(value), 1) - 1) * sum(map(unit_cost, work))
         if any(_goes_one_by_one(user, value) for user in users[value]):
-            saved = max(saved, sum(map(unit_cost, work)) * _SCALAR_PENALTY)
-        if saved >= _WORTH_A_STORE and reads >= _FEWEST_READS and not is_per_row:
+            saved = max(saved, sum(map(unit_cost, work)) * cost.SCALAR_PENALTY)
+        if saved >= cost.WORTH_A_STORE and reads >= cost.FEWEST_STORED_READS and not is_per_row:
             stored.add(value)
         elif not is_per_row:
             fused[value] = work
@@ -64,13 +47,11 @@ def worth_storing(nodes: Sequence[Node]) -> set[Value]:
 def _goes_one_by_one(user: Node, value: Value) -> bool:
     """Indices and updates are computed in a flat, scalar loop, and so are long rows that are cut into pixels."""
     if user.primitive is ops.RESHAPE and value.shape and user.output.shape:
-        return likely(user.output.shape[-1]) in range(2, _CHANNELS + 1) and likely(value.shape[-1]) > _CHANNELS
+        return (
+            likely(user.output.shape[-1]) in range(2, cost.MOST_CHANNELS + 1)
+            and likely(value.shape[-1]) > cost.MOST_CHANNELS
+        )
     return user.primitive in (ops.TAKE, ops.SCATTER) and value in user.operands[1:]
-
-
-def is_inlined(node: Node) -> bool:
-    kinds = (ops.Elementwise, Moving, ops.Kernel)
-    return isinstance(node.primitive, kinds) or node.primitive in (ops.DRAW, ops.STACK, ops.CONCAT, ops.PAD)
 
 
 def _reads(value: Value, users: Sequence[Node]) -> float:
@@ -79,12 +60,12 @@ def _reads(value: Value, users: Sequence[Node]) -> float:
     for user in users:
         size = elements(user.output) if user.outputs else 0
         if isinstance(user.primitive, ops.Elementwise):
-            repeats = user.output.shape[-1:] != value.shape[-1:] and likely(user.output.shape[-1]) <= _CHANNELS
+            repeats = user.output.shape[-1:] != value.shape[-1:] and likely(user.output.shape[-1]) <= cost.MOST_CHANNELS
             together[user.output.shape] = size / likely(user.output.shape[-1]) if repeats else size  # channels unroll
         elif isinstance(user.primitive, Moving):
             apart += size
         elif isinstance(user.primitive, ops.Kernel):  # one that XLA takes slides a window
-            apart += size * unit_cost(user)
+            apart += size * unit_cost(user) if value is user.operands[0] else size
         else:
             together[value.shape] = elements(value)
     return apart + sum(together.values())

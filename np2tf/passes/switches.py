@@ -7,18 +7,17 @@ from collections.abc import Iterable, Sequence
 from np2tf.ir import ops
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import INT, Node, Region, Value
-from np2tf.ir.cost import elements
+from np2tf.ir.cost import WORTH_SINKING, elements
 from np2tf.ir.liveness import prerequisites, prune
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.program import Program
-from np2tf.passes.simplify import simplified
+from np2tf.passes.simplify import simplify
 
-_LARGE = 1024  # elements
 _MOST_COPIED = 12  # nodes between two switches, which each arm then repeats
 
 
-def tidied_switches(program: Program) -> Program:
-    program = rewritten(program, _Tidier)
+def merge_switches(program: Program) -> Program:
+    program = rewritten(program, _SwitchMerger)
     prune(program.body)
     return program
 
@@ -58,7 +57,7 @@ def _chain(node: Node) -> list[Node]:
     return [node, *_chain(inner)] if inner and ours and theirs and ours[0] is theirs[0] else [node]
 
 
-class _Tidier(Cloner):
+class _SwitchMerger(Cloner):
     def run(self, nodes: Iterable[Node]) -> None:
         pending = list(nodes)
         while pending:
@@ -110,12 +109,12 @@ class _Tidier(Cloner):
         return ops.branch(selector, arm, len(chain) + 1)
 
 
-def sunk_into_arms(program: Program) -> Program:
+def sink_into_arms(program: Program) -> Program:
     """Before batching: large values that only one switch uses are computed in its arms, on their own rows."""
     if not any(node.primitive is ops.SWITCH for node in program.body.nodes):
         return program
-    copy = simplified(program)
-    return simplified(copy) if _sink(copy.body) else copy
+    copy = simplify(program)
+    return simplify(copy) if _sink(copy.body) else copy
 
 
 def _sink(region: Region) -> bool:
@@ -125,7 +124,7 @@ def _sink(region: Region) -> bool:
         outside = {*region.results}
         moved: list[Node] = []
         for node in reversed(region.nodes):
-            is_light = isinstance(node.primitive, (Moving, ops.Elementwise)) and elements(node.output) >= _LARGE
+            is_light = isinstance(node.primitive, (Moving, ops.Elementwise)) and elements(node.output) >= WORTH_SINKING
             if is_light and node.output not in outside:
                 moved.insert(0, node)
             elif node is not switch:

@@ -1,4 +1,4 @@
-"""A costly function of one array of bytes is computed for the 256 values that a byte can have, and looked up."""
+"""Chooses between arithmetic on bytes and a table of their 256 values. A look-up costs about ten additions."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import INT, Node, Value
 from np2tf.ir.cost import elements, unit_cost
@@ -15,10 +15,19 @@ from np2tf.ir.program import Program
 
 _BYTE = np.dtype("uint8")
 _LEVELS = 256
-_COSTLY = 8  # additions, in one step: a power, a logarithm and the like
 
 
-def tabulated(program: Program) -> Program:
+def inline_tables(program: Program) -> Program:
+    """A table that is cheap arithmetic on its positions becomes that arithmetic, which vectorises."""
+    if not any(map(_is_cheap_table, program.body.walk())):
+        return program
+    program = rewritten(program, _TableInliner)
+    prune(program.body)
+    return program
+
+
+def tabulate(program: Program) -> Program:
+    """A costly function of one array of bytes is computed for each value that a byte can have, and looked up."""
     if not any(_is_costly(node) and _bytes_behind(node.output, {}) is not None for node in program.body.walk()):
         return program
     program = rewritten(program, _Tabulator)
@@ -28,7 +37,7 @@ def tabulated(program: Program) -> Program:
 
 def _is_costly(node: Node) -> bool:
     is_elementwise = isinstance(node.primitive, ops.Elementwise)
-    return is_elementwise and unit_cost(node) >= _COSTLY and elements(node.output) >= 4 * _LEVELS
+    return is_elementwise and unit_cost(node) >= cost.WORTH_A_TABLE and elements(node.output) >= 4 * _LEVELS
 
 
 def _bytes_behind(value: Value, found: dict[Value, Value | None]) -> Value | None:
@@ -66,3 +75,45 @@ class _Tabulator(Cloner):
             )
             (tables[value],) = self.builder.bind(value.node.primitive, list(operands), value.node.attrs)
         return tables[value]
+
+
+def _is_positions(value: Value) -> bool:
+    return value.const is not None and value.ndim == 1 and np.array_equal(value.const, np.arange(value.const.size))
+
+
+def _steps(table: Value) -> set[Node] | None:
+    """The nodes that compute a vector from its own positions and from scalars, element by element."""
+    if not table.shape or _is_positions(table):
+        return set()
+    if table.node is None or not isinstance(table.node.primitive, ops.Elementwise):
+        return None
+    found = list(map(_steps, table.node.operands))
+    return None if None in found else {table.node}.union(*filter(None, found))
+
+
+def _is_cheap_table(node: Node) -> bool:
+    if (
+        node.primitive is not ops.TAKE
+        or node.operands[0].shape != (_LEVELS,)
+        or elements(node.output) < cost.LARGE_ARRAY
+    ):
+        return False
+    steps = _steps(node.operands[0])
+    if not steps or any(unit_cost(step) >= cost.WORTH_A_TABLE for step in steps):
+        return False
+    return sum(map(unit_cost, steps)) <= cost.CHEAPER_THAN_A_TABLE
+
+
+class _TableInliner(Cloner):
+    def convert(self, node: Node) -> Sequence[Value]:
+        if not _is_cheap_table(node):
+            return super().convert(node)
+        return [self._at(node.operands[0], self.get(node.operands[1]))]
+
+    def _at(self, table: Value, index: Value) -> Value:
+        if not table.shape:
+            return self.get(table)
+        if table.node is None:
+            return ops.cast(index, table.dtype)
+        operands = [self._at(operand, index) for operand in table.node.operands]
+        return self.builder.bind(table.node.primitive, operands, table.node.attrs)[0]

@@ -7,26 +7,52 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind, current
-from np2tf.ir.core import BOOL, INT, Node, Shape, Size, Value
+from np2tf.ir.cloner import rewritten
+from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, DType, Node, Region, Value
 from np2tf.ir.cost import elements
+from np2tf.ir.liveness import prune
+from np2tf.ir.ops.stores import store
+from np2tf.ir.program import Program
+from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.short_reductions import unrolled_reduction
-from np2tf.passes.stores import STORE
+from np2tf.passes.stores import worth_storing
+from np2tf.passes.views import placed
 
 _INT32 = np.dtype("int32")
-_FEW = 4  # channels
-_LARGE = 4096  # elements in the batch
-_LANES = 64  # elements side by side in a folded reduction
 _NARROWED = {ops.add, ops.subtract, ops.multiply, ops.maximum, ops.minimum, ops.floor_divide, ops.remainder, ops.select}
 _NARROWED |= {ops.absolute, ops.equal, ops.not_equal, ops.less, ops.less_equal, ops.greater, ops.greater_equal}
 
 
-def faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
+def choose_xla_forms(program: Program) -> Program:
+    if not any(node.attrs.get("jit") for node in program.body.walk()):
+        return program
+    program = rewritten(program, lambda: _FormChooser(program.batched))
+    prune(program.body)
+    return program
+
+
+class _FormChooser(FusedCloner):
+    def __init__(self, is_batch: bool) -> None:
+        super().__init__()
+        self._is_batch = is_batch
+        self._stored: set[Value] = set()
+
+    def enter(self, region: Region) -> None:
+        self._stored = worth_storing(region.nodes, self._is_batch)
+
+    def convert_fused(self, node: Node) -> Sequence[Value]:
+        faster = _faster_form(node, list(map(self.get, node.operands)))
+        outputs = node.primitive.rebuild(self, node) if faster is None else [faster]
+        return [store(new) if old in self._stored else new for old, new in zip(node.outputs, outputs)]
+
+
+def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
     """The node's one output, computed from these operands, or None if the plain form is as good."""
     if node.primitive is ops.PAD:
-        return _placed(*operands, shape=node.output.shape)
-    if node.regions or len(node.outputs) != 1 or max(map(elements, (node.output, *node.operands))) < _LARGE:
+        return placed(*operands, shape=node.output.shape)
+    if node.regions or len(node.outputs) != 1 or max(map(elements, (node.output, *node.operands))) < cost.LARGE_ARRAY:
         return None
     if node.primitive is ops.REDUCE:
         unrolled = unrolled_reduction(operands[0], **node.attrs)
@@ -37,27 +63,42 @@ def faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         return _short_product(operands[0], operands[1], node.attrs["terms"])
     if node.primitive is ops.TAKE and all(map(_fits_32_bits, operands[1:])) and elements(operands[0]) < 2**30:
         return ops.take(operands[0], *map(_narrow, operands[1:]), **node.attrs)
+    if node.primitive is ops.remainder and node.output.dtype.kind == "f":
+        return _float_remainder(*operands)
+    if node.primitive is ops.CAST and (whole := _whole_number(operands[0], node.output.dtype)) is not None:
+        return whole
     return _in_32_bits(node, operands)
 
 
-def _placed(x: Value, fill: Value, *widths: Value, shape: Shape) -> Value | None:
-    """Padding by run-time widths to a fixed size. XLA would need the widths as constants."""
-    pairs: list[tuple[Size, Size]] = list(zip(widths[::2], widths[1::2]))
-    moving = [axis for axis, size in enumerate(shape) if isinstance(size, int) and widths[2 * axis].const is None]
-    if not moving:
+def _float_remainder(x: Value, divisor: Value) -> Value | None:
+    """By a whole number, every step is exact. XLA would call the C library for each element."""
+    period, limit = ops.uniform_constant(divisor), 2.0 ** (np.finfo(x.dtype).nmant - 1)
+    if not period or period < 1 or period % 1 or max(period, *map(abs, x.interval)) > limit or divisor.shape:
         return None
-    inside = ops.as_value(True)
-    for axis in moving:
-        position, pairs[axis] = ops.iota(shape[axis]) - pairs[axis][0], (0, 0)
-        covered = (position >= 0) & (position < x.shape[axis])
-        inside &= ops.reshape(covered, (shape[axis], *[1] * (x.ndim - axis - 1)))
-        x = ops.take(x, ops.clamped(position, x.shape[axis]), axis=axis)
-    return ops.pad(ops.select(inside, x, fill), pairs, fill)
+    size = x if x.interval[0] >= 0 else ops.absolute(x)
+    rest = ops.accumulate(size, ops.weigh(ops.floor(ops.weigh(size, 1 / period)), -period))
+    rest = ops.accumulate(rest, ops.select(rest < 0, divisor, ops.select(rest >= period, -divisor, 0)))
+    rest = rest if size is x else ops.select((x < 0) & (rest > 0), ops.accumulate(-rest, period), rest)
+    return ops.confine(rest, 0, period)
+
+
+def _whole_number(x: Value, dtype: DType) -> Value | None:
+    """A small float as an integer, from its bits. XLA's own cast spends more on what is out of range."""
+    if x.dtype not in (SINGLE, FLOAT) or dtype.kind not in "iu" or max(map(abs, x.interval)) >= 2**22:
+        return None
+    low, high = int(x.interval[0]), int(x.interval[1])
+    if x.node is None or x.node.primitive not in (ops.rint, ops.floor, ops.ceil):
+        if x.interval[0] < 0:
+            return None
+        x = ops.floor(x)
+    offset = np.float32(1.5 * 2**23)  # from here on, the last bit counts ones
+    bits = ops.bitcast(ops.accumulate(ops.cast(x, SINGLE), offset), _INT32) - int(offset.view(_INT32))
+    return ops.cast(ops.bounded(bits, (low, high)), dtype)
 
 
 def _interleaved(parts: Sequence[Value]) -> Value | None:
     """Channels joined by selects. A concatenation would be one pass, and one scalar loop, for each."""
-    if len(parts) > _FEW or any(part.shape[-1] != 1 for part in parts):
+    if len(parts) > cost.MOST_CHANNELS or any(part.shape[-1] != 1 for part in parts):
         return None
     result = parts[0]
     for channel, part in enumerate(parts[1:], 1):
@@ -71,7 +112,7 @@ def _short_product(a: Value, b: Value, terms: tuple[str, str, str]) -> Value | N
     if len(summed) != 1 or [letter for letter in terms[1] if letter not in terms[2]] != summed:
         return None
     count = a.shape[terms[0].index(summed[0])]
-    if not isinstance(count, int) or not 0 < count <= _FEW:
+    if not isinstance(count, int) or not 0 < count <= cost.MOST_CHANNELS:
         return None
 
     def factor(x: Value, term: str, position: int) -> Value:
@@ -91,11 +132,11 @@ def _folded_reduction(x: Value, operation: str, axes: tuple[int, ...]) -> Value 
     count = ops.product(x.shape[first:-1])
     if axes != tuple(range(first, x.ndim - 1)) or not isinstance(channels, int) or not isinstance(count, int):
         return None
-    group = max((size for size in range(1, _LANES // channels + 1) if count % size == 0), default=1)
-    if group < _FEW or count < _FEW * group:
+    group = max((size for size in range(1, cost.VECTOR_LANES // channels + 1) if count % size == 0), default=1)
+    if group < cost.MOST_CHANNELS or count < cost.MOST_CHANNELS * group:
         return None
     step, lead = "sum" if operation == "mean" else operation, x.shape[:first]
-    partial = ops.reduce(step, ops.reshape(bind(STORE, x), (*lead, count // group, group * channels)), [first])
+    partial = ops.reduce(step, ops.reshape(store(x), (*lead, count // group, group * channels)), [first])
     total = ops.reduce(step, ops.reshape(partial, (*lead, group, channels)), [first])
     return total / count if operation == "mean" else total
 

@@ -1,11 +1,107 @@
-"""Copied into generated code that resizes as Pillow does: along one axis at a time, in 22-bit fixed point."""
+"""Pillow's resize: filters that widen as an image shrinks, one axis at a time, in 22-bit fixed point for bytes."""
 
 from __future__ import annotations
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
+import numpy
 import tensorflow as tf
+
+from np2tf.ir import operations
+from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, np, ops, python_int, to_ir, to_size, wrap
+from np2tf_rules.numpy.lanes import counting, larger, picked
+
+_BITS = 22
+_BYTE = numpy.dtype("uint8")
+_SUPPORTS = {"box": 0.5, "bilinear": 1, "hamming": 1, "bicubic": 2, "lanczos": 3}
+
+
+@dataclass(frozen=True)
+class Span:
+    """One axis of a resize. `edges` are those of the box that is resized, if that is not the whole image."""
+
+    axis: int
+    size: Any
+    edges: tuple[Any, Any] | None = None
+
+    def start_and_scale(self, have: Any) -> tuple[Any, Any]:
+        if self.edges is None:
+            return 0.0, have / larger(self.size, 1)
+        start, stop = (asarray(edge, numpy.float32)[()] for edge in self.edges)
+        return asarray(start, FLOAT)[()], asarray(stop - start, FLOAT)[()] / larger(self.size, 1)
+
+
+def _sinc(x: Any) -> Any:
+    angle = np.maximum(x * math.pi, 1e-30)
+    return np.sin(angle) / angle
+
+
+def _filter(x: Any, name: str) -> Any:
+    distance = abs(x)
+    if name == "box":
+        return asarray((x > -0.5) & (x <= 0.5), FLOAT)
+    if name == "bilinear":
+        return np.where(distance < 1, 1 - distance, 0)
+    if name == "bicubic":
+        near, far = (1.5 * distance - 2.5) * distance * distance + 1, ((distance - 5) * distance + 8) * distance - 4
+        return np.where(distance < 1, near, np.where(distance < 2, far * -0.5, 0))
+    if name == "hamming":
+        window = float(numpy.float32(0.54)) + float(numpy.float32(0.46)) * np.cos(distance * math.pi)
+        return np.where(distance < 1, _sinc(distance) * window, 0)
+    return np.where(distance < 3, _sinc(distance) * _sinc(distance / 3), 0)
+
+
+def _taps(span: Span, have: Any, name: str, dtype: DType) -> operations.Taps:
+    start, scale = span.start_and_scale(have)
+    stretch = np.maximum(scale, 1.0)
+    reach, centres = _SUPPORTS[name] * stretch, start + (counting(span.size) + 0.5) * scale
+    # Rounding may let one more pixel in at the very edge, where only a box has any weight.
+    count = to_size(larger(asarray(np.ceil(2 * reach), INT) + (name == "box"), 1))
+    index = (
+        np.maximum(asarray(centres - reach + 0.5, INT), 0) + counting(python_int(operations.capacity(count)))[:, None]
+    )
+    is_used = index < np.minimum(asarray(centres + reach + 0.5, INT), have)
+    weights = np.where(is_used, _filter((index - centres + 0.5) * (1 / stretch), name), 0)
+    whole = np.sum(weights, 0)
+    weights, rounding = weights / np.where(whole == 0, 1, whole), operations.Rounding()
+    if dtype == _BYTE:
+        weights = asarray(weights * 2**_BITS + np.where(weights < 0, -0.5, 0.5), numpy.int32)
+        rounding = operations.Rounding(bias=1 << _BITS - 1, shift=_BITS, dtype=_BYTE)
+    inside = ops.clamped(to_ir(np.where(is_used, index, index[:1])), to_size(have))
+    return operations.Taps(span.axis, inside, to_ir(weights), count, rounding)
+
+
+def _nearest(pixels: Array, span: Span) -> Any:
+    """Pillow adds the step up, and its rounding errors decide ties."""
+    have = pixels.shape[span.axis]
+    start, scale = span.start_and_scale(have)
+    places = _running_sum(np.where(counting(span.size) == 0, start + scale * 0.5, scale))
+    return picked(pixels, np.clip(asarray(places, INT), 0, larger(have - 1, 0)), span.axis)
+
+
+_IN_ORDER = ops.Kernel("tf.cumsum({0}, axis=-1)", core=1, cost=1)  # XLA adds in another order
+
+
+def _running_sum(steps: Any) -> Any:
+    value = to_ir(steps)
+    return np.cumsum(steps) if value.const is not None else wrap(_IN_ORDER([value], [(FLOAT, value.shape)])[0])
+
+
+def resampled(pixels: Array, name: str, *spans: Span) -> Array:
+    """[height, width, channels], resized along each span in turn. Each pass rounds, so their order shows."""
+    spans = tuple(span for span in spans if span.edges or to_size(span.size) != pixels.dims[span.axis])
+    if name != "nearest" and pixels.dtype == _BYTE and spans:
+        passes = (_taps(span, pixels.shape[span.axis], name, _BYTE) for span in spans)
+        return asarray(wrap(operations.resample(pixels.ir, *passes)))
+    for span in spans:
+        if name == "nearest":
+            pixels = asarray(_nearest(pixels, span))
+            continue
+        sums: Any = wrap(operations.resample(pixels.ir, _taps(span, pixels.shape[span.axis], name, pixels.dtype)))
+        pixels = asarray(sums if pixels.dtype.kind == "f" else sums + np.where(sums < 0, -0.5, 0.5), pixels.dtype)
+    return pixels
 
 
 def _filter_weights(x: Any, name: str) -> Any:

@@ -13,7 +13,21 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, is_scalar, np, python_int, require, to_size
+from np2tf.ir import operations
+from np2tf.ruleapi import (
+    FLOAT,
+    INT,
+    Array,
+    DType,
+    asarray,
+    is_scalar,
+    np,
+    python_int,
+    require,
+    to_ir,
+    to_size,
+    wrap,
+)
 from np2tf_rules.numpy.lanes import known, shaped
 from np2tf_rules.scipy.windows import extended
 
@@ -79,14 +93,7 @@ def working_dtype(*dtypes: DType) -> DType:
 
 def saturated(value: Any, dtype: DType) -> Array:
     """To the nearest value of the dtype, with ties to even."""
-    x = asarray(value)
-    if dtype.kind in "iu" and not numpy.can_cast(x.dtype, dtype):
-        low, high = numpy.iinfo(dtype).min, numpy.iinfo(dtype).max
-        if x.dtype.kind == "f":
-            x = np.rint(np.fmin(np.fmax(asarray(x, numpy.promote_types(x.dtype, working_dtype(dtype))), low), high))
-        else:
-            x = np.clip(x, max(low, numpy.iinfo(x.dtype).min), min(high, numpy.iinfo(x.dtype).max))
-    return asarray(x, dtype)
+    return asarray(wrap(operations.saturate(to_ir(asarray(value)), dtype)))
 
 
 def descaled(x: Any, bits: int) -> Any:

@@ -24,7 +24,7 @@ from np2tf_rules.cv2.arguments import (
 )
 from np2tf_rules.cv2.interpolation import total
 from np2tf_rules.cv2.lab import from_lab, to_lab
-from np2tf_rules.numpy.lanes import counting, picked, spread
+from np2tf_rules.numpy.lanes import counting, spread
 
 Planes = Sequence[Any]
 _LUMA = (0.299, 0.587, 0.114)
@@ -77,9 +77,9 @@ def _sixths(rgb: Planes) -> tuple[Any, Any, Any]:
 
 
 def _times_reciprocal(x: Any, numerator: float, divisor: Any) -> Any:
-    """`x * numerator / divisor`, by OpenCV's table of 12-bit quotients."""
-    table = numpy.rint(numerator * 2**12 / numpy.maximum(numpy.arange(256), 1)).astype(INT32)
-    return descaled(x * picked(table, np.clip(divisor, 0, 255)), 12)
+    """`x * numerator / divisor`, by OpenCV's 12-bit quotients, which float32 rounds as its table does."""
+    quotient = np.rint(SINGLE.type(numerator * 2**12) / asarray(np.clip(divisor, 1, 255), SINGLE))
+    return descaled(x * asarray(quotient, INT32), 12)
 
 
 def _to_hsv(rgb: Planes, turn: int) -> Planes:

@@ -1,4 +1,4 @@
-"""cv2.resize, one axis at a time."""
+"""cv2.resize: which old pixels each new one reads, with what weights, and how OpenCV rounds."""
 
 from __future__ import annotations
 
@@ -9,7 +9,22 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, asarray, cond, np, require, rule
+from np2tf.ir import operations
+from np2tf.ruleapi import (
+    FLOAT,
+    INT,
+    Array,
+    DType,
+    asarray,
+    cond,
+    np,
+    python_int,
+    require,
+    rule,
+    to_ir,
+    to_size,
+    wrap,
+)
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -18,7 +33,6 @@ from np2tf_rules.cv2.arguments import (
     SINGLE,
     chosen,
     delivered,
-    descaled,
     image,
     integer,
     pair,
@@ -27,10 +41,11 @@ from np2tf_rules.cv2.arguments import (
     two_dimensional,
     working_dtype,
 )
-from np2tf_rules.cv2.interpolation import tap_weights, total, weighted_sum
-from np2tf_rules.numpy.lanes import counting, known, larger, on_axis, picked, spread
-from np2tf_rules.scipy.windows import folded, inside_index
+from np2tf_rules.cv2.interpolation import kernel_of
+from np2tf_rules.numpy.lanes import counting, known, larger, picked
+from np2tf_rules.scipy.windows import inside_index
 
+Rounding = operations.Rounding
 _SLIVER = 1e-3  # INTER_AREA ignores a pixel that it covers less of
 
 
@@ -45,11 +60,24 @@ class _Axis:
     def step(self) -> Any:
         return 1 / self.zoom
 
-    def read(self, x: Any, index: Any) -> Any:
-        return picked(x, inside_index(asarray(index, INT), self.size, "nearest"), self.number)
+    @property
+    def is_multiple(self) -> Any:
+        return (abs(self.step - np.rint(self.step)) < 2.0**-52) & (np.rint(self.step) * self.new_size == self.size)
 
-    def laid(self, weights: Any, dtype: Any) -> Any:
-        return on_axis(asarray(weights, dtype), self.number, 3)
+    def read(self, x: Any, index: Any) -> Any:
+        return picked(x, self._inside(index), self.number)
+
+    def _inside(self, index: Any) -> Any:
+        return inside_index(asarray(index, INT), self.size, "nearest")
+
+    def taps(self, index: Any, weights: Any, count: Any, rounding: Rounding) -> operations.Taps:
+        return operations.Taps(self.number, to_ir(self._inside(index)), to_ir(weights), to_size(count), rounding)
+
+    def around(self, interpolation: int, precision: DType) -> tuple[Any, Any]:
+        """The old pixels around each new one, and their weights."""
+        before, fraction = self.centres(interpolation == cv2.INTER_AREA, precision)
+        weights = operations.tap_weights(to_ir(fraction), kernel_of(interpolation))
+        return asarray(before, INT) + numpy.array(list(weights))[:, None], np.stack(list(map(wrap, weights.values())))
 
     def centres(self, by_area: bool, precision: Any) -> tuple[Any, Any]:
         """For each new pixel, the old one before it and how far past that it is."""
@@ -70,56 +98,52 @@ def _nearest(x: Any, axis: _Axis, is_centred: bool) -> Any:
     return axis.read(x, (step * new + step // 2 - axis.size % 2) >> 16)
 
 
-def _linear_bytes(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> Any:
+def _resampled(x: Array, *passes: operations.Taps) -> Array:
+    return asarray(wrap(operations.resample(x.ir, *passes)))
+
+
+def _linear_bytes(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> Array:
     """In OpenCV's fixed point: 8 bits if it is to be exact, else 11, with the low ones dropped on the way."""
     is_exact = interpolation == cv2.INTER_LINEAR_EXACT
 
-    def taps(source: Any, axis: _Axis) -> list[tuple[Any, Any]]:
-        before, fraction = axis.centres(interpolation == cv2.INTER_AREA, FLOAT if is_exact else SINGLE)
-        return [
-            (axis.read(source, before + offset), axis.laid(np.rint(weight * (256 if is_exact else 2048)), INT32))
-            for offset, weight in tap_weights(fraction, cv2.INTER_LINEAR).items()
-        ]
+    def taps(axis: _Axis, rounding: Rounding) -> operations.Taps:
+        index, weights = axis.around(interpolation, FLOAT if is_exact else SINGLE)
+        return axis.taps(index, asarray(np.rint(weights * (256 if is_exact else 2048)), INT32), 2, rounding)
 
-    across = total(asarray(values, INT32) * weight for values, weight in taps(x, columns))
     if is_exact:
-        return descaled(total(values * weight for values, weight in taps(across, rows)), 16)
-    return descaled(total((values * weight) >> 16 for values, weight in taps(across >> 4, rows)), 2)
+        return _resampled(x, taps(columns, Rounding()), taps(rows, Rounding(bias=1 << 15, shift=16, dtype=BYTE)))
+    return _resampled(x, taps(columns, Rounding(shift=4)), taps(rows, Rounding(each=16, bias=2, shift=2, dtype=BYTE)))
 
 
 def _interpolated(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> Array:
     if x.dtype == BYTE and interpolation not in (cv2.INTER_CUBIC, cv2.INTER_LANCZOS4):
-        return asarray(_linear_bytes(x, rows, columns, interpolation), BYTE)
-    values, working = x, working_dtype(x.dtype)
-    for axis in (rows, columns):
-        before, fraction = axis.centres(interpolation == cv2.INTER_AREA, FLOAT)
-        values = weighted_sum(
-            (axis.read(values, before + offset), axis.laid(weight, working))
-            for offset, weight in tap_weights(fraction, interpolation).items()
-        )
-    return saturated(values, x.dtype)
+        return _linear_bytes(x, rows, columns, interpolation)
+
+    def taps(axis: _Axis, rounding: Rounding) -> operations.Taps:
+        index, weights = axis.around(interpolation, FLOAT)
+        return axis.taps(index, asarray(weights, working_dtype(x.dtype)), len(weights), rounding)
+
+    return _resampled(x, taps(columns, Rounding()), taps(rows, Rounding(dtype=x.dtype)))
 
 
-def _means(x: Any, axis: _Axis, working: Any) -> Any:
+def _covered(axis: _Axis, working: DType, is_summed: Any) -> operations.Taps:
+    """Each old pixel counts for as much of it as the new one covers. With `is_summed`, for 1."""
     start = counting(axis.new_size) * axis.step
-    stop, first = np.minimum(start + axis.step, axis.size), np.floor(start)
-
-    def add_tap(so_far: Any, k: Any) -> Any:
-        covered = np.minimum(first + k + 1, stop) - np.maximum(first + k, start)
-        counts = covered > _SLIVER
-        values = axis.read(x, np.where(counts, first + k, np.floor(start + 0.5)))
-        weights = axis.laid(np.where(counts, covered / (stop - start), 0), working)
-        return so_far + weighted_sum([(values, weights)])
-
-    shape = [axis.new_size if number == axis.number else size for number, size in enumerate(x.shape)]
-    count = integer(asarray(np.ceil(axis.step), INT) + (axis.step != np.floor(axis.step)))
-    return folded(count, spread(working.type(0), *shape), add_tap)
+    stop = np.minimum(start + axis.step, axis.size)
+    count = larger(integer(asarray(np.ceil(axis.step), INT) + (axis.step != np.floor(axis.step))), 1)
+    index = np.floor(start) + counting(python_int(operations.capacity(to_size(count))))[:, None]
+    covered = np.minimum(index + 1, stop) - np.maximum(index, start)
+    counts = covered > _SLIVER
+    weights = asarray(np.where(counts, np.where(is_summed, 1, covered / (stop - start)), 0), working)
+    return axis.taps(np.where(counts, index, np.floor(start + 0.5)), weights, count, Rounding(in_order=True))
 
 
 def _by_area(x: Array, rows: _Axis, columns: _Axis) -> Any:
     def shrunk() -> Array:
         working = working_dtype(x.dtype)
-        means = _means(_means(x, rows, working), columns, working)
+        is_summed = rows.is_multiple & columns.is_multiple  # OpenCV then adds whole blocks up, and scales them once
+        means: Any = _resampled(x, _covered(columns, working, is_summed), _covered(rows, working, is_summed))
+        means = means * asarray(chosen(is_summed, 1 / np.rint(rows.step * columns.step), 1.0), working)
         if x.dtype.kind != "f" and x.shape[2] in (1, 3, 4):  # halving rounds its ties up
             means = means + asarray(chosen((rows.step == 2) & (columns.step == 2), 0.125, 0.0), working)
         return saturated(means, x.dtype)

@@ -8,19 +8,17 @@ from __future__ import annotations
 
 import enum
 import functools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
 import numpy
 
-from np2tf.ruleapi import FLOAT, Array, alike, asarray, np, rule, wrap
+from np2tf.ir import operations
+from np2tf.ruleapi import FLOAT, Array, alike, asarray, np, rule, to_ir, wrap
 from np2tf_rules.cv2.arguments import (
-    BYTE,
     CLOSE,
     COLOUR,
-    INT32,
     SINGLE,
     border_mode,
     chosen,
@@ -34,10 +32,9 @@ from np2tf_rules.cv2.arguments import (
     stand_in,
     working_dtype,
 )
-from np2tf_rules.cv2.interpolation import tap_weights, weighted_sum
+from np2tf_rules.cv2.interpolation import kernel_of
 from np2tf_rules.cv2.matrices import entries, inverted
-from np2tf_rules.numpy.lanes import counting, larger, picked, shaped
-from np2tf_rules.scipy.windows import inside_index
+from np2tf_rules.numpy.lanes import counting, larger
 
 _STEPS = 32  # the places between two pixels that the tabulated implementations tell apart
 _UNIT = 1024  # of their affine coordinates
@@ -73,59 +70,11 @@ def _interpolation(flags: int) -> int:
     return cv2.INTER_LINEAR if flags & cv2.INTER_MAX == cv2.INTER_AREA else flags & cv2.INTER_MAX
 
 
-def _whole(at: Any) -> Array:
-    return asarray(np.clip(at, -_FAR, _FAR), INT32)
-
-
-def _reflected(at: Any, size: Any, mode: str) -> Any:
-    """Into the image. One step on a coordinate is much less work than a remainder for each tap."""
-    margin = 0.5 * (mode == "reflect")
-    period = larger(2 * size - 2 * (mode == "mirror"), 1)
-    return abs(at + margin - np.rint((at + margin) * (1 / period)) * period) - margin
-
-
-def _packed(planes: Sequence[Any]) -> Any:
-    return functools.reduce(operator.or_, (asarray(plane, INT32) << 8 * k for k, plane in enumerate(planes)))
-
-
 def _sampled(x: Array, points: Sequence[Any], interpolation: int, border: int, value: Any) -> Any:
-    """`points` are the columns and the rows to read. For nearest they are whole numbers.
-
-    The bytes of a colour pixel travel in one int32, so that its place is worked out and read once for them all.
-    """
-    (height, width, channels), mode = x.shape, border_mode(border)
-    table, fill = shaped(x, height * width, channels), saturated(per_channel(value, channels), x.dtype)
-    packs = x.dtype == BYTE and channels == 3 and interpolation == cv2.INTER_LINEAR
-    if packs:
-        table, fill = (_packed([pixels[..., k : k + 1] for k in range(3)]) for pixels in (table, fill))
-    if mode in ("reflect", "mirror") and interpolation in (cv2.INTER_NEAREST, cv2.INTER_LINEAR):
-        points, mode = [_reflected(at, size, mode) for at, size in zip(points, (width, height))], "nearest"
-
-    def place(index: Any, size: Any) -> tuple[Any, Any]:
-        return inside_index(index, size, mode), (index >= 0) & (index < size)
-
-    def read(column: tuple[Any, Any], row: tuple[Any, Any]) -> Any:
-        pixels = picked(table, row[0] * width + column[0], 0)
-        return np.where((row[1] & column[1])[..., None], pixels, fill) if mode == "constant" else pixels
-
-    def taps(at: Any, size: Any) -> list[tuple[Any, Any]]:
-        floor = np.floor(at)
-        weights = tap_weights(asarray(at - floor, working_dtype(x.dtype))[..., None], interpolation)
-        return [(place(_whole(floor) + offset, size), weight) for offset, weight in weights.items()]
-
-    if interpolation == cv2.INTER_NEAREST:
-        return read(*map(place, map(_whole, points), (width, height)))
-    columns, rows = map(taps, points, (width, height))
-    lines = [[(read(column, row), weight) for column, weight in columns] for row, _ in rows]
-
-    def blended(part: Callable[[Any], Any]) -> Array:
-        sums = (weighted_sum((part(pixels), weight) for pixels, weight in line) for line in lines)
-        return saturated(weighted_sum(zip(sums, (weight for _, weight in rows))), x.dtype)
-
-    if not packs:
-        return blended(asarray)
-    pixels = _packed([blended(lambda word, k=k: (word >> 8 * k) & 255) for k in range(3)])  # type: ignore[misc]
-    return np.concatenate([asarray((pixels >> 8 * k) & 255, BYTE) for k in range(3)], axis=-1)
+    """`points` are the columns and the rows to read. For nearest they are whole numbers."""
+    columns, rows, fill = map(to_ir, (*points, saturated(per_channel(value, x.shape[2]), x.dtype)))
+    kernel, mode = kernel_of(interpolation), operations.Border(border_mode(border))
+    return wrap(operations.warp(x.ir, columns, rows, kernel, mode, fill, working_dtype(x.dtype)))
 
 
 def _coordinates(m: list[list[Any]], size: Sequence[Any], rounding: _Rounding, is_nearest: bool) -> list[Any]:

@@ -8,7 +8,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import current
 from np2tf.ir.core import FLOAT, INT
 from np2tf.ir.verify import verify
-from np2tf.passes.batching import batched
+from np2tf.passes.batching import add_batch_axis
 
 TABLE = np.arange(12.0).reshape(4, 3) % 5
 SHIFT = ops.Kernel("tf.roll({0}, 1, -1)", core=1)
@@ -138,7 +138,7 @@ def test_a_batch_equals_its_rows(rule, operand):
         return RULES[rule](OPERANDS[operand](x, k), n, key)
 
     program = build(body, ("float64", [4, 3]), ("int64", []), ("int64", []))
-    batch_program = batched(program, padded=True)
+    batch_program = add_batch_axis(program, padded=True)
     verify(batch_program.body)
     single, batch = compiled(program), compiled(batch_program)
     rows = [single(x, k, n, seed=seed) for x, k, n, seed in zip(X, K, N, SEEDS)]

@@ -7,7 +7,7 @@ from helpers import agrees_on, assert_same, at_any_size, generate, in_graph
 
 import np2tf
 from np2tf.compiler import compile_function
-from np2tf.passes import fusion
+from np2tf.ir import cost
 from np2tf.signature import STRING, Options, Spec
 
 RNG = np.random.default_rng(0)
@@ -174,8 +174,13 @@ def blurred(image):
     return np.sqrt(np.cumsum(image * np.random.rand(), 0)).astype(np.float32)[::4]
 
 
+@pytest.fixture
+def always_batch(monkeypatch):
+    monkeypatch.setattr(cost, "LARGE_SAMPLE", float("inf"))
+
+
 @pytest.mark.parametrize(("size", "drop"), [(16, True), (23, False)])
-def test_large_samples_are_worked_on_in_parts(size, drop):
+def test_a_large_batch_is_worked_on_in_parts(always_batch, size, drop):
     images = RNG.integers(0, 256, (25, 256, 256), np.uint8)
     assert "rows_at_once=(4, 4)" in np2tf.auto(blurred).source("uint8[256,256]")
     parts, whole = (np2tf.pipeline(blurred, images, rows, drop, seed=1) for rows in (size, None))
@@ -189,7 +194,7 @@ def running_total(image):
 
 
 @pytest.mark.parametrize("pools", [False, True])
-def test_few_intermediates_are_worth_parts_only_under_malloc(monkeypatch, pools):
+def test_few_intermediates_are_worth_parts_only_under_malloc(always_batch, monkeypatch, pools):
     def memory_info(device):
         if not pools:
             raise ValueError(f"Allocator stats not available for device {device!r}")
@@ -203,7 +208,7 @@ def test_few_intermediates_are_worth_parts_only_under_malloc(monkeypatch, pools)
     assert_same(np.concatenate(list(batched)), np.stack(list(single)))
 
 
-def test_a_reshaped_result_is_no_reason_for_parts():
+def test_a_reshaped_result_is_no_reason_for_parts(always_batch):
     def neighbours(frames):
         return frames[np.clip(np.arange(300)[:, None] + np.arange(-5, 6), 0, 299)].reshape(300, -1)
 
@@ -231,5 +236,5 @@ def by_blocks(x):
 
 
 def test_a_write_that_moves_with_a_fused_loop(monkeypatch):
-    monkeypatch.setattr(fusion, "WORTHWHILE", 0)
+    monkeypatch.setattr(cost, "WORTH_FUSING", 0)
     assert "jit_compile" in agrees_on(by_blocks, [(RNG.random(30),) for _ in range(3)])

@@ -3,6 +3,7 @@
 from np2tf.ir import numerics
 from np2tf.ir.ops.arithmetic import (
     absolute,
+    accumulate,
     add,
     assume,
     at_most,
@@ -11,6 +12,7 @@ from np2tf.ir.ops.arithmetic import (
     bitwise_xor,
     ceil,
     clip,
+    confine,
     divide,
     equal,
     floor,
@@ -37,6 +39,7 @@ from np2tf.ir.ops.arithmetic import (
     rint,
     sqrt,
     subtract,
+    weigh,
 )
 from np2tf.ir.ops.calls import CALL, call
 from np2tf.ir.ops.control import CHECK, SWITCH, arm, branch, check, is_case, pick, switch
@@ -131,6 +134,6 @@ __all__ = [
     "argsort", "cumulative", "einsum", "identity", "order_key", "reduce", "searchsorted", "BROADCAST", "CONCAT",
     "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota", "move_axis",
     "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape", "zero",
-    "CALL", "call", "never_empty", "padded_alike", "bounded", "numerics",
+    "CALL", "call", "never_empty", "padded_alike", "bounded", "accumulate", "weigh", "confine", "numerics",
 ]
 # fmt: on

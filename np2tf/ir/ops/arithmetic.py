@@ -15,7 +15,7 @@ from np2tf.ir.linear import ZERO, Linear, difference, linear
 from np2tf.ir.ops.elementwise import Elementwise, as_value, as_values, spread, uniform_constant
 from np2tf.ir.primitive import Emitter
 from np2tf.ir.prover import record_nonnegative
-from np2tf.runtime import arrays
+from np2tf.runtime import arrays, xla
 
 _UNSIGNED = {"uint8": "int16", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
 _ORDERED = {"bool": "uint8"}
@@ -142,6 +142,21 @@ class Extreme(Elementwise):
         return self.spelling
 
 
+def _confined(x: Constant, low: Constant, high: Constant) -> Constant:
+    return np.asarray(np.fmin(np.fmax(x, low), high))
+
+
+class Confine(Elementwise):
+    """A float clipped to two constants. NaN gives the lower, so the result is always between them."""
+
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        x, low, high = operands
+        return x if low.interval[1] <= x.interval[0] and x.interval[1] <= high.interval[0] else None
+
+    def interval(self, node: Node) -> Interval | None:
+        return node.operands[1].interval[0], node.operands[2].interval[1]
+
+
 class Comparison(Elementwise):
     def result_dtype(self, *operands: Value, **attrs: Any) -> DType:
         return BOOL
@@ -221,6 +236,17 @@ class Absolute(Elementwise):
 
 
 class Shift(Elementwise):
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        return spread(operands[0], *operands) if uniform_constant(operands[1]) == 0 else None
+
+    def interval(self, node: Node) -> Interval | None:
+        (low, high), count = current().interval(node.operands[0]), uniform_constant(node.operands[1])
+        if count is None or not 0 <= count < 8 * node.output.dtype.itemsize:
+            return None
+        return (
+            (int(low) << count, int(high) << count) if self is left_shift else (int(low) >> count, int(high) >> count)
+        )
+
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
         count = node.operands[1]
         if count.const is not None and 0 <= count.interval[0] <= count.interval[1] < 8 * count.dtype.itemsize:
@@ -239,6 +265,7 @@ power = Power(np.power, "{} ** {}", cost=10, numerics=numerics.ELEMENTARY)
 maximum = Extreme(np.maximum, "tf.maximum({}, {})", monotone=True, through=_ORDERED, numerics=numerics.CHOICE)
 minimum = Extreme(np.minimum, "tf.minimum({}, {})", monotone=True, through=_ORDERED, numerics=numerics.CHOICE)
 absolute = Absolute(np.absolute, "tf.abs({})", numerics=numerics.MAGNITUDE)
+confine = Confine(_confined, xla._confine, name="confine", cost=2, numerics=numerics.CHOICE)
 equal = Comparison(np.equal, "tf.equal({}, {})")
 not_equal = Comparison(np.not_equal, "tf.not_equal({}, {})")
 less = Comparison(np.less, "{} < {}", through=_ORDERED)
@@ -258,6 +285,10 @@ sqrt = Elementwise(np.sqrt, "tf.sqrt({})", monotone=True, cost=3, numerics=numer
 isnan = Elementwise(np.isnan, "tf.math.is_nan({})")
 real = Elementwise(np.real, "tf.math.real({})")
 imag = Elementwise(np.imag, "tf.math.imag({})")
+# For sums in which a library's own order of rounding is not followed. They get no fences: under XLA, a long chain of
+# those is several times slower, and can take minutes to compile.
+weigh = Elementwise(np.multiply, "{} * {}", name="weigh", monotone=True)
+accumulate = Elementwise(np.add, "{} + {}", name="accumulate", monotone=True)
 
 
 def clip(x: Size, low: Size, high: Size) -> Value:

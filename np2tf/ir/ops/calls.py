@@ -23,7 +23,7 @@ class Call(Primitive):
     name = "call"
 
     def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:
-        return call(lambda: cloner.inline(node.regions[0]), **node.attrs)
+        return call(lambda: cloner.inline(node.regions[0]), *(node.attrs[name] for name in ("name", "doc", "jit")))
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         """Inlined, since the batch form may use ops that XLA must not have."""
@@ -34,11 +34,12 @@ CALL = Call()
 
 
 def call(body: Callable[[], Sequence[Value]], name: str, doc: str = "", jit: bool = False) -> list[Value]:
-    """The results of `body()`, computed in a function. Scalar arithmetic on outer values stays outside."""
+    """The results of `body()`, computed in a function."""
     builder = current()
     with builder.inside(builder.new_scope()) as scope:
+        scope.keeps_scalars = jit
         results = list(body())
-    node = Node(CALL, (), {"name": name, "doc": doc, "jit": jit}, (scope.region,))
+    node = Node(CALL, (), {"name": name, "doc": doc, "jit": jit, "arguments": {}}, (scope.region,))
     outputs: dict[Value, Value] = {}
 
     def exported(value: Value) -> Value:

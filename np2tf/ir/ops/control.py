@@ -54,7 +54,7 @@ class Switch(Primitive):
     An output's size that depends on the arm is another output.
     """
 
-    name, can_fail = "switch", False
+    name, dispatches = "switch", 100
 
     def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:
         return branch(cloner.get(node.operands[0]), lambda k: cloner.inline(node.regions[k]), len(node.regions))

@@ -64,7 +64,13 @@ class Draw(Primitive):
     It is an effect because `check` feeds the original its draws in order, whether or not they are used.
     """
 
-    name, effect, cost = "draw", True, 10
+    name, effect, dispatches, is_inlined = "draw", True, 15, True
+
+    def unit_cost(self, node: Node) -> float:
+        return float(node.attrs["sampler"].cost)
+
+    def is_fusable(self, node: Node) -> bool:
+        return bool(node.attrs["sampler"].fusable)
 
     def parts(self, node: Node) -> DrawOperands:
         return _split(node.operands, node.attrs["counts"])

@@ -10,9 +10,9 @@ import numpy as np
 
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size, bind, current
-from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value
+from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value, dtype_interval
 from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
-from np2tf.ir.primitive import Emitter, Primitive, Type
+from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
 from np2tf.runtime import arrays
 
 if TYPE_CHECKING:
@@ -45,6 +45,13 @@ def broadcast_shapes(*shapes: Sequence[Size]) -> Shape:
     return tuple(result[::-1])
 
 
+def broadcast_sources(operands: Sequence[Value], output: Value, axis: int) -> AxisSources | None:
+    """The operands' axes that run along this one of the output. None if only run time tells which are stretched."""
+    own = {position: axis + x.ndim - output.ndim for position, x in enumerate(operands)}
+    own = {position: at for position, at in own.items() if at >= 0 and operands[position].shape[at] != 1}
+    return own if all(operands[position].shape[at] == output.shape[axis] for position, at in own.items()) else None
+
+
 def spread(result: Any, *operands: Value) -> Value:
     """`result` in the shape that an operation on the operands would have had."""
     return ops.broadcast(as_value(result), broadcast_shapes(*(operand.shape for operand in operands)))
@@ -61,6 +68,8 @@ class Elementwise(Primitive):
     `through` maps a dtype that TensorFlow has no kernel for to one that gives the same result after casting back.
     `monotone` says that the extremes lie at the ends of the operands' ranges.
     """
+
+    is_inlined = takes_any_float = True
 
     def __init__(
         self,
@@ -123,6 +132,9 @@ class Elementwise(Primitive):
     def edges(self, node: Node) -> Sequence[Edge]:
         is_real = all(value.dtype.kind == "f" for value in (*node.operands, node.output))
         return edges_of(self.reference, len(node.operands)) if is_real and not node.attrs else ()
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return broadcast_sources(node.operands, node.output, axis)
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         return [bind(self, *(batcher.aligned(operand, node.output.shape) for operand in node.operands), **node.attrs)]
@@ -190,6 +202,8 @@ def hull(values: Sequence[Value]) -> Interval:
 
 
 class Cast(Elementwise):
+    takes_any_float = False
+
     def result_dtype(self, *operands: Value, **attrs: Any) -> DType:
         dtype: DType = attrs["dtype"]
         return dtype
@@ -203,7 +217,14 @@ class Cast(Elementwise):
         if dtype.kind == "c" and x.dtype.kind != "c" and x.dtype != (real := np.finfo(dtype).dtype):
             return cast(cast(x, real), dtype)
         inner = x.made_by(self)
-        if inner is None or dtype.kind == "c" or not _is_exact(source := inner.operands[0], x.dtype):
+        if inner is None or dtype.kind == "c":
+            return None
+        source, (least, most) = inner.operands[0], dtype_interval(x.dtype)
+        if x.dtype.kind in "iu" and dtype.kind in "iu" and least <= source.interval[0] <= source.interval[1] <= most:
+            return cast(source, dtype) if source.dtype.kind != "f" or np.can_cast(x.dtype, dtype) else None
+        if x.dtype.kind in "iu" and dtype.kind == "f" and source.dtype.kind in "iu":
+            return cast(source, dtype) if least <= source.interval[0] <= source.interval[1] <= most else None
+        if not _is_exact(source, x.dtype):
             return None
         return cast(source, dtype) if x.dtype.kind in "iu" or "f" in (source.dtype.kind, dtype.kind) else None
 

@@ -14,14 +14,19 @@ from np2tf.ir.cost import elements, likely
 from np2tf.ir.linear import linear
 from np2tf.ir.ops.elementwise import as_value, broadcast_shapes, uniform_constant
 from np2tf.ir.ops.shapes import Moving, replaced
-from np2tf.ir.primitive import Emitter, Primitive, Type
-from np2tf.runtime import arrays
+from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
+from np2tf.runtime import arrays, xla
 
 if TYPE_CHECKING:
     from np2tf.ir.batcher import Batcher
 
 
-class Slice(Moving):
+class AlongOneAxis(Moving):
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return None if axis == node.attrs["axis"] else {0: axis}
+
+
+class Slice(AlongOneAxis):
     """`size` elements of one axis, from `start`, a positive `step` apart."""
 
     name, can_fail = "slice", True
@@ -76,11 +81,14 @@ class Slice(Moving):
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         (x, start, size), step = node.operands, node.attrs["step"]
+        if step == 1 and size.const is not None:
+            where = f"{node.attrs['axis']}, {emitter.tensor(start)}, {emitter.size(size)}"
+            return f"{emitter.helper(xla._window)}({emitter.tensor(x)}, {where})"
         steps = f"tf.range({emitter.size(size)}, dtype=tf.int64){f' * {step}' if step > 1 else ''}"
         return f"tf.gather({emitter.tensor(x)}, {emitter.tensor(start)} + {steps}, axis={node.attrs['axis']})"
 
 
-class Reverse(Moving):
+class Reverse(AlongOneAxis):
     name = "reverse"
 
     def infer(self, x: Value, axis: int) -> list[Type]:
@@ -146,6 +154,8 @@ class Take(Moving):
             return slice_axis(x, axis, 0, inner.operands[0])
         if index.const is None:
             return None
+        if not index.shape and x.shape[axis] == 1:
+            return ops.reshape(x, replaced(x.shape, axis))
         if index.ndim == 1 and index.const.size and len(steps := np.unique(np.diff(index.const))) <= 1:
             step = int(steps[0]) if len(steps) else 1
             return slice_axis(x, axis, int(index.const[0]), index.const.size, step) if step > 0 else None
@@ -155,6 +165,15 @@ class Take(Moving):
             if part.ndim < x.ndim or all(other.shape[axis] == 1 for other in parts):
                 return ops.reshape(part, replaced(x.shape, axis))
         return None
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        (_, *indices), first, batch = node.operands, node.attrs["axis"], node.attrs["batch"]
+        picked, positions = indices[0].ndim - batch, range(1, len(node.operands))
+        if axis < first:
+            return {0: axis, **(dict.fromkeys(positions, axis) if axis < batch else {})}
+        if axis < first + picked:
+            return dict.fromkeys(positions, axis - first + batch)
+        return {0: axis - picked + len(indices)}
 
     def interval(self, node: Node) -> Interval | None:
         x, index = node.operands[:2]
@@ -257,6 +276,7 @@ class Scatter(Primitive):
     """
 
     name, can_fail, cost = "scatter", True, 8
+    takes_any_float = True
 
     def accepts(self, x: Value, updates: Value, mask: Value, *indices: Value, combine: str) -> bool:
         return x.dtype == updates.dtype and updates.ndim == mask.ndim + x.ndim - len(indices)

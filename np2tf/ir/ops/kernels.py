@@ -36,6 +36,8 @@ class Kernel(Primitive):
     cost: float = 20
     runs_python: bool = False
 
+    dispatches, is_inlined = 20, True
+
     @property
     def name(self) -> str:  # type: ignore[override]
         return self.spelling.partition("(")[0].strip("{_}")

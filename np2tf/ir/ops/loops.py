@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from typing import TYPE_CHECKING, Any
 
-from np2tf.ir import ops, partition
+from np2tf.ir import cost, ops, partition
 from np2tf.ir.builder import as_size, current, is_visible
 from np2tf.ir.core import INT, LARGEST_SIZE, Node, Size, Value
 from np2tf.ir.linear import difference
@@ -28,7 +28,15 @@ class Loop(Primitive):
     value whose size changes is padded with zeros to the largest.
     """
 
-    name = "loop"
+    name, dispatches = "loop", 100
+
+    def work(self, node: Node) -> float:
+        return cost.likely(node.operands[0]) * (cost.region_cost(node.regions[0]) + cost.LOOP_TRIP)
+
+    def is_fusable(self, node: Node) -> bool:
+        """XLA must know the length of a stack."""
+        stacks = len(node.outputs) > len(node.regions[0].params)
+        return not stacks or (node.operands[0].const is not None and not can_stop_early(node))
 
     def reopened(self, cloner: Cloner, node: Node) -> LoopBuilder:
         """A new loop with the same carries, and no body yet."""

@@ -15,7 +15,7 @@ from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Value, dty
 from np2tf.ir.linear import linear
 from np2tf.ir.numerics import CHOICE, TOTAL, Numerics
 from np2tf.ir.ops.elementwise import as_value
-from np2tf.ir.primitive import Emitter, Primitive, Type
+from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
 from np2tf.runtime import arrays
 
 if TYPE_CHECKING:
@@ -42,7 +42,10 @@ def _sum_interval(x: Value, axes: Iterable[int]) -> Interval | None:
 class Reduce(Primitive):
     """sum, prod, max, min, mean, any or all. With nothing to reduce it gives the identity, and never fails."""
 
-    name = "reduce"
+    name, is_reduction, takes_any_float = "reduce", True, True
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return {0: [own for own in range(node.operands[0].ndim) if own not in node.attrs["axes"]][axis]}
 
     def numerics_for(self, node: Node) -> Numerics:
         return CHOICE if node.attrs["operation"] in ("max", "min") else TOTAL
@@ -94,7 +97,7 @@ class Reduce(Primitive):
 class Cumulative(Primitive):
     """A running sum, prod, max or min. Padding comes last, so it disturbs nothing."""
 
-    name, cost = "cumulative", 4
+    name, cost, takes_any_float = "cumulative", 4, True
 
     def infer(self, x: Value, operation: str, axis: int) -> list[Type]:
         return [(x.dtype, x.shape)]
@@ -146,7 +149,7 @@ class Positions(Primitive):
 class Argmin(Positions):
     """The first position of the least element."""
 
-    name, cost = "argmin", 3
+    name, cost, is_reduction = "argmin", 3, True
 
     def infer(self, x: Value) -> list[Type]:
         return [(INT, x.shape[:-1])]
@@ -216,8 +219,12 @@ class Searchsorted(Positions):
 class Einsum(Primitive):
     """A product of two operands. No letter repeats within one, and a letter has the same size in both."""
 
-    name, cost = "einsum", 4
+    name, cost, is_reduction, takes_any_float = "einsum", 4, True, True
     numerics = TOTAL
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        *terms, output = node.attrs["terms"]
+        return {position: term.index(output[axis]) for position, term in enumerate(terms) if output[axis] in term}
 
     def infer(self, a: Value, b: Value, terms: tuple[str, str, str]) -> list[Type]:
         sizes = {**dict(zip(terms[1], b.shape)), **dict(zip(terms[0], a.shape))}

@@ -15,8 +15,8 @@ from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import INT, Constant, Interval, Node, Size, Value
 from np2tf.ir.linear import difference, linear
 from np2tf.ir.numerics import CHOICE, MOVE
-from np2tf.ir.ops.elementwise import as_value, hull
-from np2tf.ir.primitive import Emitter, Primitive, Type
+from np2tf.ir.ops.elementwise import as_value, broadcast_sources, hull
+from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
 from np2tf.runtime import arrays
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def _sizes(values: Sequence[Any]) -> tuple[Size, ...]:
 class Moving(Primitive):
     """Its output holds only elements of its first operand."""
 
-    cost = 0.5
+    cost, is_inlined, takes_any_float = 0.5, True, True
     numerics = MOVE
 
     def interval(self, node: Node) -> Interval | None:
@@ -60,6 +60,9 @@ class Shaping(Moving):
 
     def infer(self, x: Value, *sizes: Value) -> list[Type]:
         return [(x.dtype, sizes)]
+
+    def operands_for(self, operands: Sequence[Value], shape: Sequence[Value]) -> Sequence[Value]:
+        return [operands[0], *shape]
 
 
 class Iota(Primitive):
@@ -95,6 +98,16 @@ class Reshape(Shaping):
             return x
         inner = x.made_by(self)
         return reshape(inner.operands[0], sizes) if inner else None
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        """An axis is kept whole if all that are longer than 1, on one side of it, are kept too."""
+        shapes = (node.operands[0].shape, node.output.shape)
+        before, after = ([pair for pair in enumerate(shape) if pair[1] != 1] for shape in shapes)
+        for side in (zip(before, after), zip(before[::-1], after[::-1])):
+            for (source, _), (own, _) in itertools.takewhile(lambda pair: pair[0][1] == pair[1][1], side):
+                if own == axis:
+                    return {0: source}
+        return None
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         x, shape = node.operands[0], node.output.shape
@@ -158,6 +171,9 @@ class Broadcast(Shaping):
         added = len(sizes) - x.ndim
         return reshape(x, sizes) if _sizes(sizes) == (1,) * added + x.shape else None
 
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return broadcast_sources(node.operands[:1], node.output, axis)
+
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         shape = node.output.shape
         new = batcher.aligned(node.operands[0], shape)
@@ -184,6 +200,9 @@ class WithShape(Shaping):
             return fit(x, shape)  # unreachable at run time, since the check before it has failed
         return x if x.shape == shape else None
 
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return {0: axis} if node.operands[0].shape[axis] == node.output.shape[axis] else None
+
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         return [batcher.lifted(node.operands[0])]
 
@@ -209,6 +228,9 @@ class Transpose(Moving):
         moved = [axis for axis in axes if x.shape[axis] != 1]
         return reshape(x, [x.shape[axis] for axis in axes]) if moved == sorted(moved) else None
 
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return {0: node.attrs["axes"][axis]}
+
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         return [transpose(batcher.get(node.operands[0]), [0, *(axis + 1 for axis in node.attrs["axes"])])]
 
@@ -219,7 +241,12 @@ class Transpose(Moving):
 class Joining(Primitive):
     """Its operands have the same dtype, and the same sizes but along a concatenated axis."""
 
+    is_inlined = takes_any_float = True
     numerics = CHOICE
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        joined, added = node.attrs["axis"], node.output.ndim - node.operands[0].ndim
+        return None if axis == joined else dict.fromkeys(range(len(node.operands)), axis - added * (axis > joined))
 
     def accepts(self, *parts: Value, axis: int) -> bool:
         return len({(part.dtype, part.ndim) for part in parts}) == 1
@@ -277,8 +304,11 @@ class Concat(Joining):
 class Pad(Primitive):
     """Operands: the array, the scalar to fill with, and the widths before and after each axis."""
 
-    name = "pad"
+    name, is_inlined, takes_any_float = "pad", True, True
     numerics = CHOICE
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return {0: axis} if _sizes(node.operands[2 + 2 * axis : 4 + 2 * axis]) == (0, 0) else None
 
     def infer(self, x: Value, fill: Value, *widths: Value) -> list[Type]:
         return [(x.dtype, [size + widths[2 * axis] + widths[2 * axis + 1] for axis, size in enumerate(x.shape)])]

@@ -1,0 +1,81 @@
+"""Room for a size that differs by sample. XLA compiles again for each shape, so it is given only a few."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from np2tf.ir import ops
+from np2tf.ir.builder import as_size, bind, current
+from np2tf.ir.core import INT, LARGEST_SIZE, Interval, Node, Size, Value
+from np2tf.ir.operations.base import Operation
+from np2tf.ir.primitive import Emitter, Primitive, Type
+from np2tf.runtime import xla
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The capacities to choose from: `least`, and then `rungs` more for each doubling."""
+
+    least: int
+    rungs: int
+    most_fixed: int  # a size that never passes this gets its own bound, and so needs no second compilation
+
+
+TAPS = Ladder(8, 1, 16)
+SIDES = Ladder(256, 2, 2048)
+ELEMENTS = Ladder(1 << 18, 1, 1 << 22)
+
+
+class _AtLeast(Primitive):
+    def infer(self, size: Value, ladder: Ladder) -> list[Type]:
+        return [(INT, [])]
+
+    def bounds(self, node: Node, upper: bool) -> list[Any]:
+        return [] if upper else [node.operands[0]]
+
+    def interval(self, node: Node) -> Interval:
+        return max(current().interval(node.operands[0])[0], 0), LARGEST_SIZE
+
+
+class Rung(_AtLeast):
+    """The least capacity on the ladder that holds a size. Fused code takes it as a constant."""
+
+    name, fusable, dispatches = "rung", False, 3
+
+    def interval(self, node: Node) -> Interval:
+        return max(super().interval(node)[0], node.attrs["ladder"].least), LARGEST_SIZE
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        ladder = node.attrs["ladder"]
+        return f"{emitter.helper(xla._capacity)}({emitter.tensor(node.operands[0])}, {ladder.least}, {ladder.rungs})"
+
+
+class Capacity(_AtLeast, Operation):
+    name = "capacity"
+
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        (size,), bound = operands, current().interval(operands[0])[1]
+        if size.const is not None or size.made_by(self) or size.made_by(RUNG):
+            return size
+        return ops.as_value(max(int(bound), 1)) if bound <= attrs["ladder"].most_fixed else None
+
+    def reference(self, *operands: Value, **attrs: Any) -> Value:
+        return operands[0]
+
+    def lowered(self, *operands: Value, **attrs: Any) -> Value:
+        simpler = self.simplify(*operands, **attrs)
+        return bind(RUNG, *operands, **attrs) if simpler is None else simpler
+
+
+RUNG, CAPACITY = Rung(), Capacity()
+
+
+def capacity(size: Size, ladder: Ladder = TAPS) -> Size:
+    """At least `size`: a constant if that wastes little, else one of a few values wherever the code is fused."""
+    return as_size(bind(CAPACITY, ops.as_value(size), ladder=ladder))
+
+
+def fused_capacity(size: Size, ladder: Ladder) -> Size:
+    """The same, for a lowering, which knows that it will be fused."""
+    return as_size(CAPACITY.lowered(ops.as_value(size), ladder=ladder))

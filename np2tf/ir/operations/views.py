@@ -1,0 +1,152 @@
+"""Reads through the crops and flips of an array, so that they are never made."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from np2tf.ir import cost, ops
+from np2tf.ir.batcher import Batcher
+from np2tf.ir.builder import as_size, bind
+from np2tf.ir.core import INT, Node, Size, Value
+from np2tf.ir.operations.capacity import ELEMENTS, fused_capacity
+from np2tf.ir.ops.indexing import AlongOneAxis
+from np2tf.ir.primitive import Emitter, Type
+from np2tf.runtime import xla
+
+POSITION = np.dtype("int32")  # in one sample. Vectors hold twice as many as of int64
+
+
+@dataclass(frozen=True)
+class Cut:
+    start: Value
+    size: Value
+    step: int = 1
+
+
+@dataclass(frozen=True)
+class Flip:
+    when: Value | None = None  # a scalar; None for always
+
+
+@dataclass(frozen=True)
+class Pick:
+    index: Value  # a vector
+
+
+Step = Cut | Flip | Pick
+
+
+class FlipIf(AlongOneAxis):
+    """Reverses an axis if a scalar is true. Unlike a branch, it can move into what made the array."""
+
+    name = "flip_if"
+
+    def infer(self, x: Value, when: Value, axis: int) -> list[Type]:
+        return [(x.dtype, x.shape)]
+
+    def simplify(self, x: Value, when: Value, axis: int) -> Value | None:
+        return None if when.const is None else ops.reverse(x, axis) if when.const else x
+
+    def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
+        (x, when), axis = node.operands, node.attrs["axis"]
+        size, index = batcher.length(x.shape[axis], 1), ops.iota(batcher.extent(x.shape[axis]))
+        return [ops.take_rows(batcher.lifted(x), ops.select(batcher.length(when, 1), size - 1 - index, index), axis)]
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        x, when = map(emitter.tensor, node.operands)
+        return f"{emitter.helper(xla._flip_if)}({x}, {node.attrs['axis']}, {when})"
+
+
+FLIP_IF = FlipIf()
+
+
+def flip_if(x: Value, axis: int, when: Value) -> Value:
+    return bind(FLIP_IF, x, when, axis=axis)
+
+
+def view_of(value: Value) -> tuple[Value, int, Step] | None:
+    """If the value only selects or reorders along one axis of another: that one, the axis, and how."""
+    if node := value.made_by(ops.SLICE):
+        return node.operands[0], node.attrs["axis"], Cut(node.operands[1], node.operands[2], node.attrs["step"])
+    if node := value.made_by(ops.REVERSE):
+        return node.operands[0], node.attrs["axis"], Flip()
+    if (node := value.made_by(ops.TAKE)) and len(node.operands) == 2 and node.operands[1].ndim == 1:
+        return None if node.attrs["batch"] else (node.operands[0], node.attrs["axis"], Pick(node.operands[1]))
+    if (node := value.made_by(FLIP_IF)) is not None:
+        return node.operands[0], node.attrs["axis"], Flip(node.operands[1])
+    return None
+
+
+def source_positions(step: Step, positions: Value, size: Size) -> Value:
+    """Where these positions of a view lie, along an axis of this size."""
+    if isinstance(step, Cut):
+        return step.start + positions * step.step
+    if isinstance(step, Pick):
+        return ops.cast(ops.take(step.index, positions), INT)
+    return size - 1 - positions if step.when is None else ops.select(step.when, size - 1 - positions, positions)
+
+
+def gather(x: Value, picks: Mapping[int, Value]) -> Value:
+    """`x` at a vector of positions along each of some axes, read straight from the array that it is a view of."""
+    positions, later = dict(picks), list[tuple[int, Step]]()
+    while found := view_of(x):
+        x, axis, step = found
+        if axis in positions:
+            positions[axis] = source_positions(step, ops.cast(positions[axis], INT), x.shape[axis])
+        elif axis < max(picks):
+            positions[axis] = source_positions(step, ops.iota(size_after(x.shape[axis], step)), x.shape[axis])
+        else:
+            later.insert(0, (axis, step))
+    result = _gather_whole(x, positions)
+    for axis, step in later:
+        result = viewed(result, axis, step)
+    return result
+
+
+def bounded_size(x: Value, axis: int) -> Size:
+    """The size of an axis, known to be no more than that of the array that it was cut from."""
+    size = x.shape[axis]
+    while (found := view_of(x)) and not isinstance(found[2], Pick):
+        x = found[0]
+    return as_size(ops.minimum(size, x.shape[axis])) if isinstance(x.shape[axis], int) else size
+
+
+def size_after(size: Size, step: Step) -> Size:
+    return step.size if isinstance(step, Cut) else step.index.shape[0] if isinstance(step, Pick) else size
+
+
+def _gather_whole(x: Value, positions: Mapping[int, Value]) -> Value:
+    """Single pixels, and all of an array of unknown size, are read from one flat table. Whole rows need none."""
+    last = max(positions)
+    tail = x.shape[last + 1 :]
+    is_pixel = isinstance(count := ops.product(tail), int) and count <= cost.MOST_CHANNELS
+    is_even = x.is_static and not (last and is_pixel)
+    if is_even or not isinstance(count, int) or cost.elements(x) >= 2**30:
+        for axis, index in positions.items():
+            x = ops.take(x, ops.clamped(index, x.shape[axis]), axis=axis)
+        return x
+    flat = ops.as_value(0, POSITION)
+    for axis, size in enumerate(x.shape[: last + 1]):
+        index = ops.cast(positions[axis], INT) if axis in positions else ops.iota(size)
+        index = ops.cast(ops.clamped(index, size) * ops.product(x.shape[axis + 1 : last + 1]), POSITION)
+        flat += ops.reshape(index, (index.shape[0], *[1] * (last - axis)))
+    return take_from_table(ops.reshape(x, (ops.product(x.shape[: last + 1]), *tail)), flat)
+
+
+def take_from_table(table: Value, index: Value) -> Value:
+    """Rows of a table of any length, in a form that XLA can have."""
+    if not table.is_static and not all(size is table.shape[0] or isinstance(size, int) for size in table.shape):
+        return ops.take(table, index)
+    room = fused_capacity(table.shape[0], ELEMENTS)
+    return ops.take(ops.fit(table, (room, *table.shape[1:])), index)
+
+
+def viewed(x: Value, axis: int, step: Step) -> Value:
+    if isinstance(step, Cut):
+        return ops.slice_axis(x, axis, step.start, step.size, step.step)
+    if isinstance(step, Pick):
+        return ops.take(x, step.index, axis=axis)
+    return ops.reverse(x, axis) if step.when is None else flip_if(x, axis, step.when)

@@ -1,0 +1,141 @@
+"""Reading an image at arbitrary points. The library's rule supplies the coordinates, in its own arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from np2tf.ir import ops
+from np2tf.ir.builder import bind
+from np2tf.ir.core import DType, Node, Size, Value
+from np2tf.ir.operations.base import Operation
+from np2tf.ir.operations.sampling import Border, Interpolation, inside_index, saturate, tap_weights, total, weighted_sum
+from np2tf.ir.operations.views import POSITION, take_from_table
+from np2tf.ir.ops.elementwise import broadcast_shapes
+from np2tf.ir.ops.stores import store
+from np2tf.ir.primitive import AxisSources, Type
+
+_FAR = 2.0**24  # coordinates past this are as good as infinite
+_Place = tuple[Value, Value]  # an index in range, and whether the point is inside the image
+
+
+class Warp(Operation):
+    """Operands: the image [height, width, channels], the columns and the rows to read, and a constant border's pixel.
+
+    Sums are taken in the dtype `working`, and saturated to the image's. For NEAREST the coordinates are whole numbers.
+    """
+
+    name, cost = "warp", 20
+
+    def infer(self, x: Value, columns: Value, rows: Value, fill: Value, **_: Any) -> list[Type]:
+        return [(x.dtype, [*broadcast_shapes(columns.shape, rows.shape), x.shape[2]])]
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        if axis == node.output.ndim - 1:
+            return {0: 2, 3: 0}
+        return {1: axis, 2: axis}
+
+    def reference(self, *operands: Value, **attrs: Any) -> Value:
+        return _Warping(ops.take, *operands, **attrs).by_taps()
+
+    def lowered(self, *operands: Value, **attrs: Any) -> Value:
+        warping = _Warping(take_from_table, *operands, **attrs)
+        has_blocks = warping.interpolation is Interpolation.LINEAR and warping.border is not Border.WRAP
+        return warping.by_blocks() if has_blocks and operands[0].dtype.kind in "iu" else warping.by_taps()
+
+
+class _Warping:
+    def __init__(
+        self,
+        take: Callable[[Value, Value], Value],
+        x: Value,
+        columns: Value,
+        rows: Value,
+        fill: Value,
+        interpolation: Interpolation,
+        border: Border,
+        working: DType,
+    ) -> None:
+        self.height, self.width, channels = x.shape
+        self.table, self.fill, self.take = ops.reshape(x, (ops.product(x.shape[:2]), channels)), fill, take
+        self.interpolation, self.border, self.working = interpolation, border, working
+        self.points = [columns, rows]
+        is_short = interpolation in (Interpolation.NEAREST, Interpolation.LINEAR)
+        if border in (Border.REFLECT, Border.MIRROR) and is_short:
+            self.points = [self._reflected(columns, self.width), self._reflected(rows, self.height)]
+            self.border = Border.NEAREST
+
+    def _reflected(self, at: Value, size: Size) -> Value:
+        """Into the image. One step on a coordinate is much less work than a remainder for each tap."""
+        period = ops.cast(ops.maximum(2 * size - 2 * (self.border is Border.MIRROR), 1), at.dtype)
+        if self.border is Border.MIRROR:
+            return ops.absolute(at - ops.weigh(ops.rint(at * (1 / period)), period))
+        return ops.absolute(at + 0.5 - ops.weigh(ops.rint((at + 0.5) * (1 / period)), period)) - 0.5
+
+    def _place(self, index: Value, size: Size) -> _Place:
+        inside = inside_index(index, size, self.border)
+        return inside, ops.equal(inside, index)
+
+    def _read(self, column: _Place, row: _Place) -> Value:
+        pixels = self.take(self.table, row[0] * ops.cast(self.width, POSITION) + column[0])
+        if self.border is not Border.CONSTANT:
+            return pixels
+        inside = row[1] & column[1]
+        return ops.select(ops.reshape(inside, (*inside.shape, 1)), pixels, self.fill)
+
+    def _taps(self, at: Value, size: Size) -> list[tuple[_Place, Value]]:
+        floor = ops.floor(at)
+        weights = tap_weights(ops.cast(at - floor, self.working), self.interpolation)
+        return [(self._place(_whole(floor) + k, size), ops.reshape(w, (*w.shape, 1))) for k, w in weights.items()]
+
+    def by_taps(self) -> Value:
+        sizes = (self.width, self.height)
+        if self.interpolation is Interpolation.NEAREST:
+            return self._read(*map(self._place, map(_whole, self.points), sizes))
+        columns, rows = map(self._taps, self.points, sizes)
+        lines = [weighted_sum((self._read(column, row), weight) for column, weight in columns) for row, _ in rows]
+        return saturate(weighted_sum(zip(lines, (weight for _, weight in rows))), self.table.dtype)
+
+    def _pair(self, at: Value, size: Size) -> tuple[Value, Value, list[Value]]:
+        """Two neighbours inside the image: the first, the step to the second, and their weights."""
+        last = ops.cast(ops.as_value(size - 1), at.dtype)
+        at = ops.confine(at, -2, _FAR / 8)
+        at = at if self.border is Border.CONSTANT else ops.clip(at, 0, last)
+        first = ops.floor(ops.clip(at, 0, ops.maximum(last - 1, 0)))
+        offset, step = ops.cast(at - first, self.working), ops.cast(ops.minimum(size - 1, 1), POSITION)
+        weights = [1 - offset, offset]
+        if self.border is Border.CONSTANT:
+            weights = [ops.maximum(1 - ops.absolute(gap), 0) for gap in (offset, offset - 1)]
+            weights[1] = ops.select(step > 0, weights[1], 0)
+        return ops.cast(first, POSITION), step, [ops.reshape(weight, (*weight.shape, 1)) for weight in weights]
+
+    def by_blocks(self) -> Value:
+        """One position serves all four taps, as the border is in their weights. A weight of 0 would spread NaN."""
+        (left, right, across), (top, below, down) = map(self._pair, self.points, (self.width, self.height))
+        width = ops.cast(ops.as_value(self.width), POSITION)
+        corner = store(top * width + left)
+        pixels = [
+            [self.take(self.table, corner + (row + column)) for column in (0, right)] for row in (0, below * width)
+        ]
+        terms = list(zip((weighted_sum(zip(line, across)) for line in pixels), down))
+        if self.border is Border.CONSTANT and ops.uniform_constant(self.fill) != 0:
+            terms.append((self.fill, 1 - ops.weigh(total(across), total(down))))
+        return saturate(weighted_sum(terms), self.table.dtype)
+
+
+def _whole(at: Value) -> Value:
+    """NaN counts as far outside."""
+    return ops.cast(ops.confine(at, -_FAR, _FAR), POSITION)
+
+
+WARP = Warp()
+
+
+def warp(
+    x: Value, columns: Value, rows: Value, interpolation: Interpolation, border: Border, fill: Value, working: DType
+) -> Value:
+    """The coordinates are floats that broadcast together, with pixel centres at whole numbers."""
+    shape = broadcast_shapes(columns.shape, rows.shape)
+    points = (ops.broadcast(at, shape) for at in (columns, rows))
+    fill = ops.broadcast(fill, x.shape[2:])
+    return bind(WARP, x, *points, fill, interpolation=interpolation, border=border, working=working)

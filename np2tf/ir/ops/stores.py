@@ -1,0 +1,35 @@
+"""The value that fused code keeps in memory."""
+
+from __future__ import annotations
+
+from np2tf.ir.builder import bind
+from np2tf.ir.core import Node, Value
+from np2tf.ir.ops.shapes import RESHAPE, Moving
+from np2tf.ir.primitive import AxisSources, Emitter, Type
+from np2tf.runtime import fences
+
+
+class Store(Moving):
+    """The same value. XLA computes it once, and not again for each place that reads it."""
+
+    name, is_inlined = "store", False
+
+    def infer(self, x: Value) -> list[Type]:
+        return [(x.dtype, x.shape)]
+
+    def simplify(self, x: Value) -> Value | None:
+        source = inner.operands[0] if (inner := x.made_by(RESHAPE)) else x
+        return x if source.node is None or source.made_by(self) else None
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return {0: axis}
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        return f"{emitter.helper(fences._stored)}({emitter.tensor(node.operands[0])})"
+
+
+STORE = Store()
+
+
+def store(x: Value) -> Value:
+    return bind(STORE, x)

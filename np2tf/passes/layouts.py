@@ -1,0 +1,215 @@
+"""Chooses how fused code holds colour images: a last axis of 3 does not vectorise.
+
+An image of bytes that is gathered, or computed channel by channel, is *packed*: one int32 for each pixel. The work
+that leads to it is done on *planes*, one array for each channel. It is unpacked only where something needs its bytes.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from np2tf.ir import cost, ops
+from np2tf.ir.builder import is_visible
+from np2tf.ir.cloner import rewritten
+from np2tf.ir.core import Node, Value
+from np2tf.ir.liveness import prune
+from np2tf.ir.ops.shapes import Moving
+from np2tf.ir.ops.stores import store
+from np2tf.ir.program import Program
+from np2tf.passes.fusion import FusedCloner
+from np2tf.runtime import xla
+
+_BYTE, _WORD = np.dtype("uint8"), np.dtype("int32")
+
+
+def pack_pixels(program: Program) -> Program:
+    if not any(_is_image(value) and value.dtype == _BYTE for node in program.body.walk() for value in node.outputs):
+        return program
+    program = rewritten(program, _Packer)
+    prune(program.body)
+    return program
+
+
+def _channels(value: Value) -> int:
+    return value.shape[-1] if value.ndim > 1 and isinstance(value.shape[-1], int) else 0
+
+
+def _is_image(value: Value) -> bool:
+    return 1 < _channels(value) <= cost.MOST_CHANNELS and cost.elements(value) >= cost.LARGE_ARRAY
+
+
+def _channel_sources(node: Node) -> dict[int, int] | None:
+    """The operands whose last axis is the output's, if it treats each channel alike."""
+    if node.regions or len(node.outputs) != 1 or not isinstance(node.primitive, (ops.Elementwise, Moving)):
+        return None
+    found = node.primitive.axis_sources(node, node.output.ndim - 1)
+    is_last = found is not None and all(axis == node.operands[own].ndim - 1 for own, axis in found.items())
+    return found if is_last and (node.primitive is not ops.TAKE or list(found or ()) == [0]) else None
+
+
+def _joined_channels(node: Node) -> bool:
+    is_last = node.primitive in (ops.STACK, ops.CONCAT) and node.attrs["axis"] == node.output.ndim - 1
+    return is_last and len(node.operands) == _channels(node.output)
+
+
+def _reads_pixels(node: Node) -> bool:
+    if node.primitive is not ops.TAKE or len(node.operands) != 2 or node.output.dtype != _BYTE:
+        return False
+    table, index = node.operands
+    is_flat = node.attrs["axis"] == node.attrs["batch"] == table.ndim - 2 <= 1 and index.ndim > node.attrs["batch"]
+    return is_flat and table.const is None and 4 <= cost.elements(table) < 2**30
+
+
+class _Packer(FusedCloner):
+    """Every value is also copied as it is, and what is left unused is pruned."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._words: dict[Value, Value] = {}  # the packed images
+        self._planar: set[Value] = set()  # best computed channel by channel
+        self._planes: dict[tuple[Value, int], Value] = {}
+
+    def convert_fused(self, node: Node) -> Sequence[Value]:
+        if node.primitive is ops.SWITCH:
+            return self._switch(node)
+        if node.regions or len(node.outputs) != 1:
+            return node.primitive.rebuild(self, node)
+        value = node.output
+        self._words.pop(value, None)
+        if (plane := self._one_channel(node)) is not None:
+            return [plane]
+        if _is_image(value) and (words := self._packed(node)) is not None:
+            self._words[value] = words
+            return [_unpacked(words, _channels(value))]
+        return node.primitive.rebuild(self, node)
+
+    def _word(self, old: Value) -> Value | None:
+        words = self._words.get(old)
+        return words if words is not None and is_visible(words) else None
+
+    def _one_channel(self, node: Node) -> Value | None:
+        if node.primitive not in (ops.TAKE, ops.SLICE) or (x := node.operands[0]).ndim - 1 != node.attrs["axis"]:
+            return None
+        channel, is_one = node.operands[1], node.output.shape in (x.shape[:-1], (*x.shape[:-1], 1))
+        if not is_one or channel.const is None or channel.shape or (x not in self._planar and self._word(x) is None):
+            return None
+        return ops.reshape(self._plane(x, int(channel.const)), list(map(self.size, node.output.shape)))
+
+    def _packed(self, node: Node) -> Value | None:
+        value, sources = node.output, _channel_sources(node)
+        if _reads_pixels(node):
+            return self._gathered(node)
+        if isinstance(node.primitive, Moving) and (words := self._word(node.operands[0])) is not None:
+            if sources is not None:
+                return self._like(node, [words, *map(self.get, node.operands[1:])])
+            if node.primitive is not ops.REVERSE:
+                return None
+        elif not _joined_channels(node) and not (sources is not None and any(map(self._is_by_pixel, node.operands))):
+            return None
+        self._planar.add(value)
+        if value.dtype != _BYTE:
+            return None
+        if node.primitive is ops.select and 0 not in (sources or {}):
+            return ops.select(
+                self._plane(node.operands[0], 0), *(self._pack(x, _channels(value)) for x in node.operands[1:])
+            )
+        return store(_pack([self._computed(node, channel) for channel in range(_channels(value))]))
+
+    def _is_by_pixel(self, operand: Value) -> bool:
+        """Whether it is not laid out as bytes in a row: packed, planar, or one number for all channels of a pixel."""
+        is_shared = operand.ndim > 1 and operand.shape[-1] == 1 and operand.shape[-2] != 1
+        return is_shared or operand in self._planar or self._word(operand) is not None
+
+    def _gathered(self, node: Node) -> Value:
+        table, index = map(self.get, node.operands)
+        if (words := self._word(node.operands[0])) is not None:
+            return ops.take(store(words), index, **node.attrs)
+        index = ops.cast(index, _WORD)
+        if node.attrs["batch"]:
+            rows = ops.cast(ops.iota(table.shape[0]) * table.shape[1], _WORD)
+            index += ops.reshape(rows, (rows.shape[0], *[1] * (index.ndim - 1)))
+        data, channels = ops.reshape(store(table), [ops.product(table.shape)]), _channels(table)
+        read = ops.Kernel(f"{{_packed_pixels}}({{0}}, {{1}}, {channels})", (xla._packed_pixels,), fusable=True, cost=2)
+        (words,) = read([data, (index if _is_quick(index) else store(index)) * channels], [(_WORD, index.shape)])
+        return words
+
+    def _like(self, node: Node, operands: Sequence[Value]) -> Value:
+        """The node on operands that have no axis of channels."""
+        shape = [ops.as_value(self.size(size)) for size in node.output.shape[:-1]]
+        attrs = {"axes": node.attrs["axes"][:-1]} if node.primitive is ops.TRANSPOSE else node.attrs
+        return self.builder.bind(node.primitive, node.primitive.operands_for(operands, shape), attrs)[0]
+
+    def _pack(self, old: Value, channels: int) -> Value:
+        if (words := self._word(old)) is not None:
+            return words
+        return _pack([self._plane(old, channel) for channel in range(channels)])
+
+    def _plane(self, old: Value, channel: int) -> Value:
+        """One channel of anything that broadcasts against an image."""
+        node, new = old.node, self.get(old)
+        if not old.shape:
+            return new
+        channel *= old.shape[-1] != 1
+        if (found := self._planes.get((old, channel))) is not None and is_visible(found):
+            return found
+        is_near = new.scope is self.builder.scope and cost.elements(old) >= cost.LARGE_ARRAY
+        if (words := self._word(old)) is not None:
+            plane = ops.cast((words >> 8 * channel) & 255, _BYTE)
+        elif node and is_near and (old in self._planar or (old.dtype != _BYTE and _channel_sources(node) is not None)):
+            plane = self._computed(node, channel)
+        else:
+            plane = ops.take(new, channel, axis=new.ndim - 1)
+        self._planes[old, channel] = plane
+        return plane
+
+    def _computed(self, node: Node, channel: int) -> Value:
+        with self.builder.at(node.origin):
+            if _joined_channels(node):
+                part = node.operands[channel]
+                return self.get(part) if node.primitive is ops.STACK else self._plane(part, 0)
+            if _channel_sources(node) is None:  # the channels are reversed
+                return self._plane(node.operands[0], _channels(node.output) - 1 - channel)
+            count = len(node.operands) if isinstance(node.primitive, ops.Elementwise) else 1
+            planes = [self._plane(operand, channel) for operand in node.operands[:count]]
+            return self._like(node, [*planes, *map(self.get, node.operands[count:])])
+
+    def _switch(self, node: Node) -> list[Value]:
+        """An image stays packed if every arm leaves it so. Which do is known only once the arms have been built."""
+        selector = self.builder.resolve(self.get(node.operands[0]))
+        if selector.const is not None:
+            return list(node.primitive.rebuild(self, node))
+        arms = [ops.arm(selector, case) for case in range(len(node.regions))]
+        words: list[list[Value | None]] = []
+        for scope, region in zip(arms, node.regions):
+            with self.builder.inside(scope):
+                scope.region.results = self.inline(region)
+                words.append(list(map(self._word, region.results)))
+        packed = [k for k, column in enumerate(zip(*words)) if all(own is not None for own in column)]
+        for scope, own in zip(arms, words):
+            for k in packed:
+                scope.region.results[k] = own[k]  # type: ignore[assignment]
+        outputs = ops.switch(selector, arms)
+        for k in packed:
+            self._words[node.outputs[k]] = outputs[k]
+            outputs[k] = _unpacked(outputs[k], _channels(node.outputs[k]))
+        return outputs
+
+
+def _is_quick(index: Value, steps: int = 2) -> bool:
+    """XLA would work out any other index apart, in a flat loop that does not vectorise."""
+    node = index.node
+    if node is None or not node.primitive.is_inlined or cost.elements(index) < cost.LARGE_ARRAY:
+        return True
+    return steps > 0 and all(_is_quick(operand, steps - 1) for operand in node.operands)
+
+
+def _pack(planes: Sequence[Value]) -> Value:
+    return functools.reduce(ops.bitwise_or, (ops.cast(plane, _WORD) << 8 * k for k, plane in enumerate(planes)))
+
+
+def _unpacked(words: Value, channels: int) -> Value:
+    """A broadcast shift is five times as fast as a stack."""
+    return ops.cast(ops.reshape(store(words), (*words.shape, 1)) >> ops.as_value(8 * np.arange(channels), _WORD), _BYTE)

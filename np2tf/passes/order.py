@@ -1,0 +1,64 @@
+"""Every pass, in order. Each takes a program and gives one, and the tests verify the IR after each."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Sequence
+
+from np2tf.ir.program import Program
+from np2tf.ir.verify import InvalidIR, verify
+from np2tf.passes.batching import add_batch_axis
+from np2tf.passes.fusion import fuse, lift_checks
+from np2tf.passes.layouts import pack_pixels
+from np2tf.passes.lowering import lower_for_xla, lower_to_reference
+from np2tf.passes.narrowing import narrow_floats
+from np2tf.passes.simplify import simplify
+from np2tf.passes.switches import merge_switches, sink_into_arms
+from np2tf.passes.tabulating import inline_tables, tabulate
+from np2tf.passes.views import expose_views
+from np2tf.passes.windows import fold_windows
+from np2tf.passes.xla_forms import choose_xla_forms
+
+Pass = Callable[[Program], Program]
+
+VERIFY = bool(os.environ.get("NP2TF_VERIFY"))
+
+
+def after_evaluation(float32: bool) -> list[Pass]:
+    """Operations are still whole. Every function that is generated starts from the result."""
+    return [merge_switches, narrow_floats if float32 else simplify]
+
+
+# The function for one sample follows the source line for line, so nothing moves.
+FOR_READING: list[Pass] = [lower_to_reference]
+
+# Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best.
+FOLDING: list[Pass] = [expose_views, fold_windows]
+
+_FUSING: list[Pass] = [
+    lift_checks,  # so that they do not cut fused code in pieces
+    fuse,
+    pack_pixels,  # only what was fused
+    choose_xla_forms,  # last, as what is worth storing depends on all the rest
+]
+
+
+def for_sample_stage(jit: bool) -> list[Pass]:
+    return [lower_for_xla, inline_tables, tabulate, *_FUSING] if jit else [lower_to_reference, tabulate]
+
+
+def for_batch(batch_size: int | None, padded: bool, jit: bool) -> list[Pass]:
+    batch = functools.partial(add_batch_axis, batch_size=batch_size, padded=padded, jit=jit)
+    return [lower_to_reference, tabulate, sink_into_arms, batch, simplify, *(_FUSING if jit else [])]
+
+
+def run_passes(program: Program, passes: Sequence[Pass]) -> Program:
+    for transform in passes:
+        program = transform(program)
+        if VERIFY:
+            try:
+                verify(program.body)
+            except InvalidIR as error:
+                raise InvalidIR(f"after {getattr(transform, 'func', transform).__name__}: {error}") from error
+    return program

@@ -1,0 +1,205 @@
+"""The forms that a pipeline gives a large sample: folded windows, capacities and packed pixels."""
+
+import random
+
+import cv2
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import spec_of
+from PIL import Image
+
+import np2tf
+from np2tf.compiler import compile_function
+from np2tf.emit import load, render
+from np2tf.ir import ops
+from np2tf.ir.cost import at_any_size, elements
+from np2tf.signature import STRING, Spec
+
+RNG = np.random.default_rng(0)
+
+
+def photo(height, width, channels=3):
+    return RNG.integers(0, 256, (height, width, channels), np.uint8).squeeze()
+
+
+def fused(function, specs):
+    """The function that `pipeline` would run on each sample, and its IR."""
+    with at_any_size(per_sample=True):
+        program = compile_function(function, specs, {}).unbatched
+    assert any(node.attrs.get("jit") for node in program.body.walk())
+    return tf.function(getattr(load(render([program], formatted=False)), program.name), autograph=False), program
+
+
+def agrees(function, samples, levels=0, unknown=False):
+    """The arguments after the image stand for draws."""
+    specs = [spec_of(np.asarray(x)) for x in samples[0]]
+    if unknown:
+        specs[0] = Spec(specs[0].dtype, (None, None, *specs[0].shape[2:]))
+    run, program = fused(function, tuple(specs))
+    run = run.get_concrete_function(*(tf.TensorSpec(spec.shape, spec.dtype) for spec in specs))
+    for sample in samples:
+        found, wanted = run(*map(tf.constant, sample)), function(*sample)
+        for got, want in zip(tf.nest.flatten(found), tf.nest.flatten(wanted), strict=True):
+            assert (got.shape, got.dtype) == (want.shape, want.dtype)
+            np.testing.assert_allclose(got.numpy().astype(float), want, atol=levels + 1e-4, rtol=1e-5)
+    return program
+
+
+def largest(program):
+    return max(elements(value) for node in program.body.walk() for value in node.outputs if value.dtype != np.uint8)
+
+
+def boxes(height, width):
+    return [np.int64(box) for box in ([0, 0, height, width, 0], [3, 5, 9, 21, 1], [height - 1, width - 2, 1, 2, 1])]
+
+
+def cropped(image, box):
+    return image[box[0] : box[0] + box[2], box[1] : box[1] + box[3]]
+
+
+@pytest.mark.parametrize(
+    ("interpolation", "channels", "unknown", "levels"),
+    [
+        (cv2.INTER_LINEAR, 3, False, 0),
+        (cv2.INTER_LINEAR, 4, True, 0),
+        (cv2.INTER_NEAREST, 3, True, 0),
+        (cv2.INTER_CUBIC, 3, False, 1),
+        (cv2.INTER_AREA, 1, True, 1),
+    ],
+)
+def test_a_drawn_crop_and_flip_go_into_the_resize(interpolation, channels, unknown, levels):
+    def resized_crop(image, box):
+        image = cv2.resize(cropped(image, box), (12, 10), interpolation=interpolation)
+        return cv2.flip(image, 1) if box[4] else image
+
+    program = agrees(resized_crop, [(photo(30, 37, channels), box) for box in boxes(30, 37)], levels, unknown)
+    assert unknown or all(value.is_static for node in program.body.walk() for value in node.outputs)
+
+
+@pytest.mark.parametrize(("name", "unknown"), [("BILINEAR", True), ("BICUBIC", False), ("NEAREST", False)])
+def test_pillow_resizes_exactly(name, unknown):
+    def resized_crop(image, box):
+        return np.asarray(Image.fromarray(cropped(image, box)).resize((12, 10), Image.Resampling[name]))[..., ::-1]
+
+    agrees(resized_crop, [(photo(50, 37), box) for box in boxes(50, 37)], 0, unknown)
+
+
+def short_side_then_centre(image):
+    scale = 16 / min(image.shape[:2])
+    image = cv2.resize(image, (round(image.shape[1] * scale), round(image.shape[0] * scale)))
+    top, left = (image.shape[0] - 14) // 2, (image.shape[1] - 14) // 2
+    return image[top : top + 14, left : left + 14]
+
+
+def letterbox(image):
+    scale = 24 / max(image.shape[:2])
+    height, width = max(int(image.shape[0] * scale), 1), max(int(image.shape[1] * scale), 1)
+    canvas = np.full((24, 24, 3), 114, np.uint8)
+    top, left = (24 - height) // 2, (24 - width) // 2
+    canvas[top : top + height, left : left + width] = cv2.resize(image, (width, height))
+    return canvas
+
+
+@pytest.mark.parametrize("function", [short_side_then_centre, letterbox])
+def test_a_resize_to_a_size_that_follows_the_image(function):
+    agrees(function, [(photo(*size),) for size in ((30, 47), (61, 20), (5, 5))], unknown=True)
+
+
+@pytest.mark.parametrize(
+    ("border", "unknown"),
+    [
+        (cv2.BORDER_CONSTANT, True),
+        (cv2.BORDER_REFLECT_101, False),
+        (cv2.BORDER_REFLECT, True),
+        (cv2.BORDER_WRAP, False),
+    ],
+)
+def test_only_the_kept_window_is_warped(border, unknown):
+    def turned(image, box):
+        matrix = cv2.getRotationMatrix2D((9, 7), 17.0 * box[2], 0.6)
+        image = cv2.warpAffine(image, matrix, (400, 400), borderMode=border, borderValue=(9, 99, 199))
+        if box[3] > 20:
+            image = 255 - image
+        top = box[0] % 8
+        image = image[top : top + 20, 2:22]
+        return image[::-1, ::-1] if box[4] else image
+
+    sizes = [(14, 19), (1, 5), (6, 1)] if unknown else [(14, 19)] * 3
+    samples = [(RNG.integers(0, 256, (*size, 3), np.uint8), box) for size, box in zip(sizes, boxes(14, 19))]
+    program = agrees(turned, samples, 1, unknown)
+    assert unknown or largest(program) < 400 * 400
+
+
+def two_windows(image, box):
+    """The users disagree, so the whole is kept; and the second window is found from the first."""
+    tones = image * 0.5 + 1
+    first = tones[box[0] % 4 :][:6]
+    at = int(first[0, 0, 0]) % 5
+    return first, tones[at : at + 6, ::-1]
+
+
+def window_from_the_same_branch(image, box):
+    if box[4]:
+        image, at = image + 1, image[0, 0, 0] % 3
+    else:
+        image, at = image // 2, image[1, 0, 0] % 4
+    return image[int(at) : int(at) + 5]
+
+
+def channel_by_channel(image, box):
+    hsv = cv2.cvtColor(image[..., ::-1], cv2.COLOR_BGR2HSV)
+    table = (np.arange(256) * (box[2] % 7 * 0.37 - 1) % 180).astype(np.uint8)
+    joined = np.dstack([cv2.LUT(hsv[..., 0], table), hsv[..., 2], hsv[..., 1]])
+    if box[4]:
+        joined = np.where(hsv[..., 2:] > 200, joined[..., ::-1], np.uint8(7))
+    return joined.transpose(1, 0, 2), (joined * np.linspace(0, 1, 19)[:, None]).astype(np.uint8)
+
+
+def picked_and_flipped(image, box):
+    rows, columns = np.arange(9) * box[2] % 14, np.arange(11) * box[3] % 19
+    image = image[rows][:, columns]
+    for axis in range(2):
+        if box[axis] % 2:
+            image = np.flip(image, axis)
+    return image, image[1:5].sum(-1)
+
+
+@pytest.mark.parametrize("function", [two_windows, window_from_the_same_branch, channel_by_channel, picked_and_flipped])
+def test_plain_numpy(function):
+    agrees(function, [(photo(14, 19), box) for box in boxes(14, 19)])
+
+
+def test_a_check_inside_a_fused_branch_still_fails():
+    def guarded(image, index):
+        return image[index] * 2 if index > 2 else image[0]
+
+    run, _ = fused(guarded, (spec_of(photo(5, 6)), spec_of(np.int64(0))))
+    run(photo(5, 6), np.int64(-9))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="IndexError"):
+        run(photo(5, 6), np.int64(9))
+
+
+def test_the_decoder_skips_what_is_cropped_away(tmp_path):
+    def read(path, box):
+        return cv2.resize(cropped(cv2.imread(path.decode()), box), (12, 10))
+
+    cv2.imwrite(path := str(tmp_path / "a.jpg"), cv2.resize(photo(9, 9), (90, 70)))
+    run, program = fused(read, (Spec(STRING, ()), spec_of(boxes(1, 1)[0])))
+    assert any(
+        "window=" in node.primitive.spelling for node in program.body.walk() if type(node.primitive) is ops.Kernel
+    )
+    for box in boxes(70, 90):
+        np.testing.assert_array_equal(run(path, box), read(path.encode(), box))
+
+
+def test_a_seed_gives_the_same_samples_fused_or_not():
+    def augment(image):
+        top = random.randint(0, 32)
+        image = cv2.resize(image[top : top + 200], (160, 128))
+        return image[:, ::-1] if random.random() < 0.5 else image
+
+    images = np.stack([photo(232, 100) for _ in range(5)])
+    assert "def augment_fused" in np2tf.auto(augment).source("uint8[232,100,3]")
+    fast, plain = (np.concatenate(list(np2tf.pipeline(augment, images, 2, seed=1, jit=jit))) for jit in (True, False))
+    np.testing.assert_array_equal(fast, plain)
