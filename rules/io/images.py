@@ -23,9 +23,24 @@ WORD = numpy.dtype("uint16")
 SHAPES = {"L": (64, 64), "RGB": (64, 64, 3), "RGBA": (64, 64, 4)}  # typical ones
 _PILLOW_NAMES = ("JPEG", "MPO", "PNG", "BMP", "GIF", "WEBP")
 
-# The inputs are a file's bytes and, for the second, its orientation. The helper also takes a `window=`.
-DECODE_RGB = ops.Kernel("{_decode_rgb}({0})", (_decode_rgb,), can_fail=True)
-DECODE_UPRIGHT_RGB = ops.Kernel("{_decode_rgb}({0}, {1})", (_decode_rgb,), can_fail=True)
+
+class _Decoder(ops.Kernel):
+    """A JPEG file's decoder skips what a later crop leaves out."""
+
+    def crops(self, node: Any, axis: int) -> bool:
+        return axis < 2
+
+    def cropped(self, node: Any, operands: Sequence[Value], cuts: Mapping[int, tuple[Value, Value]]) -> Value:
+        inputs, sizes = operands[: node.attrs["inputs"]], operands[node.attrs["inputs"] :]
+        (top, height), (left, width) = (cuts.get(axis, (ops.as_value(0), sizes[axis])) for axis in (0, 1))
+        window = ", ".join(f"{{{len(inputs) + position}}}" for position in range(4))
+        kernel = ops.Kernel(f"{self.spelling[:-1]}, window=[{window}])", self.helpers, can_fail=True)
+        return kernel([*inputs, top, left, height, width], [(BYTE, [height, width, 3])])[0]
+
+
+# The inputs are a file's bytes and, for the second, its orientation.
+DECODE_RGB = _Decoder("{_decode_rgb}({0})", (_decode_rgb,), can_fail=True)
+DECODE_UPRIGHT_RGB = _Decoder("{_decode_rgb}({0}, {1})", (_decode_rgb,), can_fail=True)
 
 
 def refuse_other_formats(function: Any, source: Source, also: Sequence[str] = ()) -> None:
