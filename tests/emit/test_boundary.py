@@ -16,7 +16,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import current
 from np2tf.ir.core import Call, Origin
 from np2tf.ir.program import Output
-from np2tf.passes.batching import batched
+from np2tf.passes.batching import add_batch_axis
 from np2tf.signature import Untyped
 
 X = np.arange(6, dtype="float32").reshape(2, 3)
@@ -54,7 +54,7 @@ def test_static_shapes_survive():
     program = build(lambda x, k: [ops.slice_axis(x, 1, k, 2), ops.reshape(x, [3, x.shape[0]])], MATRIX, ("int64", []))
     rows = tf.data.Dataset.from_tensors((X, np.int64(1))).repeat()
     assert [spec.shape for spec in rows.map(compiled(program)).element_spec] == [[2, 2], [3, 2]]
-    batches = rows.batch(5, drop_remainder=True).map(compiled(batched(program)))
+    batches = rows.batch(5, drop_remainder=True).map(compiled(add_batch_axis(program)))
     assert [spec.shape for spec in batches.element_spec] == [[5, 2, 2], [5, 3, 2]]
 
 
@@ -98,7 +98,7 @@ def test_trees():
 def test_a_batch_with_no_typed_input():
     program = build(lambda key: ops.draw(ops.UNIFORM, key, [0], [], [], []))
     program = taking(lambda label: None, program, label=Untyped("label"))
-    batch = compiled(batched(program))
+    batch = compiled(add_batch_axis(program))
     assert batch(tf.zeros(4)).shape == [4]
     assert_same(batch(None, seed=[3, 4])[1], compiled(program)(None, seed=4))
 
