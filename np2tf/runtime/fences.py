@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.private import _is_under_xla
+
 
 def _fence(x: Any) -> Any:
     """The same value. The optimiser cannot see through it, so it cannot reorder the arithmetic around it."""
@@ -22,7 +24,7 @@ def _fused_fence(x: Any) -> Any:
 
 def _stored(x: Any) -> Any:
     """The same value, which XLA keeps in memory, and so does not compute again for each place that reads it."""
-    if tf.__internal__.get_enclosing_xla_context() is None:
+    if not _is_under_xla():
         return x
     types = tf.compat.v1.AttrValue(list={"type": [x.dtype.as_datatype_enum]})
     return tf.compat.v1.get_default_graph().create_op("XlaOptimizationBarrier", [x], attrs={"T": types}).outputs[0]
