@@ -11,19 +11,13 @@ from np2tf.passes.outline import outline
 from np2tf.passes.precision import merge_precisions
 from np2tf.passes.sinking import sink_scalars
 
-
-def _fence(program: Program) -> Program:
-    fence(program, either_precision=program.unrounded is not None)
-    return program
-
-
 # The first makes a copy. None after it may rebuild the program: the builder would undo their work.
-FINISHING = (sink_scalars, merge_precisions, _fence, outline)
+FINISHING = (sink_scalars, merge_precisions, fence, outline)
 
 
 def finish(program: Program) -> Program:
     for transform in FINISHING:
         program = transform(program)
-        if os.environ.get("NP2TF_VERIFY") and transform in FINISHING[:2]:
+        if os.environ.get("NP2TF_VERIFY") and transform is not outline:
             verify(program.body)
     return program
