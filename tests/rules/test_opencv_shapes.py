@@ -7,7 +7,7 @@ import pytest
 from helpers import generate, stacked
 
 from np2tf.errors import ConversionError
-from np2tf.passes import fusion
+from np2tf.ir import cost
 
 cv2 = pytest.importorskip("cv2")
 strokes = pytest.importorskip("np2tf_rules.cv2.strokes")
@@ -22,7 +22,7 @@ EQUALISER = cv2.createCLAHE(3.0, (4, 5))
 @pytest.fixture(autouse=True)
 def unfused(monkeypatch):
     """XLA would take ten times as long as all the rest."""
-    monkeypatch.setattr(fusion, "WORTHWHILE", float("inf"))
+    monkeypatch.setattr(cost, "WORTH_FUSING", float("inf"))
 
 
 def matches(function, samples, levels=0):
