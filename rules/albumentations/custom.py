@@ -36,7 +36,7 @@ def real_transform(value: Any) -> Any:
     return blank
 
 
-def _held(real: Any) -> Any:
+def held_as(real: Any) -> Any:
     """As the user's methods get it for `self`."""
     return vars(real).get("made_as", real)
 
@@ -89,7 +89,7 @@ def call_whole(real: Any, targets: Targets, is_forced: bool) -> None:
     if any(isinstance(decided(target.get()), Rows) for target in targets.values()):
         raise NotImplementedError(f"boxes or keypoints through {type(real).__name__}, which has its own `__call__`")
     given = {"force_apply": True} if is_forced else {}
-    result = decided(python.invoke(python.special_method(_held(real), "__call__"), (), given | _data(targets)))
+    result = decided(python.invoke(python.special_method(held_as(real), "__call__"), (), given | _data(targets)))
     if not isinstance(result, python.Dict) or result.entries().keys() != targets.keys():
         raise NotImplementedError(f"{type(real).__name__} must give back a dict of the targets that it was given")
     for name, value in result.entries().items():
@@ -97,7 +97,7 @@ def call_whole(real: Any, targets: Targets, is_forced: bool) -> None:
 
 
 def _parameters(real: Any, step: Step, targets: Targets) -> dict[str, Any]:
-    held, shape = _held(real), step.image.shape
+    held, shape = held_as(real), step.image.shape
 
     def result_of(method: str, **kwargs: Any) -> dict[str, Any]:
         found = decided(python.invoke(python.get_attribute(held, method), (), kwargs))
@@ -115,7 +115,7 @@ def _parameters(real: Any, step: Step, targets: Targets) -> dict[str, Any]:
 def _method(real: Any, role: str) -> Any:
     """The user's function for a target. It is `noop` if the target stays as it is, and None if it cannot be given."""
     if overrides(real, _METHODS[role]):
-        return python.get_attribute(_held(real), _METHODS[role])
+        return python.get_attribute(held_as(real), _METHODS[role])
     if isinstance(real, A.Lambda):
         return capture(lambda: real.custom_apply_fns[role])
     return noop if isinstance(real, A.NoOp) else _method(real, "image") if role == "mask" else None

@@ -49,6 +49,13 @@ def shaped_like(x: Array, result: Any) -> Any:
     return result[..., None] if x.ndim > result.ndim else result
 
 
+def overwritten(x: Array, result: Any) -> Any:
+    """For the few changes that the library makes in the caller's own array, if that is contiguous."""
+    own = np.ascontiguousarray(x)
+    own[...] = result
+    return own
+
+
 def over_channels(plane: Any, x: Array) -> Any:
     """A value for each pixel, ready to broadcast against the image."""
     return plane[..., None] if x.ndim == 3 else plane

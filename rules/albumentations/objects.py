@@ -41,10 +41,22 @@ class Transform(Model):
         return capture(lambda: getattr(self._real, name))
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return call(A.BasicTransform.__call__, self._real, *args, **kwargs)
+        return call(type(self._real).__call__, self._real, *args, **kwargs)
+
+
+class Composition(Transform):
+    def __iter__(self) -> Any:
+        return self.transforms
+
+    def __len__(self) -> int:
+        return len(lists.items(self.transforms))
+
+    def __getitem__(self, index: Any) -> Any:
+        return python.get_item(self.transforms, index)
 
 
 LIBRARY.model(A.BasicTransform)(Transform)
+LIBRARY.model(A.BaseCompose)(Composition)
 
 
 def _constant(value: Any) -> Any:

@@ -15,6 +15,7 @@ from np2tf_rules.albumentations.annotations import FORMS, Processor
 from np2tf_rules.albumentations.replaying import watched
 from np2tf_rules.albumentations.rows import Rows
 from np2tf_rules.albumentations.steps import RECIPES, Effect, Step, Targets, setting
+from np2tf_rules.numpy.random.values import length
 
 _STACKS = ("images", "masks")
 _VOLUMES = ("volume", "volumes", "mask3d", "masks3d")
@@ -58,7 +59,7 @@ def _require_own_draws(real: Any, step: Step, call: _Call) -> None:
 def _each(role: str, change: Callable[[Any], Any], value: Any) -> Any:
     if role not in _STACKS:
         return change(value if isinstance(value, Rows) else asarray(value))
-    if python.type_of(value) in (list, tuple) and not python.truth(value):
+    if python.type_of(value) in (list, tuple) and not length(value):
         return value
     return np.stack([change(one) for one in asarray(value)])
 
@@ -96,7 +97,7 @@ def _apply(real: Any, step: Step, targets: Targets) -> None:
 
 
 def _transform(real: Any, call: _Call, is_forced: bool) -> None:
-    p, step = setting(real, "p"), Step(real, call.targets)
+    p, step = static(python.get_attribute(custom.held_as(real), "p")), Step(real, call.targets)
     for name in real.invalid_args:
         note(f"albumentations ignores `{name}` of {type(real).__name__}, and so does the converted code", warning=True)
     if p > 0:

@@ -18,6 +18,7 @@ from np2tf_rules.albumentations.images import (
     on_bytes,
     on_floats,
     over_channels,
+    overwritten,
     require_channels,
     require_usual,
     scaled,
@@ -49,6 +50,8 @@ def _by_own_statistics(x: Array, method: str) -> Any:
     else:
         return shaped_like(x, call(cv2.normalize, values, None, 0, 1, cv2.NORM_MINMAX, cv2.CV_32F))
     result = np.clip((asarray(x, SINGLE) - offset) / span, -_FURTHEST, _FURTHEST)
+    if x.dtype == SINGLE and axes and method.startswith("min_max"):
+        return overwritten(x, result)
     return result if x.dtype == BYTE else asarray(result, SINGLE)
 
 
@@ -160,6 +163,8 @@ def equalize(step: Step, mode: str, by_channels: bool, mask: Any, mask_params: S
     @on_bytes
     def change(x: Array) -> Any:
         require_channels(x, 1, 3)
+        if mode == "pil" and channels(x) == 1:
+            return overwritten(x, _on_planes(x, spread))
         return (
             _on_planes(x, spread) if by_channels else _on_lightness(x, spread, cv2.COLOR_RGB2YCrCb, cv2.COLOR_YCrCb2RGB)
         )
@@ -196,7 +201,7 @@ def auto_contrast(step: Step, cutoff: float, ignore: int | None, method: str) ->
         table = np.where(levels > high, 255, np.clip(table, 0, 255))
         return looked_up(plane, asarray(np.where((high > low) & (totals[-1] > 0), table, levels), BYTE))
 
-    return on_bytes(lambda x: _on_planes(x, stretched))
+    return on_bytes(lambda x: overwritten(x, stretched(x)) if x.ndim == 2 else _on_planes(x, stretched))
 
 
 @transform("Illumination")

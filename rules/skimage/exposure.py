@@ -11,7 +11,7 @@ from skimage.exposure.exposure import intensity_range
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, require, rule
 from np2tf_rules.numpy.lanes import picked
 from np2tf_rules.numpy.random.values import python_scalar
-from np2tf_rules.skimage.dtypes import limits, working_dtype
+from np2tf_rules.skimage.dtypes import COLOUR, limits, working_dtype
 
 _LEVELS = 256
 
@@ -101,3 +101,29 @@ def equalize_hist(image: Array, nbins: int = 256, mask: Array | None = None) -> 
     if image.dtype.kind != "f":
         return picked(ranks, asarray(image, INT) - centres[0])
     return asarray(np.interp(image, centres, ranks), ranks.dtype)
+
+
+def _matched(image: Any, reference: Any) -> Any:
+    """Each value becomes the reference's at the same rank."""
+    levels, counts = np.unique(reference, return_counts=True)
+    if image.dtype == numpy.uint8:
+        ranks = np.cumsum(counted(image, _LEVELS)[0]) / image.size
+        return picked(np.interp(ranks, np.cumsum(counts) / reference.size, levels), image)
+    ranks = np.searchsorted(np.sort(image, axis=None), image, side="right") / image.size
+    return np.interp(ranks, np.cumsum(counts) / reference.size, levels)
+
+
+@rule(
+    exposure.match_histograms,
+    uses=[
+        "skimage.exposure.match_histograms(u2, u2_)",
+        f"skimage.exposure.match_histograms({COLOUR} / 9, {COLOUR} // 3, channel_axis=-1)",
+    ],
+)
+def match_histograms(image: Array, reference: Array, *, channel_axis: int | None = None) -> Any:
+    if image.ndim != reference.ndim:
+        raise ValueError("Image and reference must have the same number of channels.")
+    if channel_axis is None:
+        return asarray(_matched(image, reference), working_dtype(image.dtype))
+    pairs = zip(*(np.moveaxis(x, channel_axis, 0) for x in (image, reference)), strict=True)
+    return asarray(np.stack([_matched(*pair) for pair in pairs], axis=channel_axis), image.dtype)

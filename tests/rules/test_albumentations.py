@@ -4,12 +4,13 @@ A third of the table of transforms runs by default, per sample. NP2TF_EXAMPLES=1
 """
 
 import os
+import pathlib
 import random
-import warnings
 
 import albumentations_cases as cases
 import numpy as np
 import pytest
+import tensorflow as tf
 from helpers import generate
 
 import np2tf
@@ -45,14 +46,13 @@ def made(source):
     return transform
 
 
-def test_the_table_has_every_transform():
+def test_the_table_and_the_docs_have_every_transform():
     from np2tf_rules.albumentations.objects import RECIPES
 
     tables = cases.PIXELS + cases.COLOUR + cases.GEOMETRY + cases.WITHOUT_BOXES
-    assert {kind.__name__ for kind in RECIPES if f"\n{kind.__name__}(" not in tables} == {
-        "SquareSymmetry",
-        "TimeReverse",
-    }
+    names, aliases = {kind.__name__ for kind in RECIPES}, {"SquareSymmetry", "TimeReverse"}
+    page = (pathlib.Path(__file__).parents[2] / "docs/albumentations.md").read_text()
+    assert {name for name in names if f"\n{name}(" not in tables or f"`{name}`" not in page} == aliases
 
 
 @pytest.mark.parametrize("source", some(cases.PIXELS, cases.COLOUR))
@@ -81,7 +81,6 @@ def test_sizes_that_are_only_known_at_run_time():
 
 def test_a_letterbox_has_a_static_size():
     transform = A.Compose([A.LongestMaxSize(32), A.PadIfNeeded(32, 32)])
-    tf = pytest.importorskip("tensorflow")
     converted = tf.function(np2tf.auto(lambda image: transform(image=image)["image"]))
     assert converted.get_concrete_function(tf.TensorSpec([None, None, 3], tf.uint8)).output_shapes == (32, 32, 3)
 
@@ -151,20 +150,38 @@ def test_the_users_own_transforms(is_captured):
     agrees(augment, IMAGE, MASK, BOXES, LABELS, runs=6)
 
 
+def test_a_composition_is_a_sequence():
+    transform, empty = A.Compose([A.CenterCrop(8, 9), A.HorizontalFlip()]), A.Compose([])
+
+    def augment(image):
+        for step in transform if transform and transform[0] and not empty else ():
+            image = step(image=image)["image"]
+        return image, len(transform), transform.transforms[0].width
+
+    agrees(augment, IMAGE)
+
+
+def test_the_few_transforms_that_overwrite_their_input_do_so():
+    steps = A.Equalize("pil", p=1), A.AutoContrast(p=1), A.Normalize(normalization="min_max_per_channel")
+
+    def augment(*images):
+        return [step(image=image)["image"] for step, image in zip(steps, images)], images
+
+    agrees(augment, IMAGE[..., 0].copy(), IMAGE[..., 1].copy(), FLOATS)
+
+
 def test_a_changed_setting_compiles_again():
     transform = A.Compose([A.CenterCrop(8, 8)])
     converted = np2tf.auto(lambda image: transform(image=image)["image"])
-    assert converted(IMAGE).shape == (8, 8, 3)
+    assert converted(tf.constant(IMAGE)).shape == (8, 8, 3)
     transform[0].height = 5
-    assert converted(IMAGE).shape == (5, 8, 3)
+    assert converted(tf.constant(IMAGE)).shape == (5, 8, 3)
 
 
 def test_an_argument_that_the_library_ignores_is_named():
     transform = A.GaussNoise(var_limit=(10, 50))
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        np2tf.auto(lambda image: transform(image=image)["image"])(IMAGE)
-    assert any("ignores `var_limit` of GaussNoise" in str(warning.message) for warning in caught)
+    with pytest.warns(UserWarning, match="ignores `var_limit` of GaussNoise"):
+        np2tf.auto(lambda image: transform(image=image)["image"])(tf.constant(IMAGE))
 
 
 class OwnFlip(A.HorizontalFlip):
