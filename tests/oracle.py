@@ -58,10 +58,10 @@ def _traced(function, names, batch=()):
     return tf.function(lambda *tensors: function(*tensors), autograph=False).get_concrete_function(*specs)
 
 
-def compare_in_one_form(function, compiled, batched):
+def compare_in_one_form(function, compiled, program):
     """Cheaper than `compare`: one graph, run on each sample, or on the largest batch that shares its shapes."""
     names, widens = parameters(function), _widens(compiled)
-    program = compiled.batch if batched else compiled.sample
+    batched = program.batched
     traced = _traced(getattr(emit.load(emit.render([program], formatted=False)), program.name), names, [None] * batched)
     expected, groups = [outcome(function, sample) for sample in samples(function)], {}
     for row, want in enumerate(expected):

@@ -111,7 +111,7 @@ def _block(rng, productions, depth, in_loop, result):
 def program(rng, productions=PRODUCTIONS):
     results, edge = rng.sample(RESULTS, 3), ""
     if "E" in productions:
-        edge = f"def edge(r, n):\n    return {_filled(rng, productions, 'E', 3)}\n"
+        edge = f"def edge(r, n):\n    return np.float32({_filled(rng, productions, 'E', 3)})\n"
         results.append(f"edge({_filled(rng, productions, 'R', 3)} * 1.0, n)")
     result = f"return {', '.join(results)}"
     return edge + HEAD + "".join(f"    {line}\n" for line in [*_block(rng, productions, 2, False, result), result])

@@ -21,6 +21,7 @@ from np2tf.checking.judging import Side, Trial
 from np2tf.checking.patching import Xla
 from np2tf.checking.playback import Outcome, Playback, outcome
 from np2tf.checking.subject import Sample, Subject
+from np2tf.emit.manifest import rebind
 from np2tf.runtime.pipelines import _pipeline
 
 _BATCH_SIZES, _BATCH_ELEMENTS = (128, 64, 32, 16, 8), 6_000_000
@@ -41,8 +42,8 @@ def witness(file: Code | None, source: Any, seed: int, shuffle: bool = False) ->
     if file is None:
         return _pipeline(source, None, False, shuffle, seed, False, None, whole=(_report, "seed"))
     module = file.load()
-    real = getattr(module, file.name)
-    vars(module).update({alias: _report for alias, value in vars(module).items() if value is real})
+    for stage in filter(None, map(vars(module).get, (file.name, f"{file.name}_fused"))):  # it runs one of them
+        rebind(module, stage, _report)
     with failures():
         return pipeline_of(file, module)(source, None, shuffle=shuffle, seed=seed)
 

@@ -41,12 +41,9 @@ _NOT_JUST_PAST_1 = {
 }
 
 
-def fence(program: Program, either_precision: bool = False) -> Program:
-    """Edits the program in place, after the last pass that simplifies.
-
-    With `either_precision` the code will serve float64 too, for which its casts between floats vanish.
-    """
-    fencer = _Fencer(program, either_precision or program.unrounded is not None)
+def fence(program: Program) -> Program:
+    """Edits the program in place, after the last pass that simplifies."""
+    fencer = _Fencer(program)
     fencer.plan(program.body, fused=False)
     fencer.apply(program.body)
     return program
@@ -55,8 +52,9 @@ def fence(program: Program, either_precision: bool = False) -> Program:
 class _Fencer:
     """Decides everything on the program as it was, and then edits it."""
 
-    def __init__(self, program: Program, either_precision: bool) -> None:
-        self._body, self._either_precision, self._facts = program.body, either_precision, Sensitivity(program)
+    def __init__(self, program: Program) -> None:
+        self._body, self._facts = program.body, Sensitivity(program)
+        self._either_precision = program.unrounded is not None  # for float64, the casts between floats vanish
         self._before: dict[Node, list[tuple[int, Primitive]]] = defaultdict(list)  # what an operand goes through
         self._after: dict[Node, list[Primitive]] = defaultdict(list)  # and the result
         self._swaps: dict[Node, Primitive] = {}
@@ -135,6 +133,8 @@ class _Fencer:
         if source is None or (fused and operand.dtype == np.float16):
             return False
         consumer, producer = algebra(node), algebra(source)
+        if fused and (consumer, producer) == (Algebra.SUM, Algebra.CHOICE):  # the sum may be moved into each case
+            return self._may_be_product(operand)
         if (consumer, producer) == (Algebra.SUM, Algebra.PRODUCT):  # a fused multiply-add, or a factor taken out
             other = self._producer(node.operands[1 - position])
             return fused or (other is not None and not set(other.operands).isdisjoint(source.operands))
@@ -143,6 +143,15 @@ class _Fencer:
         if consumer in _ARITHMETIC:  # regrouped, or merged into rsqrt or expm1
             return producer in (consumer, Algebra.ELEMENTARY)
         return consumer is Algebra.ELEMENTARY and producer in (Algebra.SUM, Algebra.ELEMENTARY)  # log1p
+
+    def _may_be_product(self, value: Value) -> bool:
+        pending, seen = [value], set()
+        while pending:
+            if (source := self._producer(pending.pop())) is not None and source not in seen:
+                seen.add(source)
+                is_choice = algebra(source) is Algebra.CHOICE and source.primitive is not ops.REDUCE
+                pending += source.operands if is_choice else ()
+        return any(algebra(source) is Algebra.PRODUCT for source in seen)
 
     def _would_lose_nan(self, node: Node, position: int, fused: bool) -> bool:
         """Whether a law that holds only for finite numbers applies, where NaN or infinity is possible."""

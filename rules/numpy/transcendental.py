@@ -27,6 +27,14 @@ class _Bounded(ops.Elementwise):
         return (-1.0, 1.0) if numpy.isfinite(node.operands[0].interval).all() else None
 
 
+class _Rising(ops.Elementwise):
+    """One that keeps its operand's order, to within how differently TensorFlow may round it."""
+
+    def interval(self, node: Any) -> tuple[float, float] | None:
+        ends = self.interval_over(node, [node.operands[0].interval])
+        return ends and (ends[0] - abs(ends[0]) * 1e-5 - 1e-30, ends[1] + abs(ends[1]) * 1e-5 + 1e-30)
+
+
 def _declare(ufunc: numpy.ufunc, on_real: _Unary, on_complex: _Unary, *uses: str) -> None:
     name = ufunc.__name__
     ufunc_rule(
@@ -55,9 +63,9 @@ def _logaddexp2(x: Value, y: Value) -> Value:
     return ops.cast(natural / math.log(2), x.dtype)
 
 
-_native(numpy.exp, "exp")
+_native(numpy.exp, "exp", _Rising)
 _native(numpy.expm1, "math.expm1")
-_native(numpy.log, "math.log")
+_native(numpy.log, "math.log", _Rising)
 _native(numpy.log1p, "math.log1p")
 _native(numpy.sin, "sin", _Bounded)
 _native(numpy.cos, "cos", _Bounded)

@@ -14,10 +14,16 @@ import programs
 from helpers import at_any_size
 
 from np2tf.errors import Code, ConversionError
+from np2tf.ir import cost
 from np2tf.signature import Options
 
 LONG, FIRST = (int(os.environ.get(name, 0)) for name in ("NP2TF_PROGRAMS", "NP2TF_FIRST_PROGRAM"))
-FORMS = ("per sample", "batched", "fused")  # which the programs take in turn
+FORMS = {  # which the programs take in turn
+    "per sample": "sample",
+    "batched": "batch",
+    "batched and fused": "batch",
+    "per sample and fused": "unbatched",
+}
 LEAST_COMPILED = 0.8
 
 
@@ -39,9 +45,9 @@ def runs(function):
 
 def verdict(function, form):
     try:
-        with at_any_size():
-            compiled = oracle.compiled_for_inputs(function, Options(jit=form == "fused"))
-            oracle.compare_in_one_form(function, compiled, batched=form != "per sample")
+        with at_any_size(), cost.at_any_size(per_sample=True):
+            compiled = oracle.compiled_for_inputs(function, Options(jit="fused" in form))
+            oracle.compare_in_one_form(function, compiled, getattr(compiled, FORMS[form]))
     except ConversionError as error:
         assert error.code not in (Code.INTERNAL, Code.ALWAYS_RAISES, Code.ARGUMENT), error
         return "refused"
@@ -51,8 +57,8 @@ def verdict(function, form):
 def test_numpy_and_each_form_of_the_code_agree():
     valid = ((seed, source, function) for seed, source, function in generated(programs.PRODUCTIONS) if runs(function))
     counts, wrong = collections.Counter(), []
-    for seed, source, function in itertools.islice(valid, LONG or 30):
-        form = FORMS[seed % len(FORMS)]
+    for seed, source, function in itertools.islice(valid, LONG or 24):
+        form = list(FORMS)[seed % len(FORMS)]
         try:
             counts[verdict(function, form)] += 1
         except Exception as error:

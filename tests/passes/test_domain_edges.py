@@ -1,13 +1,12 @@
 """NaN and infinity appear where NumPy gives them and nowhere else, whatever optimises the graph."""
 
-import functools
-
 import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import at_any_size, generate
 
 import np2tf
+from np2tf.ir import cost
 
 _rng = np.random.default_rng(0)
 ROWS = 16
@@ -34,6 +33,7 @@ def at_edges(image, x, gain, odd):
         "gamma after a stretch": ((level - level.min()) / (level.max() - level.min() + 1e-6)) ** 0.8,
         "gamma after a gain": (x * gain - (x * gain).min()) ** gain,
         "root from the top": np.sqrt((x * gain + 0.3).max() - (x * gain + 0.3)),
+        "root of a choice": np.sqrt((lambda y: y.max() - y)(np.where(gain > 1, x * 0.3, x * gain))),
         "screen": 1 - (1 - image.astype(np.float32) / 255) ** gain,
         "one less a stretch": np.sqrt(1 - stretched(x * 0.7)),
         "stretch of a curve": stretched(np.tanh(x * gain) * 3 + 1) ** 0.5,
@@ -80,11 +80,13 @@ def non_finite(image, x, gain, odd):
     }
 
 
-@functools.cache
 def results(function, mode):
+    rows = (IMAGES, NOISE, GAINS, ODD)
+    if mode == "fused per sample":
+        with cost.at_any_size(per_sample=True):
+            return next(np2tf.pipeline(function, rows, ROWS).as_numpy_iterator())
     with at_any_size():
         module, _ = generate(function, IMAGES[0], NOISE[0], GAINS[0], ODD[0])
-    rows = (IMAGES, NOISE, GAINS, ODD)
     if mode == "graph":
         traced = tf.function(module.f, autograph=False)
         found = [traced(*map(tf.constant, row)) for row in zip(*rows)]
@@ -94,7 +96,7 @@ def results(function, mode):
     return next(dataset.as_numpy_iterator())
 
 
-@pytest.mark.parametrize("mode", ["graph", "map", "fused"])
+@pytest.mark.parametrize("mode", ["graph", "map", "fused", "fused per sample"])
 @pytest.mark.parametrize("function", [at_edges, non_finite])
 def test_finite_just_where_numpy_is(function, mode):
     with np.errstate(all="ignore"):
