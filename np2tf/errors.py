@@ -76,6 +76,8 @@ class ConversionError(Exception):
         super().__init__(code, message, help, span)
         self.code, self.message, self.help, self.span = code, message, help, span
         self.callers: list[Span] = []  # innermost first
+        self.others: list[ConversionError] = []  # what else is in the way, further on in the function
+        self.remedy = ""  # the one change that would make all of it run
 
     def __str__(self) -> str:
         lines = [f"{self.code.value} {self.message}"]
@@ -85,6 +87,12 @@ class ConversionError(Exception):
             text = linecache.getline(caller.file, caller.line).strip()
             lines.append(f"called from {caller.file}:{caller.line}: {text}")
         lines.append(self.help and f"help: {self.help}")
+        lines += [
+            f"also {other.code.value} {other.message}\n --> {other.span}\n{other.span.underlined()}"
+            for other in self.others
+            if other.span
+        ]
+        lines.append(self.remedy and f"to run it as it is: {self.remedy}")
         return "\n".join(filter(None, lines))
 
 

@@ -74,6 +74,8 @@ class Options:
     returns: Any = ()  # pairs: text on a line of the source, and the type or example file of what is read there
     standalone: bool = False  # the code is written to a file, so it cannot refer to this process's objects
     examples: Examples | None = None
+    workers: int = 0  # processes in which Python regions run; with none, they run in TensorFlow's threads
+    seeded: bool = False  # Python regions draw from generators that are seeded for each sample
 
     def __post_init__(self) -> None:
         """Options are a part of cache keys, so a mapping becomes pairs of texts."""

@@ -26,6 +26,7 @@ _MOST_OBJECTS = 100_000
 _MOST_BYTES = 64 << 20  # of arrays that are copied
 _DEEPEST_IN_LIBRARY = 8
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, os.PathLike, np.generic)
+_PLAIN = (*_ATOMS, np.ndarray, tuple, list, dict)
 # Their objects are made to be shared between threads, or only keep caches.
 _NOT_ENTERED = {"tensorflow", "keras", "tf_keras", "pandas", "logging", "threading", "multiprocessing", "concurrent"}
 
@@ -35,8 +36,12 @@ def is_own_file(file: str | None) -> bool:
     return file is not None and "-packages" not in file and not file.startswith((_STANDARD, "<frozen"))
 
 
-def _is_own_module(name: str) -> bool:
-    if name.partition(".")[0] in ("np2tf", "np2tf_rules", *sys.builtin_module_names):
+def _is_ours(module: str) -> bool:
+    return module.partition(".")[0] in ("np2tf", "np2tf_rules")
+
+
+def is_own_module(name: str) -> bool:
+    if _is_ours(name) or name in sys.builtin_module_names:
         return False
     return is_own_file(getattr(sys.modules.get(name), "__file__", None) or name)
 
@@ -83,12 +88,14 @@ class _Place:
     read: Callable[[], dict[Any, Any]]
     write: Callable[[dict[Any, Any]], None]
     is_own: bool  # no library's object lies on the way to it
+    holder: Any
 
 
 @dataclass(frozen=True)
 class Change:
     name: str
     is_own: bool
+    holder: Any  # the object that changed
 
 
 class State:
@@ -102,14 +109,15 @@ class State:
         self.integers: set[int] = set()  # constants and settings
         self._places: list[_Place] = []
         self._files: list[io.IOBase] = []
-        seen = {id(generator): generator for generator in self.generators}
+        seen: dict[int, Any] = {id(generator): generator for generator in self.generators}
+        self.objects = seen  # by id
         pending = collections.deque((name, thing, 0) for name, thing in roots.items())
         while pending and len(seen) < _MOST_OBJECTS:
             name, thing, depth = pending.popleft()
             if type(thing) is int:
                 self.integers.add(thing)
             elif not isinstance(thing, _ATOMS) and id(thing) not in seen and depth <= _DEEPEST_IN_LIBRARY:
-                seen[id(thing)] = thing  # type: ignore[assignment]
+                seen[id(thing)] = thing
                 pending.extend(self._entered(name, thing, depth))
 
     def _entered(self, name: str, thing: Any, depth: int) -> Iterator[tuple[str, Any, int]]:
@@ -134,15 +142,17 @@ class State:
         elif isinstance(thing, types.ModuleType):
             self.modules.add(thing.__name__.partition(".")[0])
         elif isinstance(thing, type):
-            if _is_own_module(thing.__module__):
+            if is_own_module(thing.__module__):
                 yield from self._held(_attributes(thing.__name__, thing, True), 0)
                 yield from ((name, base, 0) for base in thing.__bases__)
         else:
+            if isinstance(thing, (tuple, list, dict)):
+                self.integers.add(len(thing))
             if isinstance(thing, (tuple, frozenset)):
                 yield from ((f"{name}[{key}]", member, deeper) for key, member in enumerate(thing))
             elif isinstance(thing, (dict, list, set, collections.deque)):
                 yield from self._held(_container(name, thing, not depth), deeper)
-            is_own = _is_own_module(str(kind.__module__))
+            is_own = is_own_module(str(kind.__module__))
             if is_own or (kind.__dictoffset__ and str(kind.__module__).partition(".")[0] not in _NOT_ENTERED):
                 yield from self._held(_attributes(name, thing, is_own), 0 if is_own else depth + 1)
                 yield name, kind, depth
@@ -158,7 +168,7 @@ class State:
                 yield place.label(key), member, depth
 
     def _of_function(self, function: types.FunctionType, depth: int) -> Iterator[tuple[str, Any, int]]:
-        is_own = is_own_file(function.__code__.co_filename) and _is_own_module(function.__globals__.get("__name__", ""))
+        is_own = is_own_file(function.__code__.co_filename) and not _is_ours(str(function.__globals__.get("__name__")))
         yield from self._held(_cells(function, is_own), 0 if is_own else depth + 1)
         if not is_own:
             self.modules.add(str(function.__module__).partition(".")[0])
@@ -166,14 +176,16 @@ class State:
         codes = list(codes_in(function.__code__))
         names = sorted({name for code in codes for name in code.co_names})
         self.codes += codes
-        yield "a default", (function.__defaults__, function.__kwdefaults__, [code.co_consts for code in codes]), 0
+        constants = [constant for code in codes for constant in code.co_consts]
+        yield from (("a default", each, 0) for each in (*(function.__defaults__ or ()), *constants))
+        yield from ((name, each, 0) for name, each in (function.__kwdefaults__ or {}).items())
         spaces = [("", function.__globals__)]
         for prefix, space in spaces:  # `config.size` leads into another module of the user's
             yield from self._held(_variables(prefix, space, names), 0)
             for name in names:
                 module = space.get(name)
                 is_new = isinstance(module, types.ModuleType) and all(vars(module) is not seen for _, seen in spaces)
-                if is_new and _is_own_module(module.__name__):  # type: ignore[union-attr]
+                if is_new and is_own_module(module.__name__):  # type: ignore[union-attr]
                     spaces.append((f"{prefix}{name}.", vars(module)))
 
     def watch(self) -> Callable[[], list[Change]]:
@@ -181,10 +193,12 @@ class State:
         places, arrays, files = self._saved()
 
         def changes() -> list[Change]:
-            found = [Change(place.label(key), place.is_own) for place, old in places for key in _changed(place, old)]
-            found += [Change(name, own) for name, array, own, old in arrays if array.tobytes() != old.tobytes()]
-            found += [Change(str(getattr(file, "name", "an open file")), True) for file, at in files if _at(file) != at]
-            found += [Change(name, own) for name, own, told, old in iterators if told() != old]
+            found = [Change(at.label(key), at.is_own, at.holder) for at, old in places for key in _changed(at, old)]
+            found += [Change(name, own, array) for name, array, own, old in arrays if array.tobytes() != old.tobytes()]
+            found += [
+                Change(str(getattr(file, "name", "an open file")), True, file) for file, at in files if _at(file) != at
+            ]
+            found += [Change(name, own, None) for name, own, told, old in iterators if told() != old]
             return found
 
         iterators = [
@@ -206,11 +220,10 @@ class State:
     def preserved(self) -> Iterator[None]:
         """Afterwards all generators, and the user's own objects, are as they were.
 
-        A library's object is left as its own code leaves it, since part of its state may be out of sight.
+        So are a library's, unless more than plain data changed in them: part of their state is then out of sight.
         """
         generators = [(generator, generator_state(generator)) for generator in self.generators]
         places, arrays, files = self._saved()
-        places = [(place, members) for place, members in places if place.is_own]
         try:
             for place, members in places:  # an iterator cannot be wound back, so a copy stands in for it
                 if copies := {key: _copied(member) for key, member in members.items() if _is_iterator(member)}:
@@ -219,11 +232,18 @@ class State:
         finally:
             for generator, state in generators:
                 set_generator_state(generator, state)
-            for place, members in places:
-                if _changed(place, members):
+            changed = [(place, members, keys) for place, members in places if (keys := _changed(place, members))]
+            is_plain = all(
+                isinstance(members.get(key), _PLAIN) and isinstance(place.read().get(key), _PLAIN)
+                for place, members, keys in changed
+                for key in keys
+                if not place.is_own and not _is_iterator(members.get(key))
+            )
+            for place, members, _ in changed:
+                if place.is_own or is_plain:
                     place.write(members)
             for _, array, is_own, old in arrays:
-                if is_own and array.tobytes() != old.tobytes():
+                if (is_own or is_plain) and array.tobytes() != old.tobytes():
                     array[...] = old
             for file, position in files:
                 if position is not None and file.readable() and _at(file) not in (None, position):
@@ -280,8 +300,8 @@ def _container(name: str, thing: Any, is_own: bool) -> _Place:
             (thing.update if isinstance(thing, set) else thing.extend)(members.values())
 
     if isinstance(thing, dict):
-        return _Place(lambda key: f"{name}[{key!r}]", lambda: dict(thing), write, is_own)
-    return _Place(lambda _: name, lambda: dict(enumerate(thing)), write, is_own)
+        return _Place(lambda key: f"{name}[{key!r}]", lambda: dict(thing), write, is_own, thing)
+    return _Place(lambda _: name, lambda: dict(enumerate(thing)), write, is_own, thing)
 
 
 def _attributes(name: str, thing: Any, is_own: bool) -> _Place:
@@ -301,7 +321,7 @@ def _attributes(name: str, thing: Any, is_own: bool) -> _Place:
             if key not in now or now[key] is not member:
                 base.__setattr__(thing, key, member)
 
-    return _Place(lambda key: f"{name}.{key}", read, write, is_own)
+    return _Place(lambda key: f"{name}.{key}", read, write, is_own, thing)
 
 
 _SLOT = types.MemberDescriptorType
@@ -313,7 +333,10 @@ def _variables(prefix: str, space: dict[str, Any], names: list[str]) -> _Place:
             space.pop(name, None)
         space.update(members)
 
-    return _Place(lambda key: f"{prefix}{key}", lambda: {key: space[key] for key in names if key in space}, write, True)
+    def read() -> dict[str, Any]:
+        return {name: space[name] for name in names if name in space}
+
+    return _Place(lambda name: f"{prefix}{name}", read, write, True, space)
 
 
 def _cells(function: types.FunctionType, is_own: bool) -> _Place:
@@ -330,4 +353,4 @@ def _cells(function: types.FunctionType, is_own: bool) -> _Place:
                 found[name] = cell.cell_contents
         return found
 
-    return _Place(str, read, write, is_own)
+    return _Place(str, read, write, is_own, function)

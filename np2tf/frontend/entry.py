@@ -14,9 +14,14 @@ from typing import Any
 from np2tf import trees
 from np2tf.errors import Code, ConversionError, Span
 from np2tf.frontend import attributes, calls, results
+from np2tf.frontend.fallback import plan, search
+from np2tf.frontend.fallback.plan import Plan
+from np2tf.frontend.fallback.regions import whole_in_python
+from np2tf.frontend.fallback.search import Captures as Captures
 from np2tf.frontend.holders import Holder
 from np2tf.frontend.source import definition_of
-from np2tf.ir.core import KEY, Size
+from np2tf.in_python import mark_of
+from np2tf.ir.core import KEY, Origin, Size
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Input, Program
 from np2tf.samples.runs import Original
@@ -28,7 +33,6 @@ from np2tf.staging.native import adopt, same_tuple
 from np2tf.staging.objects import Dict, Instance
 from np2tf.staging.stage import Raised, internal
 
-Captures = list[tuple[Callable[[], Any], Any]]
 _RECURSION_LIMIT = 30_000
 _STACK_BYTES = 256 << 20
 _stack_lock = threading.Lock()
@@ -38,15 +42,20 @@ def evaluate(
     function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Options, name: str
 ) -> tuple[Program, Captures]:
     """Also gives what was read from outside the function, so that a later change can be seen."""
+    call = _Call(calls.unwrapped(function), args, kwargs, options, name)
     try:
-        return _Entry(function, options, careful=False).program(name, args, kwargs)
+        return search.settled(call.attempt, options, Plan(call.original))
     except ConversionError as error:
-        if error.code not in (Code.ALIAS, Code.LOOP):
-            raise
-        try:
-            return _Entry(function, options, careful=True).program(name, args, kwargs)
-        except ConversionError:
-            raise error from None
+        if not options.standalone:  # the command line tries many types, and asks about the last refusal only
+            call.add_blockers(error)
+        raise
+
+
+def add_blockers(
+    error: ConversionError, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Options
+) -> None:
+    """Tell a refusal of this function what else is in the way."""
+    with_deep_stack(lambda: _Call(calls.unwrapped(function), args, kwargs, options, "function").add_blockers(error))
 
 
 def with_deep_stack(work: Callable[[], Any]) -> Any:
@@ -99,33 +108,53 @@ def _signature(function: Any, count: int) -> inspect.Signature:
         return inspect.Signature([inspect.Parameter(f"x{position or ''}", kind) for position in range(count)])
 
 
+class _Call:
+    """A function with the types of its arguments, which may be evaluated several times."""
+
+    def __init__(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Options, name: str):
+        self.function, self.options, self.name = function, options, name
+        self.plain, self.signature = plain_function(function), _signature(function, len(args))
+        code = self.plain and getattr(inspect.unwrap(self.plain) if mark_of(function) else self.plain, "__code__", None)
+        self.where = Span(code.co_filename, code.co_firstlineno) if code else None
+        try:
+            self.arguments = self.signature.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            message = f"`{name}` cannot take these arguments: {error}"
+            raise ConversionError(Code.BAD_INPUT, message, span=self.where) from None
+        real = {key: tree.model if isinstance(tree, Holder) else tree for key, tree in self.arguments.items()}
+        self.original = options.examples and Original(function, self.signature, real, options.examples)
+        stated.observer.set(self.original and self.original.real_calls)
+
+    def attempt(self, options: Options, careful: bool) -> tuple[Program, Captures]:
+        return _Entry(self.function, options, careful).program(self)
+
+    def add_blockers(self, error: ConversionError) -> None:
+        if not self.options.fallback:
+            options = dataclasses.replace(self.options, fallback=True, workers=0)
+            search.add_blockers(error, self.attempt, options, Plan(self.original, guesses=self.original is None))
+
+
 class _Entry:
     def __init__(self, function: Any, options: Options, careful: bool) -> None:
-        self.function = calls.unwrapped(function)
+        self.function, self.plan = function, plan.current.get()
         self.stage = calls.new_stage(options, careful)
         self.symbols: dict[str, Size] = {}
         self.inputs: dict[int, Array] = {}
 
-    def program(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Program, Captures]:
-        state, plain = self.stage, plain_function(self.function)
-        where = Span(plain.__code__.co_filename, plain.__code__.co_firstlineno) if plain else None
-        signature = _signature(self.function, len(args))
-        try:
-            bound = signature.bind(*args, **kwargs)
-        except TypeError as error:
-            raise ConversionError(
-                Code.BAD_INPUT, f"`{name}` cannot take these arguments: {error}", span=where
-            ) from None
-        examples = state.options.examples
-        real = {key: tree.model if isinstance(tree, Holder) else tree for key, tree in bound.arguments.items()}
-        stated.observer.set(examples and Original(self.function, signature, real, examples).real_calls)
+    def program(self, call: _Call) -> tuple[Program, Captures]:
+        state, name, plain, where, signature = self.stage, call.name, call.plain, call.where, call.signature
+        is_whole, bound = self.plan.whole is not None or mark_of(self.function), signature.bind_partial()
+        self.plan.real.append((self.function, self.function))
         with state.running():
-            for key, tree in bound.arguments.items():
-                bound.arguments[key] = self._declared(key, tree)
+            bound.arguments.update({key: self._declared(key, tree) for key, tree in call.arguments.items()})
             state.key = state.builder.scope.param(KEY, [])
             try:
-                held = {key: self._held(tree) for key, tree in bound.kwargs.items()}
-                value = calls.invoke(self.function, tuple(map(self._held, bound.args)), held)
+                args, kwargs = tuple(map(self._held, bound.args)), {k: self._held(v) for k, v in bound.kwargs.items()}
+                if is_whole:
+                    with state.builder.at(Origin(where)):
+                        value = whole_in_python(self.function, args, kwargs, name)
+                else:
+                    value = calls.invoke(self.function, args, kwargs)
                 result = results.finish(value)
             except Raised as raised:
                 refusal = raised.refusal()
@@ -140,7 +169,7 @@ class _Entry:
         prune(body)
         refuse_huge_constants(body)
         doc = (plain.__doc__ if plain else "") or ""
-        unused = self._unused(plain, bound)
+        unused = frozenset[str]() if is_whole else self._unused(plain, bound)
         program = Program(name, doc, signature, dict(bound.arguments), body, result, unused, notes=state.notes)
         return dataclasses.replace(program, remarks=state.builder.remarks), state.captures
 
@@ -177,13 +206,17 @@ class _Entry:
             return self.inputs[tree.index]
         members = trees.children(tree) if _is_run_time(tree) else None
         if members is None:
-            return adopt(tree, captured=True)
+            return self._standing_for(tree, adopt(tree, captured=True))
         held = {key: self._held(member) for key, member in members.items()}
         if isinstance(tree, Holder):
-            return tree.held(held)
+            return self._standing_for(tree.model, tree.held(held)) if type(tree) is Holder else tree.held(held)
         if isinstance(tree, (tuple, list)):
             return same_tuple(tree, held.values()) if isinstance(tree, tuple) else lists.List(held.values())
         return Dict(held) if isinstance(tree, dict) else Instance(type(tree), held)
+
+    def _standing_for(self, real: Any, held: Any) -> Any:
+        self.plan.real.append((real, held))
+        return held
 
 
 def _is_run_time(tree: Any) -> bool:

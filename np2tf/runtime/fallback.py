@@ -2,73 +2,89 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import pkgutil
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.failures import _current_names
+from np2tf.runtime.python_calls import Type, _outcome
+
+_ALIGNED = 64  # bytes; TensorFlow takes over an array's memory if it is aligned to this, and else copies it
+
 
 def _imported(name: str) -> Any:
     return pkgutil.resolve_name(name)
 
 
-def _from_script(file: str, name: str) -> Any:
-    """A global of the file that this one was converted from. Importing that here could start its training."""
-    for module in list(sys.modules.values()):
+def _script(file: str) -> dict[str, Any]:
+    """The globals of the file that this one was converted from. Importing that here could start its training."""
+    for module in reversed(list(sys.modules.values())):
         found = getattr(module, "__dict__", {})
-        if os.path.basename(found.get("__file__") or "") == file and name in found:
-            return found[name]
-    raise ImportError(f"this calls `{name}` of {file}, so that file must be running or imported")
+        if os.path.basename(found.get("__file__") or "") == file:
+            return found
+    raise ImportError(f"this runs parts of {file}, so that file must be running or imported")
 
 
-def _layout(result: Any) -> tuple[str, list[Any]]:
-    """A result's structure as text, and its arrays and numbers."""
-    if result is None:
-        return "None", []
-    if not isinstance(result, (dict, tuple, list)):
-        return "_", [result.encode() if isinstance(result, str) else result]
-    parts = [_layout(member) for member in (result.values() if isinstance(result, dict) else result)]
-    labels = [f"{key}: " for key in result] if isinstance(result, dict) else [""] * len(parts)
-    text = ", ".join(label + text for label, (text, _) in zip(labels, parts))
-    return f"({text})", [leaf for _, leaves in parts for leaf in leaves]
+def _lines_of(file: str, source: str) -> Any:
+    """The function `region` that the source defines, which sees that file's globals."""
+    defined: dict[str, Any] = {}
+    exec(source, _script(file), defined)
+    return defined["region"]
+
+
+def _lock(name: str) -> Any:
+    """One for each name, however often the code is traced."""
+    return vars(_lock).setdefault(name, threading.RLock())
 
 
 def _in_python(
     call: Callable[..., Any],
     inputs: Sequence[Any],
-    layout: str,
-    types: Sequence[tuple[Any, Sequence[Any]]],
     where: str,
-    changed: Sequence[int] = (),
+    layout: Any,
+    types: Sequence[Type],
+    written: Sequence[int] = (),
+    in_turn: bool = False,
+    **checks: Any,
 ) -> Any:
-    """Run `call` on copies of the inputs. Gives its results, then the inputs that it is known to have `changed`.
-
-    A size in `types` is a number, None for any, or the position and axis of an input that it equals.
-    """
+    """Run `call` on the inputs, as `_outcome` says. Code that keeps state runs `in_turn`, one sample at a time."""
+    lock = _lock(where) if in_turn else contextlib.nullcontext()
 
     def run(*given: Any) -> list[Any]:
-        copies = [value.copy()[()] if isinstance(value, np.ndarray) else value for value in given]
-        found, leaves = _layout(call(*copies))
-        if found != layout:
-            raise ValueError(f"{where} gave {found}, but was converted for {layout}")
-        for position, (before, after) in enumerate(zip(given, copies)):
-            if position not in changed and np.ndim(before) and before.tobytes() != after.tobytes():
-                raise ValueError(f"{where} changed an argument in place, which it did not do when converted")
-        results = [np.array(leaf, object if isinstance(leaf, bytes) else None) for leaf in leaves]
-        for result, (dtype, sizes) in zip(results, types):
-            shape = [given[size[0]].shape[size[1]] if isinstance(size, tuple) else size for size in sizes]
-            if result.dtype != dtype.as_numpy_dtype or not tf.TensorShape(shape).is_compatible_with(result.shape):
-                have, want = f"{result.dtype}{list(result.shape)}", f"{dtype.name}{shape}"
-                raise ValueError(f"{where} gave {have}, but was converted for {want}; state its type with `returns`")
-        return [*results, *(copies[position] for position in changed)]
+        copies = [x.copy() if isinstance(x, np.ndarray) else x for x in given]  # other ops may share their memory
+        with lock:
+            results = _outcome(call, copies, where, layout, types, written, **checks)
+            # The user's code may fill the same array again for the next sample.
+            return [x.copy() if x.ctypes.data % _ALIGNED == 0 else x for x in results]
 
-    dtypes = [*(dtype for dtype, _ in types), *(inputs[position].dtype for position in changed)]
-    shapes = [[size if isinstance(size, int) else None for size in sizes] for _, sizes in types]
-    shapes += [inputs[position].shape for position in changed]
-    outputs = tf.nest.flatten(tf.numpy_function(run, inputs, dtypes))
-    results = [tf.ensure_shape(output, shape) for output, shape in zip(outputs, shapes)]
+    return _python_op(run, inputs, types, written)
+
+
+def _python_op(
+    run: Callable[..., Any], inputs: Sequence[Any], types: Sequence[Type], written: Sequence[int], rows: Any = ()
+) -> Any:
+    """Gives the results their shapes, and an error its sample's name. For a batch, `rows` has the leading size."""
+
+    def named(*given: Any) -> Any:
+        try:
+            return run(*given[: len(inputs)])
+        except ValueError as error:
+            row = getattr(error, "row", ())
+            found = [np.asarray(name)[row if np.ndim(name) else ()] for name in given[len(inputs) :]]
+            text = " ".join(os.fsdecode(name) if isinstance(name, bytes) else str(name) for name in found)
+            raise ValueError(f"{error}{text and f' in sample {text}'}") from error.__cause__
+
+    dtypes = [tf.string if dtype == "object" else tf.as_dtype(dtype) for dtype, _ in types]
+    dtypes += [inputs[position].dtype for position in written]
+    shapes = [[*rows, *(size if isinstance(size, int) else None for size in sizes)] for _, sizes in types]
+    shapes += [inputs[position].shape for position in written]
+    outputs = tf.numpy_function(named, [*inputs, *_current_names()], dtypes)
+    results = [tf.ensure_shape(output, shape) for output, shape in zip(tf.nest.flatten(outputs), shapes)]
     return results[0] if len(results) == 1 else results

@@ -13,6 +13,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,14 @@ def is_run_time(tree: Any) -> bool:
     return any(isinstance(leaf, (Spec, Untyped)) for leaf in trees.leaves(tree))
 
 
+@dataclass(frozen=True)
+class Visits:
+    """What was seen each time that the original came to one place."""
+
+    seen: list[Any]
+    per_sample: float
+
+
 class Original:
     """The function being compiled, with real arguments for it."""
 
@@ -69,7 +78,7 @@ class Original:
         """`declared` has each argument as a real object, or as a tree with a Spec for what a sample gives."""
         self.function, self._examples = function, examples
         self._signature, self._declared = signature, declared
-        self._seen: dict[Any, list[list[Any]]] = {}
+        self._seen: dict[Any, Visits] = {}
         self.failure: Exception | None = None  # the first error of a run
 
     @functools.cached_property
@@ -128,33 +137,47 @@ class Original:
             return False
         return True
 
+    @functools.cached_property
+    def seconds(self) -> float:
+        """The time of one call, once the first has filled any caches."""
+        calls, spent = self.arguments(), []
+        with contained(self.state):
+            for arguments in calls[:1] + copied(calls[:_FEWEST_RUNS]):
+                start = time.perf_counter()
+                if self._succeeds(arguments):
+                    spent.append(time.perf_counter() - start)
+        return float(np.median(spent[1:] or spent or [0]))
+
     def real_calls(self, function: Any) -> list[RealCall]:
-        return [call for run in self.calls_by_run(function) for call in run]
+        return self.calls_of(function).seen
 
-    def calls_by_run(self, function: Any = None) -> list[list[RealCall]]:
-        """The calls made by the call expression being compiled; or with `function`, those of it that this leads to."""
+    def calls_of(self, function: Any) -> Visits:
+        """The RealCalls of `function` that the call expression being compiled makes."""
         sites = calls_under_way()
-        return self._observed((sites, id(function)), sites, _Recorder(sites, function, None)) if sites else []
+        key = sites, id(getattr(function, "__self__", function)), str(getattr(function, "__qualname__", ""))
+        return self._observed(key, sites, _Recorder(sites, function, None)) if sites else Visits([], 0)
 
-    def variables_by_run(self, statement: Site) -> list[list[dict[str, Any]]]:
+    def variables_at(self, statement: Site) -> Visits:
         """The local variables, each time that the original comes to a statement of the function being compiled."""
         sites = calls_under_way()
         return self._observed((sites, statement), (*sites, statement), _Recorder(sites, None, statement.span))
 
-    def _observed(self, key: Any, sites: Sequence[Site], recorder: _Recorder) -> list[list[Any]]:
+    def _observed(self, key: Any, sites: Sequence[Site], recorder: _Recorder) -> Visits:
         if key not in self._seen:
-            kind, runs = self._kind, []
+            kind, runs = self._kind, list[list[Any]]()
             with contained(self.state), probed({site.function for site in sites}, recorder):
-                start, samples = time.perf_counter(), itertools.cycle(self._samples)
-                for number, sample in enumerate(itertools.islice(samples, _MOST_RUNS)):
-                    reseed(self.state.generators, number)
-                    recorder.visits = []
+                start = time.perf_counter()
+                for sample in itertools.islice(itertools.cycle(self._samples), _MOST_RUNS):
+                    reseed(self.state.generators, len(runs))
+                    runs.append([])
+                    recorder.visits = runs[-1]
                     self._succeeds(self._arguments(sample, kind))
-                    runs += [recorder.visits] if recorder.visits else []
-                    limit = _SECONDS if len(runs) >= _FEWEST_RUNS else _SECONDS_IN_SEARCH
-                    if len(runs) == _ENOUGH_RUNS or time.perf_counter() - start > limit:
+                    reached = sum(map(bool, runs))
+                    limit = _SECONDS if reached >= _FEWEST_RUNS else _SECONDS_IN_SEARCH
+                    if reached == _ENOUGH_RUNS or time.perf_counter() - start > limit:
                         break
-            self._seen[key] = runs
+            seen = [visit for turn in itertools.zip_longest(*runs) for visit in turn if visit is not None]
+            self._seen[key] = Visits(seen, len(seen) / max(len(runs), 1))
         return self._seen[key]
 
 
@@ -200,7 +223,7 @@ class _Recorder(threading.local):
             try:
                 if self._statement:
                     return function(*args, **kwargs)
-                if self._function is None or _is_call_of(function, self._function):
+                if _is_call_of(function, self._function):
                     return self._recorded(function, *args, **kwargs)
                 handed = functools.partial(self._recorded, self._function)  # as to `map`
                 return function(*(handed if arg is self._function else arg for arg in args), **kwargs)
@@ -221,4 +244,5 @@ class _Recorder(threading.local):
 def _is_call_of(callee: Any, function: Any) -> bool:
     owner = getattr(callee, "__self__", None)
     method = getattr(type(owner), str(getattr(callee, "__name__", "")), None)
-    return any(each is function for each in (callee, method, getattr(callee, "func", None)))
+    forms = callee, method, getattr(callee, "func", None), type(callee).__call__
+    return any(each is function for each in forms) or (inspect.isroutine(callee) and callee == function)

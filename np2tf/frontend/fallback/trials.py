@@ -1,25 +1,41 @@
-"""Finds out what a call gives, by making it on made-up data."""
+"""Finds out what a region gives and changes, by running it."""
 
 from __future__ import annotations
 
-import contextlib
 import copy
-import io
-import random
-import warnings
-from collections.abc import Iterator
+import itertools
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from np2tf.frontend.fallback.recipes import Recipe
-from np2tf.ir.builder import current
-from np2tf.ir.core import Value
+from np2tf.frontend.fallback.plan import CannotCross
+from np2tf.runtime.python_calls import _CHANGED_CONTAINER
+from np2tf.samples.runs import contained, copied
+from np2tf.staging.libraries import described
+from np2tf.state import Change, State, generator_state, reseed
 
-_TRIALS = 12
-_UNKNOWN_SIZES = (64, 600, 2100)  # each is tried if the call fails on the one before
-_LONG_SIGNAL = 64  # times as many, along a lone axis
+_MOST, _FEWEST, _SECONDS = 48, 3, 0.3  # trials, beyond one for each set of inputs
+_REPEATED = 3
+_WRITES = (
+    "save",
+    "write",
+    "dump",
+    "tofile",
+    "to_csv",
+    "show",
+    "remove",
+    "delete",
+    "send",
+    "upload",
+    "unlink",
+    "rename",
+)
+_STARTS_PROGRAMS = {"subprocess", "shutil", "tempfile", "system", "urlretrieve", "extract", "extractall"}
+_READS_OUTSIDE = {"open", "input", "eval", "exec", "requests", "sqlite3", "smtplib", "ftplib", "webbrowser", "signal"}
+_READS_OUTSIDE |= {"os", "posix", "nt", "io", "_io", "pathlib", "socket", "sys", "urllib", "http", "multiprocessing"}
 
 
 @dataclass(frozen=True)
@@ -29,85 +45,80 @@ class Trial:
     result: Any
 
 
-def trials(recipe: Recipe) -> list[Trial]:
-    """Raises what the call raises on the smallest data, if it fails on all."""
-    errors = []
-    with _contained():
-        call = _callable(recipe)
-        for size in _UNKNOWN_SIZES if not all(value.is_static for value in recipe.inputs) else _UNKNOWN_SIZES[:1]:
-            try:
-                return [_trial(call, _Data(number, size).values(recipe.inputs)) for number in range(_TRIALS)]
-            except Exception as error:
-                errors.append(error)
-    raise errors[0]
+@dataclass(frozen=True)
+class Trials:
+    call: Callable[..., Any]
+    state: State
+    runs: list[Trial]
+    seconds: float  # of one
+    changes: list[Change]  # all, even those of a cache being filled
+    lasting: list[Change]  # those that are made again when the same inputs come again
+    draws: bool
+
+    @property
+    def keeps_state(self) -> bool:
+        """Whether two samples at once could get in each other's way."""
+
+        def is_harmless(change: Change) -> bool:
+            return any(library.reentrant for library in described(type(change.holder).__module__.partition(".")[0]))
+
+        return not all(map(is_harmless, self.lasting))
 
 
-def _trial(call: Any, given: list[Any]) -> Trial:
-    copies = copy.deepcopy(given)
-    return Trial(given, copies, call(*copies))
+def state_of(call: Any) -> State:
+    """What a recipe's function can reach."""
+    return State({"": call})
 
 
-def _callable(recipe: Recipe) -> Any:
-    """It works on copies of the user's objects, so that their counters and generators stay as they were."""
-    import tensorflow as tf
-
-    text, names = recipe.text, {"np": np, "tf": tf}
-    try:
-        objects = copy.deepcopy(recipe.objects)
-    except Exception:  # a lock, an open file or a C object
-        objects = recipe.objects
-    for number, (reference, thing) in enumerate(objects.items()):
-        text = text.replace(reference, f"object{number}")
-        names[f"object{number}"] = thing
-    return eval(text, names)  # only literals and these names: see Recipe
+def names_of(state: State) -> set[str]:
+    """Those of the functions, methods and libraries that it may use."""
+    functions = (getattr(thing, "__name__", None) for thing in state.objects.values() if callable(thing))
+    homes = (getattr(thing, "__module__", None) for thing in state.objects.values() if callable(thing))
+    found = {name.partition(".")[0] for name in (*functions, *homes) if isinstance(name, str)}
+    return found | state.modules | {name for code in state.codes for name in code.co_names}
 
 
-@contextlib.contextmanager
-def _contained() -> Iterator[None]:
-    states = np.random.get_state(), random.getstate()
-    np.random.seed(0)
-    random.seed(0)
-    try:
-        with warnings.catch_warnings(), np.errstate(all="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        np.random.set_state(states[0])
-        random.setstate(states[1])
+def may_write(state: State) -> bool:
+    """Whether it could change something outside the process."""
+    return any(name in _STARTS_PROGRAMS or name.lower().endswith(_WRITES) for name in names_of(state))
 
 
-class _Data:
-    """Values that the inputs could have. Whatever is unknown differs from trial to trial."""
+def needs_real_data(state: State) -> bool:
+    return may_write(state) or bool(names_of(state) & _READS_OUTSIDE)
 
-    def __init__(self, number: int, size: int) -> None:
-        self.random, self.size = np.random.default_rng(number), size
-        self.sizes: dict[Value, int] = {}
 
-    def values(self, inputs: list[Value]) -> list[Any]:
-        shapes = [[self._size(value, axis) for axis in range(value.ndim)] for value in inputs]
-        return [self._value(value, shape)[()] for value, shape in zip(inputs, shapes)]
+def run_trials(call: Any, state: State, inputs: Iterable[list[Any]]) -> Trials:
+    """Inputs on which it fails are left out. If it fails on all, raises the first error."""
+    runs, errors, inputs = list[Trial](), list[Exception](), list(inputs)
 
-    def _size(self, value: Value, axis: int) -> int:
-        size = value.shape[axis]
-        if isinstance(size, int):
-            return size
-        if size not in self.sizes:
-            usual = self.size * (_LONG_SIGNAL if value.ndim == 1 else 1) + int(self.random.integers(64))
-            is_channels = axis == value.ndim - 1 >= 2
-            # An image and its mask often have sizes that are equal, but not known to be.
-            earlier = [n for other, n in self.sizes.items() if other.size_of and other.size_of[1] == axis]
-            wanted = 3 if is_channels else earlier[0] if earlier and value.ndim > 1 else usual
-            self.sizes[size] = int(np.clip(wanted, *current().interval(size)))
-        return self.sizes[size]
+    def attempt(given: list[Any]) -> float:
+        afterwards, start = copied(given), time.perf_counter()
+        try:
+            result = call(*afterwards)
+        except Exception as error:
+            if error.args == (_CHANGED_CONTAINER,):
+                raise CannotCross(_CHANGED_CONTAINER) from None
+            errors.append(error)
+        else:
+            runs.append(Trial(given, afterwards, result))
+        return time.perf_counter() - start
 
-    def _value(self, value: Value, shape: list[int]) -> Any:
-        if value.const is not None or value in self.sizes:
-            return np.array(self.sizes.get(value, value.const), value.dtype)
-        low, high = current().interval(value)
-        if value.dtype.kind not in "biu":
-            low, high = (low, high) if np.isfinite(high - low) else (0.1, 1)
-            return self.random.uniform(low, high, shape).astype(value.dtype)
-        if high - low > 2**12:
-            low = min(max(low, 1), high)
-            high = min(low + 3, high)
-        return self.random.integers(int(low), int(high), shape, endpoint=True).astype(value.dtype)
+    with contained(state):
+        reseed(state.generators, 0)
+        changes, spent = state.watch(), 0.0
+        before = copy.deepcopy([generator_state(generator) for generator in state.generators])
+        for number, given in enumerate(itertools.islice(itertools.cycle(inputs), max(_MOST, len(inputs)))):
+            spent += attempt(given)
+            if len(runs) >= _FEWEST and spent > _SECONDS * (1 if number >= len(inputs) else 4):
+                break
+            if number + 1 == len(inputs) and not runs:
+                raise errors[0]
+        lasting = state.watch()
+        seconds = float(np.median([attempt(run.given) for run in runs[:_REPEATED]]))
+        after = [generator_state(generator) for generator in state.generators]
+        return Trials(call, state, runs, seconds, changes(), lasting(), not _is_same(before, after))
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    with np.printoptions(threshold=1 << 16):
+        return repr(first) == repr(second)

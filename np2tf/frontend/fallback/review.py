@@ -1,0 +1,113 @@
+"""Looks at a program that has Python regions as a whole: whether they may stand apart, and what to tell the user."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import os
+import types
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from np2tf.errors import Code, ConversionError, Note
+from np2tf.frontend.fallback.plan import Plan, Region
+from np2tf.frontend.fallback.regions import sets_generators
+from np2tf.frontend.fallback.trials import Trials, may_write
+from np2tf.ir import ops
+from np2tf.ir.program import Program
+from np2tf.signature import STRING
+
+_STORES = ("STORE_ATTR", "STORE_GLOBAL")
+_NOT_FOR_SAMPLES = ("__init__", "__post_init__", "__setstate__", "on_epoch_end", "on_epoch_begin")
+
+
+def entanglement(plan: Plan, program: Program, captures: Sequence[tuple[Callable[[], Any], Any]]) -> str | None:
+    """Why the regions and the code around them are tied by more than the values that cross, if they are."""
+    tried = [region.trials for region in plan.regions if region.trials]
+    states = [trials.state for trials in tried] + ([plan.original.state] if plan.original else [])
+    if any(map(sets_generators, states)):
+        return "it seeds a generator that Python draws from"
+    nodes = list(program.body.walk())
+    kernels = [node for node in nodes if isinstance(node.primitive, ops.Kernel) and not node.primitive.runs_python]
+    reads_files = any(node.primitive.can_fail and any(x.dtype == STRING for x in node.operands) for node in kernels)
+    if reads_files and any(may_write(trials.state) for trials in tried):
+        return "it may write a file that it then reads"
+    compiled, captured = _compiled_names(plan), {id(value) for _, value in captures}
+    lambdas = [code for _, code in captures if isinstance(code, types.CodeType) and code.co_name == "<lambda>"]
+    compiled |= {name for code in lambdas for name in (*code.co_names, *code.co_freevars)}
+    for trials in tried:
+        own = [change for change in trials.changes if change.is_own]
+        shared = [change.name for change in trials.changes if _is_read(change.holder, captured)]
+        shared += [change.name for change in own if change.name.partition("[")[0].rpartition(".")[2] in compiled]
+        shared += sorted(_stored_names(trials) & compiled)
+        if len({region.span for region in plan.regions}) > 1:
+            shared += [change.name for change in trials.lasting if change.is_own]
+        if shared:
+            return f"`{shared[0]}` changes in Python, and is used elsewhere in it"
+    return None
+
+
+def _is_read(holder: Any, captured: set[int]) -> bool:
+    """An object's attributes are read one by one, and so found by name."""
+    return id(holder) in captured and not hasattr(holder, "__dict__")
+
+
+def _stored_names(trials: Trials) -> set[str]:
+    """The attributes and globals that a region could set, even if no trial did."""
+    codes = (code for code in trials.state.codes if code.co_name not in _NOT_FOR_SAMPLES)
+    steps = ((code, step) for code in codes for step in dis.get_instructions(code))
+    return {
+        s.argval
+        for code, s in steps
+        if s.opname in _STORES or (s.opname == "STORE_DEREF" and s.argval in code.co_freevars)
+    }
+
+
+def _compiled_names(plan: Plan) -> set[str]:
+    """The variables and attributes that the statements outside the regions mention."""
+
+    def names(node: ast.AST) -> Iterator[str]:
+        if isinstance(node, (ast.Name, ast.Attribute)):
+            yield node.id if isinstance(node, ast.Name) else node.attr
+        for child in ast.iter_child_nodes(node):
+            yield from () if isinstance(child, ast.stmt) else names(child)
+
+    statements = [lines for span in plan.visited if (lines := plan.statement(span)) and not plan.region_of(lines)]
+    return {name for lines in statements for name in names(lines.statements[0])}
+
+
+def refuse_split_state(plan: Plan) -> None:
+    for region in plan.regions:
+        if names := sorted({change.name for change in region.trials.lasting if change.is_own} if region.trials else ()):
+            raise ConversionError(
+                Code.CAPTURED_WRITE,
+                f"this changes `{'`, `'.join(names[:3])}` for each sample, and each worker would have its own copy",
+                "leave out `workers`, or compute it from the function's arguments",
+                region.span,
+            )
+
+
+def listing(plan: Plan, name: str, workers: int) -> Note | None:
+    """What stayed in Python, why, and its share of the time. None if all of it was the user's choice."""
+    regions = list({region.span: region for region in plan.regions}.values())
+    if not any(region.reasons for region in regions):
+        return None
+    cost = "cannot" if workers else "holds the GIL, and cannot"
+    what = "The whole of" if plan.whole else "Part of"
+    lines = [f"{what} `{name}` runs in Python, which {cost} run on the tf.data service:"]
+    for region in regions:
+        share = "" if plan.whole else _share(plan, region)
+        lines.append(f"  {_place(region)}{share}: {'; '.join(region.reasons) or 'kept with np2tf.python'}")
+    return Note("\n".join(lines), regions[0].span, warning=True)
+
+
+def _place(region: Region) -> str:
+    if (span := region.span) is None:
+        return "its call"
+    return f"{os.path.basename(span.file)}:{span.line}{f'-{span.end_line}' if span.end_line > span.line else ''}"
+
+
+def _share(plan: Plan, region: Region) -> str:
+    if plan.original is None or region.trials is None or not plan.original.seconds:
+        return ""
+    return f" ({min(region.trials.seconds * region.per_sample / plan.original.seconds, 1):.0%} of the time)"

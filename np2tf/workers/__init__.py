@@ -1,0 +1,1 @@
+"""Runs Python regions in processes of their own. Only `regions` imports TensorFlow."""
