@@ -1,0 +1,144 @@
+"""DataFrames, and their groups."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+import pandas
+
+from np2tf.ruleapi import Array, Model, Static, fresh, ops, python, require, static
+from np2tf_rules.pandas.cells import cell, rows_of_group
+from np2tf_rules.pandas.selections import NOT_CONSTANT, Method, Selection, constant, for_all_rows, is_one
+from np2tf_rules.pandas.series import Row, Series, field_names, labels_of
+
+_ACROSS = ("all", "any", "idxmax", "idxmin", "max", "mean", "min", "sum")  # row-wise with axis=1
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Frame(Selection):
+    stands_for = pandas.DataFrame
+
+    def _with(self, real: Any) -> Any:
+        return (Frame if real.ndim == 2 else Series)(real, self._rows, self._labels)
+
+    @property
+    def columns(self) -> Any:
+        return self._real.columns
+
+    @property
+    def index(self) -> Any:
+        return labels_of(self)
+
+    def __iter__(self) -> Any:
+        return self._real.columns.tolist()
+
+    def __contains__(self, key: Static) -> bool:
+        return key in self._real
+
+    def __getitem__(self, key: Any) -> Any:
+        if (found := constant((self, key))) is not NOT_CONSTANT:
+            return found[0][found[1]]
+        rows = key if isinstance(key, slice) else None if is_one(key) else self._masked(key)
+        return self._with(self._real[static(key)]) if rows is None else self._take(rows)
+
+    def _indexed(self, key: Any, by_label: bool) -> Any:
+        rows, columns = key if isinstance(key, tuple) else (key, slice(None))
+
+        def indexer(real: pandas.DataFrame) -> Any:
+            return real.loc if by_label else real.iloc
+
+        found, real = self._positions(rows, by_label), indexer(self._real)[:, static(columns)]
+        if not is_one(found):
+            return self._with(real)._take(found)
+        if real.ndim == 1:
+            return cell(real, self._in_real(found))
+        top = indexer(self._real.iloc[:1].reset_index(drop=True))
+        first = top[0, static(columns)] if isinstance(key, tuple) else top[0]
+        return Row(real, first, self._in_real(found), self._label(found))
+
+    def iterrows(self) -> Any:
+        _, first = next(self._real.iterrows())
+
+        def pair(position: Any) -> tuple[Any, Row]:
+            label = self._label(position)
+            return label, Row(self._real, first, self._in_real(position), label)
+
+        return self._each(pair)
+
+    def itertuples(self, index: bool = True, name: Static = "Pandas") -> Any:
+        first = next(self._real.itertuples(index, name))
+
+        def record(position: Any) -> Any:
+            fields = [cell(column, self._in_real(position), as_python=True) for _, column in self._real.items()]
+            return python.same_tuple(first, [self._label(position), *fields] if index else fields)
+
+        return self._each(record)
+
+    def drop(self, labels: Static = None, *, axis: Static = 0, columns: Static = None) -> Any:
+        if labels is not None and axis in (0, "index"):
+            return static(self).drop(labels, columns=columns)
+        return self._with(self._real.drop(columns=columns if labels is None else labels))
+
+    def _operate(self, function: Callable[..., Any], *others: Any) -> Any:
+        if (found := constant((self, *others))) is not NOT_CONSTANT:
+            return function(*found)
+        found = constant(others)
+        if found is NOT_CONSTANT or any(numpy.ndim(other) > 1 for other in found):
+            raise NotImplementedError("arithmetic on a frame with anything but a constant row; take `.values` first")
+        return self._with(for_all_rows(lambda: function(self._real, *found)))
+
+    def _reduced(self, name: str, axis: Any = 0, **options: Any) -> Any:
+        if axis in (1, "columns"):
+            return self._with(for_all_rows(lambda: getattr(self._real, name)(axis=1, **options)))
+        return getattr(static(self), name)(axis=axis, **options)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_ACROSS, *field_names(self._real.columns, pandas.DataFrame)]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in _ACROSS:
+            return Method(lambda *args, **kwargs: self._reduced(name, *args, **kwargs))
+        if not name.startswith("_") and name in field_names(self._real.columns, pandas.DataFrame):
+            return self[name]
+        return super().__getattr__(name)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Groups(Model):
+    _real: Any
+
+    @property
+    def stands_for(self) -> type:  # type: ignore[override]
+        return type(self._real)
+
+    def __len__(self) -> int:
+        return len(self._real)
+
+    @property
+    def groups(self) -> dict[Any, Any]:
+        return {key: labels.to_numpy() for key, labels in self._real.groups.items()}
+
+    @property
+    def indices(self) -> Any:
+        return self._real.indices
+
+    def __getitem__(self, key: Static) -> Any:
+        return self._real[key]
+
+    def get_group(self, name: Any) -> Any:
+        if not isinstance(name, Array):
+            return self._real.get_group(static(name))
+        some = self._real.get_group(next(iter(self._real.indices)))  # it shows which columns were selected
+        real = self._real.obj[some.columns] if some.ndim == 2 else self._real.obj
+        rows = rows_of_group(self._real.indices, name)
+        require(rows.shape[0] > 0, "there is no such group", KeyError)
+        return (Frame if real.ndim == 2 else Series)(real, rows)
+
+
+def reordered(real: pandas.DataFrame | pandas.Series, order: Array, keeps_labels: bool) -> Selection:
+    """`real.iloc[order]`, with or without `reset_index(drop=True)`."""
+    labels = None if keeps_labels else fresh(ops.iota(order.dims[0]))
+    return (Frame if real.ndim == 2 else Series)(real, order, labels)

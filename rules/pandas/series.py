@@ -1,0 +1,370 @@
+"""Series and indexes: a column's chosen rows, the fields of one row, and numbers computed from either."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+import pandas
+
+from np2tf.ruleapi import STRING, Array, Static, asarray, cond, lists, np, ops, position_of, python, require, static
+from np2tf_rules.pandas.cells import cell, is_numeric, rows_equal_to, taken
+from np2tf_rules.pandas.selections import (
+    NOT_CONSTANT,
+    ROW_WISE,
+    Method,
+    Selection,
+    Tabular,
+    constant,
+    for_all_rows,
+    is_one,
+)
+
+
+
+class _Vector(Tabular):
+    """What follows from a series' values and its iteration. Reductions skip NaN."""
+
+    stands_for = pandas.Series
+
+    def tolist(self) -> Any:
+        return python.to_list(self)
+
+    to_list = tolist
+
+    def item(self) -> Any:
+        items = self.tolist()
+        require(ops.equal(lists.length(items), 1), "can only convert an array of size 1 to a Python scalar")
+        return python.get_item(items, 0)
+
+    def _numbers(self) -> Array:
+        if not is_numeric(self.dtype):  # type: ignore[attr-defined]
+            raise NotImplementedError("computing with a series that does not hold plain numbers; use `.astype` first")
+        return asarray(self.to_numpy())
+
+    def _reduced(self, name: str, **options: Any) -> Any:
+        if (real := constant(self)) is not NOT_CONSTANT:
+            return getattr(real, name)(**options)
+        values = self._numbers()
+        if name in ("any", "all"):
+            return getattr(np, name)(values[values == values])
+        if name in ("min", "max"):
+            return cond(values.size > 0, lambda: getattr(np, f"nan{name}")(values), lambda: numpy.nan)
+        return getattr(np, f"nan{name}")(values, **options)
+
+    def std(self, ddof: int = 1) -> Any:
+        return self._reduced("std", ddof=ddof)
+
+    def var(self, ddof: int = 1) -> Any:
+        return self._reduced("var", ddof=ddof)
+
+    def _computed(self, function: Callable[..., Any], others: tuple[Any, ...], rows: Selection | None) -> Computed:
+        """By NumPy's rules, which are pandas' too."""
+        for other in others:
+            if isinstance(other, Tabular) and not (rows is not None and _pairs_off(rows, other)):
+                raise NotImplementedError("aligning series by their labels at run time; take `.values` of one")
+        operands = [self._numbers(), *(asarray(o) if isinstance(o, (Tabular, list, tuple)) else o for o in others)]
+        if function in (operator.floordiv, operator.mod):
+            require(operands[1] != 0, "pandas makes floats of integers that are divided by zero", NotImplementedError)
+        return Computed(asarray(function(*operands)), rows)
+
+
+def _define_reduction(name: str) -> None:
+    setattr(_Vector, name, lambda self: self._reduced(name))
+
+
+for _name in ("all", "any", "argmax", "argmin", "max", "mean", "median", "min", "prod", "sum"):
+    _define_reduction(_name)
+
+
+def _pairs_off(rows: Selection, other: Tabular) -> bool:
+    theirs = other._of if isinstance(other, Computed) else other
+    return isinstance(theirs, Selection) and other.stands_for is pandas.Series and rows._has_rows_of(theirs)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Series(Selection, _Vector):
+    stands_for = pandas.Series
+
+    @property
+    def dtype(self) -> Any:
+        return self._real.dtype
+
+    @property
+    def name(self) -> Any:
+        return self._real.name
+
+    @property
+    def index(self) -> Any:
+        return labels_of(self)
+
+    def _indexed(self, key: Any, by_label: bool) -> Any:
+        found = self._positions(key, by_label)
+        return cell(self._real, self._in_real(found)) if is_one(found) else self._take(found)
+
+    def __getitem__(self, key: Any) -> Any:
+        if (found := constant((self, key))) is not NOT_CONSTANT:
+            return found[0][found[1]]
+        return self._indexed(key, by_label=not isinstance(key, slice))
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return cond(self._lookup(key) >= 0, lambda: self[key], lambda: default)
+
+    def __contains__(self, key: Any) -> Any:
+        return self._lookup(key) >= 0
+
+    def __iter__(self) -> Any:
+        if (real := constant(self)) is not NOT_CONSTANT:
+            return python.adopt(real.tolist(), True)
+        return self._each(lambda position: cell(self._real, self._in_real(position), as_python=True))
+
+    def items(self) -> Any:
+        values = self.tolist()
+        return self._each(lambda position: (self._label(position), python.get_item(values, position)))
+
+    def map(self, arg: Any) -> Any:
+        if not isinstance(arg, (dict, Series)):
+            return self.apply(arg)
+        mapped = self._real.map(static(arg))
+        if mapped.isna().any():  # whether the result is of floats would depend on the rows
+            return static(self).map(static(arg))
+        return self._with(mapped)
+
+    def apply(self, func: Any) -> Applied:
+        return Applied(python.to_list(python.mapped(lambda value: python.invoke(func, (value,), {}), self)))
+
+    def dropna(self) -> Series:
+        return self._take(self._with(self._real.notna())._true_among(self))
+
+    def _true_among(self, rows: Selection) -> Array:
+        if self._has_rows_of(rows):
+            return np.flatnonzero(self.to_numpy(bool))  # type: ignore[no-any-return]
+        raise NotImplementedError("a mask that was made from other rows")
+
+    def _operate(self, function: Callable[..., Any], *others: Any) -> Any:
+        if (found := constant((self, *others))) is not NOT_CONSTANT:
+            return function(*found)
+        if all(isinstance(other, Series) and self._has_rows_of(other) for other in others):
+            return self._with(for_all_rows(lambda: function(self._real, *(other._real for other in others))))
+        (other,) = others
+        if is_one(other) and not isinstance(other, Array):
+            return self._with(for_all_rows(lambda: function(self._real, other)))
+        if function in (operator.eq, operator.ne) and is_one(other):
+            same = self._equal_to(other)
+            return same if function is operator.eq else ~same
+        return self._computed(function, others, self)
+
+    def _equal_to(self, key: Array) -> Computed:
+        codes, distinct = self._real.factorize()
+        code = position_of(distinct.tolist(), key)
+        mask = (taken(numpy.asarray(codes), self._rows) == code) & (code >= 0)
+        return Computed(mask, self, rows_equal_to(self._real, key) if self._rows is None else None)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Labels(Series):
+    """An Index. It is indexed by position, and `in` tests its values."""
+
+    stands_for = pandas.Index
+
+    def __getitem__(self, key: Any) -> Any:
+        if (found := constant((self, key))) is not NOT_CONSTANT:
+            return found[0][found[1]]
+        return self._indexed(key, by_label=False)
+
+    def get_loc(self, key: Any) -> Any:
+        if not self._real.is_unique:
+            return static(self).get_loc(static(key))
+        return self._find(key)
+
+    def _operate(self, function: Callable[..., Any], *others: Any) -> Any:
+        if (found := constant((self, *others))) is not NOT_CONSTANT:
+            return function(*found)
+        return asarray(Series(self._real.to_series(), self._rows)._operate(function, *others))
+
+    def _row_wise(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        return getattr(static(self), name)(*args, **kwargs)
+
+
+def labels_of(rows: Selection) -> Any:
+    return Labels(rows._real.index, rows._rows) if rows._labels is None else Computed(rows._labels, None)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Computed(_Vector):
+    """Run-time numbers for the rows `_of` a table. A mask may know the positions where it is true, as `_true`."""
+
+    _values: Array
+    _of: Selection | None
+    _true: Array | None = None
+
+    @property
+    def dtype(self) -> Any:
+        return self._values.dtype
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        return self._values.shape
+
+    def __len__(self) -> Any:
+        return self.shape[0]
+
+    def __iter__(self) -> Any:
+        return self._values.tolist()
+
+    def to_numpy(self, dtype: Static = None, copy: bool = False) -> Any:
+        return np.array(self._values, dtype)
+
+    def astype(self, dtype: Static) -> Computed:
+        if self.dtype.kind == "f" and numpy.dtype(dtype).kind in "iu":
+            require(np.isfinite(self._values), "Cannot convert non-finite values (NA or inf) to integer")
+        return Computed(self._values.astype(dtype), self._of)
+
+    def _indexed(self, key: Any, by_label: bool) -> Any:
+        if by_label:
+            raise NotImplementedError("a label of a computed series; use `.iloc` or `.values`")
+        return self._values[key] if is_one(key) else Computed(self._values[key], None)
+
+    def _true_among(self, rows: Selection) -> Array:
+        if self._of is None or not self._of._has_rows_of(rows):
+            raise NotImplementedError("a mask that was made from other rows")
+        return np.flatnonzero(self._values) if self._true is None else self._true  # type: ignore[no-any-return]
+
+    def _operate(self, function: Callable[..., Any], *others: Any) -> Computed:
+        found = self._computed(function, others, self._of)
+        if function is not operator.and_ or self._true is None or found.dtype != bool:
+            return found
+        return Computed(found._values, self._of, self._true[asarray(others[0])[self._true]])
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Applied(Tabular):
+    """What a function gave for each value. pandas would choose a dtype, so it can only be gone through."""
+
+    _items: Any
+    stands_for = pandas.Series
+
+    def tolist(self) -> Any:
+        return python.to_list(self._items)
+
+    to_list = __iter__ = tolist
+
+    def __len__(self) -> Any:
+        return python.invoke(len, (self._items,), {})
+
+    def to_numpy(self, dtype: Static = None, copy: bool = False) -> Any:
+        values = asarray(self._items, dtype)
+        return values if values.ndim == 1 and values.dtype != STRING else self.tolist()
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Row(_Vector):
+    """One row of `_real`. `_first` is its first row, taken in the same way, which shows the types that pandas gives."""
+
+    _real: pandas.DataFrame
+    _first: pandas.Series
+    _position: Any
+    name: Any
+
+    @property
+    def dtype(self) -> Any:
+        return self._first.dtype
+
+    @property
+    def index(self) -> Any:
+        return self._first.index
+
+    def keys(self) -> Any:
+        return self._first.index
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self._first),)
+
+    def __len__(self) -> int:
+        return len(self._first)
+
+    def __contains__(self, key: Static) -> bool:
+        return key in self._first
+
+    def _column(self, place: int) -> pandas.Series:
+        column = self._real.iloc[:, place]
+        return column.astype(self.dtype) if is_numeric(self.dtype) else column
+
+    def _is_python(self, place: int) -> bool:
+        return not isinstance(self._first.iloc[place], numpy.generic)
+
+    def _field(self, place: int, is_iterated: bool = False) -> Any:
+        as_python = self._is_python(place) or (is_iterated and self.dtype != object)
+        return cell(self._column(place), self._position, as_python)
+
+    def _chosen(self, choose: Callable[[pandas.Series], Any]) -> Any:
+        places = choose(pandas.Series(range(len(self._first)), self._first.index))
+        if is_one(places):
+            return self._field(places)
+        return dataclasses.replace(self, _real=self._real.iloc[:, places.to_numpy()], _first=choose(self._first))
+
+    def __getitem__(self, key: Static) -> Any:
+        return self._chosen(lambda fields: fields[key])
+
+    def _indexed(self, key: Any, by_label: bool) -> Any:
+        return self._chosen(lambda fields: (fields.loc if by_label else fields.iloc)[static(key)])
+
+    def get(self, key: Static, default: Any = None) -> Any:
+        return self[key] if key in self._first else default
+
+    def drop(self, labels: Static) -> Any:
+        return self._chosen(lambda fields: fields.drop(labels))
+
+    def __iter__(self) -> Any:
+        if is_numeric(self.dtype):
+            return self.to_numpy().tolist()
+        return [self._field(place, is_iterated=True) for place in range(len(self._first))]
+
+    def to_dict(self) -> dict[Any, Any]:
+        return {key: cell(self._column(k), self._position, as_python=True) for k, key in enumerate(self._first.index)}
+
+    def items(self) -> Any:
+        return [(key, self._field(place, is_iterated=True)) for place, key in enumerate(self._first.index)]
+
+    def idxmax(self) -> Any:
+        return cell(self._first.index, self._reduced("argmax"))
+
+    def to_numpy(self, dtype: Static = None, copy: bool = False) -> Any:
+        if dtype is not None or is_numeric(self.dtype):
+            values = self._real.to_numpy(self.dtype if is_numeric(self.dtype) else object)
+            return taken(for_all_rows(lambda: values.astype(dtype or self.dtype)), self._position)
+        values = self._real.to_numpy(object, copy=True)
+        for place, kind in enumerate(self._real.dtypes):
+            if is_numeric(kind) and not self._is_python(place):
+                values[:, place] = numpy.fromiter(self._real.iloc[:, place].to_numpy(), object)
+        return taken(values, self._position)
+
+    def _changed(self, change: Callable[[Any], Any]) -> Row:
+        """`change` treats a frame's columns as it treats a row's fields."""
+        real = self._real.astype(self.dtype) if is_numeric(self.dtype) else self._real
+        return dataclasses.replace(self, _real=for_all_rows(lambda: change(real)), _first=change(self._first))
+
+    def _operate(self, function: Callable[..., Any], *others: Any) -> Any:
+        if (found := constant(others)) is NOT_CONSTANT:
+            return self._computed(function, others, None)
+        return self._changed(lambda table: function(table, *found))
+
+    def __dir__(self) -> list[str]:
+        own = [name for name in (*dir(type(self)), *ROW_WISE) if hasattr(pandas.Series, name)]
+        return [*own, *field_names(self._first.index, pandas.Series)]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ROW_WISE:
+            return Method(lambda *args, **kwargs: self._changed(operator.methodcaller(name, *args, **kwargs)))
+        if name.startswith("_") or name not in dir(self):
+            raise AttributeError(name)
+        return self[name]
+
+
+def field_names(labels: pandas.Index, kind: type) -> list[str]:
+    """Those that can be read as attributes."""
+    return [label for label in labels if isinstance(label, str) and not hasattr(kind, label)]
