@@ -10,7 +10,7 @@ import string
 from collections.abc import Iterator
 from typing import Any
 
-from np2tf.ruleapi import STRING, Array, Code, ConversionError, Kind, decided, ops, python, rule, wrap
+from np2tf.ruleapi import STRING, Array, Code, ConversionError, Kind, Model, decided, ops, python, rule, wrap
 from np2tf_rules.builtins.strings import applied, zfill
 
 _LIMITS = "run-time strings, and integers with a plain or zero-padded width; other values can only be printed or raised"
@@ -24,6 +24,8 @@ def _is_integer(value: Array) -> bool:
 @rule(format, limits=_LIMITS, raw=True)
 def formatted_value(value: Any, format_spec: str = "") -> Any:
     value = decided(value)
+    if isinstance(value, Model) and hasattr(type(value), "__fspath__") and not format_spec:
+        return value.__fspath__()  # type: ignore[attr-defined]
     if not isinstance(value, Array):
         try:
             return format(python.to_native(value), format_spec)
@@ -31,10 +33,12 @@ def formatted_value(value: Any, format_spec: str = "") -> Any:
             pass
     elif value.python_type is str and format_spec in ("", "s"):
         return value
-    elif _is_integer(value) and (spec := re.fullmatch(r"(0\d+)?d?", format_spec)):
+    elif _is_integer(value) and (spec := re.fullmatch(r"(0>?)?(\d+)?d?", format_spec)):
         digits = wrap(applied("as_string", STRING, ops.cast(value.ir)), Kind.PYTHON)
         digits.label(value.ir.name and f"{value.ir.name}_text")
-        return zfill(digits, int(spec[1])) if spec[1] else digits
+        if spec[1] == "0" and spec[2]:
+            return zfill(digits, int(spec[2]))
+        return digits.rjust(int(spec[2]), "0" if spec[1] else " ") if spec[2] else digits
     raise ConversionError(Code.ARGUMENT, "this value cannot be made into text at run time", f"that takes {_LIMITS}")
 
 
@@ -84,7 +88,7 @@ def with_percents(self: str, values: Any) -> Any:
             yield self[done : found.start()]
             done = found.end()
             value = "%" if found[1] else decided(waiting.pop(0))
-            if found[1] or not isinstance(value, Array):
+            if found[1] or not isinstance(value, (Array, Model)):
                 yield "%" if found[1] else found[0] % (python.static(value),)
             else:
                 yield _piece(value, "" if found[0] == "%s" else found[2] + found[3].replace("i", "d"))

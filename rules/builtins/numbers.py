@@ -23,7 +23,7 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
-from np2tf_rules.builtins.strings import parsed
+from np2tf_rules.builtins.text_numbers import parsed
 
 
 def scalar(value: Any) -> Value:
@@ -44,7 +44,7 @@ def _is_text(value: Any) -> bool:
 @rule(int, uses=["int(d0)", "int(u0)", "int(b0)"])
 def to_int(value: Any) -> Any:
     if _is_text(value):
-        return parsed(value, INT)
+        return wrap(parsed(scalar(value), INT), Kind.PYTHON)
     number = scalar(value)
     if number.dtype.kind == "f":
         require(ops.absolute(ops.cast(number, FLOAT)) < 2.0**63, "cannot convert NaN, infinity or a huge float to int")
@@ -55,7 +55,7 @@ def to_int(value: Any) -> Any:
 
 @rule(float, uses="float(a0)")
 def to_float(value: Any) -> Any:
-    return parsed(value, FLOAT) if _is_text(value) else wrap(to_ir(scalar(value), FLOAT), Kind.PYTHON)
+    return wrap(parsed(scalar(value), FLOAT) if _is_text(value) else to_ir(scalar(value), FLOAT), Kind.PYTHON)
 
 
 @rule(complex, uses="complex(d0, 2)")

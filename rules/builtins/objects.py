@@ -98,7 +98,8 @@ def to_text(value: Any = "", *options: Any) -> Any:
     value = decided(value)
     if isinstance(value, Array) and value.python_type in (str, bytes) and (options or value.python_type is str):
         return value.decode(*options) if options else value
-    if isinstance(value, Array) and value.ir.const is None and not options:
+    is_path = isinstance(value, Model) and hasattr(type(value), "__fspath__")
+    if (is_path or (isinstance(value, Array) and value.ir.const is None)) and not options:
         return as_text(value)
     return _text(str, "{...}", value, *options)
 

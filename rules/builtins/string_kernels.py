@@ -2,22 +2,54 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import tensorflow as tf
 
 
-def _piece(text: Any, position: Any, separator: Any, most: int) -> Any:
-    """`text.split(separator, most)[position]` for each element, or an empty string past the end."""
-    pieces = tf.strings.split(tf.reshape(text, [-1]), separator, most)
-    wanted = pieces.row_starts() + tf.reshape(position, [-1])
-    is_there = (wanted >= pieces.row_starts()) & (wanted < pieces.row_limits())
-    padded = tf.concat([[b""], pieces.values], 0)
-    return tf.reshape(tf.gather(padded, tf.where(is_there, wanted + 1, 0)), tf.shape(text))
+def _piece_count(text: tf.Tensor, separator: str | bytes, most: int) -> tf.Tensor:
+    """`len(text.split(separator, most))` for each element. An empty separator is any ASCII white space."""
+    rows = tf.raw_ops.StringSplitV2(input=tf.reshape(text, [-1]), sep=separator, maxsplit=most).indices[:, 0]
+    return tf.reshape(tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, tf.size(text)), tf.shape(text))
 
 
-def _substring(text: Any, start: Any, count: Any, unit: str) -> Any:
+def _pieces(text: tf.Tensor, count: tf.Tensor, separator: str | bytes, most: int) -> tf.Tensor:
+    """`text.split(separator, most)` along a new last axis, cut or padded to `count`."""
+    places, values, shape = tf.raw_ops.StringSplitV2(input=tf.reshape(text, [-1]), sep=separator, maxsplit=most)
+    padded = tf.raw_ops.SparseToDense(
+        sparse_indices=places, output_shape=tf.maximum(shape, [0, count]), sparse_values=values, default_value=""
+    )
+    return tf.reshape(padded[:, :count], tf.concat([tf.shape(text, tf.int64), [count]], 0))
+
+
+def _code_points(text: tf.Tensor, count: tf.Tensor, encoding: str) -> tf.Tensor:
+    """Along a new last axis, cut or padded to `count`."""
+    splits, points = tf.raw_ops.UnicodeDecode(input=tf.reshape(text, [-1]), input_encoding=encoding)
+    places = tf.minimum(splits[:-1, None] + tf.range(count), splits[-1])
+    found = tf.cast(tf.gather(tf.pad(points, [[0, 1]]), places), tf.int64)
+    return tf.reshape(found, tf.concat([tf.shape(text, tf.int64), [count]], 0))
+
+
+def _characters(points: tf.Tensor) -> tf.Tensor:
+    """`chr` of each element."""
+    flat = tf.cast(tf.reshape(points, [-1]), tf.int32)
+    found = tf.raw_ops.UnicodeEncode(
+        input_values=flat, input_splits=tf.range(tf.size(flat) + 1), output_encoding="UTF-8"
+    )
+    return tf.reshape(found, tf.shape(points))
+
+
+def _substring(text: tf.Tensor, start: tf.Tensor, count: tf.Tensor, unit: str) -> tf.Tensor:
     """It never fails, as `substr` does on a start at or past the end."""
     size = tf.cast(tf.strings.length(text, unit=unit), tf.int64)
     start = tf.clip_by_value(start, 0, size)
     return tf.strings.substr(text + b" ", start, tf.clip_by_value(count, 0, size - start), unit=unit)
+
+
+def _holds(text: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
+    """`part in text`."""
+    return tf.equal(part, "") | (tf.size(tf.raw_ops.StringSplitV2(input=[text], sep=part, maxsplit=1).values) > 1)
+
+
+def _replaced(text: tf.Tensor, old: tf.Tensor, new: tf.Tensor, most: int) -> tf.Tensor:
+    """`text.replace(old, new, most)`, where `old` is not empty."""
+    pieces = tf.raw_ops.StringSplitV2(input=[text], sep=old, maxsplit=most).values
+    return tf.strings.reduce_join(tf.concat([pieces[:-1] + new, pieces[-1:]], 0))

@@ -13,14 +13,12 @@ import numpy
 
 from np2tf.ruleapi import (
     BOOL,
-    INT,
     STRING,
     Array,
     DType,
     Kind,
     Static,
     Value,
-    cond,
     decided,
     lists,
     literal,
@@ -35,7 +33,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf_rules.builtins.string_kernels import _piece, _substring
+from np2tf_rules.builtins.string_kernels import _holds, _replaced, _substring
 
 JOIN = ops.Elementwise(lambda left, right: numpy.asarray(left + right, object), "{} + {}", name="join", fusable=False)
 _INT32 = numpy.dtype("int32")
@@ -61,7 +59,7 @@ def as_list(pieces: Value, *models: Any) -> Any:
     return lists.tabulated(to_size(pieces.shape[0]), lambda position: like(ops.take(pieces, position), *models))
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
     """A literal, as a piece of a format string."""
     return str(literal(value)).replace("{", "{{").replace("}", "}}")
 
@@ -69,21 +67,22 @@ def _spelled(value: Any) -> str:
 def applied(name: str, dtype: DType, *arguments: Any, **options: Any) -> Value:
     """A function of tf.strings, on each element. Arguments that are not IR values are written as literals."""
     inputs = [value for value in arguments if isinstance(value, Value)]
-    parts = [f"{{{position}}}" for position in range(len(inputs))] + list(map(_spelled, arguments[len(inputs) :]))
-    parts += [f"{key}={_spelled(value)}" for key, value in options.items()]
+    parts = [f"{{{position}}}" for position in range(len(inputs))] + list(map(spelled, arguments[len(inputs) :]))
+    parts += [f"{key}={spelled(value)}" for key, value in options.items()]
     return ops.Kernel(f"tf.strings.{name}({', '.join(parts)})", core=0)(inputs, [(dtype, inputs[0].shape)])[0]
 
 
 def matches(text: Any, pattern: str) -> Any:
     """In the patterns here, \\C is any one byte."""
-    return wrap(applied("regex_full_match", BOOL, to_ir(text), pattern), Kind.PYTHON)
+    found = applied("regex_full_match", BOOL, to_ir(text), pattern)
+    return wrap(found, None if found.shape else Kind.PYTHON)
 
 
-def substituted(text: Any, pattern: str, replacement: str = "", everywhere: bool = False) -> Any:
+def substituted(text: Any, pattern: str, replacement: str | bytes = "", everywhere: bool = False) -> Any:
     return like(applied("regex_replace", STRING, to_ir(text), pattern, replacement, everywhere), text)
 
 
-def _constant(text: Any) -> str:
+def constant_text(text: Any) -> str:
     found = static(text)
     if not isinstance(found, (str, bytes)):
         raise TypeError(f"must be str or bytes, not {type(found).__name__}")
@@ -93,16 +92,16 @@ def _constant(text: Any) -> str:
         raise NotImplementedError("bytes that are not UTF-8") from None
 
 
-def _quoted(text: Any) -> str:
+def quoted(text: Any) -> str:
     return re.sub(
-        r"[^\w /,]", lambda m: f"\\{m[0]}" if "!" <= m[0] <= "~" else f"\\x{{{ord(m[0]):x}}}", _constant(text)
+        r"[^\w /,]", lambda m: f"\\{m[0]}" if "!" <= m[0] <= "~" else f"\\x{{{ord(m[0]):x}}}", constant_text(text)
     )
 
 
 @functools.cache
-def _spaces(of_str: bool) -> str:
+def spaces(of_str: bool) -> str:
     every = filter(str.isspace, map(chr, range(sys.maxunicode // 64)))
-    return _quoted("".join(every)) if of_str else r"\s\v"
+    return quoted("".join(every)) if of_str else r"\s\v"
 
 
 def method(name: str, **declaration: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -150,18 +149,20 @@ def length(self: Any) -> Any:
     return python_int(ops.maximum(ops.cast(applied("length", _INT32, self.ir, unit=_unit(self))), 0))
 
 
-@method("__getitem__", limits="slices have no step")
+@method("__getitem__", limits="slices of bytes have no step")
 def item(self: Any, key: Any) -> Any:
     size = length(self)
     if not isinstance(key, slice):
         if not is_str(self):
-            raise NotImplementedError("one byte of run-time bytes; decode them, or take a slice")
+            return python.get_item(python.to_list(self), key)
         position = python_int(to_size(key))
         require((position >= -size) & (position < size), "string index out of range", IndexError)
         key = slice(position + size * (position < 0), position + size * (position < 0) + 1)
     start, count, step = slice_run(key, to_size(size))
     if not isinstance(step, int) or step != 1:
-        raise NotImplementedError("a slice of run-time text with a step")
+        if not is_str(self):
+            raise NotImplementedError("a slice of run-time bytes with a step")
+        return join("", python.get_item(python.to_list(self), key))
     kernel = ops.Kernel(f"{{_substring}}({{0}}, {{1}}, {{2}}, {_unit(self)!r})", (_substring,), core=0)
     return like(kernel([to_ir(self), ops.as_value(start), ops.as_value(count)], [(STRING, [])])[0], self)
 
@@ -172,21 +173,24 @@ def _affix_rule(name: str, pattern: str, part: Callable[[Any, Any], Any]) -> Non
         if isinstance(affix, Array):
             return wrap(ops.equal(to_ir(part(encode(self), length(encode(affix)))), affix.ir), Kind.PYTHON)
         options = affix if isinstance(affix, tuple) else (affix,)
-        return bool(options) and matches(self, pattern.format("|".join(map(_quoted, options))))
+        return bool(options) and matches(self, pattern.format("|".join(map(quoted, options))))
 
 
 _affix_rule("startswith", r"({})\C*", lambda text, size: item(text, slice(size)))
 _affix_rule("endswith", r"\C*({})", lambda text, size: item(text, slice(length(text) - size, None)))
 
 
-@method("__contains__", limits="what is sought is a constant")
-def contains(self: Any, part: Static) -> Any:
-    return matches(self, rf"\C*{_quoted(part)}\C*")
+@method("__contains__")
+def contains(self: Any, part: Any) -> Any:
+    if isinstance(part, Array) and part.dtype == STRING:
+        kernel = ops.Kernel("{_holds}({0}, {1})", (_holds,))
+        return wrap(kernel([to_ir(self), part.ir], [(BOOL, [])])[0], Kind.PYTHON)
+    return matches(self, rf"\C*{quoted(part)}\C*")
 
 
 def partitioned(text: Any, separator: Any, from_right: bool) -> tuple[Any, Any, Any]:
     """What comes before the first or last separator, whether there is one, and what comes after."""
-    pattern = rf"^(\C*{'' if from_right else '?'}){_quoted(separator)}(\C*)$"
+    pattern = rf"^(\C*{'' if from_right else '?'}){quoted(separator)}(\C*)$"
     before, after = (like(to_ir(substituted(text, pattern, group)), text, separator) for group in (r"\1", r"\2"))
     return before, contains(text, separator), after
 
@@ -218,60 +222,34 @@ _search_rules("")
 _search_rules("r")
 
 
-@method("replace", limits="with constants, and a count of 1 or none")
-def replace(self: Any, old: Static, new: Static, count: int = -1) -> Any:
-    if not old or count > 1:
-        raise NotImplementedError("replacing an empty string, or a limited number of times")
-    result = substituted(self, _quoted(old), _constant(new).replace("\\", "\\\\"), count < 0) if count else self
+@method("replace", limits="what is replaced is not empty")
+def replace(self: Any, old: Any, new: Any, count: int = -1) -> Any:
+    require(length(old) > 0, "replacing an empty string", NotImplementedError)
+    if count > 1 or (count and (isinstance(old, Array) or isinstance(new, Array))):
+        kernel = ops.Kernel(f"{{_replaced}}({{0}}, {{1}}, {{2}}, {max(count, -1)})", (_replaced,))
+        return like(kernel([to_ir(self), to_ir(old), to_ir(new)], [(STRING, [])])[0], self, old)
+    result = substituted(self, quoted(old), constant_text(new).replace("\\", "\\\\"), count < 0) if count else self
     return like(to_ir(result), self, old)
 
 
 @method("count")
 def count(self: Any, sub: Static) -> Any:
     return (length(self) - length(like(to_ir(replace(self, sub, "")), self))) // len(
-        _constant(sub) if is_str(self) else _constant(sub).encode()
+        constant_text(sub) if is_str(self) else constant_text(sub).encode()
     )
 
 
-@method("split", limits="the separator is a constant", view=True)
-def split(self: Any, sep: Static = None, maxsplit: int = -1) -> Any:
-    if sep is None:
-        if maxsplit >= 0:
-            raise NotImplementedError("`maxsplit` without a separator")
-        text, separator = substituted(_stripped(self, None, True, True), f"[{_spaces(is_str(self))}]+", " ", True), " "
-        pieces = count(text, " ") + (length(text) > 0)
-    else:
-        require(len(sep) > 0, "empty separator")
-        text, separator, pieces = self, _constant(sep), ops.maximum(to_ir(count(self, sep)), 0) + 1
-        if maxsplit == 0:
-            return [self]
-    spelling = f"{{_piece}}({{0}}, {{1}}, {_spelled(separator)}, {max(maxsplit, -1)})"
-    kernel, total = ops.Kernel(spelling, (_piece,), core=0), to_size(pieces)
-    total = total if maxsplit < 0 else to_size(ops.minimum(total, maxsplit + 1))
-    return lists.tabulated(total, lambda i: like(kernel([to_ir(text), i], [(STRING, [])])[0], self, sep))
-
-
-@method("rsplit", limits="splits once, or without limit at one character", view=True)
-def rsplit(self: Any, sep: Static = None, maxsplit: int = -1) -> Any:
-    if maxsplit < 0 and (sep is None or len(sep) == 1):
-        return split(self, sep)
-    if maxsplit != 1 or not sep:
-        raise NotImplementedError("rsplit of run-time text splits once, at a separator")
-    before, found, after = partitioned(self, sep, True)
-    return cond(found, lambda: lists.List([before, after]), lambda: lists.List([after]))
-
-
-def _stripped(text: Any, chars: Any, left: bool, right: bool) -> Any:
+def stripped(text: Any, chars: Any, left: bool, right: bool) -> Any:
     if chars is not None and not (chars and (is_str(text) or chars.isascii())):
         raise NotImplementedError("stripping no characters, or bytes that are not ASCII")
-    run = f"[{_spaces(is_str(text)) if chars is None else _quoted(chars)}]+"
+    run = f"[{spaces(is_str(text)) if chars is None else quoted(chars)}]+"
     return substituted(text, "|".join([f"^{run}"] * left + [f"{run}$"] * right), "", True)
 
 
 def _strip_rule(name: str, left: bool, right: bool) -> None:
     @method(name)
     def strip(self: Any, chars: Static = None) -> Any:
-        return _stripped(self, chars, left, right)
+        return stripped(self, chars, left, right)
 
 
 _strip_rule("strip", True, True)
@@ -281,12 +259,29 @@ _strip_rule("rstrip", False, True)
 
 @method("removeprefix")
 def removeprefix(self: Any, prefix: Static) -> Any:
-    return substituted(self, f"^{_quoted(prefix)}")
+    return substituted(self, f"^{quoted(prefix)}")
 
 
 @method("removesuffix")
 def removesuffix(self: Any, suffix: Static) -> Any:
-    return substituted(self, f"{_quoted(suffix)}$")
+    return substituted(self, f"{quoted(suffix)}$")
+
+
+@method("__mul__")
+def repeated(self: Any, times: Any) -> Any:
+    return join(like(to_ir(""), self), lists.tabulated(to_size(ops.maximum(to_size(times), 0)), lambda _: self))
+
+
+def _justify_rule(name: str) -> None:
+    @method(name)
+    def justify(self: Any, width: int, fillchar: Static = " ") -> Any:
+        filling = like(to_ir(constant_text(fillchar) * width), self)
+        filling = item(filling, slice(ops.maximum(width - to_ir(length(self)), 0)))
+        return concatenated(self, filling) if name == "ljust" else concatenated(filling, self)
+
+
+_justify_rule("ljust")
+_justify_rule("rjust")
 
 
 def _case_rule(name: str) -> None:
@@ -312,19 +307,6 @@ def join(self: Any, iterable: Any) -> Any:
     if (fixed := lists.fixed_items(items)) is not None:
         pieces = [decided(piece) for each in fixed for piece in (self, each)][1:]
         return functools.reduce(concatenated, pieces, like(to_ir(""), self))
-    kernel = ops.Kernel(f"tf.strings.reduce_join({{0}}, -1, separator={_spelled(static(self))})", core=1)
+    kernel = ops.Kernel(f"tf.strings.reduce_join({{0}}, -1, separator={spelled(static(self))})", core=1)
     (joined,) = kernel([to_ir(items, STRING)], [(STRING, [])])
     return like(joined, self)
-
-
-def parsed(text: Any, dtype: DType) -> Any:
-    """`int(text)` or `float(text)`. Underscores and other scripts' digits fail at run time."""
-    is_int = dtype == INT
-    pattern = r"[+-]?0*\d{1,18}" if is_int else r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)"
-    bare = _stripped(wrap(ops.reshape(to_ir(text), ())), None, True, True)
-    is_number = matches(bare, pattern)
-    require(is_number, f"the text is not a plain decimal {'integer' if is_int else 'number'}")
-    # The check may hold in the rows that take a branch only.
-    number = f"tf.where(tf.strings.regex_full_match({{0}}, {_spelled(pattern)}), {{0}}, '0')"
-    kernel = ops.Kernel(f"tf.strings.to_number({number}, tf.{dtype.name})", core=0)
-    return wrap(kernel([to_ir(bare)], [(dtype, [])])[0], Kind.PYTHON)

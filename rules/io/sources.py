@@ -10,7 +10,7 @@ import numpy
 
 from np2tf.ruleapi import STRING, Array, DType, Kind, Model, Size, Value, asarray, literal, ops, to_ir
 from np2tf_rules.numpy.memory import JOIN_BYTES, SPLIT_BYTES
-from np2tf_rules.os import as_path
+from np2tf_rules.os.paths import as_path
 
 BYTE = numpy.dtype("uint8")
 TEXT: tuple[DType, Sequence[Size | None]] = (STRING, [])

@@ -27,7 +27,8 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
-from np2tf_rules.builtins.strings import applied, as_list, is_text, like, matches, substituted
+from np2tf_rules.builtins.splitting import lines_of
+from np2tf_rules.builtins.strings import applied, is_text, like, matches, substituted
 from np2tf_rules.io.byte_kernels import _byte_count, _expect, _part
 from np2tf_rules.io.sources import TEXT, OpenFile, Source, run_helper
 
@@ -39,12 +40,6 @@ def _decoded_text(contents: tf.Tensor, name: tf.Tensor, encoding: str) -> tf.Ten
     text = tf.strings.unicode_transcode(contents, encoding, "UTF-8", errors="ignore")
     with _expect(encoding == "ISO-8859-1" or tf.equal(text, contents), name, f"it is not text in {encoding}"):
         return tf.identity(text)
-
-
-def _lines(text: tf.Tensor) -> tf.Tensor:
-    """Each with its line feed."""
-    pieces = tf.raw_ops.StringSplitV2(input=[text], sep="\n").values
-    return tf.concat([pieces[:-1] + "\n", pieces[-1:][tf.not_equal(pieces[-1:], "")]], 0)
 
 
 def _ended() -> NoReturn:
@@ -78,7 +73,7 @@ class _Stream(OpenFile):
         return self._taken(substituted(self._rest(), r"\n\C*", "\n"))
 
     def readlines(self) -> Any:
-        return as_list(run_helper(_lines, [(STRING, [None])], to_ir(self._taken(self._rest())))[0], self._data)
+        return lines_of(self._taken(self._rest()))
 
     def __iter__(self) -> Any:
         lines = self.readlines()

@@ -22,9 +22,14 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
+from np2tf_rules.builtins.text_numbers import parsed, run_time_text
 from np2tf_rules.numpy.big_endian import BigEndian, is_big_endian
 
 _SCALAR_TYPES = [numpy.dtype(code).type for code in "?bhilqBHILQefdFD"]
+
+
+def _is_number(dtype: Any) -> bool:
+    return numpy.dtype(getattr(dtype, "as_numpy_dtype", dtype)).kind not in "OUS"
 
 
 def _copy(array: Array, order: str | None) -> Array:
@@ -35,11 +40,9 @@ def _copy(array: Array, order: str | None) -> Array:
 def array(
     object: Any, dtype: Static = None, *, copy: Static = True, order: Static = "K", subok: bool = False, ndmin: int = 0
 ) -> Any:
-    if (
-        dtype is not None
-        and numpy.dtype(getattr(dtype, "as_numpy_dtype", dtype)).kind in "OUS"
-        or python.holds_text(object)
-    ):
+    if dtype is not None and (text := run_time_text(object)) is not None and _is_number(dtype):
+        object, copy = fresh(parsed(text, checked_dtype(dtype))), None
+    if (dtype is not None and not _is_number(dtype)) or python.holds_text(object):
         return numpy.array(python.static(object), dtype, ndmin=ndmin)
     result = asarray(object, dtype)
     if copy or order == "F" or (order == "C" and not result.is_contiguous):
@@ -99,7 +102,7 @@ def _scalar_type_rule(kind: type) -> None:
     def convert(value: Any = 0) -> Any:
         if isinstance(decided(value), (str, bytes)):
             return kind(decided(value))
-        result = asarray(value, kind)
+        result = as_array(value, kind) if run_time_text(value) is not None else asarray(value, kind)
         return result if result.ndim else wrap(result.ir)
 
 

@@ -24,7 +24,6 @@ from np2tf_rules.pandas.selections import (
 )
 
 
-
 class _Vector(Tabular):
     """What follows from a series' values and its iteration. Reductions skip NaN."""
 

@@ -1,15 +1,21 @@
 """Run-time strings against Python's own."""
 
+import ntpath
 import os
+import re
+from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import generate
+from helpers import assert_same, generate
 
 import np2tf
 
 TEXTS = ["data/cat/12_a.tar.gz", "/é ü/.hidden", "", "a//b/", " x  y\t", "/", "cat", "-7", "a.b/c", "..a.", "aaa"]
+TEXTS += ["./a/./b/.", "//host/share/x.y", "C:\\data\\a.png", "C:/", "\\x\\", "²3", "One\r\nTWO\n\nß", "ÉA 1"]
+WORDS = re.compile(r"\b\w\w+\b")
+TABLE = str.maketrans("a/", "é_", ".")
 CLASSES = {"cat": 3, "dog": 5, "é": 9}
 
 USES = {
@@ -25,6 +31,35 @@ USES = {
     "formats": lambda s: (f"{s}_{len(s) - 2:03d}.npy", str(len(s)), "%s/%02d%%" % (s, len(s)), "{1}{0}".format(s, 1.5)),  # noqa: UP030, UP031, UP032
     "table": lambda s: (CLASSES.get(s, -1), CLASSES[s] if s in CLASSES else 0),  # noqa: SIM401
     "branches": lambda s: (s[5] if len(s) > 5 else "none", int(s) if s.startswith("-") else 0),
+    "windows": lambda s: (*ntpath.split(s), *ntpath.splitext(s), ntpath.join("D:x", s), ntpath.join(s, "y", s)),
+    "pathlib": lambda s: (str(p := Path(s)), p.name, p.stem, p.suffix, str(p.parent), "|".join(p.parts), f"{'r' / p}"),
+    "new_paths": lambda s: (
+        str((p := Path("r", "x" + s + "x")).with_suffix(".b")),
+        str(p.relative_to("r")),
+        p == p.parent,
+    ),
+    "windows_pathlib": lambda s: (str(p := PureWindowsPath(s)), p.stem, p.parent.name, "|".join(p.parts), p.as_posix()),
+    "few_splits": lambda s: ("|".join(s.split(None, 1)), "|".join(s.rsplit("/", 2)), "|".join(s.splitlines())),
+    "characters": lambda s: (sum(ord(c) for c in s), sum(s.encode()), "".join(c for c in s if c.isalpha()), s[::-1]),
+    "classes": lambda s: (s.isdigit(), s.isalnum(), s.islower(), s.isupper(), s.isascii(), s[:1].isspace()),
+    "translate": lambda s: (
+        s.translate(TABLE),
+        s.translate({46: None}),
+        s.rjust(5, "_"),
+        f"{len(s):3d}",
+        chr(len(s) + 200),
+    ),
+    "run_time_parts": lambda s: (s[1:3] in s[2:], s.replace("a", s[:2]), s.replace("a", "b", 2)),
+    "findall": lambda s: ("|".join(WORDS.findall(s)), "|".join(a + b for a, b in re.findall(r"(\d+)(_)?", s))),
+    "sub": lambda s: (
+        re.sub(r"[^\w\s]+", " ", s),
+        re.sub("(a)(t)", r"\2\g<1>", s, flags=re.I),
+        "|".join(re.split(r"\W", s)),
+    ),
+    "search": lambda s: (
+        m[1] + (m[2] or "-") if (m := re.search(r"(\w+)\.(t)?", s)) else "no",
+        bool(re.match("a|/", s)),
+    ),
 }
 
 
@@ -70,3 +105,28 @@ def test_an_error_keeps_the_constant_parts_of_its_text():
     for count, message in ((3, "too many: {count}, a share"), (0, "none: {count}")):
         with pytest.raises(tf.errors.InvalidArgumentError, match=message):
             module.f(np.int64(count))
+
+
+def test_text_becomes_arrays():
+    def numbers(line):
+        fields = line.decode().split()
+        pairs = np.array([field.split(",") for field in fields], np.float32)
+        firsts = np.array([field.split(",")[0] for field in fields]).astype(np.uint8)
+        return pairs, firsts, np.float32(fields[0][:1]), np.fromstring(line.replace(b",", b" "), sep=" ")
+
+    for line in (b"7,1.5 8,-2e3", b" 1,nan "):
+        assert_same(np2tf.auto(numbers)(tf.constant(line)), numbers(line))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="out of bounds for uint8"):
+        np2tf.auto(numbers)(tf.constant("300,1"))
+
+
+@pytest.mark.parametrize("pattern", [r"(?<=a)b", r"(a)\1", "a*"])
+def test_a_pattern_that_re2_reads_otherwise_is_refused(pattern):
+    with pytest.raises(np2tf.ConversionError):
+        np2tf.auto(lambda text: re.sub(pattern, "", text.decode()))(tf.constant("ab"))
+
+
+@pytest.mark.parametrize(("pattern", "text"), [(r"\bcaf\b", "café"), ("a$", "a\n")])
+def test_text_that_re2_reads_otherwise_fails(pattern, text):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="cannot match this text"):
+        np2tf.auto(lambda text: re.sub(pattern, "", text.decode()))(tf.constant(text))
