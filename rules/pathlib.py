@@ -38,7 +38,7 @@ def _folded(method: _Method) -> _Method:
     return either  # type: ignore[return-value]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Path(Model):
     """`_text` is what `str` gives."""
 

@@ -75,13 +75,13 @@ def _text_and_source(file: Any, encoding: str | None) -> tuple[Any, Source]:
 
 
 def _table(
-    text: Any, source: Source, delimiter: Any, comments: Any, skip: int, most: Any, usecols: Any, trimmed: str
+    text: Any, source: Source, delimiter: Any, comments: Any, skip: int, most: Any, usecols: Any, trims: bool
 ) -> Value:
     marks = [] if comments is None else [comments] if isinstance(comments, (str, bytes)) else comments
     comment = f"(?:(?:{'|'.join(map(quoted, marks))}).*)?" if marks else ""
     if delimiter is None:
-        text, trimmed = substituted(text, f"[^\\S\\n]|[{spaces(True).replace(quoted(chr(10)), '')}]", " ", True), " *"
-    ignored = f"^{trimmed}|{trimmed}{comment}$" if trimmed else f"{comment}$"
+        text, trims = substituted(text, f"[^\\S\\n]|[{spaces(True).replace(quoted(chr(10)), '')}]", " ", True), True
+    ignored = f"^ +| *{comment}$" if trims else f"{comment}$"
     columns = None if usecols is None else [int(column) for column in numpy.atleast_1d(usecols)]
     options = (constant_text(delimiter or ""), ignored, skip, -1 if most is None else most, columns)
     shape = [None, None if columns is None else len(columns)]
@@ -125,7 +125,7 @@ def loadtxt(
     max_rows: Static = None,
 ) -> Any:
     text, source = _text_and_source(fname, encoding)
-    cells = _table(text, source, delimiter, comments, skiprows, max_rows, usecols, "")
+    cells = _table(text, source, delimiter, comments, skiprows, max_rows, usecols, trims=False)
     table = _squeezed(numpy.loadtxt, parsed(cells, checked_dtype(dtype), "a field of the file"), cells, source, ndmin)
     return table.T if unpack else table
 
@@ -147,7 +147,7 @@ def genfromtxt(
     if dtype is None or checked_dtype(dtype).kind != "f" or not is_plain or isinstance(filling_values, dict):
         raise NotImplementedError("np.genfromtxt of anything but floats between delimiters, with one filling value")
     text, source = _text_and_source(fname, encoding)
-    cells = _table(text, source, delimiter, comments, skip_header, max_rows, usecols, " *")
+    cells = _table(text, source, delimiter, comments, skip_header, max_rows, usecols, trims=True)
     bare = stripped(wrap(cells), None, True, True)
     problem = "a field has an underscore between digits, or is not ASCII"
     require(

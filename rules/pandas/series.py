@@ -50,8 +50,10 @@ class _Vector(Tabular):
         values = self._numbers()
         if name in ("any", "all"):
             return getattr(np, name)(values[values == values])
-        if name in ("min", "max"):
-            return cond(values.size > 0, lambda: getattr(np, f"nan{name}")(values), lambda: numpy.nan)
+        if name in ("min", "max") and values.dtype.kind != "f":
+            require(values.size > 0, f"pandas gives NaN for the {name} of no integers", NotImplementedError)
+        elif name in ("min", "max"):
+            return cond(values.size > 0, lambda: getattr(np, f"nan{name}")(values), lambda: values.dtype.type("nan"))
         return getattr(np, f"nan{name}")(values, **options)
 
     def std(self, ddof: int = 1) -> Any:
@@ -353,7 +355,7 @@ class Row(_Vector):
         return self._changed(lambda table: function(table, *found))
 
     def __dir__(self) -> list[str]:
-        own = [name for name in (*dir(type(self)), *ROW_WISE) if hasattr(pandas.Series, name)]
+        own = [name for name in (*dir(type(self)), *ROW_WISE, "name") if hasattr(pandas.Series, name)]
         return [*own, *field_names(self._first.index, pandas.Series)]
 
     def __getattr__(self, name: str) -> Any:

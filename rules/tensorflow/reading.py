@@ -49,7 +49,9 @@ class Table(Model):
         found = ops.take(ops.as_value([default, *values], values.dtype), places + 1)
         if buckets := getattr(self._real, "_num_oov_buckets", 0):
             text = sought if sought.dtype == STRING else applied("as_string", STRING, sought)
-            found = ops.select(places < 0, applied("to_hash_bucket_fast", found.dtype, text, buckets) + len(known), found)
+            found = ops.select(
+                places < 0, applied("to_hash_bucket_fast", found.dtype, text, buckets) + len(known), found
+            )
         return as_tensor(fresh(found))
 
     __getitem__ = lookup

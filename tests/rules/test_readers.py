@@ -12,6 +12,7 @@ import skimage.data
 import skimage.io
 import soundfile
 import tensorflow as tf
+from file_trials import reads
 from helpers import agrees, assert_same
 from PIL import Image, ImageOps
 from scipy.io import wavfile
@@ -74,20 +75,6 @@ def files(tmp_path_factory):
     for name in ("RGB.jpg", "RGB.png", "RGB.bmp", "RGB.webp"):
         (folder / f"cut{name}").write_bytes((folder / name).read_bytes()[:-40])
     return folder
-
-
-def reads(function, folder, good, bad=(), **options):
-    converted = np2tf.auto(lambda path: function(path.decode()), **options)
-    traced = tf.function(converted, input_signature=[tf.TensorSpec([], tf.string)], autograph=False)
-    for name in good:
-        try:
-            assert_same(traced(str(folder / name)), function(str(folder / name)))
-        except AssertionError as error:
-            raise AssertionError(name) from error
-    for name in bad:
-        with pytest.raises(tf.errors.OpError, match=name):
-            traced(str(folder / name))
-    return converted
 
 
 IMAGES = ["RGB.jpg", "L.jpg", "progressive.jpg", "turn.png", "RGB16.png", *(f"turn{turn}.jpg" for turn in range(1, 9))]

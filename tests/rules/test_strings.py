@@ -93,16 +93,15 @@ def test_bytes_that_are_not_utf8_fail_to_decode():
         np2tf.auto(lambda path: path.decode())(tf.constant(b"\xff"))
 
 
-def test_an_error_keeps_the_constant_parts_of_its_text():
+def test_an_error_shows_its_values():
     def checked(count):
         if count > 2:
             raise ValueError(f"too many: {count}, a share of {count / 3:.1f}")
         assert count, f"none: {count}"
         return count
 
-    module, source = generate(checked, np.int64(1))
-    assert "as_string" not in source
-    for count, message in ((3, "too many: {count}, a share"), (0, "none: {count}")):
+    module, _ = generate(checked, np.int64(1))
+    for count, message in ((3, "too many: 3, a share"), (0, "none: 0")):
         with pytest.raises(tf.errors.InvalidArgumentError, match=message):
             module.f(np.int64(count))
 

@@ -1,0 +1,146 @@
+"""Captured pandas tables, read at run-time positions and keys, against pandas itself."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import tensorflow as tf
+from helpers import generate
+
+import np2tf
+
+FRAME = pd.DataFrame(
+    {
+        "file": [f"{k}.png" for k in range(6)],
+        "kind": pd.Categorical(list("abcabb")),
+        "note": ["x y", None, "z", "", None, "w"],
+        "n": [5, 3, 5, 9, 3, 5],
+        "small": np.arange(6, dtype=np.int8),
+        "w": [0.5, np.nan, 2.0, 1.5, 3.0, np.nan],
+    }
+)
+NUMBERS = FRAME[["n", "w", "small"]]
+BY_FILE, BY_N = FRAME.set_index("file"), FRAME.set_index("n")
+GROUPS, FILES, MEANS = FRAME.groupby("n"), FRAME["file"].values, NUMBERS.mean()
+ORDER, HALF = np.array([4, 0, 5, 2, 1, 3]), np.float32(0.5)
+
+
+def rows(i):
+    return FRAME.iloc[ORDER[i : i + 2]]
+
+
+USES = {
+    "cells": lambda i: (
+        FRAME.iloc[i, 3],
+        FRAME.loc[i, "w"],
+        FRAME.at[i, "file"],
+        FRAME["small"][i],
+        FRAME.kind.iloc[-i],
+    ),
+    "row": lambda i: (
+        (row := FRAME.iloc[i]).file,
+        row["small"],
+        row.iloc[3] * HALF,
+        row.name,
+        row.get("no", 1),
+        len(row),
+    ),
+    "row_of_numbers": lambda i: (
+        NUMBERS.iloc[i]["n"],
+        NUMBERS.iloc[i].values,
+        NUMBERS.loc[i].sum(),
+        np.mean(NUMBERS.loc[i]),
+    ),
+    "part_of_a_row": lambda i: (
+        FRAME.iloc[i, 3:].values.astype("f"),
+        FRAME.loc[i, ["n", "small"]].to_numpy(int),
+        FRAME.iloc[i][["w", "n"]].astype(float).fillna(-1).values,
+        np.array(FRAME.iloc[i, 3:5].tolist()),
+        ((NUMBERS.iloc[i] - MEANS) / 2).values,
+    ),
+    "missing": lambda i: (
+        0 if pd.isna(note := FRAME.note[i]) else len(note.split()),
+        isinstance(note, str),
+        pd.notnull(FRAME.w[i]),
+        FRAME.isna().iloc[i].values,
+    ),
+    "keys": lambda i: (
+        BY_FILE.loc[key := FILES[i], "n"],
+        BY_FILE.w[key],
+        BY_FILE.loc[key].small,
+        BY_FILE.n.get(key[1:], -1),
+        key in BY_FILE.index,
+        BY_FILE.index[i],
+        BY_FILE.index.get_loc(key),
+    ),
+    "masks": lambda i: (
+        FRAME[FRAME.file == f"{i}.png"].iloc[0]["n"],
+        FRAME.loc[FRAME["n"] == FRAME.n[i], ["small", "w"]].values,
+        FRAME[(FRAME.n == 5 - i) & (FRAME.small > 0)]["w"].sum(),
+        FRAME.n[FRAME.small >= i].max(),
+        FRAME[FRAME.kind != FRAME.kind[i]].empty,
+        FRAME.loc[FRAME.small == i, "file"].item(),
+        FRAME.index[FRAME.small == i][0],
+    ),
+    "groups": lambda i: (GROUPS.get_group(n := FRAME.n[i])[["small"]].values, np.atleast_1d(BY_N.loc[n, "small"])),
+    "batches": lambda i: (
+        rows(i)["n"].values,
+        FRAME[i : i + 3][["n", "w"]].to_numpy(np.float32),
+        rows(i).drop(columns=["file", "kind", "note"]).values,
+        rows(i).reset_index(drop=True).loc[0, "n"],
+        rows(i).kind.map({"a": 0, "b": 1, "c": 2}).astype(int).values,
+        (rows(i).n * i + rows(i).w).values,
+        FRAME.loc[i : i + 1, "n"].values,
+        FRAME.loc[ORDER[i:], "small"].values,
+    ),
+    "loops": lambda i: (
+        np.array([row["n"] * HALF + label + len(row.file) for label, row in rows(i).iterrows()]),
+        np.array([row.small * HALF + row.Index for row in rows(i).itertuples()]),
+        np.array([len(name) + n for name, n in zip(rows(i).file, rows(i)["n"].values)]),
+        np.stack(rows(i).file.apply(lambda name: np.full(2, len(name))).tolist()),
+    ),
+    "constants": lambda i: (FRAME.n.max() + i, len(FRAME), FRAME.shape[1], FRAME.kind.nunique(), FRAME.columns[1]),
+}
+
+
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+def test_agrees_with_pandas(use):
+    found = tf.data.Dataset.range(6).map(np2tf.auto(use)).as_numpy_iterator()
+    for index, parts in zip(np.arange(6), found, strict=True):
+        for position, (ours, theirs) in enumerate(zip(parts, use(index), strict=True)):
+            expected = np.asarray(theirs.encode() if isinstance(theirs, str) else theirs)
+            np.testing.assert_array_equal(np.asarray(ours), expected, f"result {position} for {index}")
+            assert np.shape(ours) == expected.shape
+            assert not isinstance(theirs, (np.ndarray, np.number)) or ours.dtype == theirs.dtype, position
+
+
+def test_a_label_that_is_not_there_fails():
+    converted = np2tf.auto(lambda name: BY_FILE.loc[name.decode(), "n"])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not in the index"):
+        converted(tf.constant("7.png"))
+
+
+@pytest.mark.parametrize("use", [lambda i: (rows(i).n + FRAME.n).values, lambda i: np.sum(NUMBERS[i:]).values])
+def test_what_pandas_would_align_or_reduce_otherwise_is_refused(use):
+    with pytest.raises(np2tf.ConversionError):
+        generate(use, np.int64(0))
+
+
+def test_the_code_does_not_grow_with_the_rows():
+    def operations(count):
+        table = pd.DataFrame({"key": [f"k{k // 2}" for k in range(count)], "value": np.arange(count) ** 2})
+        _, source = generate(lambda key: table[table.key == key.decode()].value.values, np.array(b"k1", object))
+        return source.count("tf.")
+
+    assert operations(5000) <= operations(100) + 2
+
+
+def test_lookup_tables():
+    words = tf.lookup.KeyValueTensorInitializer(["a", "b"], tf.constant([1, 0], tf.int64))
+    plain, hashed = tf.lookup.StaticHashTable(words, -7), tf.lookup.StaticVocabularyTable(words, 5)
+
+    def encode(keys):
+        return plain.lookup(keys), hashed[keys], plain.lookup(keys[0]) + hashed.size()
+
+    keys = tf.constant(["b", "other", "a", "more"])
+    for ours, theirs in zip(np2tf.auto(encode)(keys), encode(keys), strict=True):
+        np.testing.assert_array_equal(ours, theirs)

@@ -1,0 +1,88 @@
+"""Text files and folders, as people really save them, against Python and NumPy."""
+
+import csv
+import glob
+import os
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from file_trials import reads
+
+import np2tf
+
+TABLE = "x,y\n1.5,2\n# a note\n\n-3e2, 4 # more\n5,6\n"
+SAVED = {
+    "plain": TABLE.encode(),
+    "crlf": TABLE.replace("\n", "\r\n").encode(),
+    "cr": TABLE.replace("\n", "\r").encode(),
+    "bom": TABLE.encode("utf-8-sig"),
+    "unended": TABLE.rstrip().encode(),
+}
+BAD = {"utf16": TABLE.encode("utf-16"), "ragged": (TABLE + "7,8,9\n").encode()}
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name, contents in (SAVED | BAD | {"one_row": b"x,y\n1,2\n", "gaps": b"x,y\n1,\nn/a,2\n"}).items():
+        (tmp_path / name).write_bytes(contents)
+    return tmp_path
+
+
+def test_lines(folder):
+    def read(path):
+        with open(path, encoding="utf-8") as file:
+            first, second = next(file), file.readline()
+            sizes = [len(line) for line in file if line.strip()]
+        with open(path, encoding="utf-8-sig") as file:
+            widths = [len(row) for row in csv.reader(file)]
+        tag = struct.unpack("<2sxH", Path(path).read_bytes()[:5])
+        return len(first), len(second), np.array(sizes), np.array(widths), len(Path(path).read_text("latin-1")), tag[1]
+
+    reads(read, folder, SAVED, ["utf16", "missing"])
+
+
+def test_loadtxt(folder):
+    def read(path):
+        table = np.loadtxt(path, np.float32, delimiter=",", skiprows=1).reshape(-1, 2)
+        return table, np.loadtxt(path, delimiter=",", skiprows=1, usecols=(-1, 0), ndmin=2, max_rows=2, unpack=True)
+
+    reads(read, folder, [*SAVED, "one_row"], BAD)
+
+
+def test_a_table_of_another_rank_fails_by_name(folder):
+    def read(path):
+        return np.genfromtxt(path, delimiter=",", skip_header=1)
+
+    reads(read, folder, ["plain", "crlf", "gaps"], ["one_row", "ragged"], returns={"genfromtxt": "float64[N,M]"})
+
+
+def test_white_space_and_empty_files(tmp_path):
+    def read(path):
+        boxes = np.loadtxt(path, dtype=int)
+        if boxes.ndim == 1:
+            boxes = boxes.reshape(-1, 3)
+        return boxes
+
+    for name, text in {"table": " 1\t2  3 \n \n4 5 6", "row": "1 2 3\n", "empty": ""}.items():
+        (tmp_path / name).write_text(text)
+    with pytest.warns(UserWarning, match="no data"):
+        reads(read, tmp_path, ["table", "row", "empty"])
+
+
+def test_folders(tmp_path):
+    def read(path):
+        if not os.path.exists(path):
+            return np.zeros(0, int)
+        names = sorted(os.listdir(path)) + sorted(glob.glob(glob_safe + "/*.txt"), reverse=True)
+        sizes = [len(file.read_text()) for file in sorted(Path(path).glob("*.txt"))]
+        return np.array([len(name) for name in names] + sizes + [os.path.isfile(path), os.path.isfile(path + "/b.txt")])
+
+    glob_safe = str(tmp_path / "a")
+    for name in ("a/b.txt", "a/.hidden.txt", "a/Zz.txt", "a/c.png", "[odd]*/é.txt"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(name)
+    reads(read, tmp_path, ["a", "[odd]*", "missing"])
+    with pytest.raises(np2tf.ConversionError, match="order of its own"):
+        reads(lambda path: len(os.listdir(path)[0]), tmp_path, ["a"])
