@@ -37,7 +37,7 @@ def fsencode(filename: Any) -> Any:
 
 @dataclass(frozen=True)
 class Flavour:
-    """One system's paths. `slashes` is the inside of a character class, and `drive` a pattern that may match nothing."""
+    """One system's paths. `slashes` is the inside of a character class. The pattern `drive` may match nothing."""
 
     module: Any
     slashes: str
