@@ -16,7 +16,7 @@ from np2tf import trees
 from np2tf.api.arguments import unwrapped
 from np2tf.api.examples import first_indices
 from np2tf.api.indexed import is_indexed
-from np2tf.api.sources import first_samples
+from np2tf.api.sources import _can_take, first_samples
 from np2tf.checking.inputs import Leaf, drawn
 from np2tf.checking.subject import Subject, as_leaf
 from np2tf.project.inputs import parse_input, parse_type
@@ -105,6 +105,8 @@ def _has_types(examples: Any) -> bool:
 
 def _first(source: Any, count: int, function: Any) -> list[Any]:
     """As `pipeline` reads a source. Any other iterable of samples will do too."""
+    if isinstance(source, list) and source and type(source[0]) is tuple and _can_take(function, len(source[0])):
+        return source[:count]  # calls, even where the tuples would also make the rows of an array
     try:
         return first_samples(source, count, function)
     except (TypeError, ValueError) as error:

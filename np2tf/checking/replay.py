@@ -26,6 +26,7 @@ from np2tf.emit.source import load
 from np2tf.signature import Options, Spec
 
 _BITS_COMPARED = 2048  # of each draw
+_MOST_BATCHED = 30_000_000  # elements
 
 
 class Replayer:
@@ -40,7 +41,8 @@ class Replayer:
         self._recorded = MappedFunction(subject, getattr(module, code.name), batched=False, held=code.held)
         self._with_xla = with_xla
         self._has_batch = with_batches and not code.held and hasattr(module, f"{code.name}_batch")
-        self._forms: dict[Side, Form] | None = None
+        self._forms: dict[Side, Form] = {}
+        self._is_traced, self._batched = False, 0
         self._audited: collections.Counter[str] = collections.Counter()
         self._seeds: dict[int, int] = {}  # by the first bits drawn
 
@@ -49,17 +51,18 @@ class Replayer:
         recorded = list(map(self.recorded, cases))
         if any(trial.difference for trial in recorded) or not (working := [t for t in recorded if t.works]):
             return recorded
-        if self._forms is None:
+        if not self._is_traced:
+            self._is_traced = True
             self._forms = {form.side: form for form in self._other_forms(working[0])}
         trials = list(recorded)
         for form in self._forms.values():
-            for together in compatible(recorded if form.side.name == PER_SAMPLE.name else working):
+            for together in compatible(self._chosen(form.side, recorded)):
                 trials += self._played(form, together)
         return trials
 
     def run(self, cases: Sequence[Case], side: Side) -> list[Trial]:
         recorded = list(map(self.recorded, cases))
-        if not self._forms or side not in self._forms or not all(trial.works for trial in recorded):
+        if side not in self._forms or not all(trial.works for trial in recorded):
             return recorded
         return sorted(self._played(self._forms[side], recorded), key=lambda trial: cases.index(trial.case))
 
@@ -95,6 +98,16 @@ class Replayer:
             pipeline = SteeredPipeline(subject, code, usual, padded=not self._recorded.has_fixed_shapes)
             if pipeline.side.fused:  # otherwise its stages hold nothing that the two functions do not
                 yield pipeline
+
+    def _chosen(self, side: Side, recorded: Sequence[Trial]) -> Sequence[Trial]:
+        if side.name == PER_SAMPLE.name:
+            return recorded
+        working = [trial for trial in recorded if trial.works]
+        if side.name == IN_A_BATCH.name and any(isinstance(form, SteeredPipeline) for form in self._forms.values()):
+            # The pipeline takes every case under XLA, so large ones need not all go through a batch too.
+            working = [trial for trial in working if self._batched < _MOST_BATCHED or trial.case.steering.forced]
+            self._batched += sum(trial.elements for trial in working)
+        return working
 
     def _played(self, form: Form, recorded: Sequence[Trial]) -> Iterator[Trial]:
         for group, results, failure in form.results(recorded):
