@@ -16,10 +16,10 @@ from np2tf.ir import numerics, ops
 from np2tf.ir.core import BOOL, UNBOUNDED, Node, Region, Value
 from np2tf.ir.numerics import Algebra
 from np2tf.ir.ops.reductions import Reduce
+from np2tf.ir.ops.stores import STORE
 from np2tf.ir.primitive import Emitter, Primitive
 from np2tf.ir.program import Program
 from np2tf.passes.sensitivity import Sensitivity, algebra
-from np2tf.passes.stores import STORE
 from np2tf.runtime import fences
 
 _ARITHMETIC = (Algebra.SUM, Algebra.PRODUCT)

@@ -16,10 +16,9 @@ def _fence(x: Any) -> Any:
 
 
 def _fused_fence(x: Any) -> Any:
-    """Rounds here, where XLA would fuse the next operation. It sees through any true identity, so this one doubles
-    the least normal number. TensorFlow treats all those below it as 0 anyway.
-    """
-    return tf.where(tf.abs(x) <= np.finfo(x.dtype.as_numpy_dtype).tiny, x + x, x)
+    """Rounds here, where XLA would fuse the next operation. It sees through an identity, but not through this zero."""
+    bits = {2: tf.int16, 4: tf.int32, 8: tf.int64}[x.dtype.size]
+    return tf.bitcast(tf.bitcast(x, bits) ^ _stored(tf.constant(0, bits)), x.dtype)
 
 
 def _stored(x: Any) -> Any:
