@@ -75,18 +75,21 @@ def _in_chunks(batcher: Batcher, node: Node, taken: Sequence[Value], heavy: Sequ
 
 def _chunked_arm(batcher: Batcher, region: Region, mask: Value, results: list[Value], chunk: int) -> list[Value]:
     count = batcher.count
-    seen = ops.cumulative("sum", ops.cast(mask, INT), 0)
-    total = ops.reduce("sum", ops.cast(mask, INT))
+    with batcher.builder.library_call("count_chunks"):
+        seen = ops.cumulative("sum", ops.cast(mask, INT), 0)
+        total = ops.reduce("sum", ops.cast(mask, INT))
+        chunks = (total + (chunk - 1)) // chunk
 
     def body(index: Value, carried: list[Value]) -> tuple[list[Value], list[Value]]:
-        ranks = index * chunk + ops.iota(chunk)
-        rows = ops.reduce("sum", ops.cast(seen <= ops.reshape(ranks, (chunk, 1)), INT), [1])  # past the last: `count`
-        inner = batcher.nested(rows=ops.clamped(rows, count))
-        inner.active, inner.is_chunk = ranks < total, True
+        with batcher.builder.library_call("rows_of_chunk"):
+            ranks = index * chunk + ops.iota(chunk)
+            rows = ops.reduce("sum", ops.cast(seen <= ops.reshape(ranks, (chunk, 1)), INT), [1])  # or else `count`
+            inner = batcher.nested(rows=ops.clamped(rows, count))
+            inner.active, inner.is_chunk = ranks < total, True
         parts = (ops.fit(part, (chunk, *x.shape[1:])) for part, x in zip(run_arm(inner, region), carried))
         return [ops.scatter(x, [rows], part) for x, part in zip(carried, parts)], []
 
-    return ops.scan((total + (chunk - 1)) // chunk, results, body)[0]
+    return ops.scan(chunks, results, body)[0]
 
 
 def select_rows(taken: Sequence[Value], parts: Sequence[Value]) -> Value:
