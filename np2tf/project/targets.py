@@ -184,6 +184,9 @@ def _compile(entry: Entry, request: Request, values: Mapping[str, Any]) -> Targe
     arguments = bind(function, entry, request, values)
     assumed, outcome = search(functools.partial(_attempt, function, arguments, options, entry.name), arguments.guesses)
     if isinstance(outcome, ConversionError):
+        from np2tf.frontend.entry import add_blockers
+
+        add_blockers(outcome, function, *arguments.call(assumed), options)
         return Refusal(entry.name, outcome, assumed, (function, *arguments.call(assumed), options))
     inputs = arguments.stated | {name: Input(spec) for name, spec in assumed.items() if isinstance(spec, Spec)}
     return Target(entry, function, *arguments.call(assumed), options, outcome, inputs, assumed, arguments.fixed)
