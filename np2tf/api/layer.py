@@ -16,6 +16,7 @@ from np2tf.api.serving import graphs
 from np2tf.api.serving.forms import CompiledForms, Forms
 from np2tf.errors import Note
 from np2tf.runtime.layers import _batch_specs, _layer_arguments, _layer_seed, _symbolic_results
+from np2tf.runtime.private import _is_under_xla
 
 
 def layer(
@@ -68,7 +69,7 @@ class Converted(keras.layers.Layer):  # type: ignore[misc]
     def call(self, inputs: Any, training: bool | None = None) -> Any:
         if (graph := self._graph(inputs, bool(training))) is None:
             return inputs
-        if tf.__internal__.get_enclosing_xla_context():
+        if _is_under_xla():
             self._allow_xla(graph)
         return graph(*_layer_arguments(inputs), seed=_layer_seed(self._generator) if graph.draws else 0)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from np2tf.emit.boundary import seed_parameter
@@ -11,11 +10,7 @@ from np2tf.ir import ops
 from np2tf.ir.program import Program
 from np2tf.runtime import pipelines
 
-_OPTIONS = (
-    "drop_remainder=False, shuffle=False, seed=None, padded=False, after_batch=None, "
-    '*, pad_value=None, ragged=False, on_error="raise", copy=True'
-)
-_PARAMETERS = ("source", "batch_size", *re.findall(r"(\w+)=", _OPTIONS))
+_PARAMETERS = ("source", "batch_size", "args", "options", "stages")
 
 
 @dataclass(frozen=True)
@@ -48,11 +43,12 @@ def pipeline_source(pipeline: Pipeline, module: Module) -> str:
         draws = key in program.body.results or any(key in node.inputs for node in program.body.nodes)
         return f"({name}, {seed_parameter(program) if draws else None!r})"
 
-    stages = [f"{role}={spelled(program)}" for role, program in pipeline.stages.items()]
-    stages += [f"rows_at_once={pipeline.rows}"] if pipeline.rows and pipeline.per_batch else []
-    stages += ["has_checks=True"] if pipeline.has_checks else []
+    stages = {role: spelled(program) for role, program in pipeline.stages.items()}
+    stages |= {"rows_at_once": str(pipeline.rows)} if pipeline.rows and pipeline.per_batch else {}
+    stages |= {"has_checks": "True"} if pipeline.has_checks else {}
     return (
-        f"def {pipeline.name}(source, batch_size, {_OPTIONS}):\n"
-        '    """A batched tf.data.Dataset of results, from a Dataset or from arrays."""\n'
-        f"    return {module.helper(pipelines._pipeline)}({', '.join([*_PARAMETERS, *stages])})"
+        f"def {pipeline.name}(source, batch_size, *args, **options):\n"
+        '    """A batched tf.data.Dataset of results. The options, such as `shuffle`, are np2tf.pipeline\'s."""\n'
+        f"    stages = {{{', '.join(f'{name!r}: {text}' for name, text in stages.items())}}}\n"
+        f"    return {module.helper(pipelines._pipeline)}(source, batch_size, *args, **options, **stages)"
     )

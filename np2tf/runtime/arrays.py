@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from np2tf.runtime.failures import _require as _require
+from np2tf.runtime.private import _is_under_xla
 
 
 def _truncate(x: Any, dtype: Any) -> Any:
@@ -124,7 +125,7 @@ def _scatter(combine: Callable[..., Any], x: Any, indices: Sequence[Any], update
     table = tf.reshape(x, [rows, width])
     if mask is not None:
         flat = tf.where(mask, flat, rows)
-        if tf.__internal__.get_enclosing_xla_context() is None:  # XLA itself drops a write that is out of range
+        if not _is_under_xla():  # XLA itself drops a write that is out of range
             table = tf.pad(table, [[0, 1], [0, 0]])
     flat = tf.reshape(flat, [-1, 1])
     if not all(x.shape[depth:]):  # TensorFlow rejects any index into rows that are empty

@@ -8,6 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from np2tf.runtime.private import _is_under_xla
+
 _LONGEST_NAME = 300  # bytes; a sample's text may be a whole record, and not a path
 _MOST_NAMED = 32  # samples of a batch
 
@@ -17,7 +19,7 @@ def _require(ok: Any, message: str | Sequence[Any], by_row: bool = False) -> Any
 
     A message in pieces has tensors of the shape of `ok`. With `by_row`, the first axis of `ok` is the batch's.
     """
-    if tf.__internal__.get_enclosing_xla_context():
+    if _is_under_xla():
         text = "".join(piece if isinstance(piece, str) else "..." for piece in tf.nest.flatten(message))
         warnings.warn(f"np2tf: jit_compile=True drops this check, so bad input goes unseen: {text}", stacklevel=2)
     names, is_text = _current_names(), isinstance(message, str)
