@@ -60,14 +60,25 @@ def _right_shift(x: Any, count: Any) -> Any:
     return tf.where((count >= 0) & (count < 8 * x.dtype.size), tf.bitwise.right_shift(x, count), emptied)
 
 
+def _extreme(choose: Callable[..., Any], x: Any, y: Any) -> Any:
+    """A chain of these needs only its last select. Before TensorFlow 2.21, each one more doubles XLA's memory."""
+    if not x.dtype.is_floating:
+        return choose(x, y)
+    (x, x_is_nan), (y, y_is_nan) = (getattr(z, "np2tf_extreme", None) or (z, tf.not_equal(z, z)) for z in (x, y))
+    chosen, is_nan = choose(x, y), x_is_nan | y_is_nan
+    result = tf.where(is_nan, tf.constant(np.nan, x.dtype), chosen)
+    result.np2tf_extreme = chosen, is_nan
+    return result
+
+
 def _maximum(x: Any, y: Any) -> Any:
     """Keeps NaN, under XLA too."""
-    return tf.where((x > y) | tf.not_equal(x, x), x, y)
+    return _extreme(tf.maximum, x, y)
 
 
 def _minimum(x: Any, y: Any) -> Any:
     """Keeps NaN, under XLA too."""
-    return tf.where((x < y) | tf.not_equal(x, x), x, y)
+    return _extreme(tf.minimum, x, y)
 
 
 def _keeping_nan(reduce: Callable[..., Any], x: Any, axis: Any = None) -> Any:
