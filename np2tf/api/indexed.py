@@ -51,6 +51,7 @@ class Indexed:
 
     def __init__(self, dataset: Any, may_copy: bool = True, runs_hooks: bool = False) -> None:
         self.reshuffle = Reshuffle() if runs_hooks else reshuffle_of(dataset)
+        self.after_hooks: Callable[[], None] = lambda: None
         self._count, self._may_copy = len(dataset), may_copy
         self._hooks = hooks_of(dataset) if runs_hooks else []
         self._dataset = dataset if runs_hooks else _as_in_any_epoch(dataset, self.reshuffle)
@@ -134,6 +135,7 @@ class Indexed:
                 for name in [name for name in self._hooks if name in due]:
                     getattr(self._dataset, name)()
                 due.add("on_epoch_end")
+                self.after_hooks()
                 data = self._holder(self._dataset)
                 if self._settings(data) != settings or len(self._dataset) != self._count:
                     message = f"`{self._hooks[0]}` changed a setting that is fixed in the graph"

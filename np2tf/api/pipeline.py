@@ -15,6 +15,7 @@ from np2tf.api.auto import Auto
 from np2tf.api.indexed import Indexed, compiled_items, gives_batches, is_indexed
 from np2tf.api.reporting import show, without_our_frames
 from np2tf.api.sources import Source
+from np2tf.api.workers import Workers, worker_count
 from np2tf.compiler import Compiled, compile_function, render_pipeline
 from np2tf.runtime.epochs import _stream
 from np2tf.runtime.pipelines import _check_settings
@@ -68,6 +69,7 @@ def pipeline(
     jit: bool | None = None,
     fallback: bool | None = None,
     returns: dict[str, Any] | None = None,
+    workers: int | None = None,
 ) -> tf.data.Dataset:
     """A batched Dataset of a NumPy function's results, in the fastest arrangement.
 
@@ -78,7 +80,8 @@ def pipeline(
     `shuffle` gives a new order in each epoch; for a Dataset it may be the buffer's size. `seed` makes the whole run
     repeatable. Results that differ in shape need `ragged`, or `padded`, which adds zeros or `pad_value`.
     `after_batch` is a NumPy function written for a whole batch, such as mixup. `on_error="skip"` drops and reports
-    each sample that fails. With `copy=False`, arrays are read in place.
+    each sample that fails. With `copy=False`, arrays are read in place. What stays in Python runs in
+    threads, or in that many `workers` processes.
 
     The other options are those of `np2tf.auto`.
     """
@@ -90,27 +93,29 @@ def pipeline(
     if batch_size is _USUAL_SIZE:
         batch_size = None if gives_batches(indexed) else int(_USUAL_SIZE)
     function, options = unwrapped(type(function).__getitem__ if source is None else function, **given)
+    options = replace(options, workers=worker_count(workers), seeded=seed is not None)
     finish = None if after_batch is None else _seeded(Auto(*unwrapped(after_batch, **given)))
     settings = Settings(batch_size, drop_remainder, shuffle, seed, padded, finish, pad_value, ragged, on_error, copy)
     if is_indexed(indexed):
         items, compiled = compiled_items(indexed, options, copy)
         show([*items.reshuffle.notes, *compiled.notes], set())
         if source is None:
-            return _of_items(items, compiled, settings)
+            return _of_items(items, compiled, settings, Workers(compiled))
         alone = Settings(None, shuffle=shuffle, seed=_stream(seed, 2), on_error=on_error)
-        reading = functools.partial(_of_items, items, compiled, alone)
+        reading = functools.partial(_of_items, items, compiled, alone, Workers(compiled))
         samples, settings = Source(reading()), replace(settings, shuffle=False)
         examples = Examples(functools.cache(lambda: Source(reading()).examples.read()))  # the first epoch stays unread
     else:
         examples = (samples := Source(source, function)).examples
     compiled = compile_function(function, samples.args, {}, replace(options, examples=examples))
     show(compiled.notes, set())
-    return arranged(compiled, samples.data, settings)
+    return Workers(compiled).serving(arranged(compiled, samples.data, settings))
 
 
-def _of_items(items: Indexed, compiled: Compiled, settings: Settings) -> tf.data.Dataset:
+def _of_items(items: Indexed, compiled: Compiled, settings: Settings, workers: Workers) -> tf.data.Dataset:
+    items.after_hooks = workers.refresh
     elements, buffer = items.elements(settings.shuffle, _stream(settings.seed, 3))
-    return arranged(compiled, elements, replace(settings, shuffle=buffer), is_whole=True)
+    return workers.serving(arranged(compiled, elements, replace(settings, shuffle=buffer), is_whole=True))
 
 
 def _seeded(function: Auto[..., Any]) -> Callable[..., Any]:
