@@ -54,7 +54,7 @@ def pmean(a, p):
     return np.mean(a**p) ** (1 / p)
 
 def augment(image):
-    return flip(image=image)["image"], scipy.stats.pmean(image[0, 0] + 1.0, 2), unknown.halved(image)
+    return flip(image=image)["image"], scipy.stats.trim_mean(image.ravel(), 0.1), scipy.stats.pmean(image[0, 0] + 1.0, 2), unknown.halved(image)
 
 def scaled(image):
     return image * level.numpy()
@@ -99,7 +99,9 @@ def test_albumentations_into_keras_fit():
     transform = albumentations.Compose([albumentations.RandomCrop(8, 8), albumentations.RandomBrightnessContrast(p=1)])
 
     def augment(image, label):
-        return transform(image=image)["image"].astype(np.float32) / 255, np.eye(2, dtype=np.float32)[label]
+        return np2tf.python(transform)(image=eval("image"))["image"].astype(np.float32) / 255, np.eye(
+            2, dtype=np.float32
+        )[label]
 
     same_images = np.repeat(IMAGES[:1], 16, 0)
     with pytest.warns(Warning, match=r"GIL.*tf.data service") as caught:
@@ -139,13 +141,12 @@ def test_sizes_follow_the_inputs_and_objects_are_made_in_python():
     assert_same(module.f(SIGNAL), f(SIGNAL))
 
 
-def test_an_object_is_not_made_twice():
+def test_an_object_lives_in_one_region():
     def f(x):
         density = scipy.stats.gaussian_kde(x)
         return density(x), density(x + 1)
 
-    with pytest.raises(np2tf.ConversionError, match="in one call only"):
-        generate(f, SIGNAL, options=FALLBACK)
+    assert_same(generate(f, SIGNAL, options=FALLBACK)[0].f(SIGNAL), f(SIGNAL))
 
 
 def test_a_change_in_place_is_kept():

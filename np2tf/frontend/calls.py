@@ -14,9 +14,11 @@ import libcst as cst
 
 from np2tf.errors import Code, ConversionError, NeedsType
 from np2tf.frontend import attributes, iterables
+from np2tf.frontend.fallback.regions import call_in_python
 from np2tf.frontend.frames import Closure, Frame
 from np2tf.frontend.scopes import parameters
 from np2tf.frontend.source import Definition, definition_of
+from np2tf.in_python import mark_of
 from np2tf.ir.builder import Builder
 from np2tf.ir.core import Call
 from np2tf.signature import Options, Untyped
@@ -50,6 +52,8 @@ def invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 def _invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if isinstance(function, Bound):
         return _invoke(decided(function.function), (*function.args, *args), {**dict(function.keywords), **kwargs})
+    if not is_stand_in(function) and mark_of(function):
+        return call_in_python(function, args, kwargs, None)
     with blaming(function, args, kwargs):
         result = NotImplemented if isinstance(function, (Closure, Ref)) else dispatch(function, args, kwargs)
     return interpret(function, args, kwargs) if result is NotImplemented else adopt(result)
@@ -111,15 +115,13 @@ def _unknown(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
         else:
             if (result := dispatch(function, constants[0], constants[1].entries())) is not NotImplemented:
                 return adopt(result)
-    if stage().options.fallback:
-        from np2tf.frontend.fallback import run_in_python  # it uses this module's attributes in turn
-
-        return adopt(run_in_python(function, args, kwargs))
-    way_out = "give it a rule with @np2tf.rule, or run just this call in Python with fallback=True (--fallback)"
+    way_out = "give it a rule with @np2tf.rule, or run it in Python with fallback=True (--fallback)"
     if has_trait(function, "volatile") or has_trait(owner, "volatile") or function in (open, input):
         message = f"`{name_of(function)}` can give something else on each call, and a graph would freeze one answer"
-        raise ConversionError(Code.IMPURE, message, f"pass the value in as an argument, or {way_out}")
-    raise ConversionError(Code.NO_RULE, f"there is no rule for `{name_of(function)}`", way_out)
+        refusal = ConversionError(Code.IMPURE, message, f"pass the value in as an argument, or {way_out}")
+    else:
+        refusal = ConversionError(Code.NO_RULE, f"there is no rule for `{name_of(function)}`", way_out)
+    return call_in_python(function, args, kwargs, refusal)
 
 
 def invoke_cached(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -11,6 +11,7 @@ import libcst as cst
 from np2tf.errors import Code, ConversionError
 from np2tf.frontend import attributes, calls, iterables, patterns, protocols, subscripts
 from np2tf.frontend.expressions import OPERATORS, Expressions, unsupported
+from np2tf.frontend.fallback.regions import statement_in_python
 from np2tf.frontend.frames import RESULT, Flow, Frame
 from np2tf.frontend.scopes import Statement, is_forever
 from np2tf.frontend.source import Definition
@@ -96,6 +97,8 @@ class Activation(Expressions):
         with state.builder.at(Origin(span, statement.comments, self.calls)):
             try:
                 limits.spend()
+                if statement_in_python(self.frame, self.scope.captured, [statement, *rest]):
+                    return False
                 if isinstance(node, cst.If):
                     return self._if(node, rest)
                 self.evaluate(node)

@@ -41,6 +41,7 @@ class Library:
     native: its calls are tuned code that releases the GIL, which `explain` weighs.
     live: its objects are read when the graph runs, or not at all, so a change to one needs no new compilation.
     volatile: a call without a rule can give something else each time, and the refusal says so.
+    reentrant: a call keeps only a record of itself on its object, so Python regions may make several at once.
     tested: the values of `__version__` that the rules were tested with, such as ">=2.0,<2.1". Empty for any.
     probe: says whether another version behaves as the rules expect. Without it, any other version is refused.
     """
@@ -54,6 +55,7 @@ class Library:
     native: bool = False
     live: bool = False
     volatile: bool = False
+    reentrant: bool = False
     tested: str = ""
     probe: Callable[[], bool] | None = None
     _models: dict[type, tuple[Modeller, bool]] = field(default_factory=dict, init=False, repr=False)
