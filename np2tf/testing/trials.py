@@ -21,7 +21,7 @@ import tensorflow as tf
 from np2tf.compiler import Compiled, compile_function
 from np2tf.emit import load, render
 from np2tf.errors import Code, ConversionError
-from np2tf.passes import fusion, stores, xla_forms
+from np2tf.ir import cost
 from np2tf.signature import Kind, Options, Spec
 from np2tf.staging import views
 from np2tf.testing.cases import Case, is_variable
@@ -34,10 +34,7 @@ _serial = itertools.count()
 @contextlib.contextmanager
 def at_any_size() -> Iterator[None]:
     """The forms that only pay on large arrays, on small ones too."""
-    thresholds = [(fusion, "WORTHWHILE"), (views, "_SCATTER_COST"), (xla_forms, "_LARGE"), (stores, "_FEWEST_READS")]
-    with contextlib.ExitStack() as patches:
-        for module, name in thresholds:
-            patches.enter_context(mock.patch.object(module, name, 0))
+    with cost.at_any_size(), mock.patch.object(views, "_SCATTER_COST", 0):
         yield
 
 
