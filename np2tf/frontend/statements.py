@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import libcst as cst
@@ -56,7 +57,8 @@ class Activation(Expressions):
         if node.asynchronous:
             raise unsupported("an async function")
         body = self.scope.body(node.body)
-        self.run(body)
+        with stage().builder.at(replace(stage().builder.origin, comments=(), calls=self.calls)):
+            self.run(body)  # choosing among several returns is this call's work too
         result = self.frame.cell.read()[RESULT]
         if self.scope.always_leaves(body) and result is not DEAD:
             return result
