@@ -66,10 +66,11 @@ class _Place:
 
 
 class EntryPoint:
-    def __init__(self, program: Program, module: Module, origin: str) -> None:
+    def __init__(self, program: Program, module: Module, origin: str, stage_of: str = "") -> None:
+        """`stage_of` names the converted function, where this is a stage of its pipeline."""
         self.program, self.module, self.writer = program, module, Writer(module, program)
         self._either_precision = program.unrounded is not None
-        name = program.name.removesuffix("_batch") if program.batched else program.name
+        name = stage_of or (program.name.removesuffix("_batch") if program.batched else program.name)
         self._target = shlex.quote(f"{origin or 'FILE'}:{name}")
         bound = program.signature.bind_partial()
         bound.arguments.update(program.arguments)

@@ -100,8 +100,8 @@ class Outlined:
     doc: str
     is_library: bool
     jit: bool
-    suffix: str  # tells the batch form from that for one sample
-    results: list[Variable] = field(default_factory=list)  # what its caller assigns them to
+    suffix: str  # tells the batch and fused forms from the plain one
+    results: list[Variable]  # what its caller assigns them to
 
 
 Expression: TypeAlias = Variable | Literal | Compound | Invocation | Function

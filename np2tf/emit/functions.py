@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from np2tf.emit.boundary import EntryPoint
-from np2tf.emit.code import Function, Outlined, Variable, reads
+from np2tf.emit.code import Function, Outlined
 from np2tf.emit.merging import invocations, merge_copies
 from np2tf.emit.module import Module
 from np2tf.emit.printing import Printer, indented
@@ -45,8 +45,8 @@ def _reserve(section: list[str]) -> int:
 def _names(callee: Outlined) -> Iterator[str]:
     """Functions of one name that differ are told apart by what they give, or else by what they take."""
     function = callee.function
-    last = function.result.value
-    variables: list[Variable] = [*callee.results[:1], *reads(last), *function.params]
-    details = [variable.hints[0] for variable in sorted(variables, key=lambda variable: not variable.kept)]
-    for detail in ["", *details]:
-        yield f"_{identifier(f'{function.hint}_{detail.lower()}')}{callee.suffix}"
+    variables = [*callee.results, *function.params]
+    details = [variable.hints[0].lower() for variable in sorted(variables, key=lambda variable: not variable.kept)]
+    suffix = "" if callee.jit and callee.suffix == "_fused" else callee.suffix
+    for detail in ["", *(detail for detail in details if detail.partition("_")[0] not in function.hint)]:
+        yield f"_{identifier(f'{function.hint}_{detail}')}{suffix}"

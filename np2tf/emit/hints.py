@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 
+from np2tf.emit.text import snake_case
 from np2tf.ir import ops
 from np2tf.ir.core import BOOL, INT, KEY, Constant, Node, Region, Value
 
@@ -58,6 +59,7 @@ class Hints:
         self._sources: dict[Value, tuple[Value, ...]] = {}  # the nearest named values that it is computed from
         self._destinations: dict[Value, str] = {}
         self._checked: set[Value] = set()
+        self._results: dict[Value, list[str]] = {}  # the library function that gave it, if that says more than its role
         self._look_forward(body)
         self._look_back(body)
 
@@ -96,7 +98,8 @@ class Hints:
         elif node is not None and value.dtype == INT and isinstance(node.primitive, ops.Elementwise):
             roles.append("index" if value.shape else "count")
         made = node.primitive.name if node else "loop"
-        return [*roles, _ROLES.get(made) or made.rpartition(".")[2].strip("_{}") or "result"]
+        roles.append(_ROLES.get(made) or _last_word(made))
+        return [*self._results.get(value, ()), *roles]
 
     def _look_forward(self, region: Region) -> None:
         for node in region.nodes:
@@ -104,6 +107,7 @@ class Hints:
                 self._name_carries(node)
             for inner in node.regions:
                 self._look_forward(inner)
+            self._note_results(node)
             for position, output in enumerate(node.outputs):
                 results = [inner.results[position] for inner in node.regions]
                 if output not in results:  # else an outlined call, whose outputs are already known
@@ -111,6 +115,14 @@ class Hints:
                     self._sources[output] = self._named_sources(results or node.operands)
                 if node.primitive is ops.CALL and results[0] in self._made_by:
                     self._made_by[output] = self._made_by[results[0]]
+
+    def _note_results(self, user: Node) -> None:
+        for operand in user.operands:
+            maker = self._made_by.get(operand)
+            call = next((call for call in maker.origin.calls if call.is_library), None) if maker else None
+            if call and call not in user.origin.calls and "." in call.name and operand.dtype.kind == "f":
+                word = _last_word(call.name)
+                self._results[operand] = [word] if word not in _ROLES and word != "astype" else []
 
     def _name_carries(self, loop: Node) -> None:
         body = loop.regions[0]
@@ -145,6 +157,10 @@ class Hints:
 def _passed_on(node: Node, region: Region) -> Iterator[tuple[Value, Value]]:
     yield from zip(region.results, node.outputs)
     yield from zip(region.params[1:], node.outputs[1:])
+
+
+def _last_word(name: str) -> str:
+    return snake_case(name.rpartition(".")[2].strip("_{}")) or "result"
 
 
 def _is_later_state(value: Value, source: Value) -> bool:

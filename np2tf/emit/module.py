@@ -83,8 +83,9 @@ class Module:
     def helper(self, function: Callable[..., object], listed: bool = False) -> str:
         """Its name here. One that is `listed` can be found through the manifest."""
         if function not in self._names:
-            source = helper_source(function)
-            name = self._names[function] = self.claim([f"_{identifier(function.__name__, 'helper')}"])
+            source, own = helper_source(function), identifier(function.__name__, "helper")
+            home = identifier(function.__module__.rpartition(".")[2])
+            name = self._names[function] = self.claim([f"_{own}", f"_{own}_of_{home}"])
             self.helpers.append(source.spelled(name, self._reference))
         if listed:
             self._listed[function.__name__.lstrip("_")] = self._names[function]

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import re
-
+from np2tf.emit.bundles import Bundle
 from np2tf.emit.code import (
     Expression,
     Function,
@@ -18,10 +17,12 @@ from np2tf.emit.code import (
     walk_function,
 )
 from np2tf.emit.notes import call_note
-from np2tf.emit.shapes import is_exact, keeps_static_shape
+from np2tf.emit.shapes import can_fail, is_exact, keeps_static_shape
+from np2tf.emit.text import snake_case
 from np2tf.emit.writer import Writer
 from np2tf.ir import ops
 from np2tf.ir.core import BOOL, INT, KEY, Node, Region, Size, Value
+from np2tf.ir.liveness import needs
 from np2tf.runtime import control
 
 _INDICES = ("i", "j", "k", "index")
@@ -113,25 +114,53 @@ def _stack(writer: Writer, stack: Value, array: Variable, trips: Size) -> None:
 def _call(writer: Writer, node: Node) -> None:
     """What the region captures becomes the parameters of a top-level function."""
     region, jit, is_library = node.regions[0], node.attrs["jit"], node.attrs.get("is_library", False)
-    captured, was_fused = region.captured(), writer.fused
-    writer.fused |= jit
-    with writer.inside(_snake_case(node.attrs["name"]), is_nested=False) as function:
-        _measure_again(writer, captured)
+    captured, bundles, was_fused = region.captured(), writer.bundles, writer.fused
+    outputs = list(dict.fromkeys(bundles.get(output, output) for output in node.outputs))
+    results = dict(zip(node.outputs, region.results))
+
+    def returned(output: Value | Bundle) -> Expression:
+        if isinstance(output, Value):
+            return writer.tensor(results[output])
+        if output.maker is not node:
+            return output.variable
+        return tupled([writer.tensor(results[aliases[0]]) for aliases in output.members])
+
+    writer.fused, writer.bundles = was_fused or jit, {} if is_library else bundles
+    with writer.inside(snake_case(node.attrs["name"]), is_nested=False) as function:
+        for bundle in dict.fromkeys(bundles[value] for value in needs(node) if value in bundles) if is_library else ():
+            if bundle.maker is not node:
+                _unpack(writer, bundle)
+        _measure_again(writer, [value for value in captured if value in writer.variables])
         write(writer, region)
-        function.result.value = packed([writer.tensor(result) for result in region.results])
-    writer.fused = was_fused
+        function.result.value = packed(list(map(returned, outputs)))
+    writer.fused, writer.bundles = was_fused, bundles
     # The data first and the key last, as a person would have them.
-    rank = {writer.variables[value]: (value.dtype == KEY, -value.ndim) for value in captured}
+    rank = {writer.variables.get(value): (value.dtype == KEY, -value.ndim) for value in captured}
     function.params, function.free = sorted(function.free, key=lambda v: rank.get(v, (False, 1))), []
-    callee = Outlined(function, node.attrs["doc"], is_library, jit, "_batch" * writer.program.batched)
-    note = call_note(node) if is_library and not writer.program.batched else ""
     arguments: list[Expression] = list(function.params)
     if is_library and not jit:
         arguments = [*_take_tables(function, writer.module.users_tables), *arguments]
-    statement = writer.assign(node, Invocation(callee, arguments, note=note))
-    callee.results = list(statement.targets)
+    targets = [writer.declare(each) if isinstance(each, Value) else _declare_bundle(each) for each in outputs]
+    callee = Outlined(function, node.attrs["doc"], is_library, jit, writer.suffix, targets)
+    note = call_note(node) if is_library and not writer.suffix else ""
+    statement = writer.add(targets, Invocation(callee, arguments, note=note), node)
+    statement.can_fail = can_fail(node)
     if is_library:  # the user's comments stay in the user's code
         statement.origins[:0] = dict.fromkeys(inner.origin for inner in region.walk() if inner.origin.comments)
+    for output in node.outputs:
+        writer.measure(output)
+
+
+def _declare_bundle(bundle: Bundle) -> Variable:
+    name = snake_case(bundle.maker.attrs.get("function") or "fused")
+    bundle.variable = Variable([f"{name}_{word}" for word in ("parts", "rest", "state", "extras")])
+    return bundle.variable
+
+
+def _unpack(writer: Writer, bundle: Bundle) -> None:
+    members = [writer.declare(aliases[0]) for aliases in bundle.members]
+    writer.variables.update({alias: member for aliases, member in zip(bundle.members, members) for alias in aliases})
+    writer.add(members, bundle.variable)
 
 
 def _take_tables(function: Function, names: set[str]) -> list[Literal]:
@@ -143,10 +172,6 @@ def _take_tables(function: Function, names: set[str]) -> list[Literal]:
         add_parameters(function, list(params.values()), lambda literal: params.get(literal.text, literal))
     function.params += others
     return [Literal(name, "table") for name in params]
-
-
-def _snake_case(name: str) -> str:
-    return re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
 
 
 def _measure_again(writer: Writer, captured: list[Value]) -> None:

@@ -63,7 +63,11 @@ def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
 
 
 def _formulas(array: Constant) -> Iterator[tuple[str, Constant]]:
-    """Guesses, each with its values. They use only arithmetic that rounds alike on every machine."""
+    """Guesses, each with its values. They use only arithmetic that gives the same table on every machine."""
+    if array.ndim == 1 and array.dtype == np.float32:  # too narrow to show the last bit of a float64 cosine
+        for window in (np.hanning, np.hamming):
+            yield f"np.{window.__name__}({array.size})", window(array.size)
+            yield f"np.{window.__name__}({array.size + 1})[:-1]", window(array.size + 1)[:-1]
     if array.ndim == 2:
         yield f"np.eye{array.shape}", np.eye(*array.shape)
         yield f"np.tri{array.shape}", np.tri(*array.shape)

@@ -19,6 +19,10 @@ def identifier(text: str, fallback: str = "value") -> str:
     return f"{name}_" if keyword.iskeyword(name) else name
 
 
+def snake_case(name: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
 def free_name(name: str, taken: Container[str]) -> str:
     candidates = itertools.chain([name], (f"{name.rstrip('_')}_{number}" for number in itertools.count(2)))
     return next(candidate for candidate in candidates if candidate not in taken)

@@ -29,8 +29,8 @@ def tidy(function: Function, depth: int) -> None:
     """Edit the function, whose body is `depth` levels in. Those nested in it must have been tidied already."""
     room = LINE_LENGTH - 4 * min(depth, 8)
     _inline(function, _drop_dead(function), room)
-    _return_directly(function)
     _pair_assignments(function, room)
+    _return_directly(function)
     own = {*function.params, *(target for statement in function.statements for target in statement.targets)}
     read = dict.fromkeys(variable for line in function.lines for variable in reads(line.value))
     function.free = [variable for variable in read if variable not in own]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from np2tf.emit import constants, templates
+from np2tf.emit.bundles import find_bundles
 from np2tf.emit.code import Expression, Function, Literal, Statement, Variable
 from np2tf.emit.hints import Hints, size_hints, table_hint
 from np2tf.emit.merging import FIRST_DRAW
@@ -31,6 +32,9 @@ class Writer:
         self._unrounded = program.unrounded or {}  # with these, float32 stands for the dtype of the arguments
         self.precision: Variable | None = None  # holds that dtype
         self.fused = False
+        self.bundles = find_bundles(program.body)  # none inside a library call
+        has_xla = any(node.attrs.get("jit") for node in program.body.walk())
+        self.suffix = "_batch" if program.batched else "_fused" * has_xla  # of the names of the functions that it calls
         self.function, self.depth = Function(""), 0
         self.variables: ChainMap[Value, Variable] = ChainMap()
         self.ranges: ChainMap[Expression, Variable] = ChainMap()

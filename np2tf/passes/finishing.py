@@ -18,6 +18,6 @@ FINISHING = (sink_scalars, merge_precisions, fence, outline)
 def finish(program: Program) -> Program:
     for transform in FINISHING:
         program = transform(program)
-        if os.environ.get("NP2TF_VERIFY") and transform is not outline:
+        if os.environ.get("NP2TF_VERIFY"):
             verify(program.body)
     return program

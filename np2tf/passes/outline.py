@@ -15,8 +15,9 @@ from np2tf.passes.clustering import clusters
 
 # A shorter call reads better inline. These count operations: for the user's helper, a library call, and one in that.
 _FEWEST_OWN, _FEWEST_LIBRARY, _FEWEST_NESTED = 3, 5, 16
-_CHECK_WEIGHT = 3  # a check takes a long line
-_MOST_ARGUMENTS, _MOST_RESULTS = 10, 8
+_LINE = 3  # operations that a check, a kernel or a branch is as long as
+_LONGEST_LIST = 4  # elements; a larger constant is spelled as a call
+_MOST_ARGUMENTS, _MOST_RESULTS = 8, 6
 
 _Path = tuple[Call, ...]
 
@@ -28,7 +29,7 @@ def outline(program: Program) -> Program:
 
 class _Outliner:
     def __init__(self, program: Program) -> None:
-        self._name = program.name.removesuffix("_batch") if program.batched else program.name
+        self._name = program.name.removesuffix("_batch")
         chains = {node.origin.calls for node in program.body.walk()}
         # A library call that calls the user's code back is no unit: the user's logic must stay in sight.
         self._hosts = {call for chain in chains for k, own in enumerate(chain) if _is_own(own) for call in chain[:k]}
@@ -86,7 +87,10 @@ class _Outliner:
         attrs = dict(node.attrs)
         if attrs.get("jit"):
             name = _name(entered[-1]) if entered else self._name
-            attrs |= {"name": f"{name}_{attrs['name']}", "is_library": any(call.is_library for call in entered)}
+            attrs |= {
+                "name": f"{name.removesuffix('_fused')}_xla",
+                "is_library": any(call.is_library for call in entered),
+            }
         path = max(entered, self._paths[node], key=len)
         return replace(node, attrs=attrs, regions=tuple(self.region(inner, path) for inner in node.regions))
 
@@ -107,7 +111,8 @@ def _name(call: Call) -> str:
 
 def _call(call: Call, nodes: list[Node], results: list[Value], origin: Origin) -> Node:
     doc = call.doc if _is_own(call) else f"Stands for `{call.name}`." if "." in call.name else ""
-    attrs = {"name": _name(call), "doc": doc, "jit": False, "is_library": call.is_library, "arguments": call.arguments}
+    attrs: dict[str, object] = {"name": _name(call), "doc": doc, "jit": False, "is_library": call.is_library}
+    attrs |= {"function": call.name.rpartition(".")[2], "arguments": call.arguments}
     return Node(ops.CALL, (), attrs, (Region([], nodes, results),), tuple(results), origin)
 
 
@@ -137,11 +142,14 @@ def _is_worthwhile(node: Node, call: Call, is_nested: bool) -> bool:
     is_long = any(total >= fewest for total in itertools.accumulate(map(_weight, body.walk())))
     only_checks = _is_own(call) and all(inner.primitive is ops.CHECK for inner in body.nodes)
     arguments = [value for value in body.captured() if value.size_of is None]
-    return is_long and not only_checks and len(arguments) <= _MOST_ARGUMENTS and len(node.outputs) <= _MOST_RESULTS
+    slack = 2 if call.is_library else 1  # what passes between library calls is bundled
+    fits = len(arguments) <= slack * _MOST_ARGUMENTS and len(node.outputs) <= slack * _MOST_RESULTS
+    return is_long and fits and not only_checks
 
 
 def _weight(node: Node) -> float:
     """About how much of a line it takes, where an operator is 1."""
-    if node.regions or node.primitive is ops.CHECK:
-        return _CHECK_WEIGHT
-    return 0.5 if node.primitive in (ops.SLICE, ops.RESHAPE, ops.WITH_SHAPE) else 1
+    if node.regions or node.primitive is ops.CHECK or isinstance(node.primitive, ops.Kernel):
+        return _LINE
+    tables = sum(operand.const is not None and operand.const.size > _LONGEST_LIST for operand in node.operands)
+    return tables / 2 + (0.5 if node.primitive in (ops.SLICE, ops.RESHAPE, ops.WITH_SHAPE) else 1)

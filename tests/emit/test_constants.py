@@ -18,6 +18,7 @@ FORMULAS = [
     np.arange(255, -1, -1).astype("uint8"),
     np.tri(40, 50, dtype=bool),
     np.eye(200),
+    (0.5 - 0.5 * np.cos(np.arange(400) * (2 * np.pi / 400))).astype("float32"),
 ]
 CONSTANTS = [
     *FORMULAS,
