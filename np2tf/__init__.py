@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from np2tf.api.rule import rule
     from np2tf.checking.api import check
     from np2tf.checking.preview import preview
+    from np2tf.in_python import python
     from np2tf.tuning.allocator import keep_memory
     from np2tf.tuning.benchmarking import bench
     from np2tf.tuning.explaining import explain
@@ -28,6 +29,7 @@ __all__ = [
     "layer",
     "pipeline",
     "preview",
+    "python",
     "rule",
 ]
 
@@ -41,6 +43,7 @@ _HOMES = {
     "layer": "np2tf.api.layer",
     "pipeline": "np2tf.api.pipeline",
     "preview": "np2tf.checking.preview",
+    "python": "np2tf.in_python",
     "rule": "np2tf.api.rule",
 }
 
