@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from np2tf.errors import Code, ConversionError, NeedsType
 from np2tf.frontend import calls
@@ -130,8 +131,6 @@ def _of_array(value: Array, name: str) -> Any:
 
 
 def _of_tensor(value: Array, name: str) -> Any:
-    import tensorflow as tf
-
     if name.startswith(("assign", "scatter_")):
         raise ConversionError(*CAPTURED)
     if name in ("read_value", "value"):  # a captured variable is held as its value

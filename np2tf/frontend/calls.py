@@ -22,26 +22,28 @@ from np2tf.in_python import mark_of
 from np2tf.ir.builder import Builder
 from np2tf.ir.core import Call
 from np2tf.signature import Options, Untyped
-from np2tf.staging import limits
+from np2tf.staging import conversion, indexing, limits
 from np2tf.staging.array import Array, Bound
 from np2tf.staging.blame import blaming
 from np2tf.staging.branching import settle
 from np2tf.staging.decisions import decided
-from np2tf.staging.dispatch import apply_rule, dispatch, name_of
+from np2tf.staging.dispatch import apply_rule, call, dispatch, name_of
 from np2tf.staging.heap import Ref, checkpoint, read_only
 from np2tf.staging.libraries import described, has_trait, is_listed, refuse_untested
 from np2tf.staging.native import CAPTURED, adopt, capture, is_captured, is_stand_in, static
 from np2tf.staging.objects import UNBOUND, Dict, Instance
+from np2tf.staging.operators import operate
 from np2tf.staging.purity import is_pure, refuse_environment
 from np2tf.staging.registry import catch_all, library_of, load
-from np2tf.staging.stage import Raised, Stage, stage
+from np2tf.staging.stage import Raised, Semantics, Stage, stage
 
 DEEPEST_CALL = 100
 _MUTATORS = {*vars(MutableSet), *vars(MutableSequence), "update", "rotate", "appendleft", "popleft", "extendleft"}
 
 
 def new_stage(options: Options, careful: bool) -> Stage:
-    return Stage(Builder(), options, interpret, careful)
+    semantics = Semantics(call, interpret, operate, conversion.truth, indexing.get_item, indexing.set_item)
+    return Stage(Builder(), options, semantics, careful)
 
 
 def invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -126,9 +128,9 @@ def _unknown(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
 
 def invoke_cached(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A cache changes nothing, unless the function draws or its result is written to."""
-    first = stage().ordinal
+    first = stage().numbering.ordinal
     result = invoke(function, args, kwargs)
-    if any(ordinal >= first for ordinal in stage().drawn):
+    if any(ordinal >= first for ordinal in stage().numbering.drawn):
         message = "a cache would freeze this function's random draws"
         raise ConversionError(Code.IMPURE, message, "draw once outside the function, or remove the cache")
     for member in result if isinstance(result, tuple) else (result,):

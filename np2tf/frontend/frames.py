@@ -13,6 +13,7 @@ from np2tf.frontend.source import Definition
 from np2tf.staging.array import Array
 from np2tf.staging.branching import settle
 from np2tf.staging.decisions import Choice
+from np2tf.staging.dispatch import call
 from np2tf.staging.heap import FLOW
 from np2tf.staging.native import CAPTURED, capture
 from np2tf.staging.objects import DEAD, UNBOUND, Staged, Table
@@ -108,6 +109,4 @@ class Closure(Staged):
     defaults: tuple[tuple[str, Any], ...]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        from np2tf.staging.dispatch import call
-
         return call(self, *args, **kwargs)

@@ -140,7 +140,7 @@ def source_of(iterable: Any) -> Indexed | Stream:
                 _refuse_if_resized(value, count)
             else:
                 require(ops.equal(now, count), _RESIZED, NotImplementedError)
-            stage().iterated.append((value, count))
+            stage().tracing.iterated.append((value, count))
         return settle(lambda: adopt(lists.item(value, index)))
 
     return Indexed(count, at, is_uniform)
@@ -186,7 +186,7 @@ def drive(source: Indexed | Stream, consumer: Consumer) -> Any:
 
     def step(index: Size) -> Any:
         assert isinstance(source, Indexed)
-        iterated = stage().iterated
+        iterated = stage().tracing.iterated
         mark, item = len(iterated), source.at(index)
         sources, iterated[mark:] = iterated[mark:], []
         more = consume(item)
@@ -240,10 +240,10 @@ def _unroll(indices: range, step: Callable[[Size], Any], going: Any) -> None:
 def _run_on_constants(count: Size | None, step: Callable[[Size], Any], going: Any) -> tuple[int, Any]:
     """Run iterations for as long as they compute on constants only. Gives how many did, and whether to go on."""
     state, done = stage(), 0
-    outer, last_step = state.static_until, state.steps + _STATIC_STEPS
+    outer, last_step = state.tracing.static_until, state.steps + _STATIC_STEPS
     if not isinstance(count, int) and count is not None:
         return 0, going
-    mark = len(state.journal)
+    mark = len(state.heap.journal)
     while going is True and done != count:
         if state.steps > last_step:
             if count is not None:
@@ -254,7 +254,7 @@ def _run_on_constants(count: Size | None, step: Callable[[Size], Any], going: An
         if done % _SQUASH_EVERY == _SQUASH_EVERY - 1:
             squash(mark)
         rewind, made = checkpoint(), state.builder.made
-        state.static_until = made if outer is None else outer
+        state.tracing.static_until = made if outer is None else outer
         try:
             more = step(done)
             if state.builder.made > made or not isinstance(more, bool):
@@ -265,7 +265,7 @@ def _run_on_constants(count: Size | None, step: Callable[[Size], Any], going: An
             rewind()
             break
         finally:
-            state.static_until = outer
+            state.tracing.static_until = outer
         done, going = done + 1, more
     return done, going
 

@@ -25,7 +25,7 @@ def _held(cell: Cell, name: str | None) -> Any:
 def run_ahead(push: Callable[[Callable[[Any], Any]], Any]) -> tuple[lists.List, Callable[[], None]]:
     """The generator's items, and a function that refuses once something that it read has changed."""
     state, items, given = stage(), lists.List(), list[tuple[Cell, Any]]()
-    began, mark, outer, reads = now(), len(state.journal), state.reads, set[tuple[Cell, str | None]]()
+    began, mark, outer, reads = now(), len(state.heap.journal), state.heap.reads, set[tuple[Cell, str | None]]()
 
     def keep(item: Any) -> bool:
         for part in item if isinstance(item, tuple) else (item,):
@@ -34,12 +34,12 @@ def run_ahead(push: Callable[[Callable[[Any], Any]], Any]) -> tuple[lists.List, 
         items.append(item)
         return True
 
-    depth, state.reads = len(state.loops), reads
+    depth, state.heap.reads = len(state.loops), reads
     try:
         push(keep)
     finally:
-        state.reads = outer
-    written = {cell for cell, _ in state.journal[mark:]}
+        state.heap.reads = outer
+    written = {cell for cell, _ in state.heap.journal[mark:]}
     if any(cell.born < began and cell is not items.cell and _is_users(cell) for cell in written):
         raise _refusal()
     if any(cell in written and cell.peek() is not content for cell, content in given):

@@ -94,7 +94,7 @@ class Activation(Expressions):
         """Gives whether the rest of the block has been run too."""
         state, node = stage(), statement.node
         span = self.unit.span(node)
-        if state.static_until is not None and state.builder.made > state.static_until:
+        if state.tracing.static_until is not None and state.builder.made > state.tracing.static_until:
             raise iterables.NotStatic
         with state.builder.at(Origin(span, statement.comments, self.calls)):
             try:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from np2tf.errors import Code, ConversionError
 from np2tf.ir import ops
@@ -19,6 +20,7 @@ from np2tf.staging.decisions import decide
 from np2tf.staging.heap import Cell
 from np2tf.staging.messages import Wording
 from np2tf.staging.slots import locate
+from np2tf.staging.stage import stage
 from np2tf.staging.views import Step, joined_windows
 
 PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex, "O": str}
@@ -26,16 +28,12 @@ _MOST_DECIDED = 3  # integers in a vector that is compiled once for each value, 
 
 
 def _call(function: Any, *args: Any, **kwargs: Any) -> Any:
-    from np2tf.staging.dispatch import call
-
-    return call(function, *args, **kwargs)
+    return stage().semantics.call(function, *args, **kwargs)
 
 
 def _operator(function: Callable[..., Any], reflected: bool = False) -> Any:
     def apply(*operands: Any) -> Any:
-        from np2tf.staging.operators import operate
-
-        return operate(function, *(operands[::-1] if reflected else operands))
+        return stage().semantics.operate(function, *(operands[::-1] if reflected else operands))
 
     return apply
 
@@ -131,8 +129,6 @@ class Array:
     @property
     def python_type(self) -> type:
         if self.kind is Kind.TENSOR:
-            import tensorflow as tf
-
             return tf.Tensor  # type: ignore[no-any-return]
         if self.kind is Kind.PYTHON or (self.dtype == STRING and not self.dims):
             return PYTHON_TYPES[self.dtype.kind] if self.kind is Kind.PYTHON else bytes
@@ -158,16 +154,12 @@ class Array:
         return Bound(member, (self,)) if callable(member) else _call(member, self)
 
     def __getitem__(self, index: Any) -> Any:
-        from np2tf.staging.indexing import get_item
-
         with current().library_call("getitem"):
-            return get_item(self, index)
+            return stage().semantics.get_item(self, index)
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        from np2tf.staging.indexing import set_item
-
         with current().library_call("setitem"):
-            set_item(self, index, value)
+            stage().semantics.set_item(self, index, value)
 
     def constant(self) -> Any:
         """The NumPy scalar or ndarray that it is in this branch."""
@@ -185,9 +177,7 @@ class Array:
         return np.array(self.constant(), dtype)
 
     def __bool__(self) -> bool:
-        from np2tf.staging.conversion import truth
-
-        return bool(decide(truth(self)))
+        return bool(decide(stage().semantics.truth(self)))
 
     def __index__(self) -> int:
         return operator.index(self.constant())

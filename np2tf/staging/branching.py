@@ -10,7 +10,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import Scope, is_visible
 from np2tf.ir.core import BOOL, INT, Value, now
 from np2tf.ir.linear import linear
-from np2tf.staging import conversion, merging
+from np2tf.staging import merging
 from np2tf.staging.array import Array
 from np2tf.staging.checks import located
 from np2tf.staging.decisions import MOST_CANDIDATES, Undecided, is_any_reachable
@@ -26,7 +26,7 @@ MOST_VARIANTS = 4 * MOST_CANDIDATES  # times that one operation is compiled
 def either(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
     """The condition is a constant, a scalar Array or a bool Value."""
     if isinstance(condition, Array):
-        condition = conversion.truth(condition)
+        condition = stage().semantics.truth(condition)
     if isinstance(condition, Value):
         return branch(condition, lambda case: yes() if case else no(), 2)
     return yes() if condition else no()
@@ -38,15 +38,15 @@ def branch(selector: Value, arm: Callable[[int], Any], cases: int, is_reachable:
     selector = state.builder.resolve(selector)
     if selector.const is not None:
         return arm(int(selector.const))
-    if cases > 2 and all(atom in state.unrollable for atom, _ in linear(selector).terms):
+    if cases > 2 and all(atom in state.tracing.unrollable for atom, _ in linear(selector).terms):
         raise ConversionError(Code.LOOP, "each iteration does something of its own", "shorten the loop")
     spend(cases)
-    horizon, mark, first_ordinal = now(), len(state.journal), state.ordinal
+    horizon, mark, first_ordinal = now(), len(state.heap.journal), state.numbering.ordinal
     last_ordinal = first_ordinal
     states, results = [], []
     failures: dict[int, Raised] = {}
     for case in (1, 0) if selector.dtype == BOOL else range(cases):  # in the order of the source
-        state.ordinal = first_ordinal  # only one arm runs, so they can share numbers
+        state.numbering.ordinal = first_ordinal  # only one arm runs, so they can share numbers
         with state.builder.inside(ops.arm(selector, case)) as scope:
             try:
                 results.append(arm(case))
@@ -55,8 +55,8 @@ def branch(selector: Value, arm: Callable[[int], Any], cases: int, is_reachable:
                 results.append(DEAD)
             finally:
                 states.append(merging.State(scope, undo(mark)))
-        last_ordinal = max(last_ordinal, state.ordinal)
-    state.ordinal = last_ordinal
+        last_ordinal = max(last_ordinal, state.numbering.ordinal)
+    state.numbering.ordinal = last_ordinal
     if selector.dtype == BOOL:
         states, results = states[::-1], results[::-1]
     if len(failures) == cases:
@@ -145,7 +145,7 @@ def settle(operation: Callable[[], Any]) -> Any:
                 "this has to be compiled for too many combinations of types or constants",
                 "give the branches before it the same dtypes, or choose among fewer values",
             )
-        mark, ordinal = len(state.journal), state.ordinal
+        mark, ordinal = len(state.heap.journal), state.numbering.ordinal
         try:
             return operation()
         except Undecided as found:
@@ -155,7 +155,7 @@ def settle(operation: Callable[[], Any]) -> Any:
         except Exception as error:
             raise as_raised(error) from error
         undo(mark)
-        state.ordinal = ordinal
+        state.numbering.ordinal = ordinal
         is_reachable = is_first and is_any_reachable(value)  # a second decision may follow from the first
         if value.dtype == BOOL:
             return branch(value, lambda _: attempt(), 2, is_reachable)

@@ -28,7 +28,11 @@ def call(function: Any, *args: Any, **kwargs: Any) -> Any:
     if not is_compiling():
         return function(*args, **kwargs)
     result = dispatch(function, args, kwargs)
-    return thaw(stage().interpret(function, adopt(args), adopt_values(kwargs))) if result is NotImplemented else result
+    return (
+        thaw(stage().semantics.interpret(function, adopt(args), adopt_values(kwargs)))
+        if result is NotImplemented
+        else result
+    )
 
 
 def adopt_values(kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -88,7 +92,7 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
         return NotImplemented
     if found.interpreted:
         capture(functools.partial(find_rule, found.targets[0]))  # a notebook may define it again
-        return stage().interpret(found.lowering, adopt(rule_args), adopt_values(kwargs))
+        return stage().semantics.interpret(found.lowering, adopt(rule_args), adopt_values(kwargs))
     refuse_untested(found.targets[0])
     return apply_rule(found, function, rule_args, kwargs)
 
@@ -124,7 +128,7 @@ def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[st
             bound.arguments[name] = {key: prepare(member) for key, member in value.items()}
         else:
             bound.arguments[name] = prepare(decided(value) if name == "self" else value)
-    mark = len(stage().journal)
+    mark = len(stage().heap.journal)
     with stage().builder.library_call(name_of(function), bound.arguments):
         result = rule.lowering(*bound.args, **bound.kwargs)
     if has_trait(function, "native"):
@@ -132,7 +136,7 @@ def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[st
     if rule.view or rule.raw:
         return result
     given = [*bound.args, *bound.kwargs.values()]
-    written = {cell for cell, _ in stage().journal[mark:]}
+    written = {cell for cell, _ in stage().heap.journal[mark:]}
     outs = [array for array in _arrays(given) if array.cell in written]
     is_fortran = any(isinstance(value, MemoryOrder) and value.upper() == "F" for value in given)
     return _copied(result, rule.contiguous and not is_fortran and all(map(_is_contiguous, _arrays(given))), outs)

@@ -54,8 +54,8 @@ def draw(
     if not is_compiling():
         return replay().serve(sampler, parameters, tuple(map(int, shape)), marks)
     now = stage()
-    ordinal = now.next_ordinal()
-    earlier = now.drawn.get(ordinal)
+    ordinal = now.numbering.take()
+    earlier = now.numbering.drawn.get(ordinal)
     if earlier is None or not is_visible(earlier):  # an operation that is run again must not draw again
         values, sizes = list(map(to_ir, parameters)), list(map(to_size, shape))
         for value in values:
@@ -63,5 +63,5 @@ def draw(
         assert now.key is not None
         ordinals, indices = [*(number for number, _ in now.loops), ordinal], [index for _, index in now.loops]
         stream = None if stream is None else to_ir(stream)
-        earlier = now.drawn[ordinal] = ops.draw(sampler, now.key, ordinals, indices, values, sizes, stream)
+        earlier = now.numbering.drawn[ordinal] = ops.draw(sampler, now.key, ordinals, indices, values, sizes, stream)
     return wrap(earlier)

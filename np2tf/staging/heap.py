@@ -52,17 +52,17 @@ class Cell:
         self.roots |= other.roots
 
     def peek(self) -> Any:
-        return stage().overlay.get(self, self.content)
+        return stage().heap.overlay.get(self, self.content)
 
     def replace(self, content: Any) -> None:
         """Change the content, with no effect on aliases."""
-        stage().journal.append((self, self.content))
+        stage().heap.journal.append((self, self.content))
         self.content = content
 
     def read(self, name: str | None = None) -> Any:
         """`name` is the one entry that the caller wants, if the content is a frame's."""
         content = self.peek()
-        if (reads := stage().reads) is not None and (name or not isinstance(content, dict) or FLOW not in content):
+        if (reads := stage().heap.reads) is not None and (name or not isinstance(content, dict) or FLOW not in content):
             reads.add((self, name))
         if isinstance(content, Stale):
             line = f" on line {content.span.line}" if content.span else ""
@@ -107,7 +107,7 @@ def read_only(value: _Held) -> _Held:
 
 def undo(mark: int) -> dict[Cell, Any]:
     """Take back the writes since the journal had this length. Gives what the cells held."""
-    journal, changes = stage().journal, dict[Cell, Any]()
+    journal, changes = stage().heap.journal, dict[Cell, Any]()
     while len(journal) > mark:
         cell, earlier = journal.pop()
         changes.setdefault(cell, cell.content)
@@ -117,21 +117,26 @@ def undo(mark: int) -> dict[Cell, Any]:
 
 def squash(mark: int) -> None:
     """Forget the states that cells went through since the journal had this length, and so free them."""
-    journal = stage().journal
+    journal = stage().heap.journal
     journal[mark:] = dict(reversed(journal[mark:])).items()
 
 
 def checkpoint() -> Callable[[], None]:
     """Gives a function that takes the whole compilation back to this point."""
     state = stage()
-    writes, nodes, ordinal, notes = len(state.journal), state.builder.mark(), state.ordinal, len(state.notes)
+    writes, nodes, ordinal, notes = (
+        len(state.heap.journal),
+        state.builder.mark(),
+        state.numbering.ordinal,
+        len(state.notes),
+    )
     remarks = len(state.builder.remarks)
 
     def rewind() -> None:
         undo(writes)
         state.builder.rewind(nodes)
-        state.ordinal = ordinal
-        state.drawn = {number: value for number, value in state.drawn.items() if number < ordinal}
+        state.numbering.ordinal = ordinal
+        state.numbering.drawn = {number: value for number, value in state.numbering.drawn.items() if number < ordinal}
         del state.notes[notes:], state.builder.remarks[remarks:]
 
     return rewind
@@ -172,7 +177,7 @@ class Box(Ref):
 
 def global_box(name: str, first: Any) -> Box:
     """A variable that lasts for the whole function, wherever it is first asked for."""
-    box = stage().globals.setdefault(name, Box(first))
+    box = stage().heap.globals.setdefault(name, Box(first))
     box.cell.born = -1
     assert isinstance(box, Box)
     return box

@@ -231,11 +231,9 @@ def _lone_mask(index: _Index, shape: Shape) -> tuple[int, Value] | None:
 
 def get_item(array: Array, key: Any) -> Any:
     if array.kind is Kind.PYTHON or (array.dtype == STRING and not array.dims):
-        from np2tf.staging.dispatch import call
-
         if array.dtype != STRING:
             raise TypeError(f"{array.python_type.__name__!r} object is not subscriptable")
-        return call(vars(array.python_type)["__getitem__"], array, key)
+        return stage().semantics.call(vars(array.python_type)["__getitem__"], array, key)
     index = _parse(key, array.dims)
     view = array.viewed(*index.steps)
     if index.gives_scalar:

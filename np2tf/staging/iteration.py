@@ -65,7 +65,7 @@ def repeat(
     enters = stage().builder.resolve(first & (True if count is None else ops.greater(count, 0)))
     if enters.const is not None and not enters.const:
         return
-    tracer, mark = _Tracer(count, step, first, growing, unrollable), len(stage().journal)
+    tracer, mark = _Tracer(count, step, first, growing, unrollable), len(stage().heap.journal)
     try:
         if tracer.run(may_peel=peels < _MOST_PEELS):
             return
@@ -96,7 +96,7 @@ class _Tracer:
         self.patterns: dict[Cell, Pattern] = {}
         self.not_slotted: set[Cell] = set()
         self.sources: list[Cell] = []  # of the items appended, in any trace
-        self.ordinal, self.mark = stage().ordinal, len(stage().journal)
+        self.ordinal, self.mark = stage().numbering.ordinal, len(stage().heap.journal)
 
     def run(self, may_peel: bool) -> bool:
         """False if the first iteration should be peeled off."""
@@ -119,7 +119,7 @@ class _Tracer:
             signature = self.merger.signature(self.form)
             self._merge()
             if self.merger.first_differs and may_peel:
-                stage().ordinal = self.ordinal
+                stage().numbering.ordinal = self.ordinal
                 return False
             if not self.merger.columns and not _changes_anything(self.form):
                 signature = self.merger.signature(self.form)
@@ -189,7 +189,7 @@ class _Tracer:
         return len(self.lists) + len(self.patterns) > known
 
     def _trace(self) -> _Trace:
-        state, mark = stage(), len(stage().journal)
+        state, mark = stage(), len(stage().heap.journal)
         trace = _Trace(ops.LoopBuilder(self.count, self.going))
         loop = trace.loop
         for column in self.merger.columns:
@@ -199,20 +199,20 @@ class _Tracer:
             earlier = [loop.carry(pattern.slot_of(self.before[cell], -lag - 1)) for lag in range(pattern.lag)]
             with state.builder.inside(loop.scope):
                 trace.slots[cell] = Slot(pattern, pattern.position(loop.index), self.before[cell], earlier)
-        state.ordinal = self.ordinal
-        outer_slots = state.slots
-        state.slots = {**outer_slots, **{c: [*outer_slots.get(c, ()), slot] for c, slot in trace.slots.items()}}
-        state.loops.append((state.next_ordinal(), loop.index))
-        state.accesses.append(trace.accesses)
+        state.numbering.ordinal = self.ordinal
+        outer_slots = state.tracing.slots
+        state.tracing.slots = {**outer_slots, **{c: [*outer_slots.get(c, ()), slot] for c, slot in trace.slots.items()}}
+        state.loops.append((state.numbering.take(), loop.index))
+        state.tracing.accesses.append(trace.accesses)
         if self.unrollable:
-            state.unrollable.add(loop.index)
+            state.tracing.unrollable.add(loop.index)
         try:
             with state.builder.inside(loop.scope):
                 self._iterate(trace)
         finally:
-            state.slots = outer_slots
+            state.tracing.slots = outer_slots
             state.loops.pop()
-            state.accesses.pop()
+            state.tracing.accesses.pop()
             trace.state = merging.State(loop.scope, undo(mark))
         for cell in (*self.earlier, *self.patterns, *self._filled):
             if isinstance(trace.state.changes.pop(cell, None), Stale):
@@ -221,15 +221,15 @@ class _Tracer:
 
     def _iterate(self, trace: _Trace) -> None:
         self.form.build(binding := merging.Binding(trace.carries))
-        stage().carried.update(built.cell for built in binding.built.values())
+        stage().tracing.carried.update(built.cell for built in binding.built.values())
         for cell, slot in trace.slots.items():
             cell.replace(slot.pattern.slot_of(slot.whole, trace.loop.index))
         for cell in self._filled:
             trace.fillings[cell] = lists.Filling(cell, None, Box(UNBOUND), self.before[cell], trace.loop.index)
             cell.replace(lists.Entries([trace.fillings[cell]]))
-        trace.began, mark = now(), len(stage().journal)
+        trace.began, mark = now(), len(stage().heap.journal)
         trace.going = conversion.to_ir(self.step(trace.loop.index), BOOL)
-        self.written = {cell for cell, _ in stage().journal[mark:] if cell.born < trace.began}
+        self.written = {cell for cell, _ in stage().heap.journal[mark:] if cell.born < trace.began}
         trace.written = {cell: cell.peek() for cell in trace.slots}
         for cell, growth in self.lists.items():
             entries = cell.read()
@@ -291,7 +291,7 @@ class _Tracer:
 
 def _changes_anything(form: merging.Form) -> bool:
     """Whether building the form would give the body anything other than the state before the loop."""
-    mark = len(stage().journal)
+    mark = len(stage().heap.journal)
     form.build(merging.Binding([]))
     changes = undo(mark)
     return not all(_unchanged(cell.content, content) for cell, content in changes.items())

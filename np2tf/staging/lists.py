@@ -340,7 +340,7 @@ def leaves_present(sequence: Any, leaves: Callable[[Any], _Leaves]) -> _Leaves:
         return
     for entry in entries_of(sequence):
         if isinstance(entry, rows.Rows):
-            loop, mark = ops.LoopBuilder(entry.count), len(stage().journal)
+            loop, mark = ops.LoopBuilder(entry.count), len(stage().heap.journal)
             with current().inside(loop.scope):
                 found = list(leaves(entry.row(loop.index)))
             undo(mark)

@@ -41,12 +41,12 @@ class State:
     @contextmanager
     def entered(self) -> Iterator[None]:
         now = stage()
-        outer, now.overlay = now.overlay, self.changes
+        outer, now.heap.overlay = now.heap.overlay, self.changes
         try:
             with now.builder.inside(self.scope) if self.scope else nullcontext():
                 yield
         finally:
-            now.overlay = outer
+            now.heap.overlay = outer
 
 
 @dataclass
@@ -217,7 +217,7 @@ class Merger:
     def _variant(self, value: Any) -> tuple[Any, ...]:
         """Values with the same variant merge into one."""
         is_mutable = isinstance(value, (Array, Ref)) and value.cell is not None
-        if is_mutable and stage().careful and value.cell not in stage().carried and self.is_outer(value):
+        if is_mutable and stage().careful and value.cell not in stage().tracing.carried and self.is_outer(value):
             return "alias", id(value)
         if isinstance(value, Array):
             return "data", value.kind, value.dtype, value.ndim

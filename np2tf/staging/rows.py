@@ -140,7 +140,7 @@ class _Part:
 
     def __init__(self, entry: Any, convert: Callable[[Any], Any] | None) -> None:
         self.loop: ops.LoopBuilder | None = None
-        self.state, mark = merging.State(), len(stage().journal)
+        self.state, mark = merging.State(), len(stage().heap.journal)
         lists.readable([entry])
         if isinstance(entry, Rows):
             rows = entry.dense() if convert else entry

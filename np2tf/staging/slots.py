@@ -104,9 +104,9 @@ def find_pattern(accesses: Sequence[Access], index: Value, count: Size, whole: V
 def locate(cell: Cell, steps: Sequence[Step], writes: bool) -> tuple[Value, Sequence[Step]]:
     """What to apply a view's steps to, and the steps as they then read."""
     first = steps[0] if steps else None
-    for log in stage().accesses:
+    for log in stage().tracing.accesses:
         log.setdefault(cell, []).append(Access(first, writes))
-    for slot in stage().slots.get(cell, ()):
+    for slot in stage().tracing.slots.get(cell, ()):
         axis, stride = slot.pattern.axis, slot.pattern.stride
         pick = _picked(first, axis)
         gap = None if pick is None else difference(slot.position, pick)

@@ -11,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from np2tf.errors import Code, ConversionError, Note, Span
 from np2tf.ir.builder import Builder
-from np2tf.ir.core import Origin, Value
+from np2tf.ir.core import Origin, Size, Value
 from np2tf.signature import Options
 
 if TYPE_CHECKING:
+    from np2tf.staging.array import Array
     from np2tf.staging.heap import Cell, Ref
+    from np2tf.staging.lists import List
     from np2tf.staging.slots import Access, Slot
 
 _current: ContextVar[Stage | None] = ContextVar("np2tf stage", default=None)
@@ -76,32 +78,67 @@ def as_raised(error: Exception) -> ConversionError | Raised:
     return ConversionError(Code.ARGUMENT, f"this cannot be converted: {error}", "write this step another way")
 
 
+@dataclass(frozen=True)
+class Semantics:
+    """What calls, operators and subscripts mean. They are built on the values that use them, so those are told."""
+
+    call: Callable[..., Any]  # a library's function, from a rule
+    interpret: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]  # Python code
+    operate: Callable[..., Any]
+    truth: Callable[[Array], Value]
+    get_item: Callable[[Array, object], Any]
+    set_item: Callable[[Array, object, object], None]
+
+
+@dataclass
+class HeapState:
+    journal: list[tuple[Cell, object]] = field(default_factory=list)  # each write, with what it replaced
+    overlay: dict[Cell, object] = field(default_factory=dict)  # the heap of a finished branch, while it is merged
+    globals: dict[str, Ref] = field(default_factory=dict)  # state that libraries keep, such as a global seed
+    reads: set[tuple[Cell, str | None]] | None = None  # cells and variables, while a generator is run ahead
+
+
+@dataclass
+class Numbering:
+    """Each draw and loop has an ordinal, which is the same whenever the code that makes it is run again."""
+
+    ordinal: int = 0  # the next one
+    drawn: dict[int, Value] = field(default_factory=dict)  # by the operation under way, in case it is run again
+
+    def take(self) -> int:
+        self.ordinal += 1
+        return self.ordinal - 1
+
+
+@dataclass
+class Tracing:
+    """What the loops under way assume, and have seen."""
+
+    slots: dict[Cell, list[Slot]] = field(default_factory=dict)
+    accesses: list[dict[Cell, list[Access]]] = field(default_factory=list)  # one log for each enclosing loop
+    carried: set[Cell] = field(default_factory=set)  # made by a loop, each to stand for one of several objects
+    unrollable: set[Value] = field(default_factory=set)  # indices of loops whose trip count is a constant
+    static_until: int | None = None  # while a loop is simply being run: the node count that shows it cannot be
+    iterated: list[tuple[List, Size]] = field(default_factory=list)  # lists that gave an item, and their lengths
+
+
 @dataclass(eq=False)
 class Stage:
     builder: Builder
     options: Options
-    interpret: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]  # calls Python code; NotImplemented if it is not
+    semantics: Semantics
     # A second attempt, after sharing got in the way: unroll where possible, and keep aliases apart by branch.
     careful: bool = False
-    key: Value | None = None
-    journal: list[tuple[Cell, Any]] = field(default_factory=list)  # each write, with what it replaced
-    overlay: dict[Cell, Any] = field(default_factory=dict)  # the heap of a finished branch, while it is merged
-    notes: list[Note] = field(default_factory=list)
-    ordinal: int = 0  # of the next draw or loop
+    heap: HeapState = field(default_factory=HeapState)
+    numbering: Numbering = field(default_factory=Numbering)
+    tracing: Tracing = field(default_factory=Tracing)
+    key: Value | None = None  # the sample's, from which all draws follow
     loops: list[tuple[int, Value]] = field(default_factory=list)  # the ordinal and index of each enclosing loop
-    drawn: dict[int, Value] = field(default_factory=dict)  # by the operation under way, in case it is run again
-    slots: dict[Cell, list[Slot]] = field(default_factory=dict)
-    accesses: list[dict[Cell, list[Access]]] = field(default_factory=list)  # one log for each enclosing loop
-    selections: dict[Value, tuple[Value, Any]] = field(default_factory=dict)  # a part of an array: whence, and which
-    adopted: dict[int, tuple[Any, Any]] = field(default_factory=dict)  # captured objects, by id
+    notes: list[Note] = field(default_factory=list)
+    steps: float = 0  # of work done
+    selections: dict[Value, tuple[Value, Any]] = field(default_factory=dict)  # `x[mask]`: its x, and its axis and mask
+    adopted: dict[int, tuple[object, Any]] = field(default_factory=dict)  # captured objects, by id
     captures: list[tuple[Callable[[], Any], Any]] = field(default_factory=list)  # how each was read, and what it was
-    globals: dict[str, Ref] = field(default_factory=dict)  # state that libraries keep, such as a global seed
-    carried: set[Cell] = field(default_factory=set)  # made by a loop, each to stand for one of several objects
-    unrollable: set[Value] = field(default_factory=set)  # indices of loops whose trip count is a constant
-    static_until: int | None = None  # while a loop is simply being run: the node count that shows it cannot be
-    steps: float = 0
-    reads: set[tuple[Cell, str | None]] | None = None  # cells and variables, while a generator is run ahead
-    iterated: list[tuple[Any, Any]] = field(default_factory=list)  # lists that gave a loop its item, and their lengths
 
     @contextmanager
     def running(self) -> Iterator[Stage]:
@@ -111,10 +148,6 @@ class Stage:
                 yield self
         finally:
             _current.reset(token)
-
-    def next_ordinal(self) -> int:
-        self.ordinal += 1
-        return self.ordinal - 1
 
 
 def stage() -> Stage:
