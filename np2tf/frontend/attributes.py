@@ -39,7 +39,7 @@ class Super(Staged):
     receiver: Any
 
 
-def type_of(value: Any) -> type:
+def type_of(value: object) -> type:
     """The type that the original would see."""
     value = decided(value)
     if isinstance(value, Untyped):
@@ -64,7 +64,7 @@ def has_any(value: object, *names: str) -> bool:
     return any(class_member(type_of(value), name) is not UNBOUND for name in names)
 
 
-def special_method(value: Any, name: str) -> Any:
+def special_method(value: object, name: str) -> Any:
     """A special method of the user's class or of a model, bound; or None."""
     if isinstance(value, Model):
         is_own = any(name in vars(base) for base in type(value).__mro__ if base not in (object, tuple))
@@ -76,20 +76,20 @@ def special_method(value: Any, name: str) -> Any:
     return Bound(member, (value,)) if is_compiled else None
 
 
-def formats_itself(value: Any) -> bool:
+def formats_itself(value: object) -> bool:
     """Whether making text of it runs the user's code."""
     is_object = is_users(type(value)) and not isinstance(value, enum.Enum)
     return is_object and any(special_method(value, name) for name in ("__str__", "__repr__", "__format__"))
 
 
-def written_attribute(value: Any, name: str) -> Any:
+def written_attribute(value: object, name: str) -> Any:
     """`value.name` in the source. Unlike `getattr` and `hasattr`, it is not how code probes for an old NumPy."""
     value = decided(value)
     refuse_if_removed(np.ndarray if isinstance(value, Array) and value.dims else value, name)
     return get_attribute(value, name)
 
 
-def get_attribute(value: Any, name: str) -> Any:
+def get_attribute(value: object, name: str) -> Any:
     value = decided(value)
     if isinstance(value, Untyped):
         if name in _POOL_METHODS:
@@ -144,7 +144,7 @@ def _of_tensor(value: Array, name: str) -> Any:
     return Bound(member, (value,)) if callable(member) else calls.invoke(member, (value,), {})
 
 
-def _plain_attribute(value: Any, name: str) -> Any:
+def _plain_attribute(value: object, name: str) -> Any:
     try:
         return getattr(value, name)
     except AttributeError as error:
@@ -153,7 +153,7 @@ def _plain_attribute(value: Any, name: str) -> Any:
         raise Raised(error) from None
 
 
-def _of_instance(value: Any, name: str) -> Any:
+def _of_instance(value: object, name: str) -> Any:
     kind = type_of(value)
     member = class_member(kind, name)
     if not isinstance(member, property):
@@ -176,12 +176,12 @@ def _of_instance(value: Any, name: str) -> Any:
 _NAMED_FIELD = collections.namedtuple("Fields", "first").first  # type: ignore[attr-defined]
 
 
-def _runs_users_code(member: Any) -> bool:
+def _runs_users_code(member: object) -> bool:
     getter = class_member(type(member), "__get__")
     return isinstance(member, (types.FunctionType, functools.cached_property)) or isinstance(getter, types.FunctionType)
 
 
-def _bound_member(member: Any, receiver: Any, kind: type, name: str) -> Any:
+def _bound_member(member: object, receiver: object, kind: type, name: str) -> Any:
     if member is UNBOUND or inspect.ismemberdescriptor(member):
         raise Raised(AttributeError(f"{kind.__name__!r} object has no attribute {name!r}"))
     member = calls.unwrapped(member)
@@ -203,7 +203,7 @@ def _bound_member(member: Any, receiver: Any, kind: type, name: str) -> Any:
     return capture(functools.partial(getattr, kind, name))
 
 
-def set_attribute(target: Any, name: str, value: Any) -> None:
+def set_attribute(target: object, name: str, value: object) -> None:
     target = decided(target)
     member = class_member(type(target) if isinstance(target, Model) else type_of(target), name)
     if isinstance(target, Model) and isinstance(member, property) and member.fset is not None:

@@ -46,12 +46,12 @@ def new_stage(options: Options, careful: bool) -> Stage:
     return Stage(Builder(), options, semantics, careful)
 
 
-def invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def invoke(function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """A call as the user's code makes it, on the evaluator's values."""
     return settle(lambda: _invoke(decided(function), args, kwargs))
 
 
-def _invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _invoke(function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     if isinstance(function, Bound):
         return _invoke(decided(function.function), (*function.args, *args), {**dict(function.keywords), **kwargs})
     if not is_stand_in(function) and mark_of(function):
@@ -61,7 +61,7 @@ def _invoke(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
     return interpret(function, args, kwargs) if result is NotImplemented else adopt(result)
 
 
-def unwrapped(function: Any) -> Any:
+def unwrapped(function: object) -> Any:
     """Without `np2tf.auto`, or a Numba decorator, around it."""
     for wrapper, inner in (("options", "original"), ("overloads", "py_func")):
         if not isinstance(function, Array) and {wrapper, inner} <= set(dir(function)) and callable(function):
@@ -69,7 +69,7 @@ def unwrapped(function: Any) -> Any:
     return function
 
 
-def interpret(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def interpret(function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     if isinstance(function, Untyped):
         raise NeedsType(function.name)
     if isinstance(function, Closure):
@@ -126,7 +126,7 @@ def _unknown(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     return call_in_python(function, args, kwargs, refusal)
 
 
-def invoke_cached(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def invoke_cached(function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """A cache changes nothing, unless the function draws or its result is written to."""
     first = stage().numbering.ordinal
     result = invoke(function, args, kwargs)
@@ -138,7 +138,7 @@ def invoke_cached(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     return result
 
 
-def _run_real(function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _run_real(function: types.FunctionType, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     code = function.__code__
     positional = code.co_varnames[: code.co_argcount]
 
@@ -165,7 +165,9 @@ def _run_real(function: types.FunctionType, args: tuple[Any, ...], kwargs: dict[
     return _unknown(function, args, kwargs)  # an installed package's insides are no help to the user
 
 
-def _bind(definition: Definition, default: Callable[[str], Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _bind(
+    definition: Definition, default: Callable[[str], Any], args: tuple[object, ...], kwargs: dict[str, Any]
+) -> Any:
     params, name = definition.node.params, definition.name
     positional = [param.name.value for param in (*params.posonly_params, *params.params)]
     by_keyword = [param.name.value for param in (*params.params, *params.kwonly_params)]

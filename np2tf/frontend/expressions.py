@@ -108,7 +108,7 @@ class Expressions:
             text = piece if isinstance(text, str) and not text else protocols.binary(operator.add, text, piece)
         return text
 
-    def _field(self, part: cst.FormattedStringExpression, spec: Any) -> Any:
+    def _field(self, part: cst.FormattedStringExpression, spec: object) -> Any:
         value, code = self.evaluate(part.expression), self.unit.module.code_for_node(part.expression)
 
         def formatted() -> Any:
@@ -172,7 +172,7 @@ class Expressions:
         return either(protocols.truth(left), *(arms if isinstance(node.operator, cst.And) else arms[::-1]))
 
     def on_Comparison(self, node: cst.Comparison) -> Any:
-        def chain(left: Any, targets: Sequence[cst.ComparisonTarget]) -> Any:
+        def chain(left: object, targets: Sequence[cst.ComparisonTarget]) -> Any:
             right = self.evaluate(targets[0].comparator)
             outcome = _compare(targets[0].operator, left, right)
             if len(targets) == 1:
@@ -251,11 +251,11 @@ class Expressions:
         every_name = frozenset[str]().union(*(bound_by(each.target) for each in clauses))
         binds_late = self.definition.scope.defers(*element.nodes)  # closures share their variables, as in Python
 
-        def run(outer: Frame, depth: int, iterable: Any, consumer: iterables.Consumer) -> Any:
+        def run(outer: Frame, depth: int, iterable: object, consumer: iterables.Consumer) -> Any:
             names = bound_by(clauses[depth].target)
             shared = None if not binds_late else outer if depth else Frame(outer, every_name, {})
 
-            def visit(item: Any) -> Any:
+            def visit(item: object) -> Any:
                 inner = Expressions(self.definition, shared or Frame(outer, names, {}))
                 inner.assign(clauses[depth].target, item)
 
@@ -316,11 +316,11 @@ class _Element:
         return values if len(values) > 1 else values[0]
 
 
-def _entries(value: Any) -> lists.List:
+def _entries(value: object) -> lists.List:
     return lists.List(lists.entries_of(iterables.to_list(decided(value))))
 
 
-def _compare(comparison: cst.BaseCompOp, left: Any, right: Any) -> Any:
+def _compare(comparison: cst.BaseCompOp, left: object, right: object) -> Any:
     if isinstance(comparison, (cst.Is, cst.IsNot)):
         found = protocols.identical(left, right)
     elif isinstance(comparison, (cst.In, cst.NotIn)):
@@ -330,7 +330,7 @@ def _compare(comparison: cst.BaseCompOp, left: Any, right: Any) -> Any:
     return protocols.negated(found) if isinstance(comparison, (cst.IsNot, cst.NotIn)) else found
 
 
-def _unpacked(elements: Sequence[cst.BaseElement], value: Any) -> tuple[Any, ...]:
+def _unpacked(elements: Sequence[cst.BaseElement], value: object) -> tuple[Any, ...]:
     sequence = value if lists.is_sequence(value) else decided(iterables.to_list(value))
     size, wanted = lists.length(sequence), len(elements)
     star = next((k for k, element in enumerate(elements) if isinstance(element, cst.StarredElement)), None)

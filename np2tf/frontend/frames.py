@@ -64,7 +64,7 @@ class Frame(Table):
             owner.set(name, value)
         return value
 
-    def store(self, name: str, value: Any) -> None:
+    def store(self, name: str, value: object) -> None:
         owner = self.owner(name)
         if not isinstance(owner, Frame):
             raise ConversionError(*CAPTURED)
@@ -78,7 +78,7 @@ class Frame(Table):
             self.cell.write({**content, **dict.fromkeys(dead, DEAD)})
 
 
-def _bound(name: str, value: Any) -> Any:
+def _bound(name: str, value: object) -> Any:
     if value is UNBOUND:
         raise Raised(UnboundLocalError(f"`{name}` is not set here"))
     return value
@@ -108,5 +108,5 @@ class Closure(Staged):
     frame: Frame
     defaults: tuple[tuple[str, Any], ...]
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return call(self, *args, **kwargs)

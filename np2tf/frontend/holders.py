@@ -33,7 +33,7 @@ class ListHolder(Holder):
     """`model` is one item of a list. The members are the list's columns, one for each leaf of an item."""
 
     def held(self, members: dict[Any, Any]) -> Any:
-        def item(position: Any) -> Any:
+        def item(position: object) -> Any:
             return _like(self.model, iter([lists.item(_protected(column), position) for column in members.values()]))
 
         return _protected(lists.tabulated(lists.length(members[0]), item))
@@ -50,7 +50,7 @@ def _like(model: Any, values: Any) -> Any:
     return _protected(Dict(parts) if isinstance(model, dict) else Instance(type(model), parts))
 
 
-def _protected(value: Any) -> Any:
+def _protected(value: object) -> Any:
     if isinstance(value, (Array, Ref)) and value.cell is not None:
         value.cell.refusal, value.cell.born = CAPTURED, -1
     return value

@@ -96,7 +96,7 @@ class NotStatic(BaseException):
     """A loop that was simply being run has met a run-time value."""
 
 
-def _look(value: Any) -> Any:
+def _look(value: object) -> Any:
     if isinstance(value, tuple):
         return tuple(map(_look, value))
     if isinstance(value, lists.List) and value.cell.refusal:
@@ -106,7 +106,7 @@ def _look(value: Any) -> Any:
     return (value.dtype, value.dims) if isinstance(value, Array) else id(value)
 
 
-def source_of(iterable: Any) -> Indexed | Stream:
+def source_of(iterable: object) -> Indexed | Stream:
     value = decided(iterable)
     if isinstance(value, Iterator):
         return value.hand_over()
@@ -146,7 +146,7 @@ def source_of(iterable: Any) -> Indexed | Stream:
     return Indexed(count, at, is_uniform)
 
 
-def _refuse_if_resized(sequence: lists.List, count: Size, going: Any = True) -> None:
+def _refuse_if_resized(sequence: lists.List, count: Size, going: object = True) -> None:
     if going is False or ops.same_size(length := lists.length(sequence), count):
         return
     if going is True:
@@ -167,7 +167,7 @@ def _of_dict(view: DictView) -> Indexed:
     return Indexed(members.count, at, members.is_uniform)
 
 
-def for_each(iterable: Any, consumer: Consumer) -> Any:
+def for_each(iterable: object, consumer: Consumer) -> Any:
     """Gives whether the consumer never asked to stop."""
     if isinstance(iterable, Choice):
         return settle(lambda: for_each(iterable.decided(), consumer))
@@ -180,7 +180,7 @@ def for_each(iterable: Any, consumer: Consumer) -> Any:
 def drive(source: Indexed | Stream, consumer: Consumer) -> Any:
     going = Box(True)
 
-    def consume(item: Any) -> Any:
+    def consume(item: object) -> Any:
         going.set(more := consumer(item))
         return more
 
@@ -201,7 +201,7 @@ def drive(source: Indexed | Stream, consumer: Consumer) -> Any:
     return going.get()
 
 
-def loop(count: Size | None, step: Callable[[Size], Any], going: Any = True, is_uniform: bool = True) -> None:
+def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, is_uniform: bool = True) -> None:
     """Call `step(i)` for i below `count`, while the last call gave true."""
     if isinstance(count, int) and count <= LONGEST_UNROLL and (count <= SHORT or not is_uniform or stage().careful):
         _unroll(range(count), step, going)
@@ -229,7 +229,7 @@ def loop(count: Size | None, step: Callable[[Size], Any], going: Any = True, is_
             raise
 
 
-def _unroll(indices: range, step: Callable[[Size], Any], going: Any) -> None:
+def _unroll(indices: range, step: Callable[[Size], Any], going: object) -> None:
     for index in indices:
         if going is False:
             return
@@ -237,7 +237,7 @@ def _unroll(indices: range, step: Callable[[Size], Any], going: Any) -> None:
         going = either(going, lambda index=index: step(index), lambda: False)  # type: ignore[misc]
 
 
-def _run_on_constants(count: Size | None, step: Callable[[Size], Any], going: Any) -> tuple[int, Any]:
+def _run_on_constants(count: Size | None, step: Callable[[Size], Any], going: object) -> tuple[int, Any]:
     """Run iterations for as long as they compute on constants only. Gives how many did, and whether to go on."""
     state, done = stage(), 0
     outer, last_step = state.tracing.static_until, state.steps + _STATIC_STEPS
@@ -270,7 +270,7 @@ def _run_on_constants(count: Size | None, step: Callable[[Size], Any], going: An
     return done, going
 
 
-def to_list(iterable: Any) -> Any:
+def to_list(iterable: object) -> Any:
     """`list(iterable)`."""
     if isinstance(iterable, Choice):
         return settle(lambda: to_list(iterable.decided()))
@@ -278,7 +278,7 @@ def to_list(iterable: Any) -> Any:
         return lists.List(lists.entries_of(iterable))
     result = lists.List()
 
-    def append(item: Any) -> bool:
+    def append(item: object) -> bool:
         result.append(item)
         return True
 
@@ -286,13 +286,13 @@ def to_list(iterable: Any) -> Any:
     return result
 
 
-def unpack(iterable: Any) -> list[Any]:
+def unpack(iterable: object) -> list[Any]:
     """Every item. Their number has to be a constant, or one of a few."""
     value = decided(iterable)
     return [adopt(item) for item in lists.items(value if lists.is_sequence(value) else decided(to_list(value)))]
 
 
-def indexed(iterable: Any) -> Indexed:
+def indexed(iterable: object) -> Indexed:
     """A generator is run to its end first."""
     source = source_of(iterable)
     if isinstance(source, Indexed):

@@ -27,7 +27,7 @@ def run_ahead(push: Callable[[Callable[[Any], Any]], Any]) -> tuple[lists.List, 
     state, items, given = stage(), lists.List(), list[tuple[Cell, Any]]()
     began, mark, outer, reads = now(), len(state.heap.journal), state.heap.reads, set[tuple[Cell, str | None]]()
 
-    def keep(item: Any) -> bool:
+    def keep(item: object) -> bool:
         for part in item if isinstance(item, tuple) else (item,):
             if isinstance(part, (Array, Ref)) and part.cell is not None and not state.loops[depth:]:
                 given.append((part.cell, part.cell.peek()))

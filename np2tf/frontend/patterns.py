@@ -20,7 +20,7 @@ from np2tf.staging.objects import UNBOUND, Dict
 _MATCH_THEMSELVES = (bool, int, float, str, bytes, tuple, list, dict)
 
 
-def matches(scope: Expressions, pattern: Any, subject: Any) -> Any:
+def matches(scope: Expressions, pattern: object, subject: object) -> Any:
     """Whether the subject fits. Binds the pattern's names on the way."""
     return settle(lambda: _matches(scope, pattern, subject))
 

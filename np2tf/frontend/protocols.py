@@ -8,7 +8,7 @@ import operator
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -35,6 +35,7 @@ from np2tf.staging.registry import library_of
 from np2tf.staging.stage import Raised
 
 Operator = Callable[..., Any]
+Truth: TypeAlias = bool | Array  # known now, or a run-time Python bool
 
 _MUTABLE = (collections.abc.MutableSet, collections.abc.MutableSequence, collections.abc.MutableMapping)
 _SWAPPED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
@@ -51,10 +52,10 @@ class Message(Staged):
         return self.text
 
 
-def mention(value: Any, placeholder: str) -> Message:
+def mention(value: object, placeholder: str) -> Message:
     """Stands for a value that cannot be formatted as Python would. An error still shows its run-time scalars."""
 
-    def text(part: Any) -> str:
+    def text(part: object) -> str:
         if type(part) is tuple:
             return messages.joined("(", *[piece for item in part for piece in (", ", text(item))][1:], ")")
         return str(part) if conversion.is_scalar(part) or isinstance(part, (str, bytes)) else placeholder
@@ -62,7 +63,7 @@ def mention(value: Any, placeholder: str) -> Message:
     return Message(messages.Wording(placeholder, *messages.pieces_of(text(value))))
 
 
-def operand_of(value: Any) -> Any:
+def operand_of(value: object) -> Any:
     value = decided(value)
     if isinstance(value, Untyped):
         raise NeedsType(value.name)
@@ -70,7 +71,7 @@ def operand_of(value: Any) -> Any:
     return value
 
 
-def natively(function: Operator, *operands: Any) -> Any:
+def natively(function: Operator, *operands: object) -> Any:
     """An operator on real objects. No stand-in may reach it, nor a library's method that could draw or read."""
     name = function.__name__.rstrip("_")
     methods = (f"__{name}__", f"__{_SWAPPED.get(name, f'r{name}')}__", *["__len__"] * (function is bool))
@@ -94,16 +95,16 @@ def _is_pythons(value: object, method: str) -> bool:
     return (library_of(home) in sys.stdlib_module_names and not is_users(home)) or is_pure(getattr(value, method))
 
 
-def users_method(value: Any, name: str) -> Any:
+def users_method(value: object, name: str) -> Any:
     return None if isinstance(value, (Array, int, float, str, List, Dict)) else attributes.special_method(value, name)
 
 
-def truth(value: Any) -> Any:
-    """A bool, or a run-time Python bool."""
-    return value if isinstance(value, bool) else settle(lambda: _truth(operand_of(value)))
+def truth(value: object) -> Truth:
+    found: Truth = value if isinstance(value, bool) else settle(lambda: _truth(operand_of(value)))
+    return found
 
 
-def _truth(value: Any) -> Any:
+def _truth(value: object) -> Any:
     if isinstance(value, Array):
         return wrap(conversion.truth(value), Kind.PYTHON)
     if isinstance(value, (List, lists.Range)):
@@ -116,11 +117,12 @@ def _truth(value: Any) -> Any:
     return is_always_true or natively(bool, value)
 
 
-def negated(value: Any) -> Any:
-    return not value if isinstance(value, bool) else wrap(~value.ir, Kind.PYTHON)
+def negated(value: Truth) -> Truth:
+    opposite: Truth = not value if isinstance(value, bool) else wrap(~value.ir, Kind.PYTHON)
+    return opposite
 
 
-def unary(function: Operator, value: Any) -> Any:
+def unary(function: Operator, value: object) -> Any:
     def apply() -> Any:
         operand = operand_of(value)
         if method := users_method(operand, f"__{function.__name__}__"):
@@ -130,11 +132,11 @@ def unary(function: Operator, value: Any) -> Any:
     return settle(apply)
 
 
-def binary(function: Operator, left: Any, right: Any) -> Any:
+def binary(function: Operator, left: object, right: object) -> Any:
     return settle(lambda: _binary(function, operand_of(left), operand_of(right)))
 
 
-def _binary(function: Operator, left: Any, right: Any) -> Any:
+def _binary(function: Operator, left: object, right: object) -> Any:
     name = function.__name__.rstrip("_")
     if (
         isinstance(left, (str, Message))
@@ -182,7 +184,7 @@ def _binary(function: Operator, left: Any, right: Any) -> Any:
     return natively(function, left, right)
 
 
-def _formatted(function: Operator, left: Any, right: Any) -> Any:
+def _formatted(function: Operator, left: object, right: object) -> Any:
     if function not in (operator.add, operator.mod):
         raise NotImplementedError("text that was formatted from run-time values")
     if attributes.formats_itself(right):
@@ -196,7 +198,7 @@ def _formatted(function: Operator, left: Any, right: Any) -> Any:
         return Message(messages.joined(str(left), str(right)) if function is operator.add else str(left))
 
 
-def _repeated(sequence: Any, times: Size) -> Any:
+def _repeated(sequence: object, times: Size) -> Any:
     if isinstance(times, int) or isinstance(sequence, tuple):
         entries, count = lists.entries_of(sequence), static(python_int(times))
         if len(entries) * count > limits.LONGEST_SEQUENCE:
@@ -206,7 +208,7 @@ def _repeated(sequence: Any, times: Size) -> Any:
     return lists.tabulated(as_size(ops.maximum(times, 0) * size), lambda index: lists.item(sequence, index % size))
 
 
-def _of_sequences(function: Operator, left: Any, right: Any) -> Any:
+def _of_sequences(function: Operator, left: object, right: object) -> Any:
     alike = isinstance(left, (tuple, List)) and isinstance(right, tuple if isinstance(left, tuple) else List)
     if alike and isinstance(left, List) and {type(left), type(right)} != {List}:
         raise NotImplementedError(f"`{function.__name__}` on a deque")
@@ -240,11 +242,11 @@ def _of_sequences(function: Operator, left: Any, right: Any) -> Any:
     return result
 
 
-def equal(left: Any, right: Any) -> Any:
+def equal(left: object, right: object) -> Truth:
     return left is right or truth(binary(operator.eq, left, right))
 
 
-def in_place(function: Operator, left: Any, right: Any) -> Any:
+def in_place(function: Operator, left: object, right: object) -> Any:
     def apply() -> Any:
         target = operand_of(left)
         if isinstance(target, Array) and target.kind is Kind.ARRAY:
@@ -266,7 +268,7 @@ def in_place(function: Operator, left: Any, right: Any) -> Any:
     return settle(apply)
 
 
-def identical(left: Any, right: Any) -> Any:
+def identical(left: object, right: object) -> Any:
     def apply() -> Any:
         a, b = decided(left), decided(right)
         arrays = [operand for operand in (a, b) if isinstance(operand, Array)]

@@ -47,7 +47,7 @@ def for_any_variant(make: Callable[..., Any]) -> Callable[..., Any]:
     """For the rule of an iterator. Iterators cannot be merged, so if an argument has variants, the loop is split."""
 
     @functools.wraps(make)
-    def deferred(*args: Any, **kwargs: Any) -> Any:
+    def deferred(*args: object, **kwargs: object) -> Any:
         if not any(isinstance(arg, Choice) for arg in args):
             return make(*args, **kwargs)
         return Iterator(Stream(lambda take: settle(lambda: for_each(make(*map(decided, args), **kwargs), take))))
@@ -55,14 +55,14 @@ def for_any_variant(make: Callable[..., Any]) -> Callable[..., Any]:
     return deferred
 
 
-def mapped(function: Callable[[Any], Any], iterable: Any) -> Iterator:
+def mapped(function: Callable[[Any], Any], iterable: object) -> Iterator:
     source = source_of(iterable)
     if isinstance(source, Stream):
         return Iterator(Stream(lambda consumer: source.push(lambda item: consumer(function(item)))))
     return Iterator(Indexed(source.count, lambda index: function(source.at(index)), source.is_uniform))
 
 
-def unordered(iterable: Any) -> Any:
+def unordered(iterable: object) -> Any:
     """For a consumer to which order makes no difference, and which may therefore take a set of run-time values."""
     method = special_method(iterable, "__unordered__") if isinstance(iterable, Model) else None
     return method() if method else iterable
@@ -81,7 +81,7 @@ def captured_write() -> ConversionError:
     return ConversionError(*CAPTURED)
 
 
-def holds_text(value: Any) -> bool:
+def holds_text(value: object) -> bool:
     """Whether it is a constant string, or a sequence that starts with one."""
     while isinstance(value, (tuple, list, lists.List)):
         entries = value.cell.read() if isinstance(value, lists.List) else value

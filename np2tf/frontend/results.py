@@ -22,7 +22,7 @@ from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.stage import Raised, note, stage
 
 
-def finish(value: Any) -> Any:
+def finish(value: object) -> Any:
     """A tree of Outputs. Their values become the results of the program's body."""
     if value is None:
         message = "the function returns nothing, and a graph cannot change its arguments in place"
@@ -32,7 +32,7 @@ def finish(value: Any) -> Any:
     return _tree(value)
 
 
-def _is_numbers(value: Any) -> bool:
+def _is_numbers(value: object) -> bool:
     """Whether it is a number, or a list that spells out an array."""
     if isinstance(value, Choice):
         return all(_is_numbers(value.variants[case]) for case in value.possible())
@@ -43,7 +43,7 @@ def _is_numbers(value: Any) -> bool:
     return len(lengths) == 1 and all(map(_is_numbers, items))
 
 
-def _tree(value: Any) -> Any:
+def _tree(value: object) -> Any:
     value = value.narrowed() if isinstance(value, Choice) else value
     if isinstance(value, Choice):
         return _tree(_widened(value))
@@ -72,7 +72,7 @@ def _tree(value: Any) -> Any:
     return Output(len(results) - 1)
 
 
-def _is_data(value: Any) -> bool:
+def _is_data(value: object) -> bool:
     return isinstance(value, (Array, str, bytes)) or conversion.is_scalar(value)
 
 

@@ -84,7 +84,7 @@ class Statement:
     live_after: Names = _NOTHING
 
 
-def _comments(node: Any) -> tuple[str, ...]:
+def _comments(node: object) -> tuple[str, ...]:
     ends = [getattr(node, "trailing_whitespace", None), getattr(getattr(node, "body", None), "header", None)]
     lines: list[Any] = [*getattr(node, "leading_lines", ()), *ends]
     return tuple(line.comment.value for line in lines if getattr(line, "comment", None))
@@ -133,7 +133,7 @@ class Scope:
             self._suites[suite] = list(self._statements(suite))
         return self._suites[suite]
 
-    def _statements(self, suite: Any) -> Iterator[Statement]:
+    def _statements(self, suite: object) -> Iterator[Statement]:
         if isinstance(suite, (cst.Else, cst.Finally)):
             yield from self.body(suite.body)
         elif isinstance(suite, (cst.SimpleStatementLine, cst.SimpleStatementSuite)):
@@ -159,8 +159,8 @@ class Scope:
         """Whether control never reaches the end of these statements."""
         return any(self._leaves(statement.node) for statement in statements)
 
-    def _leaves(self, node: Any) -> bool:
-        def leaves(*suites: Any) -> bool:
+    def _leaves(self, node: object) -> bool:
+        def leaves(*suites: object) -> bool:
             return all(self.always_leaves(self.body(suite)) for suite in suites)
 
         if isinstance(node, cst.If):
@@ -190,7 +190,7 @@ class Scope:
         return live
 
     def _live_before(self, node: Any, after: Names, loop: tuple[Names, Names] | None, keep: Names) -> Names:
-        def through(suites: Iterable[Any], keep: Names = keep) -> Names:
+        def through(suites: Iterable[object], keep: Names = keep) -> Names:
             return _NOTHING.union(*(self._live(self.body(suite), after, loop, keep) for suite in suites))
 
         if isinstance(node, cst.If):

@@ -69,7 +69,7 @@ class Activation(Expressions):
         return self.frame.cell.read()[FLOW]
 
     @flow.setter
-    def flow(self, value: Any) -> None:
+    def flow(self, value: object) -> None:
         self.frame.set(FLOW, int(value) if isinstance(value, Flow) else value)
 
     def run(self, statements: Sequence[Statement]) -> None:
@@ -134,7 +134,7 @@ class Activation(Expressions):
             going = self._yield(value and self.evaluate(value))
         self.flow = either(going, lambda: int(Flow.NORMAL), lambda: int(Flow.RETURN))
 
-    def _yield(self, item: Any) -> Any:
+    def _yield(self, item: object) -> Any:
         assert self.consumer is not None
         try:
             return self.consumer(item)
@@ -154,7 +154,7 @@ class Activation(Expressions):
     def on_AugAssign(self, node: cst.AugAssign) -> None:
         function, target = OPERATORS[type(node.operator).__name__.removesuffix("Assign")], node.target
 
-        def updated(old: Any) -> Any:
+        def updated(old: object) -> Any:
             return protocols.in_place(function, old, self.evaluate(node.value))
 
         if isinstance(target, cst.Subscript):
@@ -253,7 +253,7 @@ class Activation(Expressions):
     def on_For(self, node: cst.For) -> None:
         origin = stage().builder.origin
 
-        def visit(item: Any) -> Any:
+        def visit(item: object) -> Any:
             with stage().builder.at(Origin(origin.span, (), self.calls)):
                 self.assign(node.target, item)
                 return self._iteration(node)
@@ -262,7 +262,7 @@ class Activation(Expressions):
         self._after_loop(node)
 
     def on_While(self, node: cst.While) -> None:
-        def step(_: Any) -> Any:
+        def step(_: object) -> Any:
             return either(self._iteration(node), lambda: self.test(node.test), lambda: False)
 
         iterables.loop(None, step, going=self.test(node.test))

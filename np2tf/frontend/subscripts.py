@@ -34,7 +34,7 @@ from np2tf.staging.stage import Raised
 _LONG_LIST = 16
 
 
-def contains(container: Any, item: Any) -> Any:
+def contains(container: object, item: object) -> Any:
     def apply() -> Any:
         holder = operand_of(container)
         if method := users_method(holder, "__contains__"):
@@ -83,7 +83,7 @@ def position_among(constants: object, key: object) -> int | Array | None:
     return keys.position_of(known, key, any_text=True) if len(known) > _LONG_LIST and keys.are_plain(known) else None
 
 
-def look_up(table: Dict, key: Any, missing: Callable[[], Any]) -> Any:
+def look_up(table: Dict, key: object, missing: Callable[[], Any]) -> Any:
     key = operand_of(key)
     if isinstance(key, Array) and key.kind is Kind.ARRAY:
         raise TypeError("unhashable type: 'numpy.ndarray'")
@@ -118,16 +118,16 @@ def _missing(container: dict[Any, Any]) -> object:
     raise Raised(KeyError("the key is not in the dict"))
 
 
-def _position(sequence: Any, index: Any) -> Size:
+def _position(sequence: object, index: object) -> Size:
     position, size = conversion.to_size(index), lists.length(sequence)
     return as_size(indexing.in_range(position, size, f"{attributes.type_of(sequence).__name__} index"))
 
 
-def get_item(container: Any, key: Any) -> Any:
+def get_item(container: object, key: object) -> Any:
     return settle(lambda: adopt(_get_item(operand_of(container), key)))
 
 
-def _get_item(container: Any, key: Any) -> Any:
+def _get_item(container: object, key: object) -> Any:
     if isinstance(container, Array):
         with blaming(operator.getitem, (container, key), {}):
             return container[key]
@@ -171,11 +171,11 @@ def _checked(container: Any, key: Any) -> Any:
         raise Raised(error) from None
 
 
-def set_item(container: Any, key: Any, value: Any) -> None:
+def set_item(container: object, key: object, value: object) -> None:
     settle(lambda: _set_item(operand_of(container), key, value))
 
 
-def _set_item(container: Any, key: Any, value: Any) -> None:
+def _set_item(container: object, key: object, value: object) -> None:
     if isinstance(container, Array):
         with blaming(operator.setitem, (container, key, value), {}):
             container[key] = value
@@ -193,7 +193,7 @@ def _set_item(container: Any, key: Any, value: Any) -> None:
         raise ConversionError(*CAPTURED)
 
 
-def _set_in_list(container: List, key: Any, value: Any) -> None:
+def _set_in_list(container: List, key: object, value: object) -> None:
     if isinstance(key, slice):
         items = lists.items(container)
         items[static(key)] = iterables.unpack(value)
@@ -218,7 +218,7 @@ def _set_in_list(container: List, key: Any, value: Any) -> None:
     )
 
 
-def delete_item(container: Any, key: Any) -> None:
+def delete_item(container: object, key: object) -> None:
     def apply() -> None:
         holder, real = operand_of(container), static(key)
         if isinstance(holder, Dict):

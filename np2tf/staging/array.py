@@ -27,12 +27,12 @@ PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex, 
 _MOST_DECIDED = 3  # integers in a vector that is compiled once for each value, as drawn axes are
 
 
-def _call(function: Any, *args: Any, **kwargs: Any) -> Any:
+def _call(function: object, *args: object, **kwargs: object) -> Any:
     return stage().semantics.call(function, *args, **kwargs)
 
 
 def _operator(function: Callable[..., Any], reflected: bool = False) -> Any:
-    def apply(*operands: Any) -> Any:
+    def apply(*operands: object) -> Any:
         return stage().semantics.operate(function, *(operands[::-1] if reflected else operands))
 
     return apply
@@ -50,7 +50,7 @@ class Bound:
     args: tuple[Any, ...]
     keywords: tuple[tuple[str, Any], ...] = ()
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return _call(self.function, *self.args, *args, **{**dict(self.keywords), **kwargs})
 
 
@@ -153,11 +153,11 @@ class Array:
             raise AttributeError(f"{self.python_type.__name__!r} object has no attribute {name!r}")
         return Bound(member, (self,)) if callable(member) else _call(member, self)
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: object) -> Any:
         with current().library_call("getitem"):
             return stage().semantics.get_item(self, index)
 
-    def __setitem__(self, index: Any, value: Any) -> None:
+    def __setitem__(self, index: object, value: object) -> None:
         with current().library_call("setitem"):
             stage().semantics.set_item(self, index, value)
 
@@ -204,7 +204,7 @@ class Array:
         text = _outline(self._value) if self.dtype == STRING and not self.dims else "a run-time value"
         return text if self.dims or self.cell is not None else Wording(text, self._value)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: object, **kwargs: object) -> Any:
         return _call(ufunc if method == "__call__" else getattr(ufunc, method), *args, **kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:

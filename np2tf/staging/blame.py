@@ -56,7 +56,7 @@ class _Trial:
         self.is_faithful = True  # no size or number had to be guessed
         self.met_object = False  # an argument is more than numbers, and a rule may not expect it
 
-    def fails(self, function: Any, args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
+    def fails(self, function: object, args: Sequence[object], kwargs: Mapping[str, object]) -> bool:
         real_args = self._example(tuple(args))
         real_kwargs = {name: self._example(value) for name, value in kwargs.items()}
         if is_stand_in(function) or not (function is operator.setitem or is_pure(function)) or not callable(function):

@@ -23,7 +23,7 @@ from np2tf.staging.stage import Raised, as_raised, note, stage
 MOST_VARIANTS = 4 * MOST_CANDIDATES  # times that one operation is compiled
 
 
-def either(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+def either(condition: object, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
     """The condition is a constant, a scalar Array or a bool Value."""
     if isinstance(condition, Array):
         condition = stage().semantics.truth(condition)
@@ -101,7 +101,7 @@ def _fail_showing_values(selector: Value, case: int, states: Sequence[merging.St
     return True
 
 
-def _merged(selector: Value, states: Sequence[merging.State], results: Sequence[Any], horizon: int) -> Any:
+def _merged(selector: Value, states: Sequence[merging.State], results: Sequence[object], horizon: int) -> Any:
     merger = merging.Merger(states, horizon)
     heap, result = merger.heap(), merger.value(results)
     scopes = []
@@ -169,7 +169,7 @@ def settle(operation: Callable[[], Any]) -> Any:
     return attempt(is_first=True)
 
 
-def _position(value: Value, candidates: Sequence[Any]) -> Value:
+def _position(value: Value, candidates: Sequence[object]) -> Value:
     low, high = stage().builder.interval(value)
     if value.dtype.kind in "iu" and list(candidates) == list(
         range(int(low), int(min(high, low + len(candidates))) + 1)

@@ -53,7 +53,7 @@ class _Unreadable(Choice):
 class Column:
     """`hold` gives a captured object as the evaluator holds it."""
 
-    def __init__(self, values: Sequence[Any], hold: Callable[[Any], object]) -> None:
+    def __init__(self, values: Sequence[object], hold: Callable[[Any], object]) -> None:
         self.values, self.hold = values, hold
 
     def at(self, index: Size) -> Any:
@@ -79,7 +79,7 @@ class Column:
     def _read(self) -> Reader:
         return self._reader(self.values, _DEEPEST)
 
-    def _reader(self, values: Sequence[Any], depth: int) -> Reader:
+    def _reader(self, values: Sequence[object], depth: int) -> Reader:
         """Values of different forms are read as a Choice."""
         groups: dict[Hashable, list[int]] = {}
         for position, value in enumerate(values):
@@ -135,7 +135,7 @@ class Column:
 
         return sublist
 
-    def _of_models(self, values: Sequence[Any], depth: int) -> Reader:
+    def _of_models(self, values: Sequence[object], depth: int) -> Reader:
         """Many of a library's objects, such as paths, as the fields of their models."""
         models: list[Any] = [self.hold(value) for value in values]
         kind = type(models[0])
@@ -159,7 +159,7 @@ def encoded(texts: Iterable[str | bytes]) -> Constant:
 
 def _is_record(value: object) -> bool:
     """An object that is nothing but its attributes."""
-    kind = type(value)
+    kind: type = type(value)
     return kind is types.SimpleNamespace or (kind.__new__ is object.__new__ and _has_plain_attributes(kind))
 
 
@@ -170,7 +170,7 @@ def _has_plain_attributes(kind: type) -> bool:
 
 def _form(value: Any) -> Hashable:
     """Values with equal forms share their tensors. An object that cannot be split up has a form to itself."""
-    kind = type(value)
+    kind: type = type(value)
     if kind in (str, bytes, bool, float, complex, list) or (kind is int and -(2**63) <= value < 2**63):
         return kind
     if kind is np.ndarray or isinstance(value, np.generic):
@@ -183,7 +183,7 @@ def _form(value: Any) -> Hashable:
     return (kind, *vars(value)) if _is_record(value) else id(value)
 
 
-def _leaves(value: Any, depth: int) -> Iterator[object]:
+def _leaves(value: object, depth: int) -> Iterator[object]:
     value = vars(value) if _is_record(value) and not callable(value) else value
     if depth and isinstance(value, (list, tuple, dict)):
         for member in value.values() if isinstance(value, dict) else value:

@@ -23,7 +23,7 @@ PLAIN_ARRAYS = (np.ndarray, np.memmap, np.recarray)
 _NUMBERS = (bool, int, float, complex, np.number, np.bool_)
 
 
-def checked_dtype(dtype: Any) -> DType:
+def checked_dtype(dtype: object) -> DType:
     """A dtype that TensorFlow has."""
     found = np.dtype(getattr(dtype, "as_numpy_dtype", decided(dtype)))
     if found.kind not in "biufc" or found.char in "gG" or not found.isnative:
@@ -32,22 +32,22 @@ def checked_dtype(dtype: Any) -> DType:
     return plain
 
 
-def is_python_scalar(value: Any) -> bool:
+def is_python_scalar(value: object) -> bool:
     """Whether it is weak: beside an array it takes the array's precision."""
     return value.kind is Kind.PYTHON if isinstance(value, Array) else type(value) in (bool, int, float, complex)
 
 
-def is_scalar(value: Any) -> bool:
+def is_scalar(value: object) -> bool:
     return value.kind in (Kind.PYTHON, Kind.SCALAR) if isinstance(value, Array) else isinstance(value, _NUMBERS)
 
 
-def dtype_of(value: Any) -> DType:
+def dtype_of(value: object) -> DType:
     if isinstance(value, (Array, np.generic, np.ndarray)):
         return value.dtype
     return np.asarray(value).dtype if isinstance(value, _NUMBERS) else asarray(value).dtype
 
 
-def result_type(*operands: Any) -> DType:
+def result_type(*operands: object) -> DType:
     """Like np.result_type, for run-time values too."""
     probes = []
     for operand in map(decided, operands):
@@ -92,11 +92,11 @@ def to_ir(value: Any, dtype: Any = None) -> Value:
     return _stacked(value, dtype or common_dtype(value))
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     return isinstance(value, (list, tuple)) and all(isinstance(item, _NUMBERS) or _is_plain(item) for item in value)
 
 
-def _dtypes(value: Any) -> Iterator[tuple[DType, Callable[[], Value] | None]]:
+def _dtypes(value: object) -> Iterator[tuple[DType, Callable[[], Value] | None]]:
     """The dtype of each leaf, and for one that may be absent, a function that gives whether it is there."""
     if isinstance(value, Choice):
         for case in value.possible():
@@ -110,7 +110,7 @@ def _dtypes(value: Any) -> Iterator[tuple[DType, Callable[[], Value] | None]]:
         yield to_ir(value).dtype if not isinstance(value, Array) else value.dtype, None
 
 
-def common_dtype(sequence: Any) -> DType:
+def common_dtype(sequence: object) -> DType:
     """The dtype of an array made from it. That can depend on which items turn out to be there."""
     leaves = list(_dtypes(sequence))
     distinct = {dtype for dtype, _ in leaves}
@@ -125,7 +125,7 @@ def common_dtype(sequence: Any) -> DType:
     return np.result_type(*(chosen or distinct))
 
 
-def _stacked(sequence: Any, dtype: DType) -> Value:
+def _stacked(sequence: object, dtype: DType) -> Value:
     items = lists.fixed_items(sequence)
     if items is None:
         buffer, lengths = lists.padded(sequence, lambda item: to_ir(item, dtype))
@@ -173,7 +173,7 @@ def conform(value: Value, shape: Sequence[Size]) -> Value:
     return ops.broadcast(ops.with_shape(ops.reshape(value, sizes), proved[::-1]), shape)
 
 
-def asarray(value: Any, dtype: Any = None) -> Array:
+def asarray(value: object, dtype: object = None) -> Array:
     """Like np.asarray: an ndarray of the right dtype is returned as it is."""
     value = decided(value) if dtype is None else value
     dtype = None if dtype is None else checked_dtype(dtype)
@@ -182,7 +182,7 @@ def asarray(value: Any, dtype: Any = None) -> Array:
     return fresh(to_ir(value, dtype), not isinstance(value, Array) or value.is_contiguous)
 
 
-def to_size(value: Any) -> Size:
+def to_size(value: object) -> Size:
     """An integer, as `operator.index` takes it, without asking for its value."""
     value = decided(value)
     if isinstance(value, Value):
@@ -198,14 +198,14 @@ def to_size(value: Any) -> Size:
     return as_size(ops.cast(value.ir, INT))
 
 
-def to_sizes(value: Any) -> Shape:
+def to_sizes(value: object) -> Shape:
     """An integer or a sequence of integers."""
     value = decided(value)
     is_one = not value.ndim if isinstance(value, (Array, np.ndarray)) else not lists.is_sequence(value)
     return (to_size(value),) if is_one else tuple(map(to_size, lists.items(value)))
 
 
-def to_shape(value: Any) -> Shape:
+def to_shape(value: object) -> Shape:
     sizes = to_sizes(value)
     for size in sizes:
         require(ops.greater_equal(size, 0), "negative dimensions are not allowed")
@@ -221,7 +221,7 @@ def truth(value: Array) -> Value:
     return ops.reduce("any", ops.cast(value.ir, BOOL))
 
 
-def joined(arrays: Any, axis: int, prepare: Callable[[Any], Any] = lambda item: item, dtype: Any = None) -> Value:
+def joined(arrays: object, axis: int, prepare: Callable[[Any], Any] = lambda item: item, dtype: object = None) -> Value:
     """np.concatenate of `prepare(item)` for each item, also of a list whose length is only known at run time."""
     items = lists.fixed_items(arrays)
     if dtype is None and not isinstance(arrays, Array):  # each item is an array by itself, so `[]` is float64

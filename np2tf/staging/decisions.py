@@ -49,7 +49,7 @@ class Choice:
         return self.variants[cases[0]]
 
 
-def decided(value: Any) -> Any:
+def decided(value: object) -> Any:
     return value.decided() if isinstance(value, Choice) else value
 
 

@@ -39,7 +39,7 @@ def adopt_values(kwargs: dict[str, Any]) -> dict[str, Any]:
     return {name: adopt(value) for name, value in kwargs.items()}
 
 
-def name_of(function: Any) -> str:
+def name_of(function: object) -> str:
     name = getattr(function, "__qualname__", None) or getattr(function, "__name__", None) or type(function).__name__
     library = library_of(function)
     if str(module := getattr(function, "__module__", "")).startswith(f"{library}."):
@@ -62,7 +62,7 @@ def unbound(function: Any, args: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]
 _BOUND_TYPES = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
 
 
-def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def dispatch(function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """NotImplemented if the function is for the evaluator to interpret, or to refuse."""
     if isinstance(function, Bound):
         return dispatch(decided(function.function), (*function.args, *args), {**dict(function.keywords), **kwargs})
@@ -97,7 +97,7 @@ def dispatch(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     return apply_rule(found, function, rule_args, kwargs)
 
 
-def _own_version(first: object, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _own_version(first: object, function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """NumPy hands some calls to its first argument. If that may be a model, it has to be decided which."""
     variants = first.variants if isinstance(first, Choice) else (first,)
     if any(isinstance(variant, Model) for variant in variants) and isinstance(model := decided(first), Model):
@@ -110,7 +110,7 @@ def _method_rule(method: Callable[..., Any]) -> Rule:
     return Rule((), method, view=True)
 
 
-def apply_rule(rule: Rule, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def apply_rule(rule: Rule, function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     try:
         bound = rule.signature.bind(*args, **kwargs)
     except TypeError as error:
@@ -161,7 +161,7 @@ def _is_contiguous(array: Array) -> bool:
     return array.is_contiguous or array.ndim < 2
 
 
-def _copied(result: Any, contiguous: bool, outs: Sequence[Array]) -> Any:
+def _copied(result: object, contiguous: bool, outs: Sequence[Array]) -> Any:
     """A rule may return its argument, or a view of it, where NumPy gives a new array."""
     if isinstance(result, Array):
         is_out = any(result is out for out in outs)

@@ -22,7 +22,9 @@ class Replay(Protocol):
     def upcoming(self) -> tuple[str | None, int | None]:
         """The name of the sampler, and the stream, of the next draw."""
 
-    def serve(self, sampler: ops.Sampler, parameters: Sequence[Any], shape: tuple[int, ...], marks: Any) -> Any: ...
+    def serve(
+        self, sampler: ops.Sampler, parameters: Sequence[object], shape: tuple[int, ...], marks: object
+    ) -> Any: ...
 
 
 # Not a context variable, because TensorFlow may run the original's `py_function` in a thread of its own.

@@ -36,7 +36,7 @@ class Cell:
 
     __slots__ = ("born", "content", "contiguous", "members", "refusal", "roots")
 
-    def __init__(self, content: Any, aliases: Iterable[Cell] = (), contiguous: bool = False) -> None:
+    def __init__(self, content: object, aliases: Iterable[Cell] = (), contiguous: bool = False) -> None:
         self.content, self.born, self.contiguous = content, now(), contiguous
         self.members: list[Cell] = []
         self.refusal: tuple[Code, str, str] | None = None  # why it cannot be written
@@ -54,7 +54,7 @@ class Cell:
     def peek(self) -> Any:
         return stage().heap.overlay.get(self, self.content)
 
-    def replace(self, content: Any) -> None:
+    def replace(self, content: object) -> None:
         """Change the content, with no effect on aliases."""
         stage().heap.journal.append((self, self.content))
         self.content = content
@@ -74,7 +74,7 @@ class Cell:
             )
         return content
 
-    def write(self, content: Any) -> None:
+    def write(self, content: object) -> None:
         if self.refusal:
             raise ConversionError(*self.refusal)
         for root in self.roots:
@@ -94,7 +94,7 @@ class CapturedCell(Cell):
         self.refusal, self.born = CAPTURED, -1
 
     @cached_property
-    def content(self) -> object:
+    def content(self) -> object:  # type: ignore[override]
         return self._make()
 
 
@@ -147,7 +147,7 @@ class Ref:
 
     __slots__ = ("cell",)
 
-    def __init__(self, content: Any) -> None:
+    def __init__(self, content: object) -> None:
         self.cell = Cell(content)
 
     def variant(self) -> Any:
@@ -171,11 +171,11 @@ class Box(Ref):
     def get(self) -> Any:
         return self.cell.read()
 
-    def set(self, value: Any) -> None:
+    def set(self, value: object) -> None:
         self.cell.write(value)
 
 
-def global_box(name: str, first: Any) -> Box:
+def global_box(name: str, first: object) -> Box:
     """A variable that lasts for the whole function, wherever it is first asked for."""
     box = stage().heap.globals.setdefault(name, Box(first))
     box.cell.born = -1

@@ -40,7 +40,7 @@ def slice_run(part: slice, size: Size) -> tuple[Size, Size, Size]:
 
     low, high = by_direction(0, -1), by_direction(size, size - 1)
 
-    def clipped(end: Any, default: Size) -> Size:
+    def clipped(end: object, default: Size) -> Size:
         if decided(end) is None:
             return default
         index = ops.as_value(to_size(end))
@@ -72,7 +72,7 @@ class _Index:
     gives_scalar: bool
 
 
-def _normalised(index: Any) -> list[Any]:
+def _normalised(index: object) -> list[Any]:
     items: list[Any] = []
     for item in map(decided, index if isinstance(index, tuple) else (index,)):
         if item is None or item is ... or isinstance(item, slice):
@@ -87,7 +87,7 @@ def _normalised(index: Any) -> list[Any]:
     return items
 
 
-def _parse(index: Any, shape: Shape, scatters: bool = False) -> _Index:
+def _parse(index: object, shape: Shape, scatters: bool = False) -> _Index:
     """If it `scatters`, a number after an index array joins the arrays, so that the write need not read a view."""
     items = _normalised(decided(index))
     values = [item for item in items if isinstance(item, Value)]
@@ -229,7 +229,7 @@ def _lone_mask(index: _Index, shape: Shape) -> tuple[int, Value] | None:
     return axis, _fitted_mask(mask, shape[axis:])
 
 
-def get_item(array: Array, key: Any) -> Any:
+def get_item(array: Array, key: object) -> Any:
     if array.kind is Kind.PYTHON or (array.dtype == STRING and not array.dims):
         if array.dtype != STRING:
             raise TypeError(f"{array.python_type.__name__!r} object is not subscriptable")
@@ -254,7 +254,7 @@ def get_item(array: Array, key: Any) -> Any:
     return fresh(result, contiguous=view.is_contiguous and list(index.arrays) == [0] and result.ndim <= base.ndim)
 
 
-def set_item(array: Array, key: Any, value: Any, combine: str = "set") -> None:
+def set_item(array: Array, key: object, value: object, combine: str = "set") -> None:
     """`combine` may also be add, max or min, which apply once for each repeat of an index, as `ufunc.at` does."""
     index = _parse(key, array.dims, scatters=bool(stage().loops))
     view, new = array.viewed(*index.steps), to_ir(value, array.dtype)
@@ -305,7 +305,7 @@ def reshape(array: Array, shape: Sequence[Size]) -> Array:
     return array.maybe_viewed(ops.reshape(array.ir, sizes))
 
 
-def sliced(sequence: Any, part: slice) -> Any:
+def sliced(sequence: object, part: slice) -> Any:
     """A slice of a list, tuple or range."""
     ends = [decided(end) for end in (part.start, part.stop, part.step)]
     is_constant = not any(isinstance(end, Array) for end in ends)

@@ -52,7 +52,7 @@ class _Trace:
 def repeat(
     count: Size | None,
     step: Callable[[Size], Any],
-    going: Any = True,
+    going: object = True,
     growing: Iterable[Cell] = (),
     unrollable: bool = False,
     peels: int = 0,
@@ -297,7 +297,7 @@ def _changes_anything(form: merging.Form) -> bool:
     return not all(_unchanged(cell.content, content) for cell, content in changes.items())
 
 
-def _unchanged(before: Any, after: Any) -> bool:
+def _unchanged(before: object, after: object) -> bool:
     if isinstance(before, dict) and isinstance(after, dict):
         return all(before.get(key, UNBOUND) is value for key, value in after.items())
     return before is after

@@ -111,7 +111,7 @@ def refuse_untested(thing: object) -> None:
             raise ConversionError(Code.NO_RULE, message, help)
 
 
-def is_listed(thing: Any, listing: _Listing) -> bool:
+def is_listed(thing: object, listing: _Listing) -> bool:
     """Whether a function, a method, a class or a callable object is in that list of its library's."""
     name, home = _name_and_class(thing)
     module = str(getattr(home or thing, "__module__", None) or library_of(thing))

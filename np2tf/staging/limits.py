@@ -56,7 +56,7 @@ def _stored(array: Constant) -> int:
     return array.itemsize * math.prod(size for size, stride in zip(array.shape, array.strides) if stride)
 
 
-def refuse_huge_operation(function: Callable[..., Any], left: Any, right: Any) -> None:
+def refuse_huge_operation(function: Callable[..., Any], left: object, right: object) -> None:
     """Python's integers and strings grow without bound."""
     if type(left) is type(right) is int:
         bits = max(abs(left), 1).bit_length()
@@ -69,7 +69,7 @@ def refuse_huge_operation(function: Callable[..., Any], left: Any, right: Any) -
             raise too_large()
 
 
-def is_huge_call(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def is_huge_call(function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> bool:
     """Whether a library's function would build far more than its arguments hold. Only the usual ones are known."""
     with contextlib.suppress(TypeError, ValueError, ArithmeticError):  # the call itself will say what is wrong
         if args or (args := tuple(kwargs.values())):

@@ -72,7 +72,7 @@ def column_of(sequence: object) -> columns.Column | None:
     return sequence.cell.column if isinstance(sequence, List) and isinstance(sequence.cell, CapturedCell) else None
 
 
-def filling(sequence: Any) -> Filling | None:
+def filling(sequence: object) -> Filling | None:
     entries: Sequence[Any] = sequence.cell.read() if isinstance(sequence, List) and not column_of(sequence) else ()
     return entries[0] if len(entries) == 1 and isinstance(entries[0], Filling) else None
 
@@ -92,7 +92,7 @@ class Range(Staged):
         return as_size(ops.maximum((span + (stride - 1)) // stride, 0))
 
 
-def _entries(entries: Iterable[Any]) -> Entries:
+def _entries(entries: Iterable[object]) -> Entries:
     made = Entries(entries)
     limits.spend(len(made) / limits.ITEMS_PER_STEP)
     if len(made) > limits.LONGEST_SEQUENCE:
@@ -103,17 +103,17 @@ def _entries(entries: Iterable[Any]) -> Entries:
 class List(Ref):
     __slots__ = ()
 
-    def __init__(self, entries: Iterable[Any] = ()) -> None:
+    def __init__(self, entries: Iterable[object] = ()) -> None:
         super().__init__(_entries(entries))
 
-    def replace(self, entries: Iterable[Any]) -> None:
+    def replace(self, entries: Iterable[object]) -> None:
         readable(self.cell.read())
         self.cell.write(_entries(entries))
 
-    def extend(self, entries: Iterable[Any]) -> None:
+    def extend(self, entries: Iterable[object]) -> None:
         self.cell.write(_entries((*self.cell.read(), *entries)))
 
-    def append(self, value: Any) -> None:
+    def append(self, value: object) -> None:
         self.extend([value])
 
     def __len__(self) -> int:
@@ -126,19 +126,19 @@ class List(Ref):
         return items(self)[index]
 
 
-def is_sequence(value: Any) -> bool:
+def is_sequence(value: object) -> bool:
     if isinstance(value, (Array, np.ndarray)):
         return value.ndim > 0
     return isinstance(value, (List, Range, list, tuple, range))
 
 
-def readable(entries: Sequence[Any]) -> Sequence[Any]:
+def readable(entries: Sequence[object]) -> Sequence[Any]:
     if entries and isinstance(entries[0], Earlier):
         raise Misspeculated(entries[0].cell)
     return entries
 
 
-def entries_of(sequence: Any) -> Sequence[Any]:
+def entries_of(sequence: object) -> Sequence[Any]:
     sequence = decided(sequence)
     if isinstance(sequence, List):
         return readable(_known(sequence.cell.read()))
@@ -159,16 +159,16 @@ def _known(entries: Sequence[Any]) -> Sequence[Any]:
     return [entry if flag is None else entry.item for entry, flag in zip(entries, flags) if flag is None or flag]
 
 
-def _is_item(entry: Any) -> bool:
+def _is_item(entry: object) -> bool:
     return not isinstance(entry, (Maybe, rows.Rows, Earlier))
 
 
-def _are_items(entries: Sequence[Any]) -> bool:
+def _are_items(entries: Sequence[object]) -> bool:
     limits.spend(len(entries) / limits.ITEMS_PER_STEP)
     return {Maybe, rows.Rows, Earlier, Filling}.isdisjoint(map(type, entries))
 
 
-def fixed_items(sequence: Any) -> list[Any] | None:
+def fixed_items(sequence: object) -> list[Any] | None:
     """The items, if they are few enough or plain enough to be held one by one."""
     sequence = decided(sequence)
     if isinstance(sequence, (Array, Range)):
@@ -182,7 +182,7 @@ def fixed_items(sequence: Any) -> list[Any] | None:
     return items(sequence) if dense and sum(map(_count, entries)) <= 1 else None
 
 
-def items(sequence: Any) -> list[Any]:
+def items(sequence: object) -> list[Any]:
     """Every item. The length has to be a constant, or one of a few."""
     sequence = decided(sequence)
     if isinstance(sequence, List):
@@ -200,14 +200,14 @@ def _expansion(count: Size) -> int:
     return found
 
 
-def _expanded(entry: Any) -> list[Any]:
+def _expanded(entry: object) -> list[Any]:
     if not isinstance(entry, rows.Rows):
         return [entry.item if isinstance(entry, Maybe) else entry]
     dense = entry.dense()
     return [dense.row(position) for position in range(_expansion(dense.count))]
 
 
-def _count(entry: Any) -> Size:
+def _count(entry: object) -> Size:
     if isinstance(entry, Filling):
         return count_entries(entry.entries)
     if isinstance(entry, Earlier):
@@ -219,11 +219,11 @@ def _count(entry: Any) -> Size:
     return entry.length() if isinstance(entry, rows.Rows) else 1
 
 
-def count_entries(entries: Sequence[Any]) -> Size:
+def count_entries(entries: Sequence[object]) -> Size:
     return len(entries) if _are_items(entries) else as_size(sum(map(_count, entries)))
 
 
-def length(sequence: Any) -> Size:
+def length(sequence: object) -> Size:
     sequence = decided(sequence)
     if column := column_of(sequence):
         return len(column.values)
@@ -256,7 +256,7 @@ def last_of(entries: Sequence[Any]) -> Any:
     return branching.either(ops.greater(_count(entry), 0), own, lambda: last_of(entries[:-1]))
 
 
-def item(sequence: Any, index: Any) -> Any:
+def item(sequence: object, index: object) -> Any:
     """The item at a position that is in range and not negative."""
     sequence, index = decided(sequence), conversion.to_size(index)
     index = as_size(current().resolve(ops.as_value(index))) if isinstance(index, Value) else index
@@ -285,12 +285,12 @@ def item(sequence: Any, index: Any) -> Any:
     return whole.dense().row(index)
 
 
-def compacted(entries: Sequence[Any]) -> Entries:
+def compacted(entries: Sequence[object]) -> Entries:
     """The same items as one stack."""
     return Entries([rows.to_rows(entries, horizon=-1).dense()] if entries else [])
 
 
-def sample_of(sequence: Any) -> Any:
+def sample_of(sequence: object) -> Any:
     """What each item looks like, if a loop made them all alike. It cannot be computed with."""
     entries = entries_of(sequence)
     if len(entries) != 1 or not isinstance(entries[0], rows.Rows):
@@ -324,7 +324,7 @@ def tabulated(count: Size, function: Callable[[Any], Any]) -> List:
     return result
 
 
-def padded(sequence: Any, convert: Callable[[Any], Value]) -> tuple[Value, Sequence[Value | None]]:
+def padded(sequence: object, convert: Callable[[Any], Value]) -> tuple[Value, Sequence[Value | None]]:
     """The converted items stacked, and their lengths along each axis where those differ."""
     (stack,) = rows.to_rows(entries_of(sequence), convert).dense().stacks
     return stack.buffer, stack.lengths
@@ -333,7 +333,7 @@ def padded(sequence: Any, convert: Callable[[Any], Value]) -> tuple[Value, Seque
 _Leaves = Iterator[tuple[DType, Callable[[], Value] | None]]
 
 
-def leaves_present(sequence: Any, leaves: Callable[[Any], _Leaves]) -> _Leaves:
+def leaves_present(sequence: object, leaves: Callable[[Any], _Leaves]) -> _Leaves:
     """`leaves` of each item. A leaf's function gives whether it is there, in any of the items that it stands for."""
     if isinstance(sequence, (Array, Range)):
         yield sequence.dtype if isinstance(sequence, Array) else INT, None
@@ -383,19 +383,19 @@ def merged_entries(merger: merging.Merger, contents: Sequence[Any]) -> merging.F
     return merging.Form(signature, lambda binding: Entries(form.build(binding) for form in forms))
 
 
-def _is_outer(merger: merging.Merger, entry: Any) -> bool:
+def _is_outer(merger: merging.Merger, entry: object) -> bool:
     if isinstance(entry, rows.Rows):
         return entry.guard.born < merger.horizon
     return isinstance(entry, Earlier) or (merger.is_outer(entry) and not merger.as_data)
 
 
-def _as_maybe(entry: Any) -> Any:
+def _as_maybe(entry: object) -> Any:
     if entry is DEAD or isinstance(entry, Maybe):
         return entry
     return Maybe(ops.as_value(False), DEAD) if entry is UNBOUND else Maybe(ops.as_value(True), entry)
 
 
-def _merged_rows(merger: merging.Merger, entries: Sequence[Any], layout: Any) -> merging.Form:
+def _merged_rows(merger: merging.Merger, entries: Sequence[object], layout: object) -> merging.Form:
     own: list[Any] = [e if isinstance(e, rows.Rows) and e.layout() == layout else DEAD for e in entries]
     model: rows.Rows = next(entry for entry in own if entry is not DEAD)
     values = merger.each(rows.Rows.values, own)

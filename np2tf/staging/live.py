@@ -21,7 +21,7 @@ def _captured(number: int) -> Any:
     return pkgutil.resolve_name("np2tf.staging.live:HELD")[number]
 
 
-def hold(thing: Any) -> int:
+def hold(thing: object) -> int:
     """The number under which `_captured` gives it."""
     with _lock:
         if not any(other is thing for other in HELD):
@@ -29,7 +29,7 @@ def hold(thing: Any) -> int:
         return next(number for number, other in enumerate(HELD) if other is thing)
 
 
-def read(variable: Any, dtype: DType, shape: Sequence[int | None]) -> Value:
+def read(variable: object, dtype: DType, shape: Sequence[int | None]) -> Value:
     """What a tf.Variable holds when the generated function is called."""
     if stage().options.standalone:
         raise ConversionError(

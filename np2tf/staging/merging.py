@@ -83,17 +83,17 @@ class Form(NamedTuple):
     build: Callable[[Binding], Any]
 
 
-def same(value: Any) -> Form:
+def same(value: object) -> Form:
     return Form(("same", _identity(value)), lambda _: value)
 
 
-def _identity(value: Any) -> Any:
+def _identity(value: object) -> Any:
     if isinstance(value, IMMUTABLE) and not isinstance(value, slice):
         return type(value), repr(value) if isinstance(value, (float, complex, np.inexact)) else value
     return id(value)
 
 
-def _fields(value: Any) -> Sequence[Any] | None:
+def _fields(value: object) -> Sequence[Any] | None:
     if isinstance(value, (tuple, list)):
         return value
     if isinstance(value, slice):
@@ -103,7 +103,7 @@ def _fields(value: Any) -> Sequence[Any] | None:
     return None
 
 
-def _with_fields(model: Any, members: list[Any]) -> Any:
+def _with_fields(model: object, members: list[Any]) -> Any:
     if isinstance(model, (tuple, list)):
         return tuple.__new__(type(model), members) if isinstance(model, tuple) else members
     return type(model)(*members)
@@ -122,7 +122,7 @@ class Merger:
         self._shared: dict[tuple[int, ...], Form] = {}
         self._roots: list[frozenset[Cell]] = []  # for each new cell
 
-    def each(self, function: Callable[[Any], Any], values: Sequence[Any]) -> list[Any]:
+    def each(self, function: Callable[[Any], Any], values: Sequence[object]) -> list[Any]:
         results = []
         for state, value in zip(self.states, values):
             with state.entered() if value is not DEAD else nullcontext():
@@ -146,7 +146,7 @@ class Merger:
         overlaps = [one.isdisjoint(other) for one, other in itertools.combinations(self._roots, 2)]
         return form.signature, [column.sizes for column in self.columns], outer, overlaps
 
-    def is_outer(self, value: Any) -> bool:
+    def is_outer(self, value: object) -> bool:
         if isinstance(value, Array):
             return value.born < self.horizon or (stage().careful and self._is_outer_view(value))
         if isinstance(value, Ref):
@@ -168,7 +168,7 @@ class Merger:
         values = [part for part in (*used, *others, *array.dims) if isinstance(part, Value) and part.const is None]
         return outer_cell and all(value.id < self.horizon for value in values)
 
-    def value(self, values: Sequence[Any]) -> Form:
+    def value(self, values: Sequence[object]) -> Form:
         live = [value for value in values if value is not DEAD]
         first = live[0] if live else DEAD
         is_data = self.as_data and not isinstance(first, Choice) and self._variant(first)[0] in ("data", tuple)
@@ -188,14 +188,16 @@ class Merger:
         forms = [self.value(members) for members in groups.values()]
         return forms[0] if len(forms) == 1 else self._choice(values, keys, groups, forms)
 
-    def _keys(self, value: Any) -> dict[int, Any]:
+    def _keys(self, value: object) -> dict[int, Any]:
         """For each case of a value. Cases that were kept apart stay apart, even if they look alike from here."""
         cases = {k: value.variants[k] for k in value.possible()} if isinstance(value, Choice) else {0: value}
         variants = list(map(self._variant, cases.values()))
         seen: dict[Any, Iterator[int]] = collections.defaultdict(itertools.count)
         return {case: (own, next(seen[own])) for case, own in zip(cases, variants)}
 
-    def _choice(self, values: Sequence[Any], keys: list[Any], groups: dict[Any, list[Any]], forms: list[Form]) -> Form:
+    def _choice(
+        self, values: Sequence[object], keys: list[Any], groups: dict[Any, list[Any]], forms: list[Form]
+    ) -> Form:
         numbers = {key: ops.as_value(k, BOOL if len(groups) == 2 else INT) for k, key in enumerate(groups)}
         for members in groups.values():
             self.first_differs |= members[0] is not UNBOUND and all(member is DEAD for member in members[1:])
@@ -302,7 +304,7 @@ class Merger:
         return Form(("new", number, contiguous, content.signature), build)
 
 
-def _is_in_order(content: dict[Any, Any], keys: Iterable[Any]) -> bool:
+def _is_in_order(content: dict[Any, Any], keys: Iterable[object]) -> bool:
     return not isinstance(content, Unordered) and [key for key in keys if key in content] == list(content)
 
 

@@ -92,7 +92,7 @@ def _container(real: list[Any] | dict[Any, Any], captured: bool) -> List | Dict:
     return result
 
 
-def modelled(value: Any, captured: bool = False) -> Any:
+def modelled(value: object, captured: bool = False) -> Any:
     """A library's object, or a method of one, as its rule package holds it. Anything else stays as it is."""
     if isinstance(value, types.MethodType):
         owner = modelled(value.__self__, captured)
@@ -118,12 +118,12 @@ def capture(read: Callable[[], Any]) -> Any:
     return adopt(value, captured=True)
 
 
-def is_captured(value: Any) -> bool:
+def is_captured(value: object) -> bool:
     """Whether this real object was read from outside the function."""
     return any(value is found for _, found in stage().captures)
 
 
-def thaw(value: Any) -> Any:
+def thaw(value: object) -> Any:
     """Plain containers for a rule. A list whose length is only known at run time stays as it is."""
     value = decided(value)
     if isinstance(value, tuple):
@@ -139,10 +139,10 @@ def thaw(value: Any) -> Any:
     return value
 
 
-def to_native(value: Any, arrays: list[tuple[Array, Any]] | None = None, decide: bool = False) -> Any:
+def to_native(value: object, arrays: list[tuple[Array, Any]] | None = None, decide: bool = False) -> Any:
     """The real object for a constant. Its arrays are copies, listed in `arrays`. With `decide`, scalars may branch."""
 
-    def convert(value: Any) -> Any:
+    def convert(value: object) -> Any:
         if type(value) in _ATOMS:
             return value
         value = decided(value) if decide else value.narrowed() if isinstance(value, Choice) else value
@@ -181,7 +181,7 @@ def to_native(value: Any, arrays: list[tuple[Array, Any]] | None = None, decide:
     return convert(value)
 
 
-def static(value: Any) -> Any:
+def static(value: object) -> Any:
     """The constant that a value is in this branch."""
     try:
         return to_native(value, decide=True)
@@ -189,7 +189,7 @@ def static(value: Any) -> Any:
         raise ConversionError(Code.NEEDS_CONSTANT, "this argument must be a constant", "pass a literal") from None
 
 
-def _members(value: Any) -> Iterator[Any]:
+def _members(value: object) -> Iterator[Any]:
     if isinstance(value, (tuple, list, dict)):
         for member in value.values() if isinstance(value, dict) else value:
             yield from _members(member)
@@ -227,7 +227,7 @@ def run_natively(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], m
     return _adopt_result(result, arrays, must_copy)
 
 
-def _adopt_result(result: Any, arrays: list[tuple[Array, Any]], must_copy: bool) -> Any:
+def _adopt_result(result: object, arrays: list[tuple[Array, Any]], must_copy: bool) -> Any:
     if isinstance(result, (tuple, list)):
         members = [_adopt_result(member, arrays, must_copy) for member in result]
         return same_tuple(result, members) if isinstance(result, tuple) else members

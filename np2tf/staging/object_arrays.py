@@ -42,7 +42,7 @@ class ObjectArray(Model):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self.real.dtype
+        return np.dtype(self.real.dtype)
 
     @property
     def shape(self) -> tuple[int | Array, ...]:

@@ -37,7 +37,7 @@ class Model:
     stands_for: type = object  # for isinstance
     is_transparent = False  # `with` gives the model itself, and just runs its body
 
-    def __array_function__(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def __array_function__(self, function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
         """What a NumPy function gives with this as its first argument, if not what it gives for `__array__()`."""
         return NotImplemented
 
@@ -61,20 +61,20 @@ class Table(Ref):
         content = self.cell.read()
         return {key: value for key in content if (value := self.get(key)) is not UNBOUND}
 
-    def get(self, key: Any) -> Any:
+    def get(self, key: object) -> Any:
         """The value, or UNBOUND."""
         value = self.cell.read().get(key, UNBOUND)
         may_be_unbound = isinstance(value, Choice) and any(variant is UNBOUND for variant in value.variants)
         return decided(value) if may_be_unbound else value
 
-    def set(self, key: Any, value: Any) -> None:
+    def set(self, key: object, value: object) -> None:
         content = self.cell.read()
         limits.spend(len(content) / limits.ITEMS_PER_STEP)
         earlier = content.get(key)
         moves = isinstance(earlier, Choice) and any(v is UNBOUND for v in earlier.variants) and key != [*content][-1]
         self.cell.write((Unordered if moves else type(content))({**content, key: value}))
 
-    def remove(self, key: Any) -> None:
+    def remove(self, key: object) -> None:
         content = self.cell.read()
         self.cell.write(type(content)({other: value for other, value in content.items() if other != key}))
 
@@ -89,7 +89,7 @@ class Dict(Table):
 
     def any_order(self) -> Collection[Any]:
         """The keys."""
-        return (self.cell.real if isinstance(self.cell, CapturedCell) else self.entries()).keys()
+        return self.cell.real if isinstance(self.cell, CapturedCell) else self.entries()
 
     def count(self) -> int:
         return len(self.any_order())
@@ -100,7 +100,7 @@ class Dict(Table):
             raise ConversionError(Code.VARIANTS, message, "give it all its keys before the branch")
         return tuple(self.any_order())
 
-    def missing(self, key: Any) -> Any:
+    def missing(self, key: object) -> Any:
         raise Raised(KeyError(key if isinstance(key, (str, int)) else "the key is not in the dict"))
 
 
@@ -118,7 +118,7 @@ class DictView(Staged):
     def __len__(self) -> int:
         return self.table.count()
 
-    def member(self, key: Any) -> Any:
+    def member(self, key: object) -> Any:
         return (
             key if self.part == "keys" else self.table.get(key) if self.part == "values" else (key, self.table.get(key))
         )

@@ -76,7 +76,7 @@ def operate(function: Callable[..., Any], *operands: Any) -> Any:
     return call(UFUNCS[function], *operands)
 
 
-def _never_equal(function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+def _never_equal(function: Callable[..., Any], operands: tuple[object, ...]) -> Any:
     """Text or None beside something else. Only an object whose own `==` is known can be said to differ."""
     for operand in operands:
         is_known = operand is None or isinstance(operand, (Array, str, bytes, enum.Enum, Dict)) or is_scalar(operand)
@@ -89,7 +89,7 @@ def _never_equal(function: Callable[..., Any], operands: tuple[Any, ...]) -> Any
     )
 
 
-def _as_python(function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+def _as_python(function: Callable[..., Any], operands: tuple[object, ...]) -> Any:
     if any(type(operand) is int and not -(2**63) <= operand < 2**63 for operand in operands):
         operands = tuple(_within_int64(function, operand) for operand in operands)
     values = [to_ir(operand) for operand in operands]
@@ -115,7 +115,7 @@ def _as_python(function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
     return wrap(result, Kind.PYTHON)
 
 
-def _within_int64(function: Callable[..., Any], operand: Any) -> Any:
+def _within_int64(function: Callable[..., Any], operand: object) -> Any:
     compares = function in (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
     if type(operand) is int and not -(2**63) <= operand < 2**63:
         if not compares and function is not operator.truediv:
@@ -145,7 +145,7 @@ def _require_no_overflow(function: Callable[..., Any], values: list[Value]) -> N
     require(~(size >= 2.0**63), "a Python integer here needs more than 64 bits", OverflowError)
 
 
-def _as_tensorflow(function: Callable[..., Any], operands: tuple[Any, ...]) -> Any:
+def _as_tensorflow(function: Callable[..., Any], operands: tuple[object, ...]) -> Any:
     """TensorFlow does not promote: whatever is not a tensor takes the tensor's dtype."""
     dtypes = {operand.dtype for operand in operands if isinstance(operand, Array) and operand.kind is Kind.TENSOR}
     if len(dtypes) > 1:

@@ -70,7 +70,7 @@ def register(found: Rule) -> None:
 
 
 def rule(
-    *targets: Any,
+    *targets: object,
     uses: str | Sequence[str] = (),
     limits: str = "",
     tolerance: float = 0,
@@ -112,7 +112,7 @@ def rule(
     return declare
 
 
-def rule_key(target: Any) -> Any:
+def rule_key(target: object) -> Any:
     return target if type(target).__hash__ is not None and not isinstance(target, tuple) else id(target)
 
 
@@ -139,7 +139,7 @@ def load(libraries: Iterable[str]) -> None:
             _loaded.add(library)
 
 
-def library_of(function: Any) -> str:
+def library_of(function: object) -> str:
     """The top-level package that a callable comes from."""
     owner = getattr(function, "__objclass__", function)
     module = getattr(owner, "__module__", None)
@@ -158,7 +158,7 @@ def _exporter(function: Callable[..., Any]) -> str | None:
     return next((name for name, module in modules if vars(module).get(function.__name__) is function), None)
 
 
-def find_rule(function: Any) -> Rule | None:
+def find_rule(function: object) -> Rule | None:
     load((*ALWAYS_LOADED, library_of(function)))
     try:
         return _rules.get(rule_key(function))

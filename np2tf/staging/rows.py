@@ -95,7 +95,7 @@ class Rows:
         return repr((self.form.signature, [[length is None for length in stack.lengths] for stack in self.stacks]))
 
 
-def _repeated(value: Any, count: Size) -> Value:
+def _repeated(value: object, count: Size) -> Value:
     return ops.broadcast(ops.as_value(value), [count])
 
 
@@ -119,7 +119,7 @@ def _trimmed(stack: Stack) -> Stack:
     return Stack(ops.fit(stack.buffer, shape), tuple(lengths))
 
 
-def to_rows(entries: Sequence[Any], convert: Callable[[Any], Any] | None = None, horizon: int | None = None) -> Rows:
+def to_rows(entries: Sequence[object], convert: Callable[[Any], Any] | None = None, horizon: int | None = None) -> Rows:
     """A list's entries, each item passed through `convert`, as one Rows. There must be at least one entry."""
     horizon = now() if horizon is None else horizon
     parts = [_Part(entry, convert) for entry in entries]
@@ -138,7 +138,7 @@ def to_rows(entries: Sequence[Any], convert: Callable[[Any], Any] | None = None,
 class _Part:
     """One entry of a list. For Rows, the sample is an item inside a loop over them."""
 
-    def __init__(self, entry: Any, convert: Callable[[Any], Any] | None) -> None:
+    def __init__(self, entry: object, convert: Callable[[Any], Any] | None) -> None:
         self.loop: ops.LoopBuilder | None = None
         self.state, mark = merging.State(), len(stage().heap.journal)
         lists.readable([entry])

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size, current
@@ -187,7 +186,7 @@ def _covered(item: Pick | Run, size: Size) -> Value:
     return inside if item.step == 1 else ops.bitwise_and(inside, ops.equal((position - item.start) % item.step, 0))
 
 
-def unselected(value: Value, selection: Any, base: Value, free: int) -> Value | None:
+def unselected(value: Value, selection: object, base: Value, free: int) -> Value | None:
     """The value for the whole array, if it was computed element by element from that same selection of arrays.
 
     That turns `a[m] = b[m] * 2` into one select, with no size that varies. The last `free` axes are not selected from.
