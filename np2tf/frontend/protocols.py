@@ -17,7 +17,7 @@ from np2tf.frontend import attributes, calls, iterables
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
-from np2tf.signature import Kind, Untyped
+from np2tf.signature import STRING, Kind, Untyped
 from np2tf.staging import conversion, limits, lists, messages
 from np2tf.staging.array import Array, python_int, wrap
 from np2tf.staging.blame import blaming
@@ -212,6 +212,8 @@ def _of_sequences(function: Operator, left: object, right: object) -> Any:
     alike = isinstance(left, (tuple, List)) and isinstance(right, tuple if isinstance(left, tuple) else List)
     if alike and isinstance(left, List) and {type(left), type(right)} != {List}:
         raise NotImplementedError(f"`{function.__name__}` on a deque")
+    if function is operator.mod and isinstance(left, Array) and left.dtype == STRING:
+        raise NotImplementedError("a format that is only known at run time")
     if not alike and not all(isinstance(o, (tuple, List, Dict, Array, *IMMUTABLE, type(None))) for o in (left, right)):
         return natively(function, *static((left, right)))  # the other object has a say
     if function is operator.add and alike:

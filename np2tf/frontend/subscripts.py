@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import array
 import collections.abc
 import functools
 import operator
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -32,6 +34,8 @@ from np2tf.staging.registry import find_rule
 from np2tf.staging.stage import Raised
 
 _LONG_LIST = 16
+_PLAIN_MAPPINGS = (dict, types.MappingProxyType, collections.ChainMap, collections.UserDict)
+_PLAIN_SEQUENCES = (str, bytes, bytearray, array.array, collections.deque, collections.UserList)
 
 
 def contains(container: object, item: object) -> Any:
@@ -107,8 +111,8 @@ def _is_run_time(key: object) -> bool:
     return False
 
 
-def _missing(container: dict[Any, Any]) -> object:
-    """What a captured subclass of dict gives for a run-time key that it lacks."""
+def _missing(container: object) -> object:
+    """What a captured mapping gives for a run-time key that it lacks."""
     if isinstance(container, collections.Counter):
         return 0
     if hasattr(container, "__missing__"):
@@ -154,8 +158,10 @@ def _get_item(container: object, key: object) -> Any:
     member = getattr(type(container), "__getitem__", None)
     if member is not None and not isinstance(container, (str, bytes)) and find_rule(member):
         return calls.invoke(member, (container, key), {})
-    if isinstance(container, dict) and keys.is_key(key):
+    if isinstance(container, _PLAIN_MAPPINGS) and keys.is_key(key):
         return look_up(capture(lambda: dict(container)), key, lambda: _missing(container))
+    if isinstance(container, _PLAIN_SEQUENCES) and keys.is_key(key):
+        return _get_item(capture(lambda: list(container)), key)
     if isinstance(container, (dict, collections.deque)):
         real = static(key)
         return capture(lambda: _checked(container, real))

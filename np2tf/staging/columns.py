@@ -160,7 +160,7 @@ def encoded(texts: Iterable[str | bytes]) -> Constant:
 def _is_record(value: object) -> bool:
     """An object that is nothing but its attributes."""
     kind: type = type(value)
-    return kind is types.SimpleNamespace or (kind.__new__ is object.__new__ and _has_plain_attributes(kind))
+    return kind is types.SimpleNamespace or _has_plain_attributes(kind)
 
 
 @functools.lru_cache(256)

@@ -42,7 +42,7 @@ def is_scalar(value: object) -> bool:
 
 
 def dtype_of(value: object) -> DType:
-    if isinstance(value, (Array, np.generic, np.ndarray)):
+    if isinstance(value, (Array, np.generic, np.ndarray)) and not isinstance(value, (str, bytes)):
         return value.dtype
     return np.asarray(value).dtype if isinstance(value, _NUMBERS) else asarray(value).dtype
 

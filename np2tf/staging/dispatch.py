@@ -14,6 +14,7 @@ from np2tf.staging.array import Array, Bound, fresh
 from np2tf.staging.decisions import Choice, decided
 from np2tf.staging.libraries import has_trait, refuse_untested
 from np2tf.staging.native import NotConstant, adopt, capture, modelled, run_natively, same_tuple, thaw
+from np2tf.staging.object_arrays import with_text
 from np2tf.staging.objects import Model
 from np2tf.staging.parameters import Converter, MemoryOrder, converters
 from np2tf.staging.purity import is_pure
@@ -88,6 +89,8 @@ def dispatch(function: object, args: tuple[object, ...], kwargs: dict[str, Any])
             return run_natively(function, args, kwargs, must_copy=found is not None)
         except NotConstant:
             pass
+    if (compared := with_text(function, args) if not kwargs else NotImplemented) is not NotImplemented:
+        return compared
     if found is None:
         return NotImplemented
     if found.interpreted:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,8 +14,9 @@ from np2tf.ir.core import Constant, Value
 from np2tf.signature import STRING
 from np2tf.staging import lists
 from np2tf.staging.array import Array, fresh, python_int, wrap
+from np2tf.staging.checks import require
 from np2tf.staging.columns import Column, encoded
-from np2tf.staging.conversion import PLAIN_ARRAYS, asarray, to_size
+from np2tf.staging.conversion import PLAIN_ARRAYS, asarray, to_ir, to_size
 from np2tf.staging.decisions import decided
 from np2tf.staging.heap import read_only
 from np2tf.staging.keys import position_of
@@ -60,6 +61,9 @@ class ObjectArray(Model):
     def __len__(self) -> Any:
         return self.shape[0]
 
+    def __bool__(self) -> bool:
+        raise NotImplementedError("the truth of an array of strings or objects")
+
     def __iter__(self) -> lists.List:
         return lists.tabulated(to_size(self.shape[0]), lambda position: self[python_int(position)])
 
@@ -67,6 +71,8 @@ class ObjectArray(Model):
         parts = tuple(map(decided, key if isinstance(key, tuple) else (key,)))
         if isinstance(parts[0], str):
             return _selected(self.real[parts[0]], self.rows)
+        if self.real.dtype.names and not self.ndim:  # one record, whose fields are also numbered
+            return self[self.real.dtype.names[static(key)]]
         if parts[0] is ... and len(parts) <= self.real.ndim:
             return _selected(self.real[static(parts)], self.rows)
         own, inner = parts[: self.rows.ndim], static(parts[self.rows.ndim :])
@@ -135,6 +141,33 @@ class ObjectArray(Model):
             return lists.tabulated(rows.dims[0], lambda position: listed(asarray(rows[python_int(position)])))
 
         return listed(self.rows)
+
+
+def with_text(function: object, args: Sequence[object]) -> object:
+    """A NumPy function that finds run-time strings in a constant array of them. NotImplemented for any other call."""
+    if len(args) != 2 or not any(isinstance(arg, np.ndarray) and arg.dtype.kind in "OSU" for arg in args):
+        return NotImplemented
+    is_first = isinstance(args[0], np.ndarray)
+    real, other = args if is_first else args[::-1]
+    assert isinstance(real, np.ndarray)
+    if function is np.take and is_first and real.ndim == 1:
+        return ObjectArray.of(real)[other]
+    if not any(function is each for each in (np.equal, np.not_equal, np.isin, np.searchsorted)):
+        return NotImplemented
+    sought = Array(other.tensor()) if isinstance(other, ObjectArray) else asarray(other)
+    if sought.dtype != STRING:
+        return NotImplemented
+    if function is np.equal or function is np.not_equal:
+        return ObjectArray.of(real) == sought if function is np.equal else ObjectArray.of(real) != sought
+    if function is np.isin and is_first:
+        return np.any(ObjectArray.of(real[..., None]) == sought.reshape(-1), -1)
+    position = to_ir(position_of(real.ravel(), sought, any_text=True))
+    if function is np.isin:
+        return fresh(position >= 0)
+    if not is_first or real.ndim != 1 or (real[1:] < real[:-1]).any():
+        return NotImplemented
+    require(position >= 0, "searchsorted finds only those strings that the array holds", NotImplementedError)
+    return wrap(position)
 
 
 def _is_constant_scalar(value: object) -> bool:

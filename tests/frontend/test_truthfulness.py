@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 import scipy.stats
-from helpers import agrees, generate, spec_of
+from helpers import agrees, agrees_on, generate, spec_of
 from scipy import ndimage
 
 from np2tf import ConversionError
@@ -69,6 +69,17 @@ def test_real_objects_have_their_say_in_comparisons():
         return NAMES == name, drawn != NAMES, ["cat", "x", "fox"] == NAMES, [1, 2] == QUEUE  # noqa: SIM300
 
     agrees(compare, X)
+
+
+def test_numpy_finds_run_time_strings_in_a_constant_array():
+    paths = [f"{name}.jpg" for name in NAMES]
+
+    def find(i):
+        name = paths[i][:3]
+        found = np.isin(NAMES, [name, "fox"]), np.isin(name, NAMES[:2]), np.searchsorted(NAMES, name)
+        return *found, np.not_equal(name, NAMES), len(np.take(NAMES, i)), len("abc"[i]), QUEUE[i % 2]
+
+    agrees_on(find, [(np.int64(i),) for i in range(3)])
 
 
 def test_no_warning_of_a_combination_that_cannot_occur():
