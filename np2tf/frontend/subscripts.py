@@ -31,7 +31,7 @@ from np2tf.staging.native import CAPTURED, NotConstant, adopt, capture, is_stand
 from np2tf.staging.object_arrays import ObjectArray
 from np2tf.staging.objects import UNBOUND, Dict, DictView
 from np2tf.staging.registry import find_rule
-from np2tf.staging.stage import Raised
+from np2tf.staging.stage import Raised, note
 
 _LONG_LIST = 16
 _PLAIN_MAPPINGS = (dict, types.MappingProxyType, collections.ChainMap, collections.UserDict)
@@ -87,7 +87,8 @@ def position_among(constants: object, key: object) -> int | Array | None:
     return keys.position_of(known, key, any_text=True) if len(known) > _LONG_LIST and keys.are_plain(known) else None
 
 
-def look_up(table: Dict, key: object, missing: Callable[[], Any]) -> Any:
+def look_up(table: Dict, key: object, missing: Callable[[], Any], any_text: bool = False) -> Any:
+    """With `any_text`, the bytes that a dataset gives find the str that they encode."""
     key = operand_of(key)
     if isinstance(key, Array) and key.kind is Kind.ARRAY:
         raise TypeError("unhashable type: 'numpy.ndarray'")
@@ -99,7 +100,10 @@ def look_up(table: Dict, key: object, missing: Callable[[], Any]) -> Any:
     else:
         entries = table.entries()
         known, value_at = list(entries), functools.partial(lists.item, tuple(entries.values()))
-    position = keys.position_of(known, key)
+    is_undecoded = key.python_type is bytes and set(map(type, known)) == {str}
+    if is_undecoded and not any_text:
+        note("this key is bytes and the dict's are str, so it is never found; use `.decode()`", warning=True)
+    position = keys.position_of(known, key, any_text and is_undecoded)
     return either(position >= 0, lambda: value_at(as_size(ops.maximum(conversion.to_size(position), 0))), missing)
 
 
@@ -136,7 +140,7 @@ def _get_item(container: object, key: object) -> Any:
         with blaming(operator.getitem, (container, key), {}):
             return container[key]
     if isinstance(container, Dict):
-        return look_up(container, key, lambda: container.missing(key))
+        return look_up(container, key, lambda: container.missing(key), any_text=type(container) is Dict)
     if method := users_method(container, "__getitem__"):
         return calls.invoke(method, (key,), {})
     key = operand_of(key)

@@ -12,6 +12,7 @@ from scipy import ndimage
 
 from np2tf import ConversionError
 from np2tf.compiler import compile_function
+from np2tf.signature import STRING, Spec
 from np2tf.staging.purity import is_pure
 
 X = np.float32([1, 2, 3])
@@ -35,7 +36,6 @@ class Drawn(collections.namedtuple("Drawn", "value")):
         lambda x: np.array([None, x[0]]),
         lambda x: np.array([{"a": 1}, x[0]]),
         lambda x: np.unique(NAMES[(x > 1)]).size,
-        lambda x: np.searchsorted(NAMES, str(int(x[0]))),
         lambda x: np.char.add(NAMES, str(int(x[0]))),
         lambda x: range(int(x[0])).count(0),
     ],
@@ -80,6 +80,13 @@ def test_numpy_finds_run_time_strings_in_a_constant_array():
         return *found, np.not_equal(name, NAMES), len(np.take(NAMES, i)), len("abc"[i]), QUEUE[i % 2]
 
     agrees_on(find, [(np.int64(i),) for i in range(3)])
+
+
+def test_a_dict_of_str_given_the_bytes_of_a_dataset():
+    labels, text = {"cat": 4, "dog": 7}, Spec(STRING, ())
+    assert generate(lambda name: labels[name], text)[0].f("dog") == 7
+    (note,) = compile_function(lambda name: labels.get(name, 0), (text,), {}).notes
+    assert note.warning and "decode" in note.message
 
 
 def test_no_warning_of_a_combination_that_cannot_occur():
