@@ -56,7 +56,7 @@ def draw(
     if not is_compiling():
         return replay().serve(sampler, parameters, tuple(map(int, shape)), marks)
     now = stage()
-    ordinal = now.numbering.take()
+    ordinal = now.next_ordinal()
     earlier = now.numbering.drawn.get(ordinal)
     if earlier is None or not is_visible(earlier):  # an operation that is run again must not draw again
         values, sizes = list(map(to_ir, parameters)), list(map(to_size, shape))

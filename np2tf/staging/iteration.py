@@ -202,7 +202,7 @@ class _Tracer:
         state.numbering.ordinal = self.ordinal
         outer_slots = state.tracing.slots
         state.tracing.slots = {**outer_slots, **{c: [*outer_slots.get(c, ()), slot] for c, slot in trace.slots.items()}}
-        state.loops.append((state.numbering.take(), loop.index))
+        state.loops.append((state.next_ordinal(), loop.index))
         state.tracing.accesses.append(trace.accesses)
         if self.unrollable:
             state.tracing.unrollable.add(loop.index)

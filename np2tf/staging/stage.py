@@ -105,10 +105,6 @@ class Numbering:
     ordinal: int = 0  # the next one
     drawn: dict[int, Value] = field(default_factory=dict)  # by the operation under way, in case it is run again
 
-    def take(self) -> int:
-        self.ordinal += 1
-        return self.ordinal - 1
-
 
 @dataclass
 class Tracing:
@@ -148,6 +144,10 @@ class Stage:
                 yield self
         finally:
             _current.reset(token)
+
+    def next_ordinal(self) -> int:
+        self.numbering.ordinal += 1
+        return self.numbering.ordinal - 1
 
 
 def stage() -> Stage:
