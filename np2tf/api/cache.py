@@ -57,7 +57,7 @@ class Cache:
 
 def _generate(function: Any, args: Any, kwargs: dict[str, Any], options: Options, batched: bool) -> Generated:
     compiled = compile_function(function, args, kwargs, options)
-    program = compiled.batch if batched else compiled.sample
+    program = compiled.batch if batched else compiled.unbatched
     module = emit.load(with_deep_stack(lambda: emit.render([program], formatted=False)))
     notes = [*compiled.notes, *[_MAY_VARY] * (batched and compiled.varies)]
     return Generated(getattr(module, program.name), program.result, notes, Snapshot(compiled.captures))

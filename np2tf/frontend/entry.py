@@ -17,7 +17,7 @@ from np2tf.frontend import attributes, calls, results
 from np2tf.frontend.fallback import plan, search
 from np2tf.frontend.fallback.plan import Plan
 from np2tf.frontend.fallback.regions import whole_in_python
-from np2tf.frontend.fallback.search import Captures as Captures
+from np2tf.frontend.fallback.review import Captures as Captures
 from np2tf.frontend.holders import Holder
 from np2tf.frontend.source import definition_of
 from np2tf.in_python import mark_of

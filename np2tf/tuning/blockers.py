@@ -7,30 +7,18 @@ import io
 import sys
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from types import FrameType
 from typing import Any
 
 from np2tf.checking.subject import Sample, Subject
-from np2tf.compiler import compile_function
 from np2tf.errors import ConversionError, Span
 
 _SECONDS = 1.0
 
 
 def blocking_lines(subject: Subject, error: ConversionError) -> list[Span]:
-    """The refused line, and every other that the fallback would have to run in Python."""
-    spans = [error.span]
-    try:
-        compiled = compile_function(
-            subject.function, subject.args, dict(subject.kwargs), replace(subject.options, fallback=True)
-        )
-        spans += [
-            node.origin.span for node in compiled.sample.body.walk() if getattr(node.primitive, "runs_python", False)
-        ]
-    except ConversionError as later:
-        spans.append(later.span)
-    return list({(span.file, span.line): span for span in spans if span}.values())
+    """The refused line, and every other that is in the way."""
+    return [each.span for each in (error, *error.others) if each.span]
 
 
 def shares_of_time(subject: Subject, samples: Sequence[Sample], spans: Sequence[Span]) -> list[float] | None:

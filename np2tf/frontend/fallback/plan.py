@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from np2tf.errors import ConversionError, Span
+from np2tf.errors import Code, ConversionError, Span
 from np2tf.frontend.fallback.syntax import Lines, statements_of
 from np2tf.samples.probes import start_of
 from np2tf.samples.runs import Original
@@ -16,6 +16,8 @@ from np2tf.state import is_own_file
 
 if TYPE_CHECKING:
     from np2tf.frontend.fallback.trials import Trials
+
+_RAISES = "the graph would fail where Python does not"
 
 
 class Replan(BaseException):
@@ -76,11 +78,11 @@ class Plan:
     def region_of(self, statement: Lines) -> Lines | None:
         return next((lines for lines in self.lines if lines.holds(statement)), None)
 
-    def take(self, refusal: ConversionError, reason: str | None = None) -> None:
+    def take(self, refusal: ConversionError) -> None:
         """Put the statement that was refused in Python, or more if it is there already."""
         spans = (self._innermost(span) for span in (refusal.span, *refusal.callers) if span)
         span = next((span for span in spans if span and self.statement(span)), None)
-        statement, reasons = span and self.statement(span), [reason or refusal.message]
+        statement, reasons = span and self.statement(span), [_RAISES if refusal.code is Code.ALWAYS_RAISES else refusal.message]
         region = statement and self.region_of(statement)
         if not region:
             self.refusals.append(refusal)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import dis
 import os
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from np2tf.errors import Code, ConversionError, Note
@@ -15,13 +16,15 @@ from np2tf.frontend.fallback.regions import sets_generators
 from np2tf.frontend.fallback.trials import Trials, may_write
 from np2tf.ir import ops
 from np2tf.ir.program import Program
+from np2tf.samples.runs import contained, copied
 from np2tf.signature import STRING
 
+Captures = list[tuple[Callable[[], Any], Any]]  # what was read from outside the function, and how
 _STORES = ("STORE_ATTR", "STORE_GLOBAL")
 _NOT_FOR_SAMPLES = ("__init__", "__post_init__", "__setstate__", "on_epoch_end", "on_epoch_begin")
 
 
-def entanglement(plan: Plan, program: Program, captures: Sequence[tuple[Callable[[], Any], Any]]) -> str | None:
+def entanglement(plan: Plan, program: Program, captures: Captures) -> str | None:
     """Why the regions and the code around them are tied by more than the values that cross, if they are."""
     tried = [region.trials for region in plan.regions if region.trials]
     states = [trials.state for trials in tried] + ([plan.original.state] if plan.original else [])
@@ -36,15 +39,26 @@ def entanglement(plan: Plan, program: Program, captures: Sequence[tuple[Callable
     lambdas = [code for _, code in captures if isinstance(code, types.CodeType) and code.co_name == "<lambda>"]
     compiled |= {name for code in lambdas for name in (*code.co_names, *code.co_freevars)}
     for trials in tried:
-        own = [change for change in trials.changes if change.is_own]
         shared = [change.name for change in trials.changes if _is_read(change.holder, captured)]
-        shared += [change.name for change in own if change.name.partition("[")[0].rpartition(".")[2] in compiled]
+        shared += [change.name for change in trials.changes if change.name.partition("[")[0].rpartition(".")[2] in compiled]
         shared += sorted(_stored_names(trials) & compiled)
         if len({region.span for region in plan.regions}) > 1:
             shared += [change.name for change in trials.lasting if change.is_own]
         if shared:
             return f"`{shared[0]}` changes in Python, and is used elsewhere in it"
+        if _changes_a_number(trials, captures):
+            return "a number that it reads changes in Python"
     return None
+
+
+def _changes_a_number(trials: Trials, captures: Captures) -> bool:
+    """One that the graph has as a constant. This also sees state that a library keeps out of sight."""
+    numbers = [(read, value) for read, value in captures if type(value) in (bool, int, float)]
+    with contained(trials.state), contextlib.suppress(Exception):  # with other draws, it may fail
+        for run in trials.runs[:1] if numbers else ():
+            trials.call(*copied(run.given))
+        return any(repr(read()) != repr(value) for read, value in numbers)
+    return False
 
 
 def _is_read(holder: Any, captured: set[int]) -> bool:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from np2tf.errors import Code, ConversionError, NeedsType
 from np2tf.frontend.fallback import review
 from np2tf.frontend.fallback.plan import Plan, Replan, current
+from np2tf.frontend.fallback.review import Captures
 from np2tf.ir.program import Program
 from np2tf.signature import Options
 
-Captures: TypeAlias = list[tuple[Callable[[], Any], Any]]
 Attempt: TypeAlias = Callable[[Options, bool], tuple[Program, Captures]]  # its second argument is `careful`
 
 # Without real samples, these are for the user to settle: the types are wrong, or not known.

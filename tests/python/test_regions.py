@@ -1,0 +1,272 @@
+"""Python regions, against the originals."""
+
+import contextlib
+import dataclasses
+import io
+import json
+import random
+import threading
+import warnings
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.stats
+import tensorflow as tf
+from helpers import assert_same
+from PIL import Image, ImageDraw
+
+import np2tf
+
+SIGNALS = np.random.default_rng(0).normal(size=(6, 12)).astype(np.float32)
+IMAGES = np.random.default_rng(0).integers(0, 256, (6, 16, 16, 3), np.uint8)
+
+
+def converted(function, source, **options):
+    """The dataset of single samples, and the listing."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        dataset = np2tf.pipeline(function, source, None, **{"fallback": True, "jit": False, **options})
+    return dataset, "".join(str(each.message) for each in caught if "runs in Python" in str(each.message))
+
+
+def agrees(function, source, **options):
+    dataset, listing = converted(function, source, **options)
+    for row, found in zip(source, dataset.as_numpy_iterator(), strict=True):
+        assert_same(found, function(row.encode() if isinstance(row, str) else row.copy()))
+    return listing
+
+
+def foreign(x):
+    """There is no rule for this, and it cannot be compiled."""
+    return eval("x")
+
+
+def drawn_on(image):
+    picture = Image.fromarray(image)
+    pen = ImageDraw.Draw(picture)
+    pen.regular_polygon((8, 8, 5), 5, fill="red")
+    pixels = np.asarray(picture)
+    return pixels / 255
+
+
+def caught(x):
+    x = x * 2
+    try:
+        scale = json.loads("2" if x[0] > 0 else "bad")
+    except ValueError:
+        return x
+    return x * scale
+
+
+def gathered(x):
+    parts = []
+    for k in range(3):
+        with contextlib.suppress(KeyError):
+            parts.append(zlib.crc32(x[k:].tobytes()))
+    return np.array(parts) % 1000
+
+
+def written_through_a_view(x):
+    window = foreign(x[2:8])
+    window += 1
+    return x
+
+
+def written_in_python(x):
+    y = x.copy()
+    scipy.linalg.blas.sscal(2.0, y)
+    return x + y
+
+
+def list_changed_by_a_call(x):
+    order = [0, 1, 2]
+    random.Random(5).shuffle(order)
+    foreign(order).append(3)
+    return x[order]
+
+
+def leaves_a_loop(x):
+    total = 0
+    for k in range(5):
+        with contextlib.nullcontext():
+            if x[k] > 1:
+                break
+        total += k
+    return x + total
+
+
+def nested(x):
+    offset = x.max()
+
+    def ranked(values):
+        density = scipy.stats.gaussian_kde(values)
+        return density(values) + density(offset)
+
+    return ranked(x) + ranked(-x)
+
+
+def in_a_generator(x):
+    def parts():
+        with io.BytesIO(x.tobytes()) as file:
+            yield zlib.adler32(file.read(4))
+
+    return x + np.float32(sum(parts()) % 7)
+
+
+def dtype_by_branch(x):
+    return foreign(x if x[0] > 0 else x.astype(np.float64) * 3).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    ("function", "source"),
+    [
+        (drawn_on, IMAGES),
+        *((f, SIGNALS) for f in (caught, gathered, written_through_a_view, written_in_python, list_changed_by_a_call)),
+        *((f, SIGNALS) for f in (leaves_a_loop, nested, in_a_generator, dtype_by_branch)),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_a_region_gives_what_python_gives(function, source):
+    listing = agrees(function, source)
+    assert "runs in Python" in listing
+    assert "The whole of" not in listing
+
+
+def test_the_listing_has_lines_reasons_and_shares():
+    first = drawn_on.__code__.co_firstlineno
+    assert f"test_regions.py:{first + 1}-{first + 4} (" in (listing := agrees(drawn_on, IMAGES))
+    assert "% of the time): " in listing and "no rule" in listing
+
+
+class Private:
+    __gain = 3
+
+    def __call__(self, x):
+        with contextlib.nullcontext(self.__gain) as gain:
+            x = x * gain * Private.__gain
+        return x + 1
+
+
+def test_a_method_with_private_names():
+    assert "Part of" in agrees(Private(), SIGNALS)
+
+
+def test_state_that_python_changes_is_not_frozen():
+    class Counted:
+        calls = 0
+
+        def __call__(self, x):
+            self.calls += 1
+            return x * 0 + self.calls
+
+    counted = Counted()
+    dataset, listing = converted(counted, SIGNALS)
+    assert counted.calls == 0 and "calls` changes" in listing
+    assert sorted(row[0] for row in dataset.as_numpy_iterator()) == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_generator_that_is_wound_back_gives_the_same_draws():
+    def paired(x):
+        state = np.random.get_state()
+        first = x + np.random.rand()
+        np.random.set_state(state)
+        return first, x + np.random.rand()
+
+    for first, second in converted(paired, SIGNALS)[0].as_numpy_iterator():
+        assert_same(first, second)
+
+
+def test_a_seed_governs_draws_in_python():
+    def epochs():
+        dataset = converted(np2tf.python(lambda x: np.random.rand() + random.random()), SIGNALS, seed=3)[0]
+        return [list(dataset.as_numpy_iterator()) for _ in range(2)]
+
+    before = random.getstate()
+    first, second = epochs()
+    assert [first, second] == epochs() and len({*first, *second}) == 12 and random.getstate() == before
+
+
+@pytest.fixture
+def paths(tmp_path):
+    """The first files are all alike, and the last is longer."""
+    for number in range(20):
+        (tmp_path / f"{number:02}.json").write_text(json.dumps(list(range(11 if number < 19 else 13))))
+    return sorted(map(str, tmp_path.iterdir()))
+
+
+def read(path):
+    with open(path) as file:
+        return np.array(json.load(file), np.float32)
+
+
+def test_a_size_that_follows_a_file_stays_unknown(paths):
+    assert converted(lambda path: read(path) * 2, paths)[0].element_spec.shape == [None]
+    agrees(lambda path: read(path) * 2, paths)
+    assert converted(np2tf.python(lambda path: np.resize(read(path), 7)), paths)[0].element_spec.shape == [7]
+
+
+def test_a_function_that_takes_text_or_tensors(paths):
+    for function in (lambda path: read(Path(path + "")), lambda path: read(path.numpy())):
+        assert_same(next(converted(function, paths)[0].as_numpy_iterator()), read(paths[0]))
+
+
+def test_python_needs_no_flag_and_is_the_function_outside(paths):
+    kept = np2tf.python(read)
+    assert_same(kept(paths[0]), read(paths[0]))
+    assert agrees(lambda path: kept(path).sum() + 1, paths, fallback=False) == ""
+    with pytest.raises(np2tf.ConversionError, match="examples="):
+        np2tf.auto(lambda path: kept(path) + 1)(tf.constant(paths[0]))
+    assert_same(np2tf.auto(lambda path: kept(path) + 1, examples=paths)(tf.constant(paths[0])), read(paths[0]) + 1)
+
+
+@pytest.mark.parametrize(
+    "returns", ["(float32[?], {name: string, size: int})", ("float32[N]", {"size": "int", "name": "string"})]
+)
+def test_stated_tuples_dicts_and_text(paths, returns):
+    kept = np2tf.python(lambda path: (read(path), {"name": path, "size": 3}), returns=returns)
+    values, about = np2tf.auto(kept)(tf.constant(paths[0]))
+    assert (values.shape, about["name"].numpy(), about["size"].numpy()) == ([11], paths[0].encode(), 3)
+
+
+def test_lists_and_dataclasses_come_back():
+    @dataclasses.dataclass
+    class Sample:
+        big: object
+        lock_is_free: object
+
+    @np2tf.python
+    def large(x):
+        return [int(k) for k in np.flatnonzero(x > 0)]
+
+    agrees(lambda x: np.array([*large(x), 99]), SIGNALS, fallback=False)
+    dataset, _ = converted(np2tf.python(lambda x: Sample(large(x), not threading.Lock().locked())), SIGNALS)
+    assert next(iter(dataset)).big.numpy().tolist() == large(SIGNALS[0])
+
+
+def test_an_error_names_its_sample_and_does_not_end_the_data():
+    def fails(k):
+        return next(iter(range(int(k != 30))))
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match="raised StopIteration.* in sample 30"):
+        list(converted(np2tf.python(fails), np.arange(40))[0])
+
+
+def blocked(x):
+    a = scipy.stats.yeojohnson(x, 1.0)
+    b = a * 2
+    with contextlib.nullcontext():
+        b = b + 1
+    return scipy.stats.mstats.winsorize(b, 0.1).data
+
+
+@pytest.mark.parametrize(
+    "convert", [lambda: np2tf.pipeline(blocked, SIGNALS), lambda: np2tf.auto(blocked).source(SIGNALS[0])]
+)
+def test_a_refusal_lists_every_blocker(convert):
+    with pytest.raises(np2tf.ConversionError) as refusal:
+        convert()
+    first, error = blocked.__code__.co_firstlineno, refusal.value
+    assert [each.span.line - first for each in (error, *error.others)] == [1, 3, 5], str(error)
+    assert "fallback=True" in str(error).splitlines()[-1]

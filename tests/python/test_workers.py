@@ -1,0 +1,144 @@
+"""Python regions in worker processes."""
+
+import gc
+import os
+import random
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from helpers import assert_same
+
+import np2tf
+
+pytestmark = pytest.mark.filterwarnings("ignore:np2tf")
+IMAGES = np.random.default_rng(0).integers(0, 256, (11, 96, 96, 3), np.uint8)
+
+
+def is_alive(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def have_ended(pids):
+    deadline = time.monotonic() + 20
+    while any(map(is_alive, pids)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return not any(map(is_alive, pids))
+
+
+def test_batches_keep_their_order_and_the_workers_end_with_the_dataset():
+    table = np.arange(50_000, dtype=np.float32)
+
+    @np2tf.python
+    def read(image):
+        image[0] = 0
+        return image + table[-1], os.getpid(), "tensorflow" in sys.modules
+
+    def load(image):
+        values, *about = read(image)
+        return values * 2, image, *about
+
+    dataset = np2tf.pipeline(load, IMAGES, 4, workers=2, jit=False)
+    values, images, pids, has_tensorflow = map(np.concatenate, zip(*dataset.as_numpy_iterator()))
+    assert_same((values, images), tuple(map(np.stack, zip(*(load(image.copy())[:2] for image in IMAGES)))))
+    assert os.getpid() not in pids and not has_tensorflow.any()
+    del dataset
+    gc.collect()
+    assert have_ended(set(pids.tolist()))
+
+
+def test_uneven_samples_and_draws():
+    rng = np.random.default_rng(0)
+
+    def load(size):
+        return np.arange(size * 3000), str(size), np.array([np.random.rand(), random.random(), rng.random()])
+
+    def epochs():
+        dataset = np2tf.pipeline(np2tf.python(load), np.arange(9), None, workers=2, seed=1)
+        return [list(dataset.as_numpy_iterator()) for _ in range(2)]
+
+    first, again = epochs(), epochs()
+    assert_same([row[:2] for row in first[0]], [(np.arange(k * 3000), str(k).encode()) for k in range(9)])
+    draws = [np.array([row[2] for epoch in run for row in epoch]) for run in (first, again)]
+    assert len(np.unique(draws[0])) == 54 and np.array_equal(*draws)
+
+
+def test_hooks_reach_the_workers():
+    class Rolled:
+        def __init__(self):
+            self.names = ["0", "1", "2"]
+
+        def __len__(self):
+            return 3
+
+        def __getitem__(self, index):
+            return eval(f"{self.names[index]} + 0 * len(self.names)")
+
+        def on_epoch_end(self):
+            self.names = self.names[1:] + self.names[:1]
+
+    dataset = np2tf.pipeline(Rolled(), batch_size=3, fallback=True, workers=1)
+    assert [batch.tolist() for batch in dataset.repeat(2).as_numpy_iterator()] == [[0, 1, 2], [1, 2, 0]]
+
+
+def test_an_error_or_a_death_is_reported():
+    def load(k):
+        if k == 35:
+            raise KeyError("no such record")
+        return os._exit(3) if k == 45 else k
+
+    dataset = np2tf.pipeline(np2tf.python(load), np.arange(40), 8, workers=1)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no such record.* in sample 35"):
+        list(dataset)
+    dataset = np2tf.pipeline(np2tf.python(load), np.r_[0:30, 45], 8, workers=1)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="a worker process died"):
+        list(dataset)
+
+
+def test_what_cannot_be_shared_is_refused_by_name():
+    seen, lock = [], threading.Lock()
+    with pytest.raises(np2tf.ConversionError, match="changes `seen` for each sample"):
+        np2tf.pipeline(np2tf.python(lambda k: seen.append(k) or k), np.arange(4), workers=1)
+    with pytest.raises(np2tf.ConversionError, match="cannot be copied to a worker.*lock"):
+        np2tf.pipeline(np2tf.python(lambda k: k + lock.locked()), np.arange(4), workers=1)
+    with pytest.raises(ValueError, match="number of processes"):
+        np2tf.pipeline(abs, np.arange(4), workers=True)
+    assert not seen
+
+
+SCRIPT = """
+import os, sys, time
+import numpy as np, tensorflow as tf
+import np2tf
+
+print("started", flush=True)
+def load(k):
+    time.sleep(600 * (k >= 20))
+    return os.getpid()
+
+batches = iter(np2tf.pipeline(np2tf.python(load), np.arange(40), 4, workers=2))
+print(*next(batches).numpy(), flush=True)
+time.sleep(600)
+"""
+
+
+def test_a_script_needs_no_guard_and_ctrl_c_ends_its_workers(tmp_path):
+    (tmp_path / "train.py").write_text(SCRIPT)
+    with subprocess.Popen([sys.executable, "train.py"], cwd=tmp_path, stdout=subprocess.PIPE, text=True) as script:
+        try:
+            assert script.stdout.readline() == "started\n"
+            pids = set(map(int, script.stdout.readline().split()))
+            script.send_signal(signal.SIGINT)
+            script.wait(60)
+        finally:
+            script.kill()
+    assert pids and have_ended(pids)
