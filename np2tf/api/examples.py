@@ -11,23 +11,29 @@ import numpy as np
 import tensorflow as tf
 
 from np2tf import trees
-from np2tf.runtime.sources import _columns
+from np2tf.runtime.columns import _normalised
 from np2tf.signature import Examples
 
-COUNT = 16
+COUNT, _LATER = 16, 4
 _KEEP_THEIR_ELEMENTS = ("ShuffleDataset", "CacheDataset", "PrefetchDataset", "RepeatDataset", "OptionsDataset")
 
 
 def first_rows(columns: Any) -> Examples:
-    """Of arrays or lists, or a tuple or dict of them."""
+    """Of arrays, or a tuple or dict of them."""
 
     def rows(tree: Any) -> list[Any]:
         if not isinstance(tree, (tuple, dict)):
-            return list(itertools.islice(tree, COUNT))
+            return [tree[row] for row in _places(tree.shape[0])]
         members = {key: rows(member) for key, member in (trees.children(tree) or {}).items()}
         return [trees.rebuilt(tree, dict(zip(members, row))) for row in zip(*members.values())]
 
     return Examples(lambda: list(map(_unpacked, rows(columns))))
+
+
+def _places(count: int) -> list[int]:
+    """The first rows, and a few further on: a sorted source keeps each kind of file together."""
+    later = [count * part // (_LATER + 1) for part in range(1, _LATER + 1)] if count > 2 * COUNT else []
+    return sorted({*range(min(count, COUNT - len(later))), *later})
 
 
 def first_indices(count: int) -> Examples:
@@ -39,7 +45,8 @@ def first_indices(count: int) -> Examples:
 
 def examples_from(source: Any) -> Examples:
     """From anything that `pipeline` takes as its source."""
-    return Peek(source).examples if isinstance(source, tf.data.Dataset) else first_rows(_columns(source))
+    data = _normalised(source)
+    return Peek(data).examples if isinstance(data, tf.data.Dataset) else first_rows(data)
 
 
 class Peek:

@@ -50,6 +50,21 @@ def contained(state: State) -> Iterator[None]:
             tf.config.run_functions_eagerly(was_eager)
 
 
+@contextlib.contextmanager
+def _as_in_a_graph() -> Iterator[None]:
+    """Run eagerly, tf.numpy_function gives its function arrays of rank 0, and not bytes and numbers."""
+    from tensorflow.python.ops import script_ops
+
+    def py_func(func: Any, *args: Any, **kwargs: Any) -> Any:
+        return usual(lambda *given: func(*(x[()] if isinstance(x, np.ndarray) else x for x in given)), *args, **kwargs)
+
+    usual, script_ops.py_func_common = script_ops.py_func_common, py_func
+    try:
+        yield
+    finally:
+        script_ops.py_func_common = usual
+
+
 def copied(tree: Any) -> Any:
     """With copies of its arrays and plain containers."""
     if type(tree) in (tuple, list, dict) or hasattr(tree, "_fields"):
@@ -92,7 +107,7 @@ class Original:
     @functools.cached_property
     def _kind(self) -> Kind:
         """What the function takes: NumPy's values, as from numpy_function; tensors; or Python's own text."""
-        with contained(self.state):
+        with contained(self.state), _as_in_a_graph():
             for kind, sample in itertools.product((Kind.ARRAY, Kind.TENSOR, Kind.PYTHON), self._samples):
                 if self._succeeds(self._arguments(sample, kind)):
                     return kind
@@ -141,7 +156,7 @@ class Original:
     def seconds(self) -> float:
         """The time of one call, once the first has filled any caches."""
         calls, spent = self.arguments(), []
-        with contained(self.state):
+        with contained(self.state), _as_in_a_graph():
             for arguments in calls[:1] + copied(calls[:_FEWEST_RUNS]):
                 start = time.perf_counter()
                 if self._succeeds(arguments):
@@ -165,7 +180,7 @@ class Original:
     def _observed(self, key: Any, sites: Sequence[Site], recorder: _Recorder) -> Visits:
         if key not in self._seen:
             kind, runs = self._kind, list[list[Any]]()
-            with contained(self.state), probed({site.function for site in sites}, recorder):
+            with contained(self.state), _as_in_a_graph(), probed({site.function for site in sites}, recorder):
                 start = time.perf_counter()
                 for sample in itertools.islice(itertools.cycle(self._samples), _MOST_RUNS):
                     reseed(self.state.generators, len(runs))

@@ -208,7 +208,10 @@ def test_a_size_that_follows_a_file_stays_unknown(paths):
 
 
 def test_a_function_that_takes_text_or_tensors(paths):
-    for function in (lambda path: read(Path(path + "")), lambda path: read(path.numpy())):
+    def wrapped(path):
+        return tf.numpy_function(lambda name: foreign(Path(name.decode())).exists() * read(name), [path], tf.float32)
+
+    for function in (lambda path: read(Path(path + "")), lambda path: read(path.numpy()), wrapped):
         assert_same(next(converted(function, paths)[0].as_numpy_iterator()), read(paths[0]))
 
 

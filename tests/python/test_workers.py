@@ -1,6 +1,7 @@
 """Python regions in worker processes."""
 
 import gc
+import importlib
 import os
 import random
 import signal
@@ -8,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -142,3 +144,11 @@ def test_a_script_needs_no_guard_and_ctrl_c_ends_its_workers(tmp_path):
         finally:
             script.kill()
     assert pids and have_ended(pids)
+
+
+def test_the_example(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    monkeypatch.setattr(sys, "argv", ["hdf5_volumes", "--samples", "16", "--seconds", "0", "--checks", "2"])
+    importlib.import_module("hdf5_volumes").main()
+    output = capsys.readouterr().out
+    assert "equal" in output and "trained, loss" in output

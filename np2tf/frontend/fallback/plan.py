@@ -82,7 +82,10 @@ class Plan:
         """Put the statement that was refused in Python, or more if it is there already."""
         spans = (self._innermost(span) for span in (refusal.span, *refusal.callers) if span)
         span = next((span for span in spans if span and self.statement(span)), None)
-        statement, reasons = span and self.statement(span), [_RAISES if refusal.code is Code.ALWAYS_RAISES else refusal.message]
+        statement, reasons = (
+            span and self.statement(span),
+            [_RAISES if refusal.code is Code.ALWAYS_RAISES else refusal.message],
+        )
         region = statement and self.region_of(statement)
         if not region:
             self.refusals.append(refusal)

@@ -136,7 +136,9 @@ class Learner:
         rank = len(shapes[0])
         is_channels = axis == rank - 1 and rank > (1 if self._last else 2) and sizes[0] <= _MOST_CHANNELS
         is_named = sizes[0] in self._trials.state.integers and sizes not in unknown.values()
-        is_named &= axis > 0 or rank > 2 or sizes[0] > (1 if rank == 1 else _MOST_CHANNELS)  # else often a count of objects
+        is_named &= (
+            axis > 0 or rank > 2 or sizes[0] > (1 if rank == 1 else _MOST_CHANNELS)
+        )  # else often a count of objects
         is_proved = not self._is_open and all(len(set(given)) > 1 for given in unknown.values())
         return sizes[0] if is_channels or is_named or is_proved else None
 

@@ -40,7 +40,9 @@ def entanglement(plan: Plan, program: Program, captures: Captures) -> str | None
     compiled |= {name for code in lambdas for name in (*code.co_names, *code.co_freevars)}
     for trials in tried:
         shared = [change.name for change in trials.changes if _is_read(change.holder, captured)]
-        shared += [change.name for change in trials.changes if change.name.partition("[")[0].rpartition(".")[2] in compiled]
+        shared += [
+            change.name for change in trials.changes if change.name.partition("[")[0].rpartition(".")[2] in compiled
+        ]
         shared += sorted(_stored_names(trials) & compiled)
         if len({region.span for region in plan.regions}) > 1:
             shared += [change.name for change in trials.lasting if change.is_own]

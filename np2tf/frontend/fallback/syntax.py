@@ -139,7 +139,7 @@ class Lines:
         module = ast.parse(f"class {owner}:\n {definition}\nregion = {owner}.region" if owner else definition)
         ast.increment_lineno(module, self.statements[0].lineno - 1)
         function = next(node for node in ast.walk(module) if isinstance(node, ast.FunctionDef))
-        function.body[1:1] = [_Undeclared().visit(copy.deepcopy(each)) for each in self.statements]
+        function.body[1:1] = [_Moved().visit(copy.deepcopy(each)) for each in self.statements]
         return module
 
     def function(
@@ -166,8 +166,16 @@ class Lines:
         return types.FunctionType(code, real.__globals__, closure=tuple(cells[name] for name in code.co_freevars))
 
 
-class _Undeclared(ast.NodeTransformer):
-    """A region declares its globals once, at its top."""
+class _Moved(ast.NodeTransformer):
+    """Makes statements mean in a region what they did in their function. It declares its globals at its top."""
+
+    def visit_Call(self, node: ast.Call) -> ast.Call:
+        """A region runs eagerly, where tf.numpy_function would give arrays of rank 0 for bytes and numbers."""
+        self.generic_visit(node)
+        if len(node.args) > 1 and ast.unparse(node.func).endswith("numpy_function"):
+            unwrapping = ast.parse("lambda f: lambda *given: f(*(x[()] for x in given))", mode="eval").body
+            node.args[0] = ast.copy_location(ast.Call(unwrapping, node.args[:1], []), node)
+        return node
 
     def visit_Global(self, node: ast.stmt) -> ast.stmt:
         return ast.copy_location(ast.Pass(), node)
