@@ -2,4 +2,4 @@
 
 from np2tf.ruleapi import Library
 
-LIBRARY = Library("albumentations", native=True, tested="==2.0.8")
+LIBRARY = Library("albumentations", native=True, reentrant=True, tested="==2.0.8")
