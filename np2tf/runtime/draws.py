@@ -79,7 +79,9 @@ def _normal(bits: Any) -> Any:
     share = (steps + 0.5) * 2.0**-52
     tail = tf.bitcast(tf.minimum(share, 1 - share), tf.int64)
     # It has each float from 2**-53 to just past 1/2 whose mantissa has 8 bits, so the leading bits are the index.
-    table = tf.math.ndtri(tf.bitcast(tf.range(970 << 8, (1022 << 8) + 2, dtype=tf.int64) * 2**44, tf.float64))
+    with tf.init_scope():  # now, or inside a branch XLA would work out both entries again for every draw
+        entries = tf.math.ndtri((np.arange(970 << 8, (1022 << 8) + 2, dtype=np.int64) << 44).view(np.float64)).numpy()
+    table = tf.constant(entries)
     knot = tf.cast(tf.bitwise.right_shift(tail, 44), tf.int32) - (970 << 8)
     below, above = tf.gather(table, knot), tf.gather(table, knot + 1)
     depth = below + (above - below) * (tf.cast(tail & (2**44 - 1), tf.float64) * 2.0**-44)
