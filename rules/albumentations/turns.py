@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import cv2
+import numpy
 
-from np2tf.ruleapi import call, np
+from np2tf.ruleapi import INT, call, cond, np
 from np2tf_rules.albumentations.boxes import Boxes
 from np2tf_rules.albumentations.images import shaped_like
 from np2tf_rules.albumentations.keypoints import Keypoints
@@ -17,6 +18,10 @@ from np2tf_rules.albumentations.rows import Size
 from np2tf_rules.albumentations.scalars import Number
 from np2tf_rules.albumentations.steps import Effect, Step, transform, unchanged
 from np2tf_rules.cv2.arguments import SINGLE
+from np2tf_rules.numpy.lanes import picked
+
+# Whether each flips across, flips down, and then transposes: the four turns, and then the four mirror images.
+_SYMMETRIES = numpy.array([[0, 0, 0], [1, 0, 1], [1, 1, 0], [0, 1, 1], [0, 1, 0], [1, 1, 1], [1, 0, 0], [0, 0, 1]], bool)
 
 
 def _flip(size: Size, across: bool) -> Effect:
@@ -59,12 +64,21 @@ def _turn(size: Size, quarters: int) -> Effect:
 
 
 def _one_of(options: Sequence[Sequence[Effect]], position: Number) -> Effect:
-    """Each option is a series of effects."""
+    """Each option is a series of effects, and they are in the order of `_SYMMETRIES`."""
 
     def change(role: str) -> Callable[[Any], Any]:
         return lambda target: functools.reduce(lambda x, each: getattr(each, role)(x), options[int(position)], target)
 
-    return Effect(change("image"), None, change("boxes"), change("keypoints"))
+    def image(x: Any) -> Any:
+        """As flips and a transposition, since the flips then fold into a resize or a warp before them."""
+        if x.dtype == INT:  # which OpenCV's flips narrow, and the turns do not
+            return change("image")(x)
+        across, down, is_transposed = picked(_SYMMETRIES, position, 0)
+        wide = cond(across, lambda: x[:, ::-1].copy(), lambda: x)
+        tall = cond(down, lambda: wide[::-1].copy(), lambda: wide)
+        return cond(is_transposed, lambda: _TRANSPOSE.image(tall), lambda: tall)
+
+    return Effect(image, None, change("boxes"), change("keypoints"))
 
 
 @transform("HorizontalFlip TimeReverse", frames=True)

@@ -62,9 +62,12 @@ def _affine(
 
 def _matrix(centre: Pair, degrees: Number, zoom: Pair = (1, 1), shear: Pair = (0, 0), shift: Pair = (0, 0)) -> Any:
     """Zooms, turns and shears about the centre, and then shifts."""
-    angle, (lean_x, lean_y) = np.deg2rad(degrees % 360), (np.tan(np.deg2rad(lean)) for lean in shear)
+    angle = np.deg2rad(degrees % 360)
     cos, sin = np.cos(angle), np.sin(angle)
-    rows = [(cos - lean_x * sin, sin + lean_x * cos), (lean_y * cos - sin, lean_y * sin + cos)]
+    rows = [(cos, sin), (-sin, cos)]
+    if not all(known(lean == 0) for lean in shear):
+        lean_x, lean_y = (np.tan(np.deg2rad(lean)) for lean in shear)
+        rows = [(cos - lean_x * sin, sin + lean_x * cos), (lean_y * cos - sin, lean_y * sin + cos)]
     linear = [(a * zoom[0], b * zoom[1]) for a, b in rows]
     ends = [middle + offset for middle, offset in zip(centre, shift)]
     return asarray([[a, b, end - (a * centre[0] + b * centre[1])] for (a, b), end in zip(linear, ends)], FLOAT)
