@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import INT, STRING, Array, Model, asarray, call, decided, np, python, require, settle, static
+from np2tf.ruleapi import INT, STRING, Array, Box, asarray, call, decided, np, python, require, settle, static
 from np2tf_rules.albumentations.boxes import Boxes
 from np2tf_rules.albumentations.keypoints import Keypoints
-from np2tf_rules.albumentations.steps import Targets, first_image, setting
+from np2tf_rules.albumentations.steps import Change, Targets, first_image, setting
 from np2tf_rules.cv2.arguments import SINGLE
 from np2tf_rules.numpy.lanes import counting, known, resized
 from np2tf_rules.numpy.random.values import items_at, length
@@ -29,8 +29,13 @@ def _is_sequence(value: Any) -> bool:
     return issubclass(python.type_of(value), (list, tuple))
 
 
-@dataclass(frozen=True, eq=False)
-class _Labels(Model):
+def _update(field: Box, change: Change) -> None:
+    """Once for each dtype that the branches so far can have given it."""
+    settle(lambda: field.set(change(decided(field.get()))))
+
+
+@dataclass(frozen=True)
+class _Labels:
     """A label field. Numbers travel as a column of float32, as in the library; for text, its position does."""
 
     given: Any
@@ -69,18 +74,18 @@ class Processor:
             raise ValueError("each of `label_fields` must be an argument of the call")
         if self._labels and len(self._fields) > 1:
             raise NotImplementedError("`label_fields` with more than one set of boxes or of keypoints")
-        self._given = [field.get() for field in self._fields]
+        self._are_lists = [_is_sequence(field.get()) for field in self._fields]
         for field in self._fields:
-            settle(lambda field=field: field.set(self._read(decided(field.get()))))  # type: ignore[misc]
+            _update(field, self._read)
 
     def filter(self) -> None:
         for field in self._fields:
-            settle(lambda field=field: field.set(decided(field.get()).filtered(self._rules, self._size)))  # type: ignore[misc]
+            _update(field, lambda rows: rows.filtered(self._rules, self._size))
 
     def leave(self) -> None:
         self.filter()
-        for field, given in zip(self._fields, self._given):
-            field.set(settle(functools.partial(self._written, field, given)))
+        for field, is_list in zip(self._fields, self._are_lists):
+            _update(field, functools.partial(self._written, as_list=is_list))
 
     @property
     def _size(self) -> tuple[Any, ...]:
@@ -100,11 +105,10 @@ class Processor:
             table = np.concatenate([table, *(labels.column(table.shape[0]) for labels in self._label_fields())], axis=1)
         return self._form.read(table, self._rules, self._size)
 
-    def _written(self, field: Any, given: Any) -> Any:
-        rows = decided(field.get())
+    def _written(self, rows: Boxes | Keypoints, as_list: bool) -> Any:
         table = rows.of_kept(rows.written(self._rules, self._size))
         own = table.shape[1] - len(self._labels)
         for position, (name, labels) in enumerate(zip(self._labels, self._label_fields())):
             self._targets[name].set(python.adopt(labels.restored(table[:, own + position])))
         table = table[:, :own]
-        return python.adopt(call(numpy.ndarray.tolist, table)) if _is_sequence(given) else table
+        return python.adopt(call(numpy.ndarray.tolist, table)) if as_list else table

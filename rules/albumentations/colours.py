@@ -72,10 +72,6 @@ def hue_saturation_value(step: Step, hue_shift_limit: Range, sat_shift_limit: Ra
     return change
 
 
-def _brightness(x: Array, factor: Number) -> Any:
-    return scaled(x, factor)
-
-
 def _contrast(x: Array, factor: Number) -> Any:
     mean = (x if channels(x) == 1 else converted(x, cv2.COLOR_RGB2GRAY)).mean()
     rounding = pick(factor == 0, 0.5, 0.0) if x.dtype == BYTE else 0.0
@@ -103,7 +99,7 @@ def colour_jitter(step: Step, brightness: Range, contrast: Range, saturation: Ra
     def adjusted(x: Array, which: int) -> Any:
         if which < 2 and known(factors[which] == 1):
             return x
-        return (_brightness, _contrast, _saturation, _hue)[which](x, factors[which])
+        return (scaled, _contrast, _saturation, _hue)[which](x, factors[which])
 
     def change(x: Array) -> Any:
         require_channels(x, 1, 3)

@@ -30,7 +30,7 @@ def real_transform(value: Any) -> Any:
         return static(value)
     if not issubclass(value.of_class, A.BasicTransform):
         raise NotImplementedError(f"a {value.of_class.__name__} that is made inside the function")
-    blank = object.__new__(value.of_class)
+    blank: Any = object.__new__(value.of_class)
     A.BasicTransform.__init__(blank, p=static(python.get_attribute(value, "p")))
     blank.made_as = value
     return blank

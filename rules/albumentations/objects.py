@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import warnings
 from dataclasses import dataclass
 from typing import Any
@@ -10,12 +9,24 @@ from typing import Any
 import albumentations as A
 
 from np2tf.ruleapi import Model, call, capture, decided, lists, python, rule, static
-from np2tf_rules.albumentations import LIBRARY
+from np2tf_rules.albumentations import (  # noqa: F401 - importing the families fills RECIPES
+    LIBRARY,
+    blurs,
+    colours,
+    crops,
+    distortions,
+    dropouts,
+    noises,
+    resizes,
+    tones,
+    turns,
+    warps,
+    weather,
+)
 from np2tf_rules.albumentations.custom import real_transform
 from np2tf_rules.albumentations.running import COMPOSITIONS
 from np2tf_rules.albumentations.steps import RECIPES
 
-_FAMILIES = "blurs colours crops distortions dropouts noises resizes tones turns warps weather"
 _LAMBDA_TARGETS = ("image", "mask", "keypoints", "bboxes")
 
 
@@ -83,8 +94,6 @@ def _constructor(kind: type, limits: str = "") -> None:
         return _made(kind, *args, **kwargs)
 
 
-for _family in _FAMILIES.split():  # they fill RECIPES
-    importlib.import_module(f"{__package__}.{_family}")
 for _kind, _recipe in RECIPES.items():
     _constructor(_kind, _recipe.limits)
 for _kind in (*COMPOSITIONS, A.NoOp, A.BboxParams, A.KeypointParams):

@@ -27,6 +27,10 @@ class Rows(Model):
     extras: Any
     kept: Any
 
+    def table(self) -> Any:
+        """The rows that are kept, as a user's transform sees them."""
+        raise NotImplementedError
+
     def but(self: _Rows, **changes: Any) -> _Rows:
         return dataclasses.replace(self, **changes)
 

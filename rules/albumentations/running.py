@@ -26,7 +26,7 @@ class _Call:
     """`rhythms` are those of the seeded transforms that run whenever the present one does; see `_require_own_draws`."""
 
     targets: Targets
-    rhythms: dict[Hashable, object] = field(default_factory=dict)
+    rhythms: dict[Hashable, Any] = field(default_factory=dict)
 
     def apart(self) -> _Call:
         return replace(self, rhythms={})

@@ -21,7 +21,9 @@ from np2tf_rules.cv2.arguments import SINGLE
 from np2tf_rules.numpy.lanes import picked
 
 # Whether each flips across, flips down, and then transposes: the four turns, and then the four mirror images.
-_SYMMETRIES = numpy.array([[0, 0, 0], [1, 0, 1], [1, 1, 0], [0, 1, 1], [0, 1, 0], [1, 1, 1], [1, 0, 0], [0, 0, 1]], bool)
+_SYMMETRIES = numpy.array(
+    [[0, 0, 0], [1, 0, 1], [1, 1, 0], [0, 1, 1], [0, 1, 0], [1, 1, 1], [1, 0, 0], [0, 0, 1]], bool
+)
 
 
 def _flip(size: Size, across: bool) -> Effect:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -30,7 +30,7 @@ _SMALLEST_PERSPECTIVE = 6  # pixels; below this the library moves the corners ap
 class _Sampling:
     interpolations: tuple[int, int]  # for images, and for masks
     border: int
-    fills: tuple[Fill, Fill]
+    fills: Sequence[Fill]
 
     def changes(self, function: Callable[..., Any], matrix: Any, size: Size) -> list[Callable[[Array], Any]]:
         def change(flags: int, fill: Fill) -> Callable[[Array], Any]:
@@ -48,7 +48,7 @@ def _affine(
     matrix, new_size = matrix_about([size[1] / 2 - 0.5, size[0] / 2 - 0.5])
     if known(matrix) is not None and numpy.allclose(known(matrix), numpy.eye(2, 3)):
         return Effect(unchanged, None, unchanged, lambda points: points.astype(SINGLE))
-    filled = _Sampling(sampling.interpolations, sampling.border, (*map(every_channel, sampling.fills),))  # type: ignore[arg-type]
+    filled = replace(sampling, fills=[every_channel(fill) for fill in sampling.fills])
     image, mask = filled.changes(cv2.warpAffine, matrix, new_size)
     return Effect(
         image,

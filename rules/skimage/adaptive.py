@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from skimage import color, exposure, util
+import skimage.util
+from skimage import color, exposure
 
 from np2tf.ruleapi import INT, Array, Static, asarray, call, is_scalar, np, repeat_while, rule
 from np2tf_rules.numpy.lanes import counting, larger, picked
@@ -42,7 +43,7 @@ def _neighbours(size: Any, tile: Any, tiles: Any) -> list[tuple[Any, Any]]:
 
 
 def _equalised(image: Array, kernel_size: Any, clip_limit: Any, bins: int) -> Any:
-    stretched = call(exposure.rescale_intensity, call(util.img_as_uint, image), out_range=(0, _GREYS - 1))
+    stretched = call(exposure.rescale_intensity, call(skimage.util.img_as_uint, image), out_range=(0, _GREYS - 1))
     levels = asarray(np.round(stretched), INT) // (1 + _GREYS // bins)
     if kernel_size is None:
         kernel_size = [larger(size // 8, 1) for size in image.shape]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import numpy
-from skimage import util
+import skimage.util
 
 from np2tf.ruleapi import BOOL, FLOAT, Array, DType, asarray, np, require, rule
 
@@ -14,7 +14,7 @@ COLOUR = "np.dstack([u2, u2b, u2c])"  # an image for `uses`
 
 
 def limits(dtype: DType) -> tuple[Any, Any]:
-    return util.dtype_limits(numpy.zeros(0, dtype))  # type: ignore[no-any-return]
+    return skimage.util.dtype_limits(numpy.zeros(0, dtype))  # type: ignore[no-any-return]
 
 
 def working_dtype(dtype: DType) -> DType:
@@ -69,7 +69,7 @@ def converted(image: Array, dtype: DType) -> Any:
 
 
 def _converter(name: str, dtype: Any, argument: str) -> None:
-    @rule(getattr(util, name), uses=f"skimage.util.{name}({argument})", view=True)
+    @rule(getattr(skimage.util, name), uses=f"skimage.util.{name}({argument})", view=True)
     def convert(image: Array, force_copy: bool = False) -> Any:
         wanted = numpy.dtype(dtype or (image.dtype if image.dtype.kind == "f" else FLOAT))
         return image.copy() if force_copy and image.dtype == wanted else converted(image, wanted)
@@ -84,12 +84,12 @@ _converter("img_as_int", numpy.int16, "t2")
 _converter("img_as_bool", BOOL, "u2")
 
 
-@rule(util.invert, uses="skimage.util.invert(a2)")
+@rule(skimage.util.invert, uses="skimage.util.invert(a2)")
 def invert(image: Array, signed_float: bool = False) -> Any:
     return ~image if image.dtype.kind in "biu" else -image if signed_float else 1 - image
 
 
-@rule(util.crop, uses="skimage.util.crop(a2, ((0, 1), (j0 % 2, 0)))", view=True)
+@rule(skimage.util.crop, uses="skimage.util.crop(a2, ((0, 1), (j0 % 2, 0)))", view=True)
 def crop(ar: Array, crop_width: Any, copy: bool = False) -> Any:
     widths = np.broadcast_to(asarray(crop_width), (ar.ndim, 2))
     cropped = ar[tuple(slice(widths[axis, 0], size - widths[axis, 1]) for axis, size in enumerate(ar.shape))]

@@ -55,8 +55,8 @@ def unsharp_mask(
 
 
 def _edge_rule(function: Any, smoothing: list[float]) -> None:
-    @rule(function, uses=f"skimage.filters.{function.__name__}(u2)", limits="no `mask`")
-    def edges(image: Array, *, axis: Static = None, mode: str = "reflect", cval: Any = 0.0) -> Any:
+    @rule(function, uses=f"skimage.filters.{function.__name__}(u2)", limits="no `mask` or `cval`")
+    def edges(image: Array, *, axis: Static = None, mode: str = "reflect") -> Any:
         x = as_floats(image)
 
         def slope(along: int) -> Any:
@@ -66,7 +66,6 @@ def _edge_rule(function: Any, smoothing: list[float]) -> None:
                 x,
                 functools.reduce(numpy.multiply.outer, map(numpy.array, lines)),
                 mode=mode,
-                cval=cval,
             )
 
         if axis is not None and numpy.min(axis) < 0:

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy
+import skimage.morphology
 from scipy import ndimage
-from skimage import morphology
 
 from np2tf.ruleapi import Array, Static, call, rule
 
@@ -45,11 +45,15 @@ def _declare(name: str, steps: list[str]) -> None:
             image = apply(image, step, _footprint(footprint, image.ndim), *options)
         return image
 
-    @rule(getattr(morphology, name), uses=f"skimage.morphology.{name}(u2, skimage.morphology.disk(1))", limits=_LIMITS)
+    @rule(
+        getattr(skimage.morphology, name),
+        uses=f"skimage.morphology.{name}(u2, skimage.morphology.disk(1))",
+        limits=_LIMITS,
+    )
     def grey(image: Array, footprint: Static = None, *, mode: str = "reflect", cval: Any = 0.0) -> Any:
         return repeated(_grey, image, footprint, mode, cval)
 
-    @rule(getattr(morphology, f"binary_{name}"), uses=f"skimage.morphology.binary_{name}(b2)", limits=_LIMITS)
+    @rule(getattr(skimage.morphology, f"binary_{name}"), uses=f"skimage.morphology.binary_{name}(b2)", limits=_LIMITS)
     def binary(image: Array, footprint: Static = None, *, mode: str = "ignore") -> Any:
         return repeated(_binary, image, footprint, mode)
 

@@ -6,7 +6,7 @@ import sys
 from typing import Any
 
 import numpy
-from skimage import util
+import skimage.util
 
 from np2tf.ruleapi import Array, asarray, call, cond, np, rule
 from np2tf_rules.numpy.random.values import python_scalar
@@ -19,8 +19,8 @@ _DEFAULTS["localvar"] = {"local_vars": 0.01}
 
 
 def _watched(watch: Watch, *args: Any, **kwargs: Any) -> Any:
-    with watching([(sys.modules[util.random_noise.__module__], "np")], watch):
-        return util.random_noise(*args, **kwargs)
+    with watching([(sys.modules[skimage.util.random_noise.__module__], "np")], watch):
+        return skimage.util.random_noise(*args, **kwargs)
 
 
 def _chance(generator: Any, p: Any, shape: tuple[Any, ...]) -> Any:
@@ -36,12 +36,14 @@ def _photons(generator: Any, x: Any, is_signed: Any) -> Any:
     return call(generator.poisson, (x + shift) / span * levels) / levels * span - shift
 
 
-@rule(util.random_noise, always=True, watched=_watched)
+@rule(skimage.util.random_noise, always=True, watched=_watched)
 def random_noise(image: Array, mode: str = "gaussian", rng: Any = None, clip: bool = True, **kwargs: Any) -> Any:
     mode = mode.lower()
     if mode not in _DEFAULTS or kwargs.keys() - _DEFAULTS[mode].keys():
         raise ValueError(f"random_noise has no mode {mode!r} with the keywords {list(kwargs)}")
-    given, x = _DEFAULTS[mode] | kwargs, call(util.img_as_float, image)
+    if mode in ("salt", "pepper") and not clip:
+        raise NotImplementedError(f"the mode {mode!r} without `clip`, on which releases differ")
+    given, x = _DEFAULTS[mode] | kwargs, call(skimage.util.img_as_float, image)
     is_signed = image.dtype.kind in "if" and image.min() < 0
     lowest, generator = python_scalar(np.where(is_signed, -1.0, 0.0)), call(numpy.random.default_rng, rng)
     if mode == "poisson":
