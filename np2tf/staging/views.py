@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from np2tf.ir import ops
+from np2tf.ir import operations, ops
 from np2tf.ir.builder import as_size, current
 from np2tf.ir.core import Size, Value
-from np2tf.ir.cost import elements
+from np2tf.ir.cost import LARGE_SAMPLE, elements
 from np2tf.staging.stage import stage
 
 _SCATTER_COST = 48  # of one index, in elements of a select
@@ -110,15 +110,23 @@ class Window(Step):
     def write(self, base: Value, new: Value) -> Value:
         if stage().loops and (scattered := self._scattered(base, new)) is not None:
             return scattered
-        inside = ops.as_value(True)
-        for axis, (item, size) in enumerate(zip(self.items, base.shape)):
-            if item is not None:
-                inside &= ops.reshape(_covered(item, size), (size, *[1] * (base.ndim - axis - 1)))
         runs = [item for item in self.items if not isinstance(item, Pick)]
         is_static = all(not item or (isinstance(item.start, int) and isinstance(item.size, int)) for item in runs)
         free = next((count for count, item in enumerate(self.items[::-1]) if item), 0)
         whole = None if is_static else unselected(new, self, base, free)
+        if whole is None and not is_static and self._is_large_box(base, new):
+            return operations.paste(base, new, [item.start if isinstance(item, Run) else 0 for item in self.items])
+        inside = ops.as_value(True)
+        for axis, (item, size) in enumerate(zip(self.items, base.shape)):
+            if item is not None:
+                inside &= ops.reshape(_covered(item, size), (size, *[1] * (base.ndim - axis - 1)))
         return ops.with_shape(ops.select(inside, self._placed(base, new) if whole is None else whole, base), base.shape)
+
+    def _is_large_box(self, base: Value, new: Value) -> bool:
+        """Whether this pastes a whole array into a large one, as a mosaic or a letterbox does."""
+        is_box = all(item is None or (isinstance(item, Run) and item.step == 1) for item in self.items)
+        is_whole = new.ndim == base.ndim and not new.made_by(ops.BROADCAST) and 1 not in new.shape[:-1]
+        return is_box and is_whole and base.is_static and elements(base) >= LARGE_SAMPLE and not stage().loops
 
     def _scattered(self, base: Value, new: Value) -> Value | None:
         """For a small window in a loop, where a select would go through the whole array in each iteration."""
