@@ -72,6 +72,8 @@ class Column:
         leaves = list(itertools.islice(_leaves(self.values, _DEEPEST), _MOST_SETTINGS + 1))
         if any(hasattr(leaf, "__fspath__") or (isinstance(leaf, str) and _FILE_NAME.search(leaf)) for leaf in leaves):
             return True
+        if any(leaf is np.nan for leaf in leaves) and any(isinstance(leaf, str) for leaf in leaves):  # with gaps
+            return True
         is_numeric = all(isinstance(leaf, (*_NUMBERS, np.ndarray)) for leaf in leaves)
         return len(leaves) > (_SHORT if is_numeric else _MOST_SETTINGS)
 
@@ -97,7 +99,7 @@ class Column:
 
     def _of_one_form(self, values: Sequence[Any], depth: int) -> Reader:
         first = values[0]
-        if not depth or _form(first) == id(first):
+        if not depth or _form(first) == id(first) or all(value is np.nan for value in values):  # it is tested by `is`
             return lambda _: self.hold(first)
         if isinstance(first, (str, bytes)):
             take = _taker(encoded(values))

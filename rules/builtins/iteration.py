@@ -7,6 +7,7 @@ import operator
 from typing import Any
 
 from np2tf.ruleapi import (
+    STRING,
     Array,
     Box,
     Kind,
@@ -14,6 +15,7 @@ from np2tf.ruleapi import (
     asarray,
     decided,
     dtype_of,
+    fresh,
     is_python_scalar,
     is_scalar,
     lists,
@@ -28,6 +30,7 @@ from np2tf.ruleapi import (
     wrap,
 )
 from np2tf_rules.builtins.numbers_in import rows_in
+from np2tf_rules.builtins.strings import ranks
 
 _MISSING: Any = object()
 
@@ -237,16 +240,21 @@ def least(*arguments: Any, key: Any = None, default: Any = _MISSING) -> Any:
     return _extreme(operator.lt, arguments, key, default)
 
 
-@rule(sorted, uses="np.array(sorted(i1, reverse=True))", limits="keys are numbers or tuples of numbers", raw=True)
+@rule(
+    sorted, uses="np.array(sorted(i1, reverse=True))", limits="keys are strings, numbers or tuples of numbers", raw=True
+)
 def in_order(iterable: Any, *, key: Any = None, reverse: bool = False) -> Any:
-    if key is None and isinstance(iterable, Model) and (method := python.special_method(iterable, "__sorted__")):
-        return python.get_item(method(), slice(None, None, -1 if reverse else 1))
     items = decided(python.to_list(python.unordered(iterable) if key is None else iterable))
     keys = items if key is None else python.to_list(apply_to_each(key, items))
     try:
         constants = python.to_native(keys)
     except python.NotConstant:
-        columns = np.transpose(np.atleast_2d(np.transpose(asarray(keys)))[:, :: -1 if reverse else 1])
+        if python.special_method(lists.sample_of(keys), "__sort_key__"):
+            keys = python.to_list(python.mapped(lambda model: model.__sort_key__(), keys))
+        numbers = asarray(keys)
+        if numbers.dtype == STRING and numbers.ndim == 1:
+            numbers = fresh(ranks(numbers.ir))
+        columns = np.transpose(np.atleast_2d(np.transpose(numbers))[:, :: -1 if reverse else 1])
         require(columns == columns, "sorted() has no defined order when a key is NaN")
         order = np.argsort(columns[:, 0], kind="stable") if columns.shape[1] == 1 else np.lexsort(columns.T[::-1])
         order = (order.shape[0] - 1 - order)[::-1] if reverse else order
