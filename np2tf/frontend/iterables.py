@@ -17,7 +17,7 @@ from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
 from np2tf.signature import STRING, Untyped
 from np2tf.staging import limits, lists
-from np2tf.staging.array import Array
+from np2tf.staging.array import Array, python_int
 from np2tf.staging.branching import either, settle
 from np2tf.staging.checks import require
 from np2tf.staging.conversion import dtype_of, is_scalar, to_ir, to_size
@@ -25,6 +25,7 @@ from np2tf.staging.decisions import Choice, decide, decided
 from np2tf.staging.heap import Box, Ref, checkpoint, squash
 from np2tf.staging.iteration import repeat
 from np2tf.staging.native import adopt, capture
+from np2tf.staging.object_arrays import ObjectArray
 from np2tf.staging.objects import Dict, DictView
 from np2tf.staging.purity import refuse_environment
 from np2tf.staging.stage import Raised, stage
@@ -112,6 +113,8 @@ def source_of(iterable: object) -> Indexed | Stream:
         return value.hand_over()
     if isinstance(value, Untyped):
         raise NeedsType(value.name)
+    if isinstance(value, ObjectArray):  # as they are read: a list of them would lose that one is np.nan itself
+        return Indexed(to_size(value.shape[0]), lambda index: settle(lambda: adopt(value[python_int(index)])))
     if method := attributes.special_method(value, "__iter__"):
         return source_of(calls.invoke(method, (), {}))
     if isinstance(value, Array) and value.dtype == STRING and not value.ndim:

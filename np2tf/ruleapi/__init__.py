@@ -23,6 +23,7 @@ from np2tf.errors import Code, ConversionError
 from np2tf.frontend import python
 from np2tf.ir import operations, ops
 from np2tf.ir.core import BOOL, FLOAT, INT, KEY, DType, Size, Value
+from np2tf.samples.sites import calls_under_way
 from np2tf.signature import STRING, Kind
 from np2tf.staging import branching, iteration, lists, live, stated, views
 from np2tf.staging.array import Array, Bound, fresh, python_int, wrap
@@ -67,7 +68,7 @@ __all__ = [
     "require", "reshape",
     "result_type", "rule", "scan", "set_item", "static", "to_ir", "to_shape", "to_size", "to_sizes", "views", "vmap",
     "checkpoint", "literal", "live", "slice_run", "stated", "settle", "wrap", "Library", "capture",
-    "Converter", "Order", "Use", "column", "position_of", "operations",
+    "Converter", "Order", "Use", "calls_under_way", "column", "position_of", "operations",
 ]
 # fmt: on
 

@@ -64,9 +64,6 @@ class ObjectArray(Model):
     def __bool__(self) -> bool:
         raise NotImplementedError("the truth of an array of strings or objects")
 
-    def __iter__(self) -> lists.List:
-        return lists.tabulated(to_size(self.shape[0]), lambda position: self[python_int(position)])
-
     def __getitem__(self, key: object) -> object:
         parts = tuple(map(decided, key if isinstance(key, tuple) else (key,)))
         if isinstance(parts[0], str):

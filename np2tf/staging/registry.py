@@ -148,7 +148,7 @@ def library_of(function: object) -> str:
         is_free = receiver is None and isinstance(function, (types.BuiltinFunctionType, np.ufunc))
         module = (is_free and _exporter(function)) or type(function if receiver is None else receiver).__module__
     root = str(module).partition(".")[0]
-    return {"posixpath": "os", "ntpath": "os", "genericpath": "os"}.get(root, root.lstrip("_"))
+    return "os" if root in ("posix", "nt", "posixpath", "ntpath", "genericpath") else root.lstrip("_")
 
 
 @lru_cache(1024)
