@@ -1,250 +1,292 @@
-"""Pillow's images: opening, converting, resizing, cropping and turning them."""
+"""The model of a Pillow image, and the functions of `PIL.Image` that make one."""
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy
-from PIL import Image, ImageOps
+from PIL import Image, ImageMode
 
 from np2tf.ruleapi import (
+    FLOAT,
+    INT,
     Array,
+    Box,
+    Kind,
     Model,
     Static,
-    Value,
     asarray,
-    call,
-    cond,
+    decided,
     fresh,
     lists,
     np,
     ops,
-    python_int,
+    python,
     require,
     rule,
-    stated,
     to_ir,
-    to_size,
+    wrap,
 )
-from np2tf_rules.numpy.files import from_example, path_of
-from np2tf_rules.numpy.image_kernels import _open_as, _open_in_mode
-from np2tf_rules.PIL.resampling import _resampled
+from np2tf_rules.PIL import LIBRARY, compositing, levels, modes, resizing, warping
+from np2tf_rules.PIL.filters import filtered
+from np2tf_rules.PIL.rasters import (
+    BYTE,
+    CHANNELS,
+    Raster,
+    cropped,
+    filled,
+    ink,
+    pixel_dtype,
+    require_alike,
+    saturated,
+    whole,
+    wholes,
+)
 
-_CHANNELS = {"1": 1, "L": 1, "P": 1, "I;16": 1, "RGB": 3, "RGBA": 4}
-_BY_SHAPE = {(): "L", (3,): "RGB", (4,): "RGBA"}
-_FILTERS = ("nearest", "box", "bilinear", "hamming", "bicubic", "lanczos")
-_UINT8 = numpy.dtype("uint8")
-
-
-def _along(pixels: Array, axis: int, size: Any, name: str) -> Array:
-    wanted = to_size(size)
-    if pixels.dims[axis] == wanted:
-        return pixels
-    kernel = ops.Kernel(
-        f"{{_resampled}}({{0}}, {{1}}, {axis - 3}, {name!r})", (_resampled,), 3, shared=1, can_fail=True
-    )
-    return fresh(
-        kernel([pixels.ir, ops.as_value(wanted)], [(pixels.dtype, ops.replaced(pixels.dims, axis, wanted))])[0]
-    )
+_NEAREST = Image.Resampling.NEAREST
 
 
-@functools.cache
-def _orders_by_work() -> bool:
-    """Whether the installed Pillow starts with the axis that shrinks more. Older versions nearly always go across."""
-    image = Image.fromarray((numpy.arange(240) ** 2 % 251).astype(_UINT8).reshape(40, 6))
-    return bool(image.resize((9, 17)).tobytes() != image.resize((9, 40)).resize((9, 17)).tobytes())
+def numbers_of(vector: Any) -> list[Any]:
+    """As Python's ints or floats."""
+    return [wrap(to_ir(number, FLOAT if vector.dtype.kind == "f" else INT), Kind.PYTHON) for number in vector]
 
 
 @dataclass(frozen=True, eq=False)
 class Picture(Model):
-    """`pixels` has an axis of channels in every mode. Nothing writes to it."""
+    """Each operation is a function of rasters. The few that work in place put another raster in the box."""
 
-    pixels: Array
-    mode: str
+    _content: Box
 
     stands_for = Image.Image
     is_transparent = True
+    format = None
+
+    @staticmethod
+    def showing(raster: Raster) -> Picture:
+        return Picture(Box(raster))
+
+    @staticmethod
+    def of(pixels: Array, mode: str) -> Picture:
+        return Picture.showing(Raster(pixels, mode))
+
+    @property
+    def raster(self) -> Raster:
+        found: Raster = decided(self._content.get())
+        return found
+
+    def become(self, raster: Raster) -> None:
+        self._content.set(raster)
+
+    @property
+    def mode(self) -> str:
+        return self.raster.mode
 
     @property
     def size(self) -> tuple[Any, Any]:
-        return self.width, self.height
+        return self.raster.size
 
     @property
     def width(self) -> Any:
-        return self.pixels.shape[1]
+        return self.size[0]
 
     @property
     def height(self) -> Any:
-        return self.pixels.shape[0]
+        return self.size[1]
 
     def __array__(self) -> Any:
-        values = self.pixels[..., 0] if _CHANNELS[self.mode] == 1 else self.pixels
+        pixels = self.raster.pixels
+        values = pixels[..., 0] if CHANNELS[self.mode] == 1 else pixels
         return values > 0 if self.mode == "1" else values
 
-    def remade(self) -> tuple[Any, tuple[Any, ...]]:
-        """The call that gives the real image, for the fallback."""
-        if self.mode == "P":
-            raise NotImplementedError("handing a palette image to the fallback")
-        return Image.fromarray, (self.__array__(),)
-
     def copy(self) -> Picture:
-        return self
+        return Picture.showing(self.raster)
+
+    __copy__ = copy
 
     def close(self) -> None:
         pass
 
-    def convert(self, mode: Static) -> Picture:
-        if mode == self.mode:
-            return self
-        if mode not in _BY_SHAPE.values() or self.mode in ("P", "I;16"):
-            raise NotImplementedError(f"converting an image from mode {self.mode} to {mode} here")
-        colours = self.pixels[..., :3]
-        if mode == "L" and _CHANNELS[self.mode] > 1:
-            red, green, blue = (colours[..., k : k + 1].astype("int32") for k in range(3))
-            colours = ((red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16).astype(_UINT8)
-        elif mode != "L":
-            colours = np.broadcast_to(colours, (self.height, self.width, 3))
-        return Picture(
-            np.pad(colours, [(0, 0), (0, 0), (0, 1)], constant_values=255) if mode == "RGBA" else colours, mode
-        )
+    def convert(self, mode: Static = None, matrix: None = None, dither: Static = None) -> Picture:
+        if matrix is not None:
+            raise NotImplementedError("converting an image by a matrix")
+        if mode == "1" != self.mode and dither == Image.Dither.NONE:
+            return Picture.showing(modes.thresholded(self.raster))
+        return Picture.showing(modes.converted(self.raster, mode or ("RGB" if self.mode == "P" else self.mode)))
 
-    def resize(self, size: Any, resample: Static = None) -> Picture:
-        width, height = (python_int(to_size(each)) for each in lists.items(size))
-        require((width > 0) & (height > 0), "height and width must be > 0")
-        name = Image.Resampling(Image.Resampling.BICUBIC if resample is None else resample).name.lower()
-        name = "nearest" if self.mode in ("1", "P") else name
-        if name not in _FILTERS:
-            raise NotImplementedError(f"resizing by {name.upper()}")
-        if name != "nearest" and self.mode not in ("L", "RGB"):
-            raise NotImplementedError(f"resizing an image of mode {self.mode} other than by NEAREST")
+    def resize(self, size: Any, resample: Static = None, box: Any = None, reducing_gap: Static = None) -> Picture:
+        return Picture.showing(resizing.resized_to(self.raster, size, resample, box, reducing_gap))
 
-        def across_first() -> Array:
-            return _along(_along(self.pixels, 1, width, name), 0, height, name)
+    def reduce(self, factor: Any, box: Any = None) -> Picture:
+        return Picture.showing(resizing.reduced(self.crop(box).raster, factor))
 
-        def down_first() -> Array:
-            return _along(_along(self.pixels, 0, height, name), 1, width, name)
-
-        # Each pass rounds, so their order shows in the result.
-        is_tall = (
-            self.height - height > 2 * (self.width - width) if _orders_by_work() else self.height > 100 * self.width
-        )
-        return Picture(
-            cond(name != "nearest" and is_tall & (self.height > height), down_first, across_first), self.mode
-        )
+    def thumbnail(self, size: Any, resample: Static = Image.Resampling.BICUBIC, reducing_gap: Static = 2.0) -> None:
+        self.become(self.resize(resizing.thumbnail_size(self.raster, size), resample, None, reducing_gap).raster)
 
     def crop(self, box: Any = None) -> Picture:
-        if box is None:
-            return self
-        left, top, right, bottom = (call(round, edge) for edge in lists.items(box))
-        require((right >= left) & (bottom >= top), "the crop's edges are in the wrong order")
-        pixels = self.pixels
-        for axis, start, stop in ((0, top, bottom), (1, left, right)):
-            have, count = pixels.shape[axis], to_size(stop - start)
-            if ops.at_most(0, to_size(start)) and ops.at_most(to_size(stop), to_size(have)):
-                pixels = fresh(ops.slice_axis(pixels.ir, axis, to_size(start), count))
-                continue
-            places = fresh(ops.iota(count)) + start  # what lies outside the image is black
-            inside = np.expand_dims((places >= 0) & (places < have), tuple(range(1, 3 - axis)))
-            pixels = np.where(inside, np.take(pixels, places, axis, mode="clip"), 0)
-        return Picture(pixels, self.mode)
+        return self.copy() if box is None else Picture.showing(cropped(self.raster, box))
 
     def transpose(self, method: Static) -> Picture:
-        name = Image.Transpose(method).name
-        swaps = name in ("ROTATE_90", "ROTATE_270", "TRANSPOSE", "TRANSVERSE")
-        down = -1 if name in ("FLIP_TOP_BOTTOM", "ROTATE_90", "ROTATE_180", "TRANSVERSE") else 1
-        across = -1 if name in ("FLIP_LEFT_RIGHT", "ROTATE_270", "ROTATE_180", "TRANSVERSE") else 1
-        return Picture((np.swapaxes(self.pixels, 0, 1) if swaps else self.pixels)[::down, ::across], self.mode)
+        return Picture.showing(warping.transposed(self.raster, method))
+
+    def rotate(
+        self,
+        angle: Any,
+        resample: Static = _NEAREST,
+        expand: bool = False,
+        center: Any = None,
+        translate: Any = None,
+        fillcolor: Any = None,
+    ) -> Picture:
+        return Picture.showing(warping.rotated(self.raster, angle, resample, expand, center, translate, fillcolor))
+
+    def transform(
+        self, size: Any, method: Static, data: Any, resample: Static = _NEAREST, fill: Any = 1, fillcolor: Any = None
+    ) -> Picture:
+        """Pillow itself only hands `fill` on to a handler."""
+        return Picture.showing(warping.transformed(self.raster, size, method, data, resample, fillcolor))
+
+    def filter(self, filter: Any) -> Picture:
+        return Picture.showing(filtered(self.raster, filter))
+
+    def point(self, lut: Any, mode: Static = None) -> Picture:
+        return Picture.showing(levels.mapped(self.raster, lut, mode))
+
+    def paste(self, im: Any, box: Any = None, mask: Any = None) -> None:
+        if _is_image(box):
+            box, mask = None, box
+        source, corners = raster_of(im) if _is_image(im) else im, [0, 0] if box is None else wholes(box)
+        self.become(compositing.pasted(self.raster, source, corners, optional_raster(mask)))
+
+    def alpha_composite(self, im: Any, dest: Any = (0, 0), source: Any = (0, 0)) -> None:
+        above, (left, top) = raster_of(im), wholes(dest)
+        above = cropped(above, [*lists.items(source), *above.size][:4])
+        below = cropped(self.raster, (left, top, left + above.size[0], top + above.size[1]))
+        self.paste(Picture.showing(compositing.alpha_composited(below, above)), (left, top))
+
+    def putalpha(self, alpha: Any) -> None:
+        raster = self.raster
+        if raster.mode not in ("L", "LA", "RGB", "RGBA"):
+            raise NotImplementedError(f"putalpha on an image of mode {raster.mode}")
+        if not _is_image(alpha):
+            return self.become(modes.with_alpha(raster, saturated(whole(alpha))))
+        if (band := raster_of(alpha)).mode not in ("1", "L"):
+            raise ValueError("illegal image mode")
+        band = require_alike(raster, modes.converted(band, "L"), same_mode=False)
+        return self.become(modes.with_alpha(raster, band.pixels))
+
+    def getbands(self) -> tuple[str, ...]:
+        return tuple(ImageMode.getmode(self.mode).bands)
+
+    def split(self) -> tuple[Picture, ...]:
+        bands = self.raster.bands
+        return (self.copy(),) if len(bands) == 1 else tuple(Picture.of(band, "L") for band in bands)
+
+    def getchannel(self, channel: Static) -> Picture:
+        return self.split()[self.getbands().index(channel) if isinstance(channel, str) else channel]
+
+    def getpixel(self, xy: Any) -> Any:
+        x, y = (asarray(at, INT)[()] for at in lists.items(xy))
+        bands = numbers_of(self.raster.pixels[y, x])
+        return bands[0] if len(bands) == 1 else tuple(bands)
+
+    def putpixel(self, xy: Any, value: Any) -> None:
+        (x, y), pixels = wholes(xy), self.raster.pixels.copy()
+        pixels[y, x] = ink(value, self.mode)
+        self.become(self.raster.holding(pixels))
+
+    def getextrema(self) -> Any:
+        bands = list(zip(*(numbers_of(levels.per_band(end, self.raster.pixels)) for end in (np.min, np.max))))
+        return bands[0] if len(bands) == 1 else tuple(bands)
+
+    def getbbox(self, *, alpha_only: bool = True) -> Any:
+        raster = self.raster
+        is_set = np.any((raster.bands[-1] if alpha_only and raster.has_alpha else raster.pixels) != 0, axis=2)
+        if not np.any(is_set):
+            return None
+        lines = [np.any(is_set, axis=axis) for axis in (0, 1)]
+        return tuple(wholes([*map(np.argmax, lines), *(line.size - np.argmax(line[::-1]) for line in lines)]))
+
+    def histogram(self, mask: Any = None) -> Any:
+        return levels.histogram(self.raster, optional_raster(mask)).reshape(-1).tolist()
 
 
-@dataclass(frozen=True, eq=False)
-class Opened(Model):
-    """A file that is not decoded yet. Only `convert` and the sizes work without knowing its mode."""
-
-    path: Any
-    stated_mode: str | None
-    refusal: Exception | None
-
-    stands_for = Image.Image
-    is_transparent = True
-
-    def _decoded(self, helper: Any, arguments: str, mode: str) -> Picture:
-        kernel = ops.Kernel(f"{{{helper.__name__}}}({{0}}, {arguments})", (helper,), can_fail=True)
-        dtype = numpy.dtype("uint16") if mode == "I;16" else _UINT8
-        path: Value = path_of(self.path)
-        return Picture(fresh(kernel([path], [(dtype, [None, None, _CHANNELS[mode]])])[0]), mode)
-
-    def _in_own_mode(self) -> Picture:
-        if (mode := self.stated_mode) is None:
-            assert self.refusal is not None
-            raise self.refusal
-        return self._decoded(_open_in_mode, f"{mode!r}, {_CHANNELS[mode]}", mode)
-
-    def convert(self, mode: Static) -> Picture:
-        if mode not in _BY_SHAPE.values():
-            return self._in_own_mode().convert(mode)
-        colours = "RGBA" if mode == "RGBA" else "RGB"
-        return self._decoded(_open_as, str(len(colours)), colours).convert(mode)
-
-    def close(self) -> None:
-        pass
-
-    def __array__(self) -> Any:
-        return self._in_own_mode().__array__()
-
-    def __dir__(self) -> list[str]:
-        return [*dir(Picture), "mode"]
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in dir(self):
-            raise AttributeError(name)
-        any_mode_does = name in ("size", "width", "height") and self.stated_mode is None
-        return getattr(self.convert("RGB") if any_mode_does else self._in_own_mode(), name)
+def _is_image(value: Any) -> bool:
+    return issubclass(python.type_of(value), Image.Image)
 
 
-def _mode_of(path: str) -> str:
-    with Image.open(path) as example:
-        return str(example.mode)
+def picture_of(image: Any) -> Picture:
+    """An opened file is decoded."""
+    if not _is_image(image):
+        raise TypeError(f"this needs a Pillow image, not {python.type_of(image).__name__}")
+    found: Picture = image if isinstance(image, Picture) else image.picture()
+    return found
 
 
-@rule(Image.open, limits="JPEG and PNG; unless `convert` comes first, the mode is stated with `returns`", always=True)
-def open_image(fp: Any, mode: str = "r") -> Any:
-    path_of(fp)
-    text = stated.statement()
-    if text is None:
-        help_for_later = stated.unknown("the mode of this image is not known until the file is opened", "open", "RGB")
-        return Opened(fp, None, help_for_later)
-    found = text if text in _CHANNELS else from_example(fp, "open", "RGB", _mode_of)
-    if found not in _CHANNELS:
-        raise NotImplementedError(f"images of mode {found}")
-    return Opened(fp, found, None)
+def raster_of(image: Any) -> Raster:
+    return picture_of(image).raster
 
 
-@rule(Image.fromarray, limits="uint8 in the modes L, RGB and RGBA", always=True)
-def fromarray(obj: Any, mode: Static = None) -> Any:
+def optional_raster(image: Any) -> Raster | None:
+    return None if image is None else raster_of(image)
+
+
+@LIBRARY.model(Image.Image)
+def captured(real: Image.Image) -> Picture:
+    if "transparency" in real.info:
+        raise NotImplementedError("an image with a transparent colour; convert it to RGBA outside the function")
+    pixels = numpy.asarray(real.convert("L") if real.mode == "1" else real, pixel_dtype(real.mode))
+    picture = Picture.of(asarray(pixels.reshape(real.height, real.width, -1)), real.mode)
+    picture._content.cell.refusal = python.CAPTURED
+    return picture
+
+
+@rule(Image.fromarray, limits="little-endian; an unknown number of channels is taken to be 3", always=True)
+def fromarray(obj: Any, mode: Static = None) -> Picture:
     pixels = asarray(obj)
     if pixels.ndim == 3 and not isinstance(pixels.dims[2], int):
         require(pixels.shape[2] == 3, "Image.fromarray was converted for 3 channels; give the array's shape for others")
         pixels = fresh(ops.with_shape(pixels.ir, (*pixels.dims[:2], 3)))
-    found = _BY_SHAPE.get(pixels.shape[2:])
-    if pixels.dtype != _UINT8 or pixels.ndim < 2 or found is None or mode not in (None, found):
-        raise NotImplementedError("Image.fromarray takes uint8 of the shape [H,W], [H,W,3] or [H,W,4]")
-    pixels = pixels if pixels.ndim == 3 else pixels[..., None]
-    # Pillow may share the memory of these two, and then sees later writes.
-    return Picture(fresh(to_ir(pixels)) if found == "RGB" else pixels.maybe_viewed(pixels.ir), found)
+    if pixels.ndim not in (2, 3):
+        raise NotImplementedError("Image.fromarray takes arrays of 2 or 3 dimensions")
+    example = numpy.arange(1, 1 + 4 * numpy.prod(pixels.shape[2:], dtype=int)).reshape(2, 2, *pixels.shape[2:])
+    real = Image.fromarray(example.astype(pixels.dtype), *([] if mode is None else [mode]))
+    if not numpy.array_equal(numpy.asarray(real).ravel(), example.astype(pixels.dtype).ravel()):
+        raise NotImplementedError(f"Image.fromarray reads the bytes of this {pixels.dtype} array as mode {mode}")
+    pixels, dtype = pixels if pixels.ndim == 3 else pixels[..., None], pixel_dtype(real.mode)
+    if real.readonly and real.mode in ("L", "P", "RGBA", "CMYK", "I;16"):  # it may share the memory, and see later writes
+        return Picture.of(pixels.maybe_viewed(pixels.ir), real.mode)
+    return Picture.of(fresh(to_ir(pixels * BYTE.type(255) if real.mode == "1" else pixels, dtype)), real.mode)
 
 
-@rule(ImageOps.mirror, always=True)
-def mirror(image: Any) -> Any:
-    return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+@rule(Image.new, always=True)
+def new(mode: str, size: Any, color: Any = 0) -> Picture:
+    return Picture.showing(filled(mode, size, color))
 
 
-@rule(ImageOps.flip, always=True)
-def flip(image: Any) -> Any:
-    return image.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+@rule(Image.merge, always=True)
+def merge(mode: str, bands: Any) -> Picture:
+    rasters = [raster_of(band) for band in lists.items(bands)]
+    if pixel_dtype(mode) != BYTE or len(rasters) != CHANNELS[mode] or any(own.mode != "L" for own in rasters):
+        raise ValueError("merge needs one image of mode L for each band")
+    return Picture.of(modes.joined([require_alike(rasters[0], own).pixels for own in rasters]), mode)
 
 
-@rule(ImageOps.grayscale, always=True)
-def grayscale(image: Any) -> Any:
-    return image.convert("L")
+@rule(Image.blend, always=True)
+def blend(im1: Any, im2: Any, alpha: Any) -> Picture:
+    return Picture.showing(compositing.blended(raster_of(im1), raster_of(im2), alpha))
+
+
+@rule(Image.composite, always=True)
+def composite(image1: Any, image2: Any, mask: Any) -> Picture:
+    return Picture.showing(compositing.pasted(raster_of(image2), raster_of(image1), [0, 0], raster_of(mask)))
+
+
+@rule(Image.alpha_composite, always=True)
+def alpha_composite(im1: Any, im2: Any) -> Picture:
+    return Picture.showing(compositing.alpha_composited(raster_of(im1), raster_of(im2)))
+
+
+@rule(Image.eval, always=True)
+def evaluate(image: Any, function: Any, /) -> Picture:
+    return picture_of(image).point(function)

@@ -1,0 +1,120 @@
+"""ImageDraw, which changes the image that it was made for."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from PIL import Image, ImageDraw
+
+from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, np, require, rule
+from np2tf_rules.PIL import shapes
+from np2tf_rules.PIL.compositing import mixed
+from np2tf_rules.PIL.images import Picture, picture_of
+from np2tf_rules.PIL.rasters import ink, whole
+
+
+def _points(xy: Any) -> Array:
+    """As [count, 2], truncated."""
+    return asarray(asarray(xy, FLOAT).reshape(-1, 2), INT)
+
+
+def _corners(xy: Any) -> Array:
+    given = asarray(xy, FLOAT).reshape(2, 2)
+    require(given[1] >= given[0], "x1 and y1 must be greater than or equal to x0 and y0")
+    return asarray(given, INT)
+
+
+@functools.cache
+def _joins_corners() -> bool:
+    """Whether the installed Pillow draws out the tip of a flat corner as `shapes.polygon` does."""
+    image = Image.new("1", (12, 3))
+    ImageDraw.Draw(image).polygon([(0, 0), (11, 2), (7, 2)], fill=1)
+    return [image.getpixel((x, 0)) for x in range(5)] == [1, 1, 1, 1, 0]
+
+
+def _require_polygons() -> None:
+    if not _joins_corners():
+        raise NotImplementedError(f"Pillow {Image.__version__} draws the corners of polygons and thick lines otherwise")
+
+
+@dataclass(frozen=True, eq=False)
+class Pen(Model):
+    """`mode` is that of the colours. RGBA on an RGB image is blended in."""
+
+    image: Picture
+    mode: str
+
+    stands_for = ImageDraw.ImageDraw
+
+    def _ink(self, colour: Any) -> Array:
+        default = 1 if self.mode in ("I", "F") else -1
+        return ink(default if colour is None else colour, self.mode)
+
+    def _paint(self, covered: Any, colour: Any, may_overlap: bool = True) -> None:
+        raster, pixel = self.image.raster, self._ink(colour)
+        if self.mode != raster.mode:
+            if may_overlap:
+                raise NotImplementedError("translucent drawing, other than of filled rectangles and ellipses")
+            pixel = mixed(raster.pixels, pixel[:3], pixel[3])
+        self.image.become(raster.holding(np.where(covered[..., None], pixel, raster.pixels)))
+
+    def _shape(
+        self, cover: Callable[..., Any], points: Array, fill: Any, outline: Any, width: Any, may_overlap: bool = False
+    ) -> None:
+        if fill is not None:
+            self._paint(cover(self.image.size, points), fill, may_overlap)
+        if fill is None or outline is not None:
+            differs = fill is None or np.any(self._ink(fill) != self._ink(outline))
+            self._paint(cover(self.image.size, points, whole(width)) & (differs & (width > 0)), outline)
+
+    def rectangle(self, xy: Any, fill: Any = None, outline: Any = None, width: Any = 1) -> None:
+        self._shape(shapes.rectangle, _corners(xy), fill, outline, width)
+
+    def ellipse(self, xy: Any, fill: Any = None, outline: Any = None, width: Any = 1) -> None:
+        self._shape(shapes.ellipse, _corners(xy), fill, outline, width)
+
+    def circle(self, xy: Any, radius: Any, fill: Any = None, outline: Any = None, width: Any = 1) -> None:
+        self.ellipse((xy[0] - radius, xy[1] - radius, xy[0] + radius, xy[1] + radius), fill, outline, width)
+
+    def polygon(self, xy: Any, fill: Any = None, outline: Any = None, width: int = 1) -> None:
+        def cover(size: shapes.Size, points: Array, thickness: int | None = None) -> Any:
+            ends = np.roll(points, -1, axis=0)
+            if thickness == 1:
+                return shapes.thin_lines(size, points, ends)
+            _require_polygons()
+            inside = shapes.polygon(size, points)
+            return inside if thickness is None else inside & shapes.thick_lines(size, points, ends, 2 * thickness - 1)
+
+        points = _points(xy)
+        require(points.shape[0] >= 2, "coordinate list must contain at least 2 coordinates", TypeError)
+        self._shape(cover, points, fill, outline, width, may_overlap=True)
+
+    def line(self, xy: Any, fill: Any = None, width: Any = 1, joint: Static = None) -> None:
+        points, size = _points(xy), self.image.size
+        if joint == "curve" and width > 4:
+            raise NotImplementedError("a thick line with curved joints")
+        require(width > 0, "np2tf draws lines of a positive width only")  # versions of Pillow disagree on the rest
+        if width > 1:
+            _require_polygons()
+            self._paint(shapes.thick_lines(size, points[:-1], points[1:], whole(width)), fill)
+        else:
+            self._paint(shapes.thin_lines(size, points[:-1], points[1:]) | shapes.dots(size, points[1:]), fill)
+
+    def point(self, xy: Any, fill: Any = None) -> None:
+        self._paint(shapes.dots(self.image.size, _points(xy)), fill)
+
+
+@rule(
+    ImageDraw.Draw,
+    ImageDraw.ImageDraw,
+    limits="`rectangle`, `ellipse`, `circle`, `polygon`, `line` and `point`",
+    always=True,
+)
+def draw(im: Any, mode: Static = None) -> Pen:
+    image = picture_of(im)
+    if mode not in (None, image.mode) and (mode, image.mode) != ("RGBA", "RGB"):
+        raise ValueError("mode mismatch")
+    return Pen(image, mode or image.mode)

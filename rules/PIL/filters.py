@@ -1,0 +1,190 @@
+"""ImageFilter: convolutions, ranks, and the box blurs that Pillow's Gaussian is made of."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+from PIL import ImageFilter
+
+from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, lists, np, require, rule
+from np2tf_rules.numpy.lanes import counting, known, padded, part, picked, shaped
+from np2tf_rules.PIL.compositing import box_mask
+from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, saturated, whole
+from np2tf_rules.scipy.windows import extended, folded, ranked
+
+_BITS = 24  # after the point, in a box blur's weights
+_GAUSSIAN_PASSES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Filter(Model):
+    """A filter that is made inside the function, so that its settings may be run-time values."""
+
+    apply: Callable[..., Raster]
+    settings: tuple[Any, ...]
+
+    stands_for = ImageFilter.Filter
+
+
+def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: Any, kernel: Any) -> Raster:
+    """The rim of the image, where the kernel does not fit, stays as it is."""
+    if tuple(size) not in ((3, 3), (5, 5)):
+        raise ValueError("bad kernel size")
+    (height, width, channels), reach = raster.levels("a convolution").shape, size[0] // 2
+    rows = shaped(raster.pixels, height, width * channels)
+    rows = padded(padded(rows, reach, reach, 0), reach * channels, reach * channels, 1)
+    weights = (asarray(kernel, SINGLE) / asarray(scale, SINGLE)).reshape(size)
+    total = asarray(offset, SINGLE) + 0.5
+    fixed, divisor = known(asarray(kernel, FLOAT)), known(asarray(scale, FLOAT))
+    # Over a small odd divisor no sum of whole numbers is near a tie, so rounding cannot show and they are added first.
+    is_whole = fixed is not None and divisor is not None and divisor % 2 == 1 and known(offset) == 0
+    if is_whole := is_whole and not (fixed % 1).any() and abs(fixed).sum() <= 200:
+        weights, total = asarray(fixed.reshape(size), INT32), 0
+    for row in range(size[1]):  # the kernel's first row is the lowest
+        line = part(rows, 2 * reach - row, height, 0)
+        taps = [asarray(part(line, k * channels, width * channels), weights.dtype) for k in range(size[0])]
+        total = total + functools.reduce(operator.add, (tap * weights[row, k] for k, tap in enumerate(taps)))
+    total = asarray(total, SINGLE) * SINGLE.type(1 / divisor) + 0.5 if is_whole else total
+    fits = box_mask(raster, reach, reach, width - reach, height - reach)
+    return raster.holding(np.where(fits, shaped(saturated(total), height, width, channels), raster.pixels))
+
+
+def _rank_filtered(raster: Raster, size: int, rank: int) -> Raster:
+    if raster.mode in ("P", "I;16"):
+        raise ValueError(f"cannot filter images of mode {raster.mode}")
+    reach = size // 2
+    longer = extended(extended(raster.pixels, 0, reach, reach, "nearest"), 1, reach, reach, "nearest")
+    if rank in (0, size * size - 1):
+        columns = ranked(longer, numpy.ones((size, 1, 1), bool), min(rank, size - 1))
+        return raster.holding(ranked(columns, numpy.ones((1, size, 1), bool), min(rank, size - 1)))
+    return raster.holding(ranked(longer, numpy.ones((size, size, 1), bool), rank))
+
+
+def _mode_filtered(raster: Raster, size: int) -> Raster:
+    """The commonest level of each window, and the lowest of those that tie, if it is there more than twice."""
+    (height, width, _), reach = raster.levels("ModeFilter").shape, size // 2
+    longer = asarray(raster.pixels, INT32)
+    longer = padded(padded(longer, reach, reach, 0, -1), reach, reach, 1, -1)
+    offsets = range(2 * reach + 1)
+    windows = np.stack([part(part(longer, y, height, 0), x, width, 1) for y in offsets for x in offsets])
+    counts = np.sum(windows[:, None] == windows, axis=0, dtype=INT32)
+    best = np.max(np.where(windows < 0, 0, counts * 256 + 255 - windows), axis=0)
+    return raster.holding(np.where(best >> 8 > 2, asarray(255 - (best & 255), BYTE), raster.pixels))
+
+
+def _box_blurred_down(pixels: Array, radius: Any, passes: int) -> Array:
+    """Along the first axis. The fraction of the radius weighs one more line on each side."""
+    count, reach = pixels.shape[0], whole(asarray(radius, INT))
+    inner = asarray(SINGLE.type(1 << _BITS) / (radius * 2 + 1), INT)
+    weights = [asarray(weight, numpy.uint32) for weight in (inner, ((1 << _BITS) - (2 * reach + 1) * inner) // 2)]
+
+    def one_pass(lines: Array, _: Any) -> Array:
+        def pair(distance: Any) -> Any:
+            places = (np.clip(counting(count) + own, 0, count - 1) for own in (-distance, distance))
+            return operator.add(*(asarray(picked(lines, own, 0), numpy.uint32) for own in places))
+
+        near = folded(reach, asarray(lines, numpy.uint32), lambda total, k: total + pair(k + 1))
+        return asarray((near * weights[0] + pair(reach + 1) * weights[1] + (1 << _BITS - 1)) >> _BITS, BYTE)
+
+    lines = shaped(pixels, count, pixels.shape[1] * pixels.shape[2])
+    return asarray(shaped(folded(passes, lines, one_pass), *pixels.shape))
+
+
+def _radii(radius: Any) -> list[Any]:
+    return [asarray(own, SINGLE)[()] for own in (lists.items(radius) if np.ndim(radius) else (radius, radius))]
+
+
+def _box_blurred(raster: Raster, radius: Any, passes: int = 1) -> Raster:
+    if raster.mode in ("1", "HSV", "YCbCr"):
+        raise ValueError("image has wrong mode")
+    pixels = raster.levels("a blur")
+    for own in _radii(radius):
+        require(own >= 0, "radius must be >= 0")
+        pixels = _box_blurred_down(np.swapaxes(pixels, 0, 1), own, passes)
+    return raster.holding(pixels)
+
+
+def _box_radius(deviation: Any) -> Any:
+    """Of the box blur whose passes together have this standard deviation."""
+    variance = deviation * deviation / _GAUSSIAN_PASSES
+    length = asarray(np.sqrt(12.0 * asarray(variance, FLOAT) + 1.0), SINGLE)
+    reach = np.floor((length - 1) / 2)
+    return reach + (2 * reach + 1) * (reach * (reach + 1) - 3 * variance) / (6 * (variance - (reach + 1) * (reach + 1)))
+
+
+def _gaussian_blurred(raster: Raster, radius: Any) -> Raster:
+    return _box_blurred(raster, [abs(_box_radius(own)) for own in _radii(radius)], _GAUSSIAN_PASSES)
+
+
+def _unsharp_masked(raster: Raster, radius: Any, percent: Any, threshold: Any) -> Raster:
+    levels = asarray(raster.pixels, INT32)
+    detail = levels - _gaussian_blurred(raster, radius).pixels
+    boost = detail * asarray(whole(percent), INT32)
+    sharpened = saturated(levels + np.sign(boost) * (abs(boost) // 100))
+    return raster.holding(np.where(abs(detail) > whole(threshold), sharpened, raster.pixels))
+
+
+# How each class filters, and the attributes that hold its settings.
+_KINDS: dict[type, tuple[Callable[..., Raster], tuple[str, ...]]] = {
+    ImageFilter.RankFilter: (_rank_filtered, ("size", "rank")),
+    ImageFilter.ModeFilter: (_mode_filtered, ("size",)),
+    ImageFilter.GaussianBlur: (_gaussian_blurred, ("radius",)),
+    ImageFilter.BoxBlur: (_box_blurred, ("radius",)),
+    ImageFilter.UnsharpMask: (_unsharp_masked, ("radius", "percent", "threshold")),
+}
+
+
+def _model_of(real: Any) -> Filter:
+    method = getattr(type(real), "filter", None)
+    if method is ImageFilter.BuiltinFilter.filter:
+        return Filter(convolved, tuple(real.filterargs))
+    for kind, (apply, names) in _KINDS.items():
+        if method is kind.filter:  # type: ignore[attr-defined]
+            return Filter(apply, tuple(getattr(real, name) for name in names))
+    raise NotImplementedError(f"the filter {type(real).__name__}")
+
+
+def filtered(raster: Raster, given: Any) -> Raster:
+    model = given if isinstance(given, Filter) else _model_of(given() if isinstance(given, type) else given)
+    is_counted = model.apply in (_rank_filtered, _mode_filtered)  # their windows are constants
+    return model.apply(raster, *(map(int, model.settings) if is_counted else model.settings))
+
+
+@rule(ImageFilter.GaussianBlur, always=True)
+def gaussian_blur(radius: Any = 2) -> Filter:
+    return Filter(_gaussian_blurred, (radius,))
+
+
+@rule(ImageFilter.BoxBlur, always=True)
+def box_blur(radius: Any) -> Filter:
+    return Filter(_box_blurred, (radius,))
+
+
+@rule(ImageFilter.UnsharpMask, always=True)
+def unsharp_mask(radius: Any = 2, percent: Any = 150, threshold: Any = 3) -> Filter:
+    return Filter(_unsharp_masked, (radius, percent, threshold))
+
+
+@rule(ImageFilter.Kernel, always=True)
+def kernel_filter(size: Static, kernel: Any, scale: Any = None, offset: Any = 0) -> Filter:
+    weights = lists.items(kernel)
+    if len(weights) != size[0] * size[1]:
+        raise ValueError("not enough coefficients in kernel")
+    return Filter(convolved, (tuple(size), sum(weights) if scale is None else scale, offset, tuple(weights)))
+
+
+def _constant_filter_rule(kind: type) -> None:
+    @rule(kind, limits="the window is a constant, or one of a few" if kind in _WINDOWED else "", always=True)
+    def make(*args: Static, **kwargs: Static) -> Filter:
+        return _model_of(kind(*args, **kwargs))
+
+
+_WINDOWED = (ImageFilter.RankFilter, *ImageFilter.RankFilter.__subclasses__(), ImageFilter.ModeFilter)
+for _kind in (*_WINDOWED, *ImageFilter.BuiltinFilter.__subclasses__()):
+    if _kind is not ImageFilter.Kernel and _kind.__module__ == ImageFilter.__name__:
+        _constant_filter_rule(_kind)

@@ -1,0 +1,130 @@
+"""Pixels with a mode, the colours that they take, and rectangles of them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy
+from PIL import Image
+
+from np2tf.ruleapi import INT, Array, DType, Model, asarray, call, fresh, lists, np, ops, python_int, require, to_size
+from np2tf_rules.numpy.lanes import counting, known, on_axis, part, picked, spread
+
+BYTE, INT32, SINGLE = numpy.dtype("uint8"), numpy.dtype("int32"), numpy.dtype("float32")
+LEVELS = 256
+CHANNELS = {"1": 1, "L": 1, "P": 1, "I": 1, "I;16": 1, "F": 1, "LA": 2}
+CHANNELS |= {"RGB": 3, "HSV": 3, "YCbCr": 3, "RGBA": 4, "CMYK": 4}
+_WIDE = {"I": INT32, "I;16": numpy.dtype("uint16"), "F": SINGLE}
+
+
+@dataclass(frozen=True, eq=False)
+class Raster(Model):
+    """`pixels` has an axis of channels in every mode, and nothing writes to it. In mode 1, all but 0 is white."""
+
+    pixels: Array
+    mode: str
+
+    @property
+    def size(self) -> tuple[Any, Any]:
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+    @property
+    def has_alpha(self) -> bool:
+        return self.mode in ("LA", "RGBA")
+
+    @property
+    def bands(self) -> list[Array]:
+        return [part(self.pixels, k, 1) for k in range(CHANNELS[self.mode])]
+
+    def holding(self, pixels: Any) -> Raster:
+        return Raster(asarray(pixels, self.pixels.dtype), self.mode)
+
+    def levels(self, operation: str) -> Array:
+        """The bytes, for an operation that takes them as brightness."""
+        if self.mode in ("P", *_WIDE):
+            raise NotImplementedError(f"{operation} on an image of mode {self.mode}")
+        return self.pixels
+
+
+def pixel_dtype(mode: str) -> DType:
+    if mode not in CHANNELS:
+        raise NotImplementedError(f"images of mode {mode}")
+    return _WIDE.get(mode, BYTE)
+
+
+def whole(number: Any) -> Any:
+    """An argument that must be an integer, as a Python int that may be a run-time one."""
+    if asarray(number).dtype.kind not in "biu":
+        raise TypeError("Pillow needs an integer here, not a float")
+    return python_int(to_size(asarray(number, INT)))
+
+
+def wholes(numbers: Any) -> list[Any]:
+    return [whole(number) for number in lists.items(numbers)]
+
+
+def saturated(levels: Any) -> Array:
+    """Bytes, truncated as in C."""
+    return asarray(asarray(np.clip(levels, 0, 255), INT32), BYTE)
+
+
+def ink(colour: Any, mode: str) -> Array:
+    """One pixel, from a name, a number or a tuple. None is black."""
+    dtype, channels = pixel_dtype(mode), CHANNELS[mode]
+    is_tuple = isinstance(colour, (tuple, list))
+    if mode == "P" and (isinstance(colour, str) or (is_tuple and len(colour) > 1)):
+        raise NotImplementedError("a colour that has to be found in a palette")
+    parts = list(colour) if is_tuple else [0 if colour is None else colour]
+    example = [1 if isinstance(value, Array) else value for value in parts]
+    pixel = Image.new(mode, (1, 1), tuple(example) if is_tuple else example[0]).getpixel((0, 0))
+    if not any(isinstance(value, Array) for value in parts):
+        return asarray(numpy.array(pixel, dtype).reshape(channels))
+    if mode in ("I", "F"):
+        return asarray(parts, dtype)
+    if dtype != BYTE or (len(parts) == 1 and channels == 2):
+        raise NotImplementedError(f"a run-time number as a colour in mode {mode}")
+    if len(parts) == 1 and channels > 1:  # the channels, packed into one number
+        return asarray((whole(parts[0]) >> 8 * numpy.arange(channels)) & 255, BYTE)
+    return saturated(asarray([*wholes(parts), 255][:channels]))
+
+
+def filled(mode: str, size: Any, colour: Any) -> Raster:
+    width, height = wholes(size)
+    require((width >= 0) & (height >= 0), "Width and height must be >= 0")
+    return Raster(asarray(spread(ink(colour, mode), height, width, CHANNELS[mode])), mode)
+
+
+def shifted(pixels: Array, left: Any, top: Any, width: Any, height: Any) -> tuple[Array, Any]:
+    """A rectangle of the pixels, which may reach past their edges, and where it does not. Outside, it is undefined."""
+    inside: Any = True
+    for axis, start, count in ((0, top, height), (1, left, width)):
+        have = pixels.shape[axis]
+        if ops.at_most(0, to_size(start)) and ops.at_most(to_size(start + count), to_size(have)):
+            pixels = part(pixels, start, count, axis)
+            continue
+        places = counting(count) + start
+        inside = inside & on_axis((places >= 0) & (places < have), axis, 3)
+        pixels = asarray(picked(pixels, np.clip(places, 0, have - 1), axis))
+    return pixels, inside
+
+
+def selected(condition: Any, yes: Any, no: Any) -> Array:
+    """`yes` has the result's shape."""
+    return asarray(yes if (fixed := known(condition)) is not None and fixed.all() else np.where(condition, yes, no))
+
+
+def cropped(raster: Raster, box: Any, colour: Any = None) -> Raster:
+    left, top, right, bottom = (call(int, call(round, edge)) for edge in lists.items(box))
+    require((right >= left) & (bottom >= top), "the crop's edges are in the wrong order")
+    pixels, inside = shifted(raster.pixels, left, top, right - left, bottom - top)
+    return raster.holding(selected(inside, pixels, ink(colour, raster.mode)))
+
+
+def require_alike(first: Raster, second: Raster, same_mode: bool = True) -> Raster:
+    """The second image, with the first one's sizes."""
+    if same_mode and first.mode != second.mode:
+        raise ValueError("images do not match")
+    (width, height), theirs = first.size, second.size
+    require((width == theirs[0]) & (height == theirs[1]), "images do not match")
+    return second.holding(fresh(ops.with_shape(second.pixels.ir, (*first.pixels.dims[:2], CHANNELS[second.mode]))))

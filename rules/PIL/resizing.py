@@ -1,0 +1,114 @@
+"""Pillow's `resize`, `reduce` and `thumbnail`."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+from PIL import Image
+
+from np2tf.ruleapi import INT, asarray, call, cond, lists, np, require
+from np2tf_rules.numpy.lanes import counting, larger, resized, shaped, smaller
+from np2tf_rules.PIL.modes import through_premultiplied
+from np2tf_rules.PIL.rasters import BYTE, SINGLE, Raster, wholes
+from np2tf_rules.PIL.resampling import Span, resampled
+
+_FILTERS = ("nearest", "box", "bilinear", "hamming", "bicubic", "lanczos")
+
+
+@functools.cache
+def _orders_by_work() -> bool:
+    """Whether the installed Pillow starts with the axis that shrinks more. Older versions nearly always go across."""
+    image = Image.fromarray((numpy.arange(240) ** 2 % 251).astype(BYTE).reshape(40, 6))
+    return bool(image.resize((9, 17)).tobytes() != image.resize((9, 40)).resize((9, 17)).tobytes())
+
+
+def _resampled(raster: Raster, size: Sequence[Any], name: str, box: Sequence[Any] | None) -> Raster:
+    across, down = (Span(1 - k, size[k], box and (box[k], box[k + 2])) for k in range(2))
+    width, height = raster.size
+    # Each pass rounds, so their order shows in the result.
+    is_tall = height - size[1] > 2 * (width - size[0]) if _orders_by_work() else height > 100 * width
+    return raster.holding(
+        cond(
+            name != "nearest" and is_tall & (height > size[1]),
+            lambda: resampled(raster.pixels, name, down, across),
+            lambda: resampled(raster.pixels, name, across, down),
+        )
+    )
+
+
+def _reduced(raster: Raster, factors: Sequence[Any]) -> Raster:
+    """The mean of each block. Those at the far edges may be smaller."""
+    sums, area = asarray(raster.levels("reducing"), numpy.uint32), 1
+    for have, factor in zip(raster.size, factors):
+        count, lines = (have + factor - 1) // factor, np.swapaxes(sums, 0, 1)
+        sums = np.sum(shaped(resized(lines, count * factor, 0), count, factor, *lines.shape[1:]), 1, dtype=sums.dtype)
+        area = np.minimum(have - counting(count) * factor, factor)[:, None, None] * np.transpose(area)
+    area = asarray(area.reshape(*sums.shape[:2], 1), numpy.uint32)
+    return raster.holding((sums + area // 2) * asarray(2**24 / asarray(area, SINGLE), numpy.uint32) >> 24)
+
+
+def reduced(raster: Raster, factor: Any) -> Raster:
+    factors = wholes(factor if np.ndim(factor) else (factor, factor))
+    require((factors[0] > 0) & (factors[1] > 0), "scale must be > 0")
+    if raster.has_alpha and (factors[0] == 1) & (factors[1] == 1):
+        return raster
+    return through_premultiplied(raster, functools.partial(_reduced, factors=factors))
+
+
+def _reduced_first(raster: Raster, size: Sequence[Any], name: str, gap: float) -> Raster:
+    """By whole factors, to no less than `gap` times the size."""
+    factors = [larger(asarray(have / wanted / gap, INT), 1) for have, wanted in zip(raster.size, size)]
+    box = (0, 0, *(have / factor for have, factor in zip(raster.size, factors)))
+    return raster.holding(
+        cond(
+            (factors[0] > 1) | (factors[1] > 1),
+            lambda: _resampled(_reduced(raster, factors), size, name, box).pixels,
+            lambda: _resampled(raster, size, name, None).pixels,
+        )
+    )
+
+
+def resized_to(raster: Raster, size: Any, resample: int | None, box: Any, gap: float | None) -> Raster:
+    size, (width, height) = wholes(size), raster.size
+    require((size[0] > 0) & (size[1] > 0), "height and width must be > 0")
+    name = Image.Resampling(Image.Resampling.BICUBIC if resample is None else resample).name.lower()
+    name = "nearest" if raster.mode in ("1", "P") else name
+    if name not in _FILTERS or (raster.mode == "I;16" and name != "nearest"):
+        raise NotImplementedError(f"resizing an image of mode {raster.mode} by {name.upper()}")
+    if gap is not None and gap < 1:
+        raise ValueError("reducing_gap must be 1.0 or greater")
+    is_same = (size[0] == width) & (size[1] == height)
+    if box is not None:
+        box = [asarray(edge, SINGLE)[()] for edge in lists.items(box)]
+        require(np.diff([[0, box[0], box[2], width], [0, box[1], box[3], height]]) >= 0, "the box must be in the image")
+        is_same = is_same & (box[0] == 0) & (box[1] == 0) & (box[2] == width) & (box[3] == height)
+    if name == "nearest":
+        return _resampled(raster, size, name, box)
+    if gap is not None and (box is not None or raster.has_alpha):
+        raise NotImplementedError("`reducing_gap` with a box or an alpha channel; pass `reducing_gap=None`")
+    if gap is not None:
+        return _reduced_first(raster, size, name, gap)
+    if raster.has_alpha and is_same:
+        return raster
+    return through_premultiplied(raster, lambda weighted: _resampled(weighted, size, name, box))
+
+
+def thumbnail_size(raster: Raster, bounds: Any) -> list[Any]:
+    """The largest size within the bounds whose proportions are nearest the image's. It never grows."""
+    (width, height), (across, down) = raster.size, (call(math.floor, side) for side in lists.items(bounds))
+    aspect = width / height
+
+    def nearest(exact: Any, aspect_with: Any) -> Any:
+        low, high = (larger(call(function, exact), 1) for function in (math.floor, math.ceil))
+        return np.where(abs(aspect - aspect_with(high)) < abs(aspect - aspect_with(low)), high, low)
+
+    is_narrow, fits = across / down >= aspect, (across >= width) & (down >= height)
+    wanted = (
+        np.where(is_narrow, nearest(down * aspect, lambda side: side / down), across),
+        np.where(is_narrow, down, nearest(across / aspect, lambda side: across / side)),
+    )
+    return [smaller(np.where(fits, have, own)[()], most) for have, own, most in zip(raster.size, wanted, (across, down))]

@@ -1,0 +1,188 @@
+"""Pillow's `transpose`, `transform` and `rotate`. A pixel's centre is at a half, and results are truncated."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from PIL import Image
+
+from np2tf.ruleapi import FLOAT, Array, asarray, call, cond, lists, np, require, scan
+from np2tf_rules.numpy.lanes import counting, known, picked, shaped
+from np2tf_rules.PIL.modes import through_premultiplied
+from np2tf_rules.PIL.rasters import BYTE, INT32, Raster, ink, wholes
+
+_NEAREST, _LINEAR, _CUBIC = Image.Resampling.NEAREST, Image.Resampling.BILINEAR, Image.Resampling.BICUBIC
+_BITS = 16  # after the point, in the coordinates of a nearest affine transform
+_REACH = 2 ** (31 - _BITS)
+_QUARTER_TURNS = (None, Image.Transpose.ROTATE_90, Image.Transpose.ROTATE_180, Image.Transpose.ROTATE_270)
+
+
+def transposed(raster: Raster, method: int) -> Raster:
+    name = Image.Transpose(method).name
+    swaps = name in ("ROTATE_90", "ROTATE_270", "TRANSPOSE", "TRANSVERSE")
+    down = -1 if name in ("FLIP_TOP_BOTTOM", "ROTATE_90", "ROTATE_180", "TRANSVERSE") else 1
+    across = -1 if name in ("FLIP_LEFT_RIGHT", "ROTATE_270", "ROTATE_180", "TRANSVERSE") else 1
+    return raster.holding((np.swapaxes(raster.pixels, 0, 1) if swaps else raster.pixels)[::down, ::across])
+
+
+def _packed(bands: Sequence[Any]) -> Any:
+    return functools.reduce(np.bitwise_or, (asarray(band, INT32) << 8 * k for k, band in enumerate(bands)))
+
+
+def _between(values: Sequence[Any], fraction: Any) -> Any:
+    """A line through two values, or Pillow's cubic through four."""
+    if len(values) == 2:
+        return values[0] + asarray(values[1] - values[0], FLOAT) * fraction
+    v1, v2, v3, v4 = values
+    terms = [asarray(term, FLOAT) for term in (v3 - v1, 2 * (v1 - v2) + v3 - v4, v2 - v1 - v3 + v4)]
+    return v2 + fraction * (terms[0] + fraction * (terms[1] + fraction * terms[2]))
+
+
+def sampled(raster: Raster, points: Sequence[Any], resample: int, colour: Any) -> Raster:
+    """`points` are the columns and the rows to read. The bytes of a pixel travel together, in one int32."""
+    (width, height), count, fill = raster.size, len(raster.bands), ink(colour, raster.mode)
+    is_bytes = raster.pixels.dtype == BYTE
+    words = shaped(_packed(raster.bands) if is_bytes else raster.pixels, height * width)
+    inside = (points[0] >= 0) & (points[0] < width) & (points[1] >= 0) & (points[1] < height)
+
+    def taps(at: Any, size: Any, offsets: Sequence[int]) -> list[Any]:
+        first = asarray(np.where(inside, at, 0), INT32)
+        return [np.clip(first + offset, 0, size - 1) for offset in offsets]
+
+    if resample == _NEAREST:
+        (column,), (row,) = (taps(at, size, [0]) for at, size in zip(points, raster.size))
+        result = picked(words, row * width + column)
+    else:
+        centred = [at - 0.5 for at in points]
+        floors, offsets = [np.floor(at) for at in centred], (0, 1) if resample == _LINEAR else (-1, 0, 1, 2)
+        columns, rows = (taps(at, size, offsets) for at, size in zip(floors, raster.size))
+        across, down = (at - floor for at, floor in zip(centred, floors))
+        lines = [[picked(words, row * width + column) for column in columns] for row in rows]
+
+        def band(k: int) -> Any:
+            own = [[(word >> 8 * k) & 255 if is_bytes else word for word in line] for line in lines]
+            value = _between([_between(line, across) for line in own], down)
+            return np.clip(value, 0, 255) if is_bytes else value
+
+        result = _packed(list(map(band, range(count)))) if is_bytes else asarray(band(0), words.dtype)
+    result = np.where(inside, result, _packed(list(fill)) if is_bytes else fill[0])[..., None]
+    return raster.holding((result >> 8 * np.arange(count, dtype=INT32)) & 255 if is_bytes else result)
+
+
+def _centres(size: Sequence[Any]) -> tuple[Any, Any]:
+    return counting(size[0]) + 0.5, (counting(size[1]) + 0.5)[:, None]
+
+
+def _added_up(start: Any, step: Any, count: Any, drifts: Any) -> Any:
+    """Pillow adds the step again and again. Where that `drifts`, its rounding errors decide ties."""
+    if known(start) is not None and known(step) is not None and isinstance(count, int):
+        return np.cumsum([start, *[step] * count])[:-1]
+    return cond(
+        drifts,
+        lambda: scan(count, [asarray(start)[()]], lambda _, at: ([at + step], at))[1],
+        lambda: start + counting(count) * step,
+    )
+
+
+def _nearest_points(matrix: Sequence[Any], size: Sequence[Any], is_rigid: bool) -> list[Array]:
+    """Whole coordinates: from fixed point, but from sums of floats if each axis only scales."""
+    a, b, c, d, e, f = matrix
+    x, y = (asarray(counting(count), INT32) for count in size)
+    only_scales = (b == 0) & (d == 0)
+
+    def fixed(value: Any) -> Any:
+        return asarray(np.floor(value * 2.0**_BITS + 0.5), INT32)
+
+    def scaled(step: Any, offset: Any, count: Any) -> Any:
+        at = _added_up(offset + step * 0.5, step, count, not is_rigid and only_scales & (abs(step) != 1))
+        return asarray(np.floor(np.clip(at, -1, _REACH - 1)), INT32)
+
+    columns, rows = scaled(a, c, size[0]), scaled(e, f, size[1])
+    if known(only_scales):
+        return [columns, rows[:, None]]
+    farthest = np.maximum(*(abs(p) * size[0] + abs(q) * size[1] + abs(r) for p, q, r in ((a, b, c), (d, e, f))))
+    require(only_scales | (farthest < _REACH), f"np2tf's nearest transform needs coordinates below {_REACH}")
+    column_terms = np.where(only_scales, columns << _BITS, fixed(a) * x + fixed(c + a * 0.5 + b * 0.5))
+    row_terms = np.where(only_scales, rows << _BITS, fixed(e) * y + fixed(f + d * 0.5 + e * 0.5))
+    return [(column_terms + (fixed(b) * y)[:, None]) >> _BITS, (row_terms[:, None] + fixed(d) * x) >> _BITS]
+
+
+def _filter_for(raster: Raster, resample: int) -> int:
+    if resample not in (_NEAREST, _LINEAR, _CUBIC):
+        raise ValueError("a transform resamples by NEAREST, BILINEAR or BICUBIC")
+    if raster.mode == "I;16" and resample != _NEAREST:
+        raise NotImplementedError("transforming an image of mode I;16 other than by NEAREST")
+    return _NEAREST if raster.mode in ("1", "P") else resample
+
+
+def _warped(raster: Raster, points: Sequence[Any], resample: int, colour: Any) -> Raster:
+    read = functools.partial(sampled, points=points, resample=resample, colour=colour)
+    return read(raster) if resample == _NEAREST else through_premultiplied(raster, read)
+
+
+def _affine_points(raster: Raster, m: Sequence[Any], size: Sequence[Any], resample: int, is_rigid: bool) -> list[Any]:
+    if resample == _NEAREST and raster.mode != "I;16":
+        return _nearest_points(m, size, is_rigid)
+    x, y = _centres(size)
+    return [p * x + q * y + r for p, q, r in (m[:3], m[3:6])]
+
+
+def _quad_points(corners: Sequence[Any], size: Sequence[Any]) -> list[Any]:
+    (x, y), per_column, per_row = _centres(size), 1.0 / size[0], 1.0 / size[1]
+    return [
+        nw + (ne - nw) * per_column * x + (sw - nw) * per_row * y + (se - sw - ne + nw) * per_column * per_row * x * y
+        for nw, sw, se, ne in (corners[0:8:2], corners[1:8:2])
+    ]
+
+
+def transformed(raster: Raster, size: Any, method: int, data: Any, resample: int, colour: Any) -> Raster:
+    size, resample, name = wholes(size), _filter_for(raster, resample), Image.Transform(method).name
+    if name == "MESH":
+        raise NotImplementedError("a MESH transform")
+    given = [asarray(number)[()] for number in lists.items(data)]
+    if name in ("EXTENT", "QUAD") and any(number.dtype.kind == "f" and number.dtype != FLOAT for number in given):
+        raise NotImplementedError(f"a {name} transform with corners of float32")
+    m = [asarray(number, FLOAT)[()] for number in given]
+    if name == "EXTENT":
+        m = [(m[2] - m[0]) / size[0], 0.0, m[0], 0.0, (m[3] - m[1]) / size[1], m[1]]
+    if name == "QUAD":
+        points = _quad_points(m, size)
+    elif name == "PERSPECTIVE":
+        x, y = _centres(size)
+        points = [(p * x + q * y + r) / (m[6] * x + m[7] * y + 1) for p, q, r in (m[:3], m[3:6])]
+    else:
+        points = _affine_points(raster, m[:6], size, resample, is_rigid=False)
+    return _warped(raster, points, resample, colour)
+
+
+def _rotation(size: Sequence[Any], degrees: Any, centre: Any, shift: Any, expands: bool) -> tuple[list[Any], Any]:
+    """The matrix from the result to the source, and the result's size."""
+    (width, height), angle = size, -call(math.radians, degrees)
+    cos, sin = (np.round(call(function, angle), 15) if isinstance(angle, Array) else round(function(angle), 15) for function in (math.cos, math.sin))
+
+    def turned(x: Any, y: Any, offset: Sequence[Any]) -> list[Any]:
+        return [cos * x + sin * y + offset[0], -sin * x + cos * y + offset[1]]
+
+    offset = turned(-centre[0] - shift[0], -centre[1] - shift[1], centre)
+    if expands:
+        corners = zip(*(turned(x, y, offset) for x in (0, width) for y in (0, height)))
+        size = [call(math.ceil, call(max, own)) - call(math.floor, call(min, own)) for own in corners]
+        offset = turned((width - size[0]) / 2, (height - size[1]) / 2, offset)
+    return [cos, sin, offset[0], -sin, cos, offset[1]], size
+
+
+def rotated(raster: Raster, angle: Any, resample: int, expands: bool, centre: Any, shift: Any, colour: Any) -> Raster:
+    (width, height), resample = raster.size, _filter_for(raster, resample)
+    degrees = call(float, angle % 360.0)
+    # Pillow transposes for a quarter turn. A run-time angle needs that branch only where a warp would differ.
+    shows = expands or known(degrees) is not None or (resample != _NEAREST and raster.mode not in ("L", "RGB"))
+    if shows and centre is None and shift is None and not int(asarray(np.sign(degrees % 90), INT32) & 1):
+        quarters = int(asarray(degrees // 90, INT32) & 3)
+        if quarters % 2 == 0 or expands or width == height:
+            return raster if (turn := _QUARTER_TURNS[quarters]) is None else transposed(raster, turn)
+    centre = (width / 2, height / 2) if centre is None else lists.items(centre)
+    matrix, size = _rotation(raster.size, degrees, centre, (0, 0) if shift is None else lists.items(shift), expands)
+    return _warped(raster, _affine_points(raster, matrix, size, resample, is_rigid=True), resample, colour)
