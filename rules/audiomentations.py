@@ -1,0 +1,50 @@
+"""audiomentations is plain NumPy, SciPy and librosa, so its source is compiled like the user's own.
+
+A transform keeps each call's draws in its `parameters`. So a captured one is compiled as a copy that may be changed.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import audiomentations
+from audiomentations.core import composition, transforms_interface, utils
+
+from np2tf.ruleapi import Array, Library, capture, np, python, rule
+
+LIBRARY = Library("audiomentations", interpreted={"audiomentations.*": "*"}, tested=">=0.43,<0.44")
+_BASES = (transforms_interface.BaseTransform, composition.BaseCompose)
+
+
+@LIBRARY.model(*_BASES, subclasses=True)
+def working_copy(real: Any) -> Any:
+    if capture(lambda: real.are_parameters_frozen):
+        raise NotImplementedError("a transform whose parameters are frozen")
+    if getattr(real, "method", None) == "signalsmith_stretch":
+        raise NotImplementedError('Signalsmith Stretch cannot be matched; pass `method="librosa_phase_vocoder"`')
+    parameters = python.Dict({"should_apply": None})
+    scratch = {"parameters": parameters, "should_apply": True, "transform_index": 0, "transform_indexes": ()}
+    copy = python.Instance(type(real), {})
+    copy.cell.content = {
+        name: scratch[name] if name in scratch else capture(lambda name=name: getattr(real, name))
+        for name in vars(real)
+    }
+    copy.cell.born = parameters.cell.born = -1
+    if not type(real).__module__.startswith("audiomentations."):
+        copy.cell.refusal = python.CAPTURED
+    return copy
+
+
+@rule(*(base.freeze_parameters for base in _BASES), limits="refused", always=True)
+def freeze_parameters(self: Any, apply_to_children: Any = True) -> None:
+    raise NotImplementedError("frozen parameters, which last beyond the call")
+
+
+@rule(utils.calculate_rms)
+def calculate_rms(samples: Array) -> Any:
+    return np.mean(np.sqrt(np.mean(samples**2, axis=-1)))
+
+
+@rule(utils.get_max_abs_amplitude)
+def get_max_abs_amplitude(samples: Array) -> Any:
+    return np.max(abs(samples))

@@ -1,0 +1,157 @@
+"""librosa.resample, and librosa.load.
+
+soxr is several filters in a row, chosen by the rates. Together they are one low-pass filter, so its response is
+measured from the installed soxr and applied by a Fourier transform. That also oversamples the signal, and a spline
+then reads it at the new times. Only the first samples, where each of soxr's filters starts from rest, do not follow
+the response; at constant rates they are measured too.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import librosa
+import numpy
+import scipy.signal
+import soxr
+from librosa import ParameterError
+
+from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, cond, np, python_int, require, rule, static
+from np2tf_rules.io.sound import Wav, sample_rates
+from np2tf_rules.librosa.arrays import audio, fix_length
+from np2tf_rules.numpy import fourier
+from np2tf_rules.numpy.lanes import along, counting, inexact, known, larger, part, picked, resized
+
+BOUND = 2e-2  # of the peak, for the first samples at run-time rates
+LIMITS = "soxr_hq, soxr_vhq, fft and polyphase; soxr is matched to 1e-3 of the peak, but see the page on libraries"
+_QUALITIES = ("soxr_hq", "soxr_vhq")
+# These count samples at the lower of the two rates.
+_RINGING = 160  # after which the filter's response has died away
+_HEAD = 32  # that soxr's start disturbs
+_OVERSAMPLING = 4
+_POINTS = 1024  # at which the response is measured, up to the lower Nyquist frequency
+_TYPICAL_STEP = 1.1
+
+
+@functools.lru_cache(64)
+def _response(step: float, quality: str) -> Any:
+    """`step` is the number of old samples for each new one."""
+    middle = math.ceil(_RINGING * max(step, 1))
+    pulse = soxr.resample(numpy.eye(1, 2 * middle, middle)[0], step, 1, quality)
+    times = (numpy.arange(pulse.size) * step - middle) / max(step, 1)
+    return numpy.cos(numpy.pi * numpy.linspace(0, 1, _POINTS + 1)[:, None] * times) @ pulse * step
+
+
+@functools.lru_cache(64)
+def _head(step: float, quality: str) -> Any:
+    """The matrix from the first old samples to the first new ones."""
+    count, made = math.ceil(_RINGING * max(step, 1)), math.ceil(_HEAD / min(step, 1))
+    return soxr.resample(numpy.eye(2 * count, count), step, 1, quality)[:made].T
+
+
+def _quick_length(least: Any) -> Any:
+    """A length with small factors only, and at most a quarter more than this."""
+    unit = 1 << asarray(np.log2(least), INT)[()] - 2
+    return larger((least + unit - 1) // unit * unit, 2)
+
+
+def _quintic(distance: Any) -> Any:
+    return sum(factor * np.maximum(knot - distance, 0) ** 5 for knot, factor in ((3, 1), (2, -6), (1, 15))) / 120
+
+
+def _by_soxr(y: Array, step: Any, count: Any, quality: str) -> Array:
+    fixed, dtype, stretch = known(asarray(step)), inexact(y.dtype), np.maximum(step, 1.0)
+    length = _quick_length(y.shape[-1] + asarray(_RINGING * stretch, INT)[()])
+    factor = _OVERSAMPLING if fixed is None else math.ceil(_OVERSAMPLING / max(fixed, 1))
+    cycles = np.fft.rfftfreq(length)
+    response = _response(_TYPICAL_STEP if fixed is None else float(fixed), quality)
+    gains = np.interp(cycles * (2 * _POINTS * stretch), numpy.arange(_POINTS + 1), response, right=0)
+    spectrum = fourier.rfft(asarray(y, dtype), length) * asarray(gains * factor / np.sinc(cycles / factor) ** 6, dtype)
+    knots = np.roll(fourier.irfft(spectrum, factor * length), 2, axis=-1)
+    times = counting(count) * (step * factor)
+    first, fraction = asarray(times, INT), asarray(times - np.floor(times), dtype)
+    result: Any = sum(picked(knots, first + k) * _quintic(abs(fraction + (2 - k))) for k in range(6))
+    if fixed is not None:
+        matrix = _head(float(fixed), quality).astype(dtype)
+        result = np.where(counting(count) < matrix.shape[1], resized(resized(y, len(matrix)) @ matrix, count), result)
+    return asarray(np.where(counting(count) < np.floor(y.shape[-1] / step + 0.5), result, 0))
+
+
+def resampled(y: Array, old: Any, new: Any, res_type: str, count: Any = None) -> Array:
+    """Along the last axis, to as many samples as librosa gives, or to `count`."""
+    require((old > 0) & (new > 0), "the rates must be positive")
+    own = larger(call(math.ceil, y.shape[-1] * (new / old)), 0)
+    count = own if count is None else count
+
+    def changed() -> Array:
+        if res_type in _QUALITIES:
+            return asarray(_by_soxr(y, old / new, count, res_type), y.dtype)
+        if res_type in ("fft", "scipy"):
+            return resized(asarray(call(scipy.signal.resample, y, own, axis=-1), y.dtype), count)
+        if res_type != "polyphase":
+            raise NotImplementedError(f"res_type={res_type!r} cannot be matched; use 'soxr_hq', which is the default")
+        if static(old) % 1 or static(new) % 1:
+            raise ParameterError("polyphase resampling is only supported for integer-valued sampling rates")
+        return resized(asarray(call(scipy.signal.resample_poly, y, int(new), int(old), -1), y.dtype), count)
+
+    return asarray(cond(old == new, lambda: resized(y, count), changed))
+
+
+@rule(
+    librosa.resample,
+    uses=[
+        "librosa.resample(np.tile(d2, 40), orig_sr=441, target_sr=160)",
+        "librosa.resample(np.tile(d1, 9), orig_sr=2, target_sr=3, res_type='polyphase', scale=True)",
+    ],
+    limits=LIMITS,
+    tolerance=BOUND,
+)
+def resample(
+    y: Array, *, orig_sr: Any, target_sr: Any, res_type: str = "soxr_hq", scale: bool = False, axis: int = -1
+) -> Any:
+    result = along(lambda lanes: resampled(lanes, orig_sr, target_sr, res_type), audio(y), axis)
+    return asarray(result / np.sqrt(target_sr / orig_sr), y.dtype) if scale else result
+
+
+def _for_each_rate(rate: Any, rates: Sequence[int], function: Any) -> Any:
+    """`function(rate)`, with a branch for each of these rates, in which it is a constant."""
+    if not rates:
+        return function(rate)
+    return cond(rate == rates[0], lambda: function(rates[0]), lambda: _for_each_rate(rate, rates[1:], function))
+
+
+def _one_of(rate: Any, rates: Sequence[int]) -> Any:
+    """The rate, as a value that later code can be compiled for each case of."""
+    listed = "|".join(map(str, rates))
+    require(np.any(rate == asarray(rates)), f"this file's rate is not {listed}; state all the rates with `returns`")
+    return python_int(picked(numpy.array(rates), np.argmax(rate == asarray(rates))).ir) if rates[1:] else rates[0]
+
+
+@rule(
+    librosa.load,
+    limits=f"WAV; with `sr=None` the rates come from samples or `returns`; {LIMITS}",
+    tolerance=1e-3,
+    always=True,
+)
+def load(
+    path: Any,
+    *,
+    sr: Any = 22050,
+    mono: bool = True,
+    offset: Any = 0.0,
+    duration: Any = None,
+    dtype: Static = numpy.float32,
+    res_type: str = "soxr_hq",
+) -> Any:
+    wav = Wav.open(librosa.load, path)
+    rate, rates = python_int(wav.rate), sample_rates(librosa.load, wav)
+    rate = _one_of(rate, rates) if sr is None and rates else rate
+    start = 0 if known(asarray(offset)) == 0 else call(int, offset * rate)
+    channels = wav.frames(numpy.dtype(dtype), start, -1 if duration is None else call(int, duration * rate))
+    y = audio(np.mean(channels, axis=1) if mono else np.ravel(channels) if channels.shape[1] == 1 else channels.T)
+    if sr is None:
+        return y, rate
+    return _for_each_rate(rate, rates, lambda old: resampled(y, old, sr, res_type)), sr
