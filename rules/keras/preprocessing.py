@@ -1,4 +1,4 @@
-"""Keras's helpers for loading and preparing samples."""
+"""Keras's helpers for preparing samples."""
 
 from __future__ import annotations
 
@@ -8,44 +8,14 @@ from typing import Any
 import keras
 import numpy
 
-from np2tf.ruleapi import INT, Array, Kind, Static, asarray, call, np, require, rule, to_ir
+from np2tf.ruleapi import INT, Array, Kind, Static, asarray, np, require, rule, to_ir
 
-_MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
 _CAFFE_MEAN = (103.939, 116.779, 123.68)
 _TORCH_MEAN, _TORCH_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def _is_tensor(value: Any) -> bool:
     return isinstance(value, Array) and value.kind is Kind.TENSOR
-
-
-@rule(keras.utils.load_img, limits="JPEG and PNG, without `keep_aspect_ratio`", always=True)
-def load_img(
-    path: Any,
-    color_mode: str = "rgb",
-    target_size: Any = None,
-    interpolation: str = "nearest",
-    keep_aspect_ratio: bool = False,
-) -> Any:
-    from PIL import Image  # Keras works without Pillow, until this is called
-
-    if color_mode not in _MODES or interpolation.upper() not in Image.Resampling.__members__:
-        raise ValueError("load_img has no such color_mode or interpolation")
-    if keep_aspect_ratio:
-        raise NotImplementedError("load_img with keep_aspect_ratio")
-    image = call(Image.open, path).convert(_MODES[color_mode])
-    if target_size is None:
-        return image
-    return image.resize((target_size[1], target_size[0]), Image.Resampling[interpolation.upper()])
-
-
-@rule(keras.utils.img_to_array, view=True)
-def img_to_array(img: Any, data_format: Static = None, dtype: Static = None) -> Any:
-    pixels = asarray(img, dtype or keras.config.floatx())
-    if pixels.ndim not in (2, 3):
-        raise ValueError("an image has 2 or 3 dimensions")
-    pixels = pixels[..., None] if pixels.ndim == 2 else pixels
-    return pixels if (data_format or keras.config.image_data_format()) == "channels_last" else pixels.transpose(2, 0, 1)
 
 
 @rule(keras.utils.to_categorical, always=True)
@@ -57,6 +27,14 @@ def to_categorical(x: Any, num_classes: Any = None) -> Any:
     count = num_classes if isinstance(num_classes, Array) or num_classes else np.max(labels) + 1
     require((labels >= -count) & (labels < count), "a label is out of bounds for the number of classes", IndexError)
     return (np.expand_dims(labels % count, -1) == np.arange(count)).astype(float)
+
+
+@rule(keras.utils.normalize, limits="of an ndarray")
+def normalize(x: Any, axis: Static = -1, order: Static = 2) -> Any:
+    if _is_tensor(x):
+        raise NotImplementedError("keras.utils.normalize of a tensor")
+    length = np.linalg.norm(x, order, axis, keepdims=True)
+    return x / np.where(length == 0, 1, length)
 
 
 @rule(keras.applications.imagenet_utils.preprocess_input, limits="channels last", view=True)

@@ -19,11 +19,11 @@ import scipy.signal
 import soxr
 from librosa import ParameterError
 
-from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, cond, np, python_int, require, rule, static
+from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, cond, np, ops, python_int, require, rule, static
 from np2tf_rules.io.sound import Wav, sample_rates
 from np2tf_rules.librosa.arrays import audio, fix_length
 from np2tf_rules.numpy import fourier
-from np2tf_rules.numpy.lanes import along, counting, inexact, known, larger, part, picked, resized
+from np2tf_rules.numpy.lanes import along, counting, inexact, known, larger, picked, resized, run
 
 BOUND = 2e-2  # of the peak, for the first samples at run-time rates
 LIMITS = "soxr_hq, soxr_vhq, fft and polyphase; soxr is matched to 1e-3 of the peak, but see the page on libraries"
@@ -34,6 +34,7 @@ _HEAD = 32  # that soxr's start disturbs
 _OVERSAMPLING = 4
 _POINTS = 1024  # at which the response is measured, up to the lower Nyquist frequency
 _TYPICAL_STEP = 1.1
+_UNFOLDED = ops.Kernel("tf.identity({0})", core=0, fusable=True, cost=0)  # keeps tables out of the generated file
 
 
 @functools.lru_cache(64)
@@ -66,12 +67,14 @@ def _by_soxr(y: Array, step: Any, count: Any, quality: str) -> Array:
     fixed, dtype, stretch = known(asarray(step)), inexact(y.dtype), np.maximum(step, 1.0)
     length = _quick_length(y.shape[-1] + asarray(_RINGING * stretch, INT)[()])
     factor = _OVERSAMPLING if fixed is None else math.ceil(_OVERSAMPLING / max(fixed, 1))
-    cycles = np.fft.rfftfreq(length)
+    cycles = counting(length // 2 + 1) / run(_UNFOLDED, [length], INT, [])
     response = _response(_TYPICAL_STEP if fixed is None else float(fixed), quality)
-    gains = np.interp(cycles * (2 * _POINTS * stretch), numpy.arange(_POINTS + 1), response, right=0)
+    point = np.minimum(cycles * (2 * _POINTS * stretch), _POINTS)
+    below, slopes = asarray(point, INT), numpy.diff(response, append=0)
+    gains = picked(response, below) + picked(slopes, below) * (point - below)
     spectrum = fourier.rfft(asarray(y, dtype), length) * asarray(gains * factor / np.sinc(cycles / factor) ** 6, dtype)
     knots = np.roll(fourier.irfft(spectrum, factor * length), 2, axis=-1)
-    times = counting(count) * (step * factor)
+    times = counting(count) * run(_UNFOLDED, [step * factor], FLOAT, [])
     first, fraction = asarray(times, INT), asarray(times - np.floor(times), dtype)
     result: Any = sum(picked(knots, first + k) * _quintic(abs(fraction + (2 - k))) for k in range(6))
     if fixed is not None:

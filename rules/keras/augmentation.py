@@ -1,0 +1,74 @@
+"""What ImageDataGenerator and the old `random_*` helpers are built on. They themselves are compiled from source."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+import keras
+import numpy
+from keras.src.legacy.preprocessing import image as legacy
+
+from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, capture, np, require, rule
+
+rule(keras.config.floatx, always=True)(lambda: capture(keras.config.floatx))
+rule(keras.config.image_data_format, always=True)(lambda: capture(keras.config.image_data_format))
+
+
+def _may_be_identity(changes: list[Any]) -> Any:
+    """Whether each is 0. A run-time float is taken not to be: that only loses the sharing of the input's memory."""
+    if any(isinstance(change, Array) and change.dtype.kind == "f" for change in changes):
+        return False
+    return functools.reduce(operator.and_, (change == 0 for change in changes))
+
+
+@rule(legacy.apply_affine_transform, view=True)
+def apply_affine_transform(
+    x: Array,
+    theta: Any = 0,
+    tx: Any = 0,
+    ty: Any = 0,
+    shear: Any = 0,
+    zx: Any = 1,
+    zy: Any = 1,
+    row_axis: int = 1,
+    col_axis: int = 2,
+    channel_axis: int = 0,
+    fill_mode: str = "nearest",
+    cval: Any = 0.0,
+    order: int = 1,
+) -> Any:
+    from scipy import ndimage  # Keras works without SciPy, until this is called
+
+    axes = {"row_axis": row_axis, "col_axis": col_axis, "channel_axis": channel_axis}
+    legacy.apply_affine_transform(numpy.ones((1,) * x.ndim), **axes)  # for its errors
+    if _may_be_identity([theta, tx, ty, shear, zx - 1, zy - 1]):
+        return x
+    theta, shear = (asarray(np.deg2rad(angle), FLOAT) for angle in (theta, shear))
+    turn = asarray([[np.cos(theta), -np.sin(theta)], [np.sin(theta), np.cos(theta)]])
+    linear = turn @ asarray([[1, -np.sin(shear)], [0, np.cos(shear)]], FLOAT) * asarray([zx, zy], FLOAT)
+    centre = asarray([x.shape[row_axis], x.shape[col_axis]]) / 2 - 0.5
+    offset = (turn @ asarray([tx, ty], FLOAT) + centre) - linear @ centre
+    if col_axis > row_axis:
+        linear, offset = linear[::-1, ::-1], offset[::-1]
+    warp = functools.partial(call, ndimage.affine_transform, order=order, mode=fill_mode, cval=cval)
+    return np.stack([warp(plane, linear, offset) for plane in np.moveaxis(x, channel_axis, 0)], channel_axis)
+
+
+@rule(keras.utils.array_to_img, limits="one channel has values up to 255", always=True)
+def array_to_img(x: Any, data_format: Static = None, scale: Any = True, dtype: Static = None) -> Any:
+    from PIL import Image
+
+    pixels = asarray(x, dtype or keras.config.floatx())
+    if pixels.ndim != 3:
+        raise ValueError("Expected image array to have rank 3")
+    if (data_format or keras.config.image_data_format()) == "channels_first":
+        pixels = pixels.transpose(1, 2, 0)
+    if (channels := int(pixels.shape[2])) not in (1, 3, 4):
+        raise ValueError("Unsupported channel number")
+    raised = pixels - np.min(pixels)
+    pixels = np.where(scale, raised / np.where(np.max(raised) == 0, 1, np.max(raised)) * 255, pixels)
+    if channels == 1:
+        require(pixels <= 255, "np2tf's array_to_img takes grey levels up to 255", NotImplementedError)
+    return call(Image.fromarray, asarray(pixels[..., 0] if channels == 1 else pixels, numpy.uint8))
