@@ -16,10 +16,12 @@ from typing import Any
 import librosa
 import numpy
 import scipy.signal
+import soundfile
 import soxr
 from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, cond, np, ops, python_int, require, rule, static
+from np2tf_rules.io.kinds import sample_files
 from np2tf_rules.io.sound import Wav, sample_rates
 from np2tf_rules.librosa.arrays import audio, fix_length
 from np2tf_rules.numpy import fourier
@@ -133,6 +135,16 @@ def _one_of(rate: Any, rates: Sequence[int]) -> Any:
     return python_int(picked(numpy.array(rates), np.argmax(rate == asarray(rates))).ir) if rates[1:] else rates[0]
 
 
+def _is_mono(wav: Wav) -> Any:
+    """A constant if all the samples agree, since it decides the result's rank."""
+    is_mono = python_int(wav.channels) == 1
+    seen = {soundfile.info(file).channels == 1 for file in sample_files(librosa.load, wav.source)}
+    if len(seen) != 1:
+        return is_mono
+    require(is_mono == min(seen), "mono among stereo files, or the reverse, needs `mono=True`", NotImplementedError)
+    return min(seen)
+
+
 @rule(
     librosa.load,
     limits=f"WAV; with `sr=None` the rates come from samples or `returns`; {LIMITS}",
@@ -154,7 +166,7 @@ def load(
     rate = _one_of(rate, rates) if sr is None and rates else rate
     start = 0 if known(asarray(offset)) == 0 else call(int, offset * rate)
     channels = wav.frames(numpy.dtype(dtype), start, -1 if duration is None else call(int, duration * rate))
-    y = audio(np.mean(channels, axis=1) if mono else np.ravel(channels) if channels.shape[1] == 1 else channels.T)
+    y = audio(np.mean(channels, axis=1) if mono else np.ravel(channels) if _is_mono(wav) else channels.T)
     if sr is None:
         return y, rate
     return _for_each_rate(rate, rates, lambda old: resampled(y, old, sr, res_type)), sr

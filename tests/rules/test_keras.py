@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
-from helpers import agrees_on
+import tensorflow as tf
+from helpers import agrees_on, assert_same
 from tensorflow.keras.preprocessing import image as legacy
 from tensorflow.keras.preprocessing.sequence import pad_sequences
 from tensorflow.keras.preprocessing.text import Tokenizer, text_to_word_sequence
 
+import np2tf
 from np2tf.checking.replay import replay
 
 TEXTS = ["The cat, the DOG... and the eel!", "A dog's life", "Émeu? the\temeu", ""]
@@ -49,7 +51,9 @@ def tokenizes(raw):
 
 
 def test_a_fitted_tokenizer_gives_the_same_ids():
-    agrees_on(tokenizes, [(np.bytes_(text.encode()),) for text in TEXTS])
+    rows = np2tf.auto(tokenizes).batched(tf.constant(TEXTS))
+    for position, text in enumerate(TEXTS):
+        assert_same(tuple(part[position] for part in rows), tokenizes(text.encode()))
 
 
 def generated(x):

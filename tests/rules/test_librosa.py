@@ -4,8 +4,9 @@ import librosa
 import numpy as np
 import pytest
 import soundfile
-from helpers import agrees_on, generate
+from helpers import agrees_on, assert_same, generate
 
+import np2tf
 from np2tf.errors import ConversionError
 
 SR = 16000
@@ -87,14 +88,15 @@ def test_lengths_may_be_unknown():
 
 def loads(path):
     native, rate = librosa.load(path, sr=None, offset=0.01, duration=0.1)
-    return librosa.load(path, sr=8000)[0][32:], librosa.load(path, sr=8000, mono=False)[0][..., 32:], native, rate
+    return librosa.load(path, sr=8000)[0], librosa.load(path, sr=8000, mono=False)[0], native, rate
 
 
 def test_files_are_mixed_down_and_resampled(tmp_path):
     soundfile.write(tmp_path / "stereo.wav", np.stack([clip(0), clip(1)], 1), 22050)
     soundfile.write(tmp_path / "same.wav", np.stack([clip(2), clip(3)], 1), 8000)
-    paths = [(np.array(bytes(path), object)[()],) for path in sorted(tmp_path.iterdir())]
-    agrees_on(loads, paths, tolerance=2e-3)
+    paths = sorted(map(str, tmp_path.iterdir()))
+    for path, row in zip(paths, np2tf.pipeline(loads, paths, batch_size=None), strict=True):
+        assert_same(row, loads(path), 1e-3)
 
 
 def test_a_resampler_that_cannot_be_matched_is_refused():

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
-from helpers import agrees, agrees_on, generate
+import tensorflow as tf
+from helpers import agrees, assert_same, generate
 from sklearn import preprocessing as pre
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
+import np2tf
 from np2tf.errors import ConversionError
 
 HISTORY = np.random.default_rng(0).normal(3, [1, 2, 0, 4], (50, 4))
@@ -82,7 +84,10 @@ def encodes(text, number):
 
 @pytest.mark.filterwarnings("ignore:unknown class")
 def test_labels_are_encoded_alike():
-    agrees_on(encodes, [(np.bytes_(name.encode()), np.int64(number)) for name, number in [("dog", 3), ("émeu", 7)]])
+    names, numbers = ["dog", "émeu"], np.array([3, 7])
+    rows = np2tf.auto(encodes).batched(tf.constant(names), numbers)
+    for position, name in enumerate(names):
+        assert_same(tuple(part[position] for part in rows), encodes(name.encode(), numbers[position]))
 
 
 def test_a_fit_that_would_reach_the_next_call_is_refused():
