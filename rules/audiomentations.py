@@ -11,17 +11,18 @@ import audiomentations
 from audiomentations.core import composition, transforms_interface, utils
 
 from np2tf.ruleapi import Array, Library, capture, np, python, rule
+from np2tf_rules.librosa import effects, resampling
+from np2tf_rules.numpy.lanes import resized
 
 LIBRARY = Library("audiomentations", interpreted={"audiomentations.*": "*"}, tested=">=0.43,<0.44")
 _BASES = (transforms_interface.BaseTransform, composition.BaseCompose)
+_VOCODER_ONLY = '`method="librosa_phase_vocoder"`'
 
 
 @LIBRARY.model(*_BASES, subclasses=True)
 def working_copy(real: Any) -> Any:
     if capture(lambda: real.are_parameters_frozen):
         raise NotImplementedError("a transform whose parameters are frozen")
-    if getattr(real, "method", None) == "signalsmith_stretch":
-        raise NotImplementedError('Signalsmith Stretch cannot be matched; pass `method="librosa_phase_vocoder"`')
     parameters = python.Dict({"should_apply": None})
     scratch = {"parameters": parameters, "should_apply": True, "transform_index": 0, "transform_indexes": ()}
     copy = python.Instance(type(real), {})
@@ -38,6 +39,23 @@ def working_copy(real: Any) -> Any:
 @rule(*(base.freeze_parameters for base in _BASES), limits="refused", always=True)
 def freeze_parameters(self: Any, apply_to_children: Any = True) -> None:
     raise NotImplementedError("frozen parameters, which last beyond the call")
+
+
+def _drawn_for_vocoder(transform: Any, name: str) -> Any:
+    if python.get_attribute(transform, "method") != "librosa_phase_vocoder":
+        raise NotImplementedError('Signalsmith Stretch cannot be matched; pass `method="librosa_phase_vocoder"`')
+    return python.get_item(python.get_attribute(transform, "parameters"), name)
+
+
+@rule(audiomentations.TimeStretch.apply, limits=_VOCODER_ONLY, tolerance=effects.DRIFT)
+def stretched(self: Any, samples: Array, sample_rate: Any) -> Any:
+    result = effects.time_stretch(samples, rate=_drawn_for_vocoder(self, "rate"))
+    return resized(result, samples.shape[-1]) if python.get_attribute(self, "leave_length_unchanged") else result
+
+
+@rule(audiomentations.PitchShift.apply, limits=_VOCODER_ONLY, tolerance=resampling.BOUND)
+def shifted(self: Any, samples: Array, sample_rate: Any) -> Any:
+    return effects.pitch_shift(samples, sr=sample_rate, n_steps=_drawn_for_vocoder(self, "num_semitones"))
 
 
 @rule(utils.calculate_rms)

@@ -16,7 +16,7 @@ from np2tf_rules.librosa.features import rms
 from np2tf_rules.librosa.spectra import SIGNAL, Framing, amplitude_to_db, complex_like, swapped
 from np2tf_rules.numpy.lanes import counting, larger, moved, padded, part, picked, smaller
 
-_DRIFT = 1e-3  # librosa sums phases in the signal's dtype, so a last bit can move the later frames of one bin
+DRIFT = 1e-3  # librosa sums phases in the signal's dtype, so a last bit can move the later frames of one bin
 _TURN = 2 * math.pi
 
 
@@ -40,13 +40,13 @@ def _vocoded(spectra: Array, rate: Any, hop: int, n_fft: int) -> Array:
     return moved(size * np.cos(phases) + 1j * (size * np.sin(phases)), 0, -2)
 
 
-@rule(librosa.phase_vocoder, uses=f"librosa.phase_vocoder(np.resize(c2, (5, 6)), rate=t0 + 0.5)", tolerance=_DRIFT)
+@rule(librosa.phase_vocoder, uses=f"librosa.phase_vocoder(np.resize(c2, (5, 6)), rate=t0 + 0.5)", tolerance=DRIFT)
 def phase_vocoder(D: Array, *, rate: Any, hop_length: int | None = None, n_fft: int | None = None) -> Any:
     n_fft = n_fft or 2 * (int(D.shape[-2]) - 1)
     return swapped(_vocoded(swapped(D), rate, hop_length or n_fft // 4, n_fft))
 
 
-@rule(librosa.effects.time_stretch, tolerance=_DRIFT)
+@rule(librosa.effects.time_stretch, tolerance=DRIFT)
 def time_stretch(y: Array, *, rate: Any, **kwargs: Static) -> Any:
     framing = Framing(**kwargs)
     spectra = asarray(framing.spectra(y), complex_like(y))

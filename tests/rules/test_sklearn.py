@@ -85,7 +85,7 @@ def encodes(text, number):
 @pytest.mark.filterwarnings("ignore:unknown class")
 def test_labels_are_encoded_alike():
     names, numbers = ["dog", "émeu"], np.array([3, 7])
-    rows = np2tf.auto(encodes).batched(tf.constant(names), numbers)
+    rows = np2tf.auto(encodes).batched(tf.constant(names), tf.constant(numbers))
     for position, name in enumerate(names):
         assert_same(tuple(part[position] for part in rows), encodes(name.encode(), numbers[position]))
 
