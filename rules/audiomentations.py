@@ -10,7 +10,7 @@ from typing import Any
 import audiomentations
 from audiomentations.core import composition, transforms_interface, utils
 
-from np2tf.ruleapi import Array, Library, capture, np, python, rule
+from np2tf.ruleapi import Array, Bound, Library, capture, np, python, rule
 from np2tf_rules.librosa import effects, resampling
 from np2tf_rules.numpy.lanes import resized
 
@@ -26,10 +26,15 @@ def working_copy(real: Any) -> Any:
     parameters = python.Dict({"should_apply": None})
     scratch = {"parameters": parameters, "should_apply": True, "transform_index": 0, "transform_indexes": ()}
     copy = python.Instance(type(real), {})
-    copy.cell.content = {
-        name: scratch[name] if name in scratch else capture(lambda name=name: getattr(real, name))
-        for name in vars(real)
-    }
+
+    def attribute(name: str) -> Any:
+        if name in scratch:
+            return scratch[name]
+        if getattr(vars(real)[name], "__self__", None) is real:
+            return Bound(vars(real)[name].__func__, (copy,))
+        return capture(lambda: getattr(real, name))
+
+    copy.cell.content = {name: attribute(name) for name in vars(real)}
     copy.cell.born = parameters.cell.born = -1
     if not type(real).__module__.startswith("audiomentations."):
         copy.cell.refusal = python.CAPTURED

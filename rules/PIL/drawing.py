@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, np, require, rule
 from np2tf_rules.PIL import shapes
 from np2tf_rules.PIL.compositing import mixed
-from np2tf_rules.PIL.images import Picture, picture_of
+from np2tf_rules.PIL.images import Picture, method_rules, picture_of
 from np2tf_rules.PIL.rasters import ink, whole
 
 
@@ -107,12 +107,10 @@ class Pen(Model):
         self._paint(shapes.dots(self.image.size, _points(xy)), fill)
 
 
-@rule(
-    ImageDraw.Draw,
-    ImageDraw.ImageDraw,
-    limits="`rectangle`, `ellipse`, `circle`, `polygon`, `line` and `point`",
-    always=True,
-)
+method_rules(Pen, {"line": "no curved joints", "polygon": "not translucent"})
+
+
+@rule(ImageDraw.Draw, ImageDraw.ImageDraw, always=True)
 def draw(im: Any, mode: Static = None) -> Pen:
     image = picture_of(im)
     if mode not in (None, image.mode) and (mode, image.mode) != ("RGBA", "RGB"):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -231,13 +234,38 @@ def optional_raster(image: Any) -> Raster | None:
     return None if image is None else raster_of(image)
 
 
+def method_rules(model: type[Model], limits: Mapping[str, str]) -> None:
+    """For calls such as `Image.Image.rotate(image, 5)`, and so that `np2tf rules` lists the methods."""
+
+    def declare(name: str, method: Callable[..., Any]) -> None:
+        @rule(getattr(model.stands_for, name), limits=limits.get(name, ""), view=True)
+        @functools.wraps(method)
+        def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
+            return getattr(self, name)(*args, **kwargs)
+
+    for name, member in vars(model).items():
+        if inspect.isfunction(member) and not name.startswith("_") and hasattr(model.stands_for, name):
+            declare(name, member)
+
+
+method_rules(
+    Picture,
+    {
+        "convert": "no matrix, no dithering, and no palette, except straight from a file",
+        "filter": "no Color3DLUT",
+        "resize": "the six classic filters",
+        "transform": "no MESH",
+    },
+)
+
+
 @LIBRARY.model(Image.Image)
 def captured(real: Image.Image) -> Picture:
     if "transparency" in real.info:
         raise NotImplementedError("an image with a transparent colour; convert it to RGBA outside the function")
     pixels = numpy.asarray(real.convert("L") if real.mode == "1" else real, pixel_dtype(real.mode))
     picture = Picture.of(asarray(pixels.reshape(real.height, real.width, -1)), real.mode)
-    picture._content.cell.refusal = python.CAPTURED
+    picture._content.cell.refusal, picture._content.cell.born = python.CAPTURED, -1
     return picture
 
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import sklearn
 from sklearn.pipeline import Pipeline
 
-from np2tf.ruleapi import FLOAT, Array, Box, Model, asarray, call, capture, decided, lists, np, python, require
+from np2tf.ruleapi import FLOAT, Array, Box, Model, asarray, call, capture, decided, lists, np, python, require, rule
 from np2tf_rules.sklearn import LIBRARY
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -91,6 +91,8 @@ def method(name: str, *kinds: type) -> Callable[[_Method], _Method]:
     def declare(function: _Method) -> _Method:
         LIBRARY.model(*kinds)(_modelled)
         _METHODS.update({(kind, name): function for kind in kinds})
+        for kind in kinds:  # for calls such as `PCA.transform(pca, X)`, and so that `np2tf rules` lists it
+            rule(getattr(kind, name), always=True)(getattr(Transformer, name))
         return function
 
     return declare
