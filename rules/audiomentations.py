@@ -5,6 +5,7 @@ A transform keeps each call's draws in its `parameters`. So a captured one is co
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import audiomentations
@@ -23,22 +24,18 @@ _VOCODER_ONLY = '`method="librosa_phase_vocoder"`'
 def working_copy(real: Any) -> Any:
     if capture(lambda: real.are_parameters_frozen):
         raise NotImplementedError("a transform whose parameters are frozen")
-    parameters = python.Dict({"should_apply": None})
+    parameters = python.as_captured(python.Dict({"should_apply": None}), writable=True)
     scratch = {"parameters": parameters, "should_apply": True, "transform_index": 0, "transform_indexes": ()}
-    copy = python.Instance(type(real), {})
-
-    def attribute(name: str) -> Any:
+    attributes: dict[str, Any] = {}
+    copy = python.Instance(type(real), attributes)
+    for name, value in vars(real).items():
         if name in scratch:
-            return scratch[name]
-        if getattr(vars(real)[name], "__self__", None) is real:
-            return Bound(vars(real)[name].__func__, (copy,))
-        return capture(lambda: getattr(real, name))
-
-    copy.cell.content = {name: attribute(name) for name in vars(real)}
-    copy.cell.born = parameters.cell.born = -1
-    if not type(real).__module__.startswith("audiomentations."):
-        copy.cell.refusal = python.CAPTURED
-    return copy
+            attributes[name] = scratch[name]
+        elif getattr(value, "__self__", None) is real:
+            attributes[name] = Bound(value.__func__, (copy,))
+        else:
+            attributes[name] = capture(functools.partial(getattr, real, name))
+    return python.as_captured(copy, writable=type(real).__module__.startswith("audiomentations."))
 
 
 @rule(*(base.freeze_parameters for base in _BASES), limits="refused", always=True)

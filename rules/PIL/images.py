@@ -264,9 +264,8 @@ def captured(real: Image.Image) -> Picture:
     if "transparency" in real.info:
         raise NotImplementedError("an image with a transparent colour; convert it to RGBA outside the function")
     pixels = numpy.asarray(real.convert("L") if real.mode == "1" else real, pixel_dtype(real.mode))
-    picture = Picture.of(asarray(pixels.reshape(real.height, real.width, -1)), real.mode)
-    picture._content.cell.refusal, picture._content.cell.born = python.CAPTURED, -1
-    return picture
+    raster = Raster(asarray(pixels.reshape(real.height, real.width, -1)), real.mode)
+    return Picture(python.as_captured(Box(raster)))
 
 
 @rule(Image.fromarray, limits="little-endian; an unknown number of channels is taken to be 3", always=True)
@@ -282,7 +281,13 @@ def fromarray(obj: Any, mode: Static = None) -> Picture:
     if not numpy.array_equal(numpy.asarray(real).ravel(), example.astype(pixels.dtype).ravel()):
         raise NotImplementedError(f"Image.fromarray reads the bytes of this {pixels.dtype} array as mode {mode}")
     pixels, dtype = pixels if pixels.ndim == 3 else pixels[..., None], pixel_dtype(real.mode)
-    if real.readonly and real.mode in ("L", "P", "RGBA", "CMYK", "I;16"):  # it may share the memory, and see later writes
+    if real.readonly and real.mode in (
+        "L",
+        "P",
+        "RGBA",
+        "CMYK",
+        "I;16",
+    ):  # it may share the memory, and see later writes
         return Picture.of(pixels.maybe_viewed(pixels.ir), real.mode)
     return Picture.of(fresh(to_ir(pixels * BYTE.type(255) if real.mode == "1" else pixels, dtype)), real.mode)
 

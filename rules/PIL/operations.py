@@ -59,7 +59,9 @@ def equalize(image: Any, mask: Any = None) -> Picture:
         counts = histogram(raster, optional_raster(mask))
         darker = np.cumsum(counts, axis=1) - counts
         step = np.max(np.where(counts > 0, darker, 0), axis=1, keepdims=True) // 255
-        return looked_up(raster.pixels, saturated(np.where(step > 0, (darker + step // 2) // np.maximum(step, 1), _LEVEL)))
+        return looked_up(
+            raster.pixels, saturated(np.where(step > 0, (darker + step // 2) // np.maximum(step, 1), _LEVEL))
+        )
 
     return _toned(image, flattened)
 
@@ -108,7 +110,7 @@ def colorize(
     require(np.diff([0, *points, 255]) >= 0, "the points must be in order, from 0 to 255")
     for start, end, first, last in zip(points, points[1:], colours, colours[1:]):
         ramp = first + (_LEVEL - start) * (last - first) // np.maximum(end - start, 1)
-        table = np.where(_LEVEL >= end, last, np.where(_LEVEL >= start, ramp, table))
+        table = np.where(end <= _LEVEL, last, np.where(start <= _LEVEL, ramp, table))
     return Picture.of(looked_up(converted(raster, "RGB").pixels, saturated(table)), "RGB")
 
 

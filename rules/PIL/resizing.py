@@ -111,4 +111,6 @@ def thumbnail_size(raster: Raster, bounds: Any) -> list[Any]:
         np.where(is_narrow, nearest(down * aspect, lambda side: side / down), across),
         np.where(is_narrow, down, nearest(across / aspect, lambda side: across / side)),
     )
-    return [smaller(np.where(fits, have, own)[()], most) for have, own, most in zip(raster.size, wanted, (across, down))]
+    return [
+        smaller(np.where(fits, have, own)[()], most) for have, own, most in zip(raster.size, wanted, (across, down))
+    ]

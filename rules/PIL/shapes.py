@@ -93,7 +93,9 @@ def thick_lines(size: Size, starts: Array, ends: Array, width: Any) -> Any:
     """Each is a quadrilateral, or one pixel if it has no length."""
     steps = ends - starts
     length, half = np.hypot(steps[:, :1], steps[:, 1:]), (width - 1) / 2
-    near, far = (asarray(_half_down(own / np.maximum(length, 1) * steps), INT) for own in (np.floor(half), np.ceil(half)))
+    near, far = (
+        asarray(_half_down(own / np.maximum(length, 1) * steps), INT) for own in (np.floor(half), np.ceil(half))
+    )
     left, right = np.stack([-near[:, 1], far[:, 0]], -1), np.stack([far[:, 1], -near[:, 0]], -1)
     corners = np.stack([starts + left, ends + left, ends + right, starts + right], 1)
     return np.any(vmap(lambda k: polygon(size, corners[k]), starts.shape[0]), axis=0)

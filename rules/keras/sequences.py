@@ -117,6 +117,8 @@ def texts_to_matrix(self: Any, texts: Any, mode: str = "binary") -> Any:
         if mode != "tfidf":
             return np.sign(counts) if mode == "binary" else counts / (np.maximum(ids.size, 1) if mode == "freq" else 1)
         documents = numpy.array([self.index_docs.get(number, 0) for number in range(width)])
-        return np.sign(counts) * (1 + np.log(np.maximum(counts, 1))) * numpy.log(1 + self.document_count / (1 + documents))
+        return (
+            np.sign(counts) * (1 + np.log(np.maximum(counts, 1))) * numpy.log(1 + self.document_count / (1 + documents))
+        )
 
     return np.stack([row(text) for text in lists.items(texts)])

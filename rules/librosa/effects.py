@@ -10,11 +10,11 @@ import numpy
 import scipy.signal
 from librosa import ParameterError
 
-from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, np, python_int, require, rule, scan, to_size
+from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, np, require, rule, scan
 from np2tf_rules.librosa import resampling
 from np2tf_rules.librosa.features import rms
-from np2tf_rules.librosa.spectra import SIGNAL, Framing, amplitude_to_db, complex_like, swapped
-from np2tf_rules.numpy.lanes import counting, larger, moved, padded, part, picked, smaller
+from np2tf_rules.librosa.spectra import Framing, amplitude_to_db, complex_like, swapped
+from np2tf_rules.numpy.lanes import counting, larger, moved, padded, part, picked
 
 DRIFT = 1e-3  # librosa sums phases in the signal's dtype, so a last bit can move the later frames of one bin
 _TURN = 2 * math.pi
@@ -40,7 +40,7 @@ def _vocoded(spectra: Array, rate: Any, hop: int, n_fft: int) -> Array:
     return moved(size * np.cos(phases) + 1j * (size * np.sin(phases)), 0, -2)
 
 
-@rule(librosa.phase_vocoder, uses=f"librosa.phase_vocoder(np.resize(c2, (5, 6)), rate=t0 + 0.5)", tolerance=DRIFT)
+@rule(librosa.phase_vocoder, uses="librosa.phase_vocoder(np.resize(c2, (5, 6)), rate=t0 + 0.5)", tolerance=DRIFT)
 def phase_vocoder(D: Array, *, rate: Any, hop_length: int | None = None, n_fft: int | None = None) -> Any:
     n_fft = n_fft or 2 * (int(D.shape[-2]) - 1)
     return swapped(_vocoded(swapped(D), rate, hop_length or n_fft // 4, n_fft))
@@ -78,7 +78,9 @@ def _is_loud(y: Array, top_db: Any, ref: Any, frame_length: int, hop_length: int
     return level > -top_db
 
 
-@rule(librosa.effects.trim, uses="librosa.effects.trim(np.pad(d1, 9), top_db=9, frame_length=4, hop_length=2)", view=True)
+@rule(
+    librosa.effects.trim, uses="librosa.effects.trim(np.pad(d1, 9), top_db=9, frame_length=4, hop_length=2)", view=True
+)
 def trim(
     y: Array,
     *,

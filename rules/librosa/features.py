@@ -93,7 +93,10 @@ def _per_frame(values: Any) -> Any:
 
 @rule(
     librosa.feature.rms,
-    uses=[f"librosa.feature.rms(y={SIGNAL}, frame_length=7, hop_length=3)", "librosa.feature.rms(S=np.resize(p2, (5, 3)), frame_length=8)"],
+    uses=[
+        f"librosa.feature.rms(y={SIGNAL}, frame_length=7, hop_length=3)",
+        "librosa.feature.rms(S=np.resize(p2, (5, 3)), frame_length=8)",
+    ],
 )
 def rms(
     *,
@@ -116,16 +119,17 @@ def rms(
 
 
 @rule(librosa.zero_crossings, uses="librosa.zero_crossings(d2, threshold=0.5, zero_pos=False, axis=0)")
-def zero_crossings(
-    y: Array, *, threshold: Any = 1e-10, pad: bool = True, zero_pos: bool = True, axis: int = -1
-) -> Any:
+def zero_crossings(y: Array, *, threshold: Any = 1e-10, pad: bool = True, zero_pos: bool = True, axis: int = -1) -> Any:
     wide = asarray(y, FLOAT)
     signs = wide < -threshold if zero_pos else np.where(abs(wide) <= threshold, 0, np.sign(wide))
     count = y.shape[axis] - 1
     return padded(part(signs, 1, count, axis) != part(signs, 0, count, axis), 1, 0, axis, pad)
 
 
-@rule(librosa.feature.zero_crossing_rate, uses=f"librosa.feature.zero_crossing_rate({SIGNAL}, frame_length=6, hop_length=2)")
+@rule(
+    librosa.feature.zero_crossing_rate,
+    uses=f"librosa.feature.zero_crossing_rate({SIGNAL}, frame_length=6, hop_length=2)",
+)
 def zero_crossing_rate(
     y: Array, *, frame_length: int = 2048, hop_length: int = 512, center: bool = True, **kwargs: Static
 ) -> Any:

@@ -23,7 +23,7 @@ from librosa import ParameterError
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, cond, np, ops, python_int, require, rule, static
 from np2tf_rules.io.kinds import sample_files
 from np2tf_rules.io.sound import Wav, sample_rates
-from np2tf_rules.librosa.arrays import audio, fix_length
+from np2tf_rules.librosa.arrays import audio
 from np2tf_rules.numpy import fourier
 from np2tf_rules.numpy.lanes import along, counting, inexact, known, larger, picked, resized, run
 

@@ -92,7 +92,10 @@ def complex_like(signal: Any) -> Any:
 
 @rule(
     librosa.stft,
-    uses=[f"librosa.stft({SIGNAL}, n_fft=8)", f"librosa.stft({SIGNAL}, n_fft=9, win_length=6, hop_length=4, center=False)"],
+    uses=[
+        f"librosa.stft({SIGNAL}, n_fft=8)",
+        f"librosa.stft({SIGNAL}, n_fft=9, win_length=6, hop_length=4, center=False)",
+    ],
     limits="pads by constant, reflect, edge or symmetric",
 )
 def stft(

@@ -51,7 +51,10 @@ def binarized(encoder: Transformer, y: Any) -> Any:
     require(len(classes) > 2 or found >= 0, "np2tf's LabelBinarizer of two classes takes no other label")
     typical = classes[:1].astype(y.dtype) if isinstance(y, Array) and y.dtype.kind == "i" else classes[:1].tolist()
     columns = numpy.arange(len(classes)) if len(classes) > 2 else numpy.array([1])
-    return asarray(np.where(found[:, None] == columns, encoder.pos_label, encoder.neg_label), encoder._real.transform(typical).dtype)
+    return asarray(
+        np.where(found[:, None] == columns, encoder.pos_label, encoder.neg_label),
+        encoder._real.transform(typical).dtype,
+    )
 
 
 @method("transform", preprocessing.MultiLabelBinarizer)

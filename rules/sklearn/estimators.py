@@ -9,7 +9,22 @@ from typing import Any, TypeVar
 import sklearn
 from sklearn.pipeline import Pipeline
 
-from np2tf.ruleapi import FLOAT, Array, Box, Model, asarray, call, capture, decided, lists, np, python, require, rule
+from np2tf.ruleapi import (
+    FLOAT,
+    Array,
+    Box,
+    Model,
+    Static,
+    asarray,
+    call,
+    capture,
+    decided,
+    lists,
+    np,
+    python,
+    require,
+    rule,
+)
 from np2tf_rules.sklearn import LIBRARY
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -79,10 +94,14 @@ class Transformer(Model):
         return self.fit(X).transform(X)
 
 
-def _modelled(real: Any) -> Any:
-    fitted = Box(None)
-    fitted.cell.born = -1  # it may first be met in a branch, and again after it
-    return Transformer(real, fitted, set())
+def _modelled(real: Any) -> Transformer:
+    return Transformer(real, python.as_captured(Box(None), writable=True), set())
+
+
+def _constructor_rule(kind: Any) -> None:
+    @rule(kind, always=True)
+    def make(*args: Static, **options: Static) -> Transformer:
+        return Transformer(kind(*args, **options), Box(None), set())
 
 
 def method(name: str, *kinds: type) -> Callable[[_Method], _Method]:
@@ -93,6 +112,8 @@ def method(name: str, *kinds: type) -> Callable[[_Method], _Method]:
         _METHODS.update({(kind, name): function for kind in kinds})
         for kind in kinds:  # for calls such as `PCA.transform(pca, X)`, and so that `np2tf rules` lists it
             rule(getattr(kind, name), always=True)(getattr(Transformer, name))
+            if name == "fit":
+                _constructor_rule(kind)
         return function
 
     return declare

@@ -8,9 +8,8 @@ import numpy
 from sklearn import decomposition, impute, preprocessing, utils
 from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
-from np2tf.ruleapi import FLOAT, Array, Static, asarray, np, python, require, rule
+from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, np, require, rule
 from np2tf_rules.sklearn.estimators import Transformer, method, table
-
 
 
 def _copying(scaler: Transformer) -> None:
@@ -101,7 +100,7 @@ def quantiles(scaler: Transformer, samples: Array) -> dict[str, Any]:
 def _one_step_rule(function: Any, kind: type, *positional: str) -> None:
     @rule(function, limits="no `copy=False`")
     def fitted_and_scaled(X: Array, *args: Static, axis: int = 0, **options: Static) -> Any:
-        scaler = python.adopt(kind(**dict(zip(positional, args, strict=bool(args))), **options))
+        scaler = call(kind, **dict(zip(positional, args, strict=bool(args))), **options)
         if X.ndim == 1:
             return scaler.fit_transform(X[:, None])[:, 0]
         return scaler.fit_transform(X.T).T if axis else scaler.fit_transform(X)
@@ -145,7 +144,9 @@ def imputed(imputer: Transformer, X: Any) -> Any:
     if imputer.add_indicator or fills.dtype.kind != "f" or numpy.isnan(fills).any() or asarray(X).dtype.kind != "f":
         raise NotImplementedError("imputing anything but floats, dropping empty features, or adding indicators")
     samples = table(X, imputer)
-    return np.where(np.isnan(samples) if missing != missing else samples == missing, fills.astype(samples.dtype), samples)
+    return np.where(
+        np.isnan(samples) if missing != missing else samples == missing, fills.astype(samples.dtype), samples
+    )
 
 
 @method("transform", preprocessing.PolynomialFeatures)

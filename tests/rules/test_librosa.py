@@ -26,7 +26,9 @@ def samples():
 
 def mels(y, v):
     mel = librosa.feature.melspectrogram(y=y, sr=SR, n_fft=512, hop_length=160, win_length=400, n_mels=40, fmax=7000)
-    mfcc = librosa.feature.mfcc(y=librosa.effects.preemphasis(librosa.util.normalize(y)), sr=SR, n_mfcc=13, hop_length=256)
+    mfcc = librosa.feature.mfcc(
+        y=librosa.effects.preemphasis(librosa.util.normalize(y)), sr=SR, n_mfcc=13, hop_length=256
+    )
     spectrum = librosa.stft(y, n_fft=400, window="hamming", pad_mode="reflect")
     return (
         librosa.power_to_db(mel, ref=np.max),
@@ -55,7 +57,11 @@ def measures(y, v):
 
 def silences(y, v):
     trimmed, ends = librosa.effects.trim(y, top_db=20 + 5 * v, frame_length=512, hop_length=128)
-    return librosa.util.fix_length(trimmed, size=5000), ends, librosa.effects.split(y, top_db=15, frame_length=256, hop_length=64)
+    return (
+        librosa.util.fix_length(trimmed, size=5000),
+        ends,
+        librosa.effects.split(y, top_db=15, frame_length=256, hop_length=64),
+    )
 
 
 def at_constant_rates(y, v):
@@ -75,7 +81,8 @@ def at_drawn_rates(y, v):
 
 
 @pytest.mark.parametrize(
-    ("function", "tolerance"), [(mels, 1e-4), (measures, 1e-4), (silences, 0), (at_constant_rates, 1e-3), (at_drawn_rates, 2e-3)]
+    ("function", "tolerance"),
+    [(mels, 1e-4), (measures, 1e-4), (silences, 0), (at_constant_rates, 1e-3), (at_drawn_rates, 2e-3)],
 )
 def test_the_results_are_librosas(function, tolerance):
     agrees_on(function, samples(), tolerance=tolerance)

@@ -151,7 +151,9 @@ def channel_operations(x, v, k):
     a, b = Image.fromarray(x[..., :3]), Image.fromarray(x[2:, :, 1:])
     pairs = (ImageChops.lighter, ImageChops.difference, ImageChops.multiply, ImageChops.screen, ImageChops.overlay)
     pairs += (ImageChops.hard_light, ImageChops.add_modulo, ImageChops.subtract)
-    return arrays([*(own(a, b) for own in pairs), ImageChops.add(a, b, 2 + v, int(k)), ImageChops.offset(a, int(k), -3)])
+    return arrays(
+        [*(own(a, b) for own in pairs), ImageChops.add(a, b, 2 + v, int(k)), ImageChops.offset(a, int(k), -3)]
+    )
 
 
 def measures(x, v, k):
