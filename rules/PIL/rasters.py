@@ -2,14 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy
 from PIL import Image
 
-from np2tf.ruleapi import INT, Array, DType, Model, asarray, call, fresh, lists, np, ops, python_int, require, to_size
-from np2tf_rules.numpy.lanes import counting, known, on_axis, part, picked, spread
+from np2tf.ruleapi import (
+    INT,
+    Array,
+    DType,
+    Model,
+    asarray,
+    call,
+    fresh,
+    lists,
+    np,
+    ops,
+    python_int,
+    require,
+    to_ir,
+    to_size,
+)
+from np2tf_rules.numpy.lanes import counting, known, larger, on_axis, part, picked, smaller, spread
 
 BYTE, INT32, SINGLE = numpy.dtype("uint8"), numpy.dtype("int32"), numpy.dtype("float32")
 LEVELS = 256
@@ -114,11 +130,29 @@ def selected(condition: Any, yes: Any, no: Any) -> Array:
     return asarray(yes if (fixed := known(condition)) is not None and fixed.all() else np.where(condition, yes, no))
 
 
+def _padded_overlap(pixels: Array, spans: Sequence[tuple[Any, Any]], fill: Any) -> Array:
+    """A rectangle, by its start and size on each axis. Unlike a gather, the slice can move into a file's decoder."""
+    widths = []
+    for axis, (start, count) in enumerate(spans):
+        have = pixels.shape[axis]
+        first, last = (smaller(larger(edge, 0), have) for edge in (start, start + count))
+        kept = larger(last - first, 0)
+        before = smaller(larger(-start, 0), count)
+        pixels = part(pixels, first, kept, axis)
+        widths.append((to_size(before), to_size(larger(count - before - kept, 0))))
+    longer = ops.pad(pixels.ir, [*widths, (0, 0)], to_ir(fill))
+    return fresh(ops.with_shape(longer, (*(to_size(count) for _, count in spans), pixels.dims[2])))
+
+
 def cropped(raster: Raster, box: Any, colour: Any = None) -> Raster:
     left, top, right, bottom = (call(int, call(round, edge)) for edge in lists.items(box))
     require((right >= left) & (bottom >= top), "the crop's edges are in the wrong order")
+    fill, spans = ink(colour, raster.mode), ((top, bottom - top), (left, right - left))
+    is_static = all(isinstance(size, int) for size in (*raster.size, right - left, bottom - top))
+    if not is_static and (fixed := known(fill)) is not None and (fixed == fixed[0]).all():
+        return raster.holding(_padded_overlap(raster.pixels, spans, fixed[0]))
     pixels, inside = shifted(raster.pixels, left, top, right - left, bottom - top)
-    return raster.holding(selected(inside, pixels, ink(colour, raster.mode)))
+    return raster.holding(selected(inside, pixels, fill))
 
 
 def require_alike(first: Raster, second: Raster, same_mode: bool = True) -> Raster:

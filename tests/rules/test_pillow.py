@@ -184,6 +184,17 @@ def test_the_pixels_are_pillows(function):
     agrees_on(function, samples())
 
 
+def crops(x, v, k):
+    rgb, k = Image.fromarray(x[..., :3]), int(k)
+    boxes = [(9 * k - 20, 2, 9 * k - 8, 30), (1, 30 * v, 5 + k, 30 * v + 4), (-9, -9, -1, k), (2, 3, 8, 9)]
+    return arrays([*map(rgb.crop, boxes), ImageOps.expand(rgb, k, GREY), ImageOps.expand(rgb, (k, -1), "white")])
+
+
+@pytest.mark.parametrize("function", [crops, rotations, pastes])
+def test_sizes_may_be_unknown(function):
+    agrees_on(lambda x, v, k: function(x.reshape(*x.shape[:2], 4), v, k), samples(), unknown_sizes=True)
+
+
 def shapes(points, width):
     (x0, y0), (x1, y1) = points[:2].min(0), points[:2].max(0)
     box, corners, width = [x0, y0, x1, y1], [tuple(point) for point in points], int(width)
