@@ -98,7 +98,7 @@ class Opened(Model):
             image = image.with_contents(contents)
         if mode == "I;16":
             image = image.with_contents(image.source.contents)  # not clipped
-        self._decoded.set(picture := Picture(image.in_mode(mode), mode))
+        self._decoded.set(picture := Picture.of(image.in_mode(mode), mode))
         return picture
 
     @property
