@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import _quiet  # noqa: F401
 import numpy as np
 import tensorflow as tf
 from measuring import compare, options

@@ -8,6 +8,7 @@ def options(description, **defaults):
     parser = argparse.ArgumentParser(description=description.splitlines()[0])
     for name, default in {"seconds": 1.0, "checks": 20, **defaults}.items():
         parser.add_argument(f"--{name}", type=type(default), default=default, help=f"default: {default}")
+    parser.add_argument("--debug", action="store_true", help="show TensorFlow's log")
     return parser.parse_args()
 
 

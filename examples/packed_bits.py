@@ -1,5 +1,6 @@
 """Packed bits from a large array: whole batches are sliced out of it, instead of one row after another."""
 
+import _quiet  # noqa: F401
 import numpy as np
 import tensorflow as tf
 from measuring import compare, options

@@ -1,5 +1,6 @@
 """Sensor windows with a random statistic: nested Python loops become a few array operations."""
 
+import _quiet  # noqa: F401
 import numpy as np
 import tensorflow as tf
 from measuring import compare, options

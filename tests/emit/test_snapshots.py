@@ -1,7 +1,6 @@
 """Generated code as a reader sees it. Set NP2TF_UPDATE_SNAPSHOTS=1 to rewrite the files, and then read them."""
 
 import ast
-import itertools
 import os
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from handmade import assert_same
 
 from np2tf.compiler import compile_function, render_module
 from np2tf.emit import load
+from np2tf.emit.source import HELPERS_HEADING
 from np2tf.signature import Spec
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
@@ -56,9 +56,8 @@ BATCHES = {
 
 
 def users_functions(source):
-    """Those that come from the user's code, which are before any table or helper."""
-    nodes = (node for node in ast.parse(source).body[1:] if not isinstance(node, ast.Import))
-    functions = itertools.takewhile(lambda node: getattr(node, "name", "_input") != "_input", nodes)
+    own = source.partition(HELPERS_HEADING)[0]
+    functions = (node for node in ast.parse(own).body if isinstance(node, ast.FunctionDef))
     return "\n\n\n".join(ast.get_source_segment(source, f) for f in functions if "pipeline" not in f.name) + "\n"
 
 

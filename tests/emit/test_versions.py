@@ -10,7 +10,7 @@ from handmade import build
 
 import np2tf
 from np2tf.emit import load, render
-from np2tf.runtime.private import _is_under_xla
+from np2tf.runtime.private import _is_under_xla, _xla_dynamic_slice
 
 
 @pytest.mark.parametrize(("library", "version"), [(tf, "2.17.1"), (tf, "2.9.0"), (np, "1.26.4")])
@@ -33,7 +33,16 @@ def test_xla_is_told_from_a_plain_graph_inside_branches_too(jit):
     assert not _is_under_xla()
 
 
+def test_xla_slices_from_a_start_that_it_is_given():
+    x = np.arange(20).reshape(4, 5)
+    window = tf.function(lambda x, starts: _xla_dynamic_slice(x, starts, [2, 3]), jit_compile=True, autograph=False)
+    for top, left in ((0, 2), (2, 1)):
+        np.testing.assert_array_equal(window(x, np.array([top, left])), x[top : top + 2, left : left + 3])
+
+
 def test_helpers_use_private_apis_in_one_place():
     files = Path(np2tf.__file__).with_name("runtime").glob("*.py")
-    users = [file.name for file in files if re.search(r"__internal__|tensorflow\.python", file.read_text("utf-8"))]
+    users = [
+        file.name for file in files if re.search(r"__internal__|tensorflow\.python|create_op", file.read_text("utf-8"))
+    ]
     assert users == ["private.py"]
