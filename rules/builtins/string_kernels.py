@@ -44,9 +44,27 @@ def _substring(text: tf.Tensor, start: tf.Tensor, count: tf.Tensor, unit: str) -
     return tf.strings.substr(text + b" ", start, tf.clip_by_value(count, 0, size - start), unit=unit)
 
 
-def _holds(text: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
-    """`part in text`."""
-    return tf.equal(part, "") | (tf.size(tf.raw_ops.StringSplitV2(input=[text], sep=part, maxsplit=1).values) > 1)
+def _found_at(text: tf.Tensor, part: tf.Tensor, unit: str) -> tf.Tensor:
+    """`text.find(part)`."""
+    pieces = tf.raw_ops.StringSplitV2(input=[text], sep=part, maxsplit=1).values
+    before = tf.cast(tf.strings.length(tf.strings.reduce_join(pieces[:1]), unit=unit), tf.int64)
+    return tf.where(tf.equal(part, ""), tf.zeros_like(before), tf.where(tf.size(pieces) > 1, before, -1))
+
+
+def _text_ranks(texts: tf.Tensor) -> tf.Tensor:
+    """For each string, a number that orders it among the others. They are sorted by four bytes at a time."""
+    lengths = tf.cast(tf.strings.length(texts), tf.int64)
+    width = tf.reduce_max(tf.pad(lengths, [[0, 1]])) // 4 * 4 + 4
+    words = tf.io.decode_raw(texts, tf.uint8, fixed_length=tf.cast(width, tf.int32))
+    words = tf.reshape(tf.cast(words, tf.int64), [-1, width // 4, 4])
+    words = tf.reduce_sum(words * [2**24, 2**16, 2**8, 1], 2)
+
+    def refined(column: tf.Tensor, ranks: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        keys = words[:, column] * 2**30 + ranks
+        return column - 1, tf.reshape(tf.searchsorted(tf.sort(keys), keys, out_type=tf.int64), tf.shape(ranks))
+
+    start = (width // 4 - 1, tf.ensure_shape(lengths, [None]))
+    return tf.while_loop(lambda column, _: column >= 0, refined, start, (tf.TensorShape([]), tf.TensorShape([None])))[1]
 
 
 def _replaced(text: tf.Tensor, old: tf.Tensor, new: tf.Tensor, most: int) -> tf.Tensor:

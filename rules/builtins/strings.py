@@ -13,16 +13,19 @@ import numpy
 
 from np2tf.ruleapi import (
     BOOL,
+    INT,
     STRING,
     Array,
     DType,
     Kind,
     Static,
     Value,
+    cond,
     decided,
     lists,
     literal,
     ops,
+    position_of,
     python,
     python_int,
     require,
@@ -33,7 +36,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf_rules.builtins.string_kernels import _holds, _replaced, _substring
+from np2tf_rules.builtins.string_kernels import _found_at, _replaced, _substring, _text_ranks
 
 JOIN = ops.Elementwise(lambda left, right: numpy.asarray(left + right, object), "{} + {}", name="join", fusable=False)
 _INT32 = numpy.dtype("int32")
@@ -180,11 +183,27 @@ _affix_rule("startswith", r"({})\C*", lambda text, size: item(text, slice(size))
 _affix_rule("endswith", r"\C*({})", lambda text, size: item(text, slice(length(text) - size, None)))
 
 
+def _position_in(text: Any, part: Array) -> Any:
+    """`text.find(part)`. A character of a constant alphabet is only looked up."""
+
+    def searched() -> Any:
+        kernel = ops.Kernel(f"{{_found_at}}({{0}}, {{1}}, {_unit(text)!r})", (_found_at,))
+        return python_int(kernel([to_ir(text), part.ir], [(INT, [])])[0])
+
+    if isinstance(text, str):
+        return cond(length(part) == 1, lambda: position_of(list(text), part, any_text=True), searched)
+    return searched()
+
+
+def ranks(texts: Value) -> Value:
+    """Integers that sort as a vector of strings does."""
+    return ops.Kernel("{_text_ranks}({0})", (_text_ranks,))([texts], [(INT, texts.shape)])[0]
+
+
 @method("__contains__")
 def contains(self: Any, part: Any) -> Any:
     if isinstance(part, Array) and part.dtype == STRING:
-        kernel = ops.Kernel("{_holds}({0}, {1})", (_holds,))
-        return wrap(kernel([to_ir(self), part.ir], [(BOOL, [])])[0], Kind.PYTHON)
+        return _position_in(self, part) >= 0
     return matches(self, rf"\C*{quoted(part)}\C*")
 
 
@@ -208,14 +227,16 @@ def _search_rules(side: str) -> None:
         return ends[0], like(to_ir(selected(found, sep, b"")), self, sep), ends[1]
 
     @method(f"{side}find")
-    def find(self: Any, sub: Static) -> Any:
+    def find(self: Any, sub: Any) -> Any:
+        if isinstance(sub, Array) and sub.dtype == STRING and not side:
+            return _position_in(self, sub)
         before, found, _ = partitioned(self, sub, bool(side))
         return (length(before) + 1) * found - 1
 
     @method(f"{side}index")
-    def index(self: Any, sub: Static) -> Any:
-        require(contains(self, sub), "substring not found")
-        return find(self, sub)
+    def index(self: Any, sub: Any) -> Any:
+        require((position := find(self, sub)) >= 0, "substring not found")
+        return position
 
 
 _search_rules("")
