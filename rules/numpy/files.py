@@ -247,6 +247,3 @@ def memmap(filename: Any, dtype: Static = BYTE, mode: str = "r+", offset: Any = 
         return to_ir(values.reshape(*map(python_int, (to_size(count), *sizes[1:]))))
 
     return MemoryMap(rows(ops.as_value(0), sizes[0]), rows)
-
-
-from_example = path_of = None  # until rules/PIL/images.py stops importing them
