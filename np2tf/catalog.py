@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from np2tf.staging.libraries import namespaces
 from np2tf.staging.registry import Rule, all_rules, library_of, rule_key
 from np2tf_rules.numpy.reasons import REASONS
 
@@ -23,13 +24,10 @@ NUMPY_NAMESPACES = {
     "numpy.fft": np.fft,
     "numpy.lib.stride_tricks": np.lib.stride_tricks,
 }
-# Modules whose members do not know their public names.
-_OTHER_MODULES = ["numpy.random", "math", "random", "cv2", "scipy.special", "tensorflow"]
-_OTHER_MODULES += [f"tensorflow.{name}" for name in ("image", "io", "linalg", "math", "nn", "random", "strings")]
 _PAGE_INTRODUCTION = """\
-These functions work on run-time values. Any other function of NumPy, SciPy, OpenCV or `math` that has no side effect
-works on constants, and runs at compile time. `np2tf rules NAME` shows the arguments that one takes; any other argument
-is refused.
+These functions work on run-time values. Most other functions of these libraries that neither draw nor have a side
+effect work on constants, and run at compile time. `np2tf rules NAME` shows the arguments that one takes; any other
+argument is refused.
 
 Two limits hold throughout. TensorFlow treats subnormal floats as zero. Complex numbers with infinite parts may give
 other infinities or NaN than in NumPy."""
@@ -93,7 +91,7 @@ def entries() -> dict[str, Entry]:
     installed = [rule for rule in all_rules() if library_of(rule.lowering) in packages]
     targets = {rule_key(target): (target, rule) for rule in installed for target in rule.targets}
     members = numpy_names()
-    for home in _OTHER_MODULES:
+    for home in namespaces():
         root, *path = home.split(".")
         if root in sys.modules:
             module = functools.reduce(getattr, path, sys.modules[root])

@@ -54,7 +54,8 @@ def pmean(a, p):
     return np.mean(a**p) ** (1 / p)
 
 def augment(image):
-    return flip(image=image)["image"], scipy.stats.trim_mean(image.ravel(), 0.1), scipy.stats.pmean(image[0, 0] + 1.0, 2), unknown.halved(image)
+    trimmed = scipy.stats.trim_mean(image.ravel(), 0.1)
+    return flip(image=image)["image"], trimmed, scipy.stats.pmean(image[0, 0] + 1.0, 2), unknown.halved(image)
 
 def scaled(image):
     return image * level.numpy()
@@ -71,11 +72,13 @@ from np2tf.cli import main
 try:
     main(["convert", "train.py", "--input", "image=uint8[H,W,3]", "--fallback"])
 except SystemExit as stop:
-    assert stop.code == 1
+    assert stop.code == 0
 import train, train_tf
 image = np.arange(24, dtype=np.uint8).reshape(2, 4, 3)
 for ours, theirs in zip(train_tf.augment(image), train.augment(image), strict=True):
     np.testing.assert_allclose(ours, theirs)
+train.level.assign(3.0)
+np.testing.assert_allclose(train_tf.scaled(image), image * 3.0)
 """
 
 
@@ -90,7 +93,7 @@ def test_convert_with_rules_from_the_file_and_a_package(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert "cannot reach this tf.Variable" in done.stderr
-    assert done.stderr.count("runs in Python") == 1
+    assert done.stderr.count("runs in Python") == 2
     source = (tmp_path / "work/train_tf.py").read_text()
     assert "def pmean" not in source and "np2tf." not in source
 

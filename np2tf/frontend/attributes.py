@@ -21,10 +21,10 @@ from np2tf.removed import refuse_if_removed
 from np2tf.signature import Kind, Untyped
 from np2tf.staging.array import Array, Bound
 from np2tf.staging.decisions import decided
-from np2tf.staging.heap import Ref
+from np2tf.staging.heap import CAPTURED, Ref
 from np2tf.staging.libraries import is_users as is_users
 from np2tf.staging.lists import List, Range
-from np2tf.staging.native import CAPTURED, adopt, capture, is_stand_in
+from np2tf.staging.native import adopt, capture, is_stand_in
 from np2tf.staging.objects import UNBOUND, Dict, Instance, Model, Staged
 from np2tf.staging.registry import find_rule, library_of, load
 from np2tf.staging.stage import Raised

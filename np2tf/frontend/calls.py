@@ -28,9 +28,9 @@ from np2tf.staging.blame import blaming
 from np2tf.staging.branching import settle
 from np2tf.staging.decisions import decided
 from np2tf.staging.dispatch import apply_rule, call, dispatch, name_of
-from np2tf.staging.heap import Ref, checkpoint, read_only
-from np2tf.staging.libraries import described, has_trait, is_listed, refuse_untested
-from np2tf.staging.native import CAPTURED, adopt, capture, is_captured, is_stand_in, static
+from np2tf.staging.heap import CAPTURED, Ref, checkpoint, read_only
+from np2tf.staging.libraries import described, has_trait, is_listed, is_users, refuse_untested
+from np2tf.staging.native import adopt, capture, is_captured, is_stand_in, static
 from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.operators import operate
 from np2tf.staging.purity import is_pure, refuse_environment
@@ -83,9 +83,9 @@ def interpret(function: object, args: tuple[object, ...], kwargs: dict[str, Any]
         return _invoke(inner, args, kwargs)
     if isinstance(function, functools._lru_cache_wrapper):
         return invoke_cached(function.__wrapped__, args, kwargs)
-    if isinstance(function, types.FunctionType) and attributes.is_users(function):
+    if isinstance(function, types.FunctionType) and is_users(function):
         return _run_real(function, args, kwargs)
-    if isinstance(function, type) and (attributes.is_users(function) or function is types.SimpleNamespace):
+    if isinstance(function, type) and (is_users(function) or function is types.SimpleNamespace):
         return _instantiate(function, args, kwargs)
     if method := attributes.special_method(function, "__call__"):
         return _invoke(method, args, kwargs)

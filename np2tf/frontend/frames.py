@@ -14,8 +14,8 @@ from np2tf.staging.array import Array
 from np2tf.staging.branching import settle
 from np2tf.staging.decisions import Choice
 from np2tf.staging.dispatch import call
-from np2tf.staging.heap import FLOW
-from np2tf.staging.native import CAPTURED, capture
+from np2tf.staging.heap import CAPTURED, FLOW
+from np2tf.staging.native import capture
 from np2tf.staging.objects import DEAD, UNBOUND, Staged, Table
 from np2tf.staging.stage import Raised
 

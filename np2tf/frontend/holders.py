@@ -8,8 +8,8 @@ from np2tf import trees
 from np2tf.signature import Kind
 from np2tf.staging import lists
 from np2tf.staging.array import Array
-from np2tf.staging.heap import Ref
-from np2tf.staging.native import CAPTURED, adopt, same_tuple
+from np2tf.staging.heap import CAPTURED, Ref
+from np2tf.staging.native import adopt, same_tuple
 from np2tf.staging.objects import Dict, Instance
 
 

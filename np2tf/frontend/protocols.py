@@ -23,10 +23,10 @@ from np2tf.staging.array import Array, python_int, wrap
 from np2tf.staging.blame import blaming
 from np2tf.staging.branching import either, settle
 from np2tf.staging.decisions import decided
-from np2tf.staging.heap import Ref
+from np2tf.staging.heap import CAPTURED, Ref
 from np2tf.staging.libraries import is_users
 from np2tf.staging.lists import List
-from np2tf.staging.native import CAPTURED, NotConstant, adopt, is_captured, is_stand_in, static, to_native
+from np2tf.staging.native import NotConstant, adopt, is_captured, is_stand_in, static, to_native
 from np2tf.staging.object_arrays import ObjectArray
 from np2tf.staging.objects import Dict, DictView, Staged
 from np2tf.staging.operators import UFUNCS, operate

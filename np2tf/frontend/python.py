@@ -16,21 +16,20 @@ from np2tf.frontend.subscripts import contains, get_item, look_up, position_amon
 from np2tf.staging import lists
 from np2tf.staging.branching import branch, either, settle
 from np2tf.staging.decisions import Choice, decided
-from np2tf.staging.heap import Ref
+from np2tf.staging.heap import CAPTURED, Ref
 from np2tf.staging.limits import too_large
-from np2tf.staging.native import CAPTURED, NotConstant, adopt, same_tuple, static, to_native
+from np2tf.staging.native import NotConstant, adopt, same_tuple, static, to_native
 from np2tf.staging.objects import UNBOUND, Dict, DictView, Instance, Model
 from np2tf.staging.stage import Raised
 
 # fmt: off
 __all__ = [
     "UNBOUND", "Dict", "DictView", "Indexed", "Instance", "Iterator", "Message", "NotConstant", "Raised", "Stream",
-    "Super", "Transparent", "for_any_variant", "formats_itself", "too_large", "unordered", "captured_write",
-    "as_captured",
-    "adopt", "binary", "branch", "contains", "drive", "either", "equal", "for_each", "get_attribute", "get_item",
-    "holds_text", "indexed", "invoke", "look_up", "mapped", "mention", "negated", "same_tuple", "set_attribute",
-    "set_item", "settle", "source_of", "special_method", "static", "to_list", "to_native", "truth", "type_of",
-    "unary", "unpack", "position_among",
+    "Super", "Transparent", "adopt", "as_captured", "binary", "branch", "captured_write", "contains", "drive", "either",
+    "equal", "for_any_variant", "for_each", "formats_itself", "get_attribute", "get_item", "holds_text", "indexed",
+    "invoke", "look_up", "mapped", "mention", "negated", "position_among", "same_tuple", "set_attribute", "set_item",
+    "settle", "source_of", "special_method", "static", "to_list", "to_native", "too_large", "truth", "type_of", "unary",
+    "unordered", "unpack",
 ]
 # fmt: on
 _Ref = TypeVar("_Ref", bound=Ref)

@@ -25,9 +25,9 @@ from np2tf.staging.blame import blaming
 from np2tf.staging.branching import either, settle
 from np2tf.staging.checks import require
 from np2tf.staging.decisions import decided
-from np2tf.staging.heap import CapturedCell
+from np2tf.staging.heap import CAPTURED, CapturedCell
 from np2tf.staging.lists import List
-from np2tf.staging.native import CAPTURED, NotConstant, adopt, capture, is_stand_in, static, to_native
+from np2tf.staging.native import NotConstant, adopt, capture, is_stand_in, static, to_native
 from np2tf.staging.object_arrays import ObjectArray
 from np2tf.staging.objects import UNBOUND, Dict, DictView
 from np2tf.staging.registry import find_rule

@@ -61,14 +61,13 @@ from np2tf.staging.stage import is_compiling, note
 
 # fmt: off
 __all__ = [
-    "BOOL", "FLOAT", "INT", "KEY", "STRING", "Array", "Bound", "Box", "Code", "ConversionError", "DType", "Kind",
-    "Model", "Size", "Static", "Value", "alike", "asarray", "call", "checked_dtype", "cond", "conform", "decided",
-    "draw", "dtype_of", "equal_size", "fresh", "global_box", "in_range", "is_compiling", "is_python_scalar",
-    "is_scalar", "joined", "lists", "nonzero", "note", "np", "ops", "python", "python_int", "repeat_while", "replay",
-    "require", "reshape",
-    "result_type", "rule", "scan", "set_item", "static", "to_ir", "to_shape", "to_size", "to_sizes", "views", "vmap",
-    "checkpoint", "literal", "live", "slice_run", "stated", "settle", "wrap", "Library", "capture",
-    "Converter", "Order", "Use", "calls_under_way", "column", "position_of", "operations",
+    "BOOL", "FLOAT", "INT", "KEY", "STRING", "Array", "Bound", "Box", "Code", "ConversionError", "Converter", "DType",
+    "Kind", "Library", "Model", "Order", "Size", "Static", "Use", "Value", "alike", "asarray", "call",
+    "calls_under_way", "capture", "checked_dtype", "checkpoint", "column", "cond", "conform", "decided", "draw",
+    "dtype_of", "equal_size", "fresh", "global_box", "in_range", "is_compiling", "is_python_scalar", "is_scalar",
+    "joined", "lists", "literal", "live", "nonzero", "note", "np", "operations", "ops", "position_of", "python",
+    "python_int", "repeat_while", "replay", "require", "reshape", "result_type", "rule", "scan", "set_item", "settle",
+    "slice_run", "stated", "static", "to_ir", "to_shape", "to_size", "to_sizes", "views", "vmap", "wrap",
 ]
 # fmt: on
 

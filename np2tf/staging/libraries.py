@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import re
 import sys
 import sysconfig
 import types
@@ -44,6 +45,7 @@ class Library:
     reentrant: a call keeps only a record of itself on its object, so Python regions may make several at once.
     tested: the values of `__version__` that the rules were tested with, such as ">=2.0,<2.1". Empty for any.
     probe: says whether another version behaves as the rules expect. Without it, any other version is refused.
+    namespaces: modules whose members do not know their public names, for `np2tf rules`.
     """
 
     name: str
@@ -58,6 +60,7 @@ class Library:
     reentrant: bool = False
     tested: str = ""
     probe: Callable[[], bool] | None = None
+    namespaces: Sequence[str] = ()
     _models: dict[type, tuple[Modeller, bool]] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -82,7 +85,8 @@ class Library:
         if not self.tested:
             return None
         version = str(sys.modules[self.name].__version__)
-        if SpecifierSet(self.tested).contains(version, prereleases=True):
+        release = re.match(r"\d+(\.\d+)*", version)  # a build may add anything to it
+        if release and release[0] in SpecifierSet(self.tested):
             return None
         try:
             return None if self.probe and self.probe() else version
@@ -94,6 +98,11 @@ def described(name: str) -> Sequence[Library]:
     """Several rule packages may describe one library."""
     load((*ALWAYS_LOADED, name))
     return _described.get(name, ())
+
+
+def namespaces() -> list[str]:
+    """Of all the libraries that are described so far."""
+    return [name for libraries in _described.values() for library in libraries for name in library.namespaces]
 
 
 def has_trait(thing: object, trait: Literal["native", "live", "volatile"]) -> bool:

@@ -19,8 +19,7 @@ from np2tf.staging import limits, lists
 from np2tf.staging.array import Array, Bound, fresh
 from np2tf.staging.columns import Column
 from np2tf.staging.decisions import Choice, decided
-from np2tf.staging.heap import CAPTURED as CAPTURED
-from np2tf.staging.heap import CapturedCell, Ref
+from np2tf.staging.heap import CAPTURED, CapturedCell, Ref
 from np2tf.staging.libraries import modeller_of, refuse_untested
 from np2tf.staging.lists import List
 from np2tf.staging.objects import Dict, DictView, Model, Staged

@@ -28,7 +28,7 @@ Library(
         "operator.itemgetter": "__call__",
     },
 )
-Library("os", pure={"os.path": "basename dirname join normpath split splitext"}, volatile=True)
+Library("os", volatile=True)
 Library("pathlib", data={"pathlib.*": "*"}, volatile=True)
 Library(
     "re",
@@ -38,30 +38,19 @@ Library(
     "statistics",
     pure={"statistics": "*", "statistics.NormalDist": "cdf from_samples inv_cdf overlap pdf quantiles zscore"},
 )
+Library("math", pure={"math": "*"}, namespaces=["math"])
+Library("random", live=True, namespaces=["random"])
 Library("string", pure={"string": "Template capwords", "string.Template": "safe_substitute substitute"})
 Library(
     "struct", pure={"struct": "Struct calcsize pack unpack unpack_from", "struct.Struct": "pack unpack unpack_from"}
 )
 
-for _name in ("cmath", "colorsys", "math"):
+for _name in ("cmath", "colorsys"):
     Library(_name, pure={_name: "*"})
-for _name in ("datetime", "glob", "io", "posix", "secrets", "socket", "subprocess", "time", "uuid"):
+for _name in ("datetime", "glob", "io", "secrets", "socket", "subprocess", "time", "uuid"):
     Library(_name, volatile=True)
-for _name in ("keras", "logging", "multiprocessing", "random", "tf_keras"):
+for _name in ("keras", "logging", "multiprocessing", "tf_keras"):
     Library(_name, live=True)
 
-Library("pandas", data={"pandas.*": "*"})
-Library("PIL", data={"PIL.*": "*"}, native=True)
-for _name in (
-    "albumentations",
-    "h5py",
-    "imgaug",
-    "jax",
-    "librosa",
-    "numba",
-    "skimage",
-    "sklearn",
-    "torch",
-    "torchvision",
-):
+for _name in ("h5py", "imgaug", "jax", "numba", "torch", "torchvision"):
     Library(_name)

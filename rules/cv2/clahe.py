@@ -40,9 +40,6 @@ class Equaliser(Model):
     _grid: tuple[Any, Any]
     stands_for = cv2.CLAHE
 
-    def remade(self) -> tuple[Any, tuple[Any, ...]]:
-        return cv2.createCLAHE, (self._clip_limit, self._grid)
-
     def getClipLimit(self) -> Any:
         return self._clip_limit
 

@@ -3,4 +3,6 @@
 from np2tf.ruleapi import Library
 from np2tf_rules.scipy.pure import PURE
 
-LIBRARY = Library("scipy", pure=PURE, inexact={"scipy.*": "*"}, native=True)
+LIBRARY = Library(
+    "scipy", pure=PURE, inexact={"scipy.*": "*"}, native=True, tested=">=1.13,<2", namespaces=["scipy.special"]
+)
