@@ -65,9 +65,6 @@ class Picture(Model):
     is_transparent = True
     format = None
 
-    def __init__(self, content: Any, mode: str = "") -> None:  # until opening.py calls `of`
-        object.__setattr__(self, "_content", Box(Raster(content, mode)) if mode else content)
-
     @staticmethod
     def showing(raster: Raster) -> Picture:
         return Picture(Box(raster))
