@@ -16,6 +16,7 @@ from tensorflow.python.framework import op_def_registry  # there is no public wa
 
 from np2tf import trees
 from np2tf.errors import Code, ConversionError
+from np2tf.frontend.entry import with_deep_stack
 
 # An op with state can reach outside the graph, unless it is one of these. So can a few that declare none.
 _ONLY_COMPUTES = re.compile(r"Assert|If|Case|While|StatefulPartitionedCall|Random\w+|PrintV2")
@@ -83,10 +84,9 @@ def from_config(config: dict[str, Any], is_trusted: bool) -> Graph:
 
 
 def traced_for(function: Callable[..., Sequence[tf.Tensor]], inputs: Any) -> Any:
-    """Outside any graph that is being traced, so that it serves them all."""
-    with tf.init_scope():
-        specs = tf.TensorSpec([], tf.int64), *tf.nest.flatten(inputs)
-        return tf.function(function, autograph=False).get_concrete_function(*specs)
+    """In a thread of its own, which is outside any graph that is being traced, so that it serves them all."""
+    specs = tf.TensorSpec([], tf.int64), *tf.nest.flatten(inputs)
+    return with_deep_stack(lambda: tf.function(function, autograph=False).get_concrete_function(*specs))
 
 
 def _outline(tree: Any, leaf: Callable[[Any], object] = lambda _: None) -> Any:
