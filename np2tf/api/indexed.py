@@ -16,11 +16,13 @@ from np2tf import trees
 from np2tf.api.examples import first_indices
 from np2tf.api.fingerprints import fingerprint
 from np2tf.api.hooks.holders import Reordered, Unsettled
-from np2tf.api.hooks.reshuffle import Reshuffle, hooks_of, reshuffle_of
+from np2tf.api.hooks.reshuffle import Reshuffle, assigned_by_hooks, hook_codes, hooks_of, reshuffle_of
 from np2tf.compiler import Compiled, compile_function
 from np2tf.errors import Code, ConversionError
-from np2tf.frontend.attributes import is_users
 from np2tf.frontend.holders import Holder, ListHolder
+from np2tf.in_python import python
+from np2tf.project import datasets
+from np2tf.project.datasets import is_dataset
 from np2tf.runtime.columns import _column
 from np2tf.runtime.shuffling import _reshuffled
 from np2tf.runtime.sources import _held, _in_place, _is_mapped, _sealed
@@ -29,18 +31,8 @@ from np2tf.signature import Kind, Options, Spec
 _LARGEST_CONSTANT = 64  # elements
 _WORTH_SHARING = 1 << 24  # bytes
 _LONGEST_SETTING = 4  # a size or a colour, which may happen to be as long as a tiny dataset
+is_indexed, gives_batches = is_dataset, datasets.gives_batches
 _as_written = tf.autograph.experimental.do_not_convert
-
-
-def is_indexed(value: Any) -> bool:
-    is_plain = isinstance(value, (dict, tuple, list, np.ndarray))
-    return not is_plain and hasattr(value, "__len__") and is_users(getattr(type(value), "__getitem__", len))
-
-
-def gives_batches(dataset: Any) -> bool:
-    return any(
-        base.__name__ in ("PyDataset", "Sequence") and "keras" in base.__module__ for base in type(dataset).__mro__
-    )
 
 
 class Indexed:
@@ -56,17 +48,21 @@ class Indexed:
         self._hooks = hooks_of(dataset) if runs_hooks else []
         self._dataset = dataset if runs_hooks else _as_in_any_epoch(dataset, self.reshuffle)
         self._data = self._holder(self._dataset)
+        self._is_python = runs_hooks and not assigned_by_hooks(dataset) <= set(self._data)
+        if self._is_python:  # a hook sets something that no tensor holds
+            self._data = Holder(dataset)
         for name, rows in (member for group in self.reshuffle.groups for member in group.members.items()):
             order = {"order": np.arange(len(rows.base))}
             self._data.setdefault(name, Reordered((rows.base, rows.is_renumbered), order))
         specs = trees.map_leaves(lambda array: Spec(array.dtype.newbyteorder("="), array.shape), self._data)
         index = Spec(np.dtype("int64"), (), Kind.PYTHON)
         self.function = type(dataset).__getitem__ if specs else self._dataset.__getitem__
+        self.function = python(self.function) if self._is_python else self.function
         self.args = (specs, index) if specs else (index,)
 
     def _holder(self, owner: Any, around: tuple[int, ...] = ()) -> Holder:
         """The arrays and lists that an object holds, which would otherwise become constants of the graph."""
-        changed = {name for hook in self._hooks for name in getattr(type(self._dataset), hook).__code__.co_names}
+        changed = {name for code in hook_codes(self._dataset) for name in code.co_names} if self._hooks else set()
         changed |= {name for group in self.reshuffle.groups for name in group.members}
         found = Holder(owner)
         for name, value in (owner if isinstance(owner, dict) else getattr(owner, "__dict__", {})).items():
@@ -76,7 +72,7 @@ class Indexed:
                 size = len(value) if isinstance(value, list) else value.size
                 if size > _LARGEST_CONSTANT or name in changed or len(value) == self._count > _LONGEST_SETTING:
                     found[name] = _list_holder(value) if isinstance(value, list) else _numbers(value)
-            elif (type(value) is dict or is_indexed(value)) and id(value) not in around:
+            elif (type(value) is dict or is_dataset(value)) and id(value) not in around:
                 found[name] = self._holder(value, (*around, id(owner))) or None
         return Holder(owner, {name: member for name, member in found.items() if member is not None})
 
@@ -136,12 +132,10 @@ class Indexed:
                     getattr(self._dataset, name)()
                 due.add("on_epoch_end")
                 self.after_hooks()
-                data = self._holder(self._dataset)
-                if self._settings(data) != settings or len(self._dataset) != self._count:
-                    message = f"`{self._hooks[0]}` changed a setting that is fixed in the graph"
-                    raise ConversionError(
-                        Code.CAPTURED_WRITE, message, "only the dataset's arrays and lists may change"
-                    )
+                data = self._data if self._is_python else self._holder(self._dataset)
+                if len(self._dataset) != self._count or not (self._is_python or self._settings(data) == settings):
+                    message = f"`{self._hooks[0]}` changed the length, or a setting that is fixed in the graph"
+                    raise ConversionError(Code.CAPTURED_WRITE, message, "assign the new setting to an attribute")
                 return [*map(np.array, trees.leaves(data)), np.int64(self._count)]
 
         return begin

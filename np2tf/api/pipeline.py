@@ -12,11 +12,12 @@ import tensorflow as tf
 from np2tf import emit, trees
 from np2tf.api.arguments import restored, unwrapped
 from np2tf.api.auto import Auto
-from np2tf.api.indexed import Indexed, compiled_items, gives_batches, is_indexed
+from np2tf.api.indexed import Indexed, compiled_items
 from np2tf.api.reporting import show, without_our_frames
 from np2tf.api.sources import Source
 from np2tf.api.workers import Workers, worker_count
 from np2tf.compiler import Compiled, compile_function, render_pipeline
+from np2tf.project.datasets import gives_batches, is_dataset
 from np2tf.runtime.epochs import _stream
 from np2tf.runtime.pipelines import _check_settings
 from np2tf.signature import Examples
@@ -87,7 +88,7 @@ def pipeline(
     """
     _check_settings(batch_size, shuffle, seed, padded, pad_value, ragged, on_error, copy)
     given = {"float32": float32, "jit": jit, "fallback": fallback, "returns": returns}
-    if source is None and not is_indexed(function):
+    if source is None and not is_dataset(function):
         raise TypeError("pipeline needs a source of samples, unless it is given an object with __len__ and __getitem__")
     indexed = function if source is None else source
     if batch_size is _USUAL_SIZE:
@@ -96,7 +97,7 @@ def pipeline(
     options = replace(options, workers=worker_count(workers), seeded=seed is not None)
     finish = None if after_batch is None else _seeded(Auto(*unwrapped(after_batch, **given)))
     settings = Settings(batch_size, drop_remainder, shuffle, seed, padded, finish, pad_value, ragged, on_error, copy)
-    if is_indexed(indexed):
+    if is_dataset(indexed):
         items, compiled = compiled_items(indexed, options, copy)
         show([*items.reshuffle.notes, *compiled.notes], set())
         if source is None:

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from np2tf.api.arguments import typed_call
 from np2tf.api.examples import Peek, _unpacked, first_rows
-from np2tf.api.indexed import is_indexed
+from np2tf.project.datasets import is_dataset
 from np2tf.runtime.columns import _element_spec, _fields, _have_fields, _normalised
 
 
@@ -34,7 +34,7 @@ def first_samples(source: Any, count: int, function: Any = None) -> list[tuple[A
 
     Those of an object with `__getitem__` are its items.
     """
-    if is_indexed(source):
+    if is_dataset(source):
         return [_unpacked(source[index]) for index in range(min(count, len(source)))]
     data = _fitted(source, function)
     if isinstance(data, tf.data.Dataset):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from np2tf.emit.boundary import seed_parameter
+from np2tf.emit.layer import layer_source
 from np2tf.emit.module import OWN_NAME, Module
 from np2tf.ir import ops
 from np2tf.ir.program import Program
@@ -22,6 +23,7 @@ class Pipeline:
     per_sample: Program | None = None
     per_batch: Program | None = None
     rows: pipelines.Parts | None = None  # that the batch stage is best given at a time
+    layer: Program | None = None  # the batch function, if a Keras layer over it is written too
 
     @property
     def stages(self) -> dict[str, Program]:
@@ -37,12 +39,12 @@ class Pipeline:
 
 def pipeline_source(pipeline: Pipeline, module: Module) -> str:
     def spelled(program: Program) -> str:
-        name, key = program.name, program.body.params[-1]
+        name = program.name
         if name in _PARAMETERS:
             name = module.define(module.tables, name, f"{OWN_NAME} = {name}")
-        draws = key in program.body.results or any(key in node.inputs for node in program.body.nodes)
-        return f"({name}, {seed_parameter(program) if draws else None!r})"
+        return f"({name}, {seed_parameter(program) if draws(program) else None!r})"
 
+    layer = f"\n\n\n{layer_source(pipeline.layer, draws(pipeline.layer), module)}" if pipeline.layer else ""
     stages = {role: spelled(program) for role, program in pipeline.stages.items()}
     stages |= {"rows_at_once": str(pipeline.rows)} if pipeline.rows and pipeline.per_batch else {}
     stages |= {"has_checks": "True"} if pipeline.has_checks else {}
@@ -50,5 +52,10 @@ def pipeline_source(pipeline: Pipeline, module: Module) -> str:
         f"def {pipeline.name}(source, batch_size, *args, **options):\n"
         '    """A batched tf.data.Dataset of results. The options, such as `shuffle`, are np2tf.pipeline\'s."""\n'
         f"    stages = {{{', '.join(f'{name!r}: {text}' for name, text in stages.items())}}}\n"
-        f"    return {module.helper(pipelines._pipeline)}(source, batch_size, *args, **options, **stages)"
+        f"    return {module.helper(pipelines._pipeline)}(source, batch_size, *args, **options, **stages){layer}"
     )
+
+
+def draws(program: Program) -> bool:
+    key = program.body.params[-1]
+    return key in program.body.results or any(key in node.inputs for node in program.body.nodes)

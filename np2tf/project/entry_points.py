@@ -12,7 +12,17 @@ from dataclasses import dataclass, field, replace
 from np2tf.errors import Note
 from np2tf.project.call_sites import NUMERICAL, WRAPPERS, Site, find_sites, generated_name
 from np2tf.project.mistakes import bad_input, suggestion
-from np2tf.project.names import Definition, Imports, declares_rule, dotted, last_name, own_nodes, parameters
+from np2tf.project.names import (
+    Definition,
+    Function,
+    Imports,
+    declares_rule,
+    dotted,
+    last_name,
+    local_names,
+    own_nodes,
+    parameters,
+)
 from np2tf.project.program import Program, Statement
 from np2tf.project.source import Source, parse_expression
 
@@ -63,6 +73,11 @@ class Outline:
         for part in dotted(node.func if isinstance(node, ast.Call) else node)[:1]:
             if part not in (*self.bindings, *self.imports.targets) and not self.imports.starred:
                 raise bad_input(f"{self.source.path} defines no `{part}`", suggestion(part, self._callables()))
+        if expression in self._dataset_classes():
+            name, node = (
+                name or _name_for(f"{expression}()"),
+                ast.parse(self._instances(expression, True)[0], mode="eval").body,
+            )
         entry = self._entry(ast.unparse(node))
         return replace(entry, name=name or entry.name, is_tensorflow=False)
 
@@ -71,6 +86,7 @@ class Outline:
         entries = [self._entry(expression) for expression in sorted(set(found), key=self._position)]
         if all(entry.is_tensorflow for entry in entries):
             entries += [self._entry(name) for name in self._uncalled() if name not in found]
+            entries += [self._entry(each) for name in self._dataset_classes() for each in self._instances(name)]
         converted = self.reached_from(*(entry.handover.expression for entry in entries))
         for site, message in self._passed_over:
             if site.statement not in converted:
@@ -95,6 +111,32 @@ class Outline:
 
     def _callables(self) -> list[str]:
         return [name for name, nodes in self.bindings.items() if self._is_callable(nodes[-1])]
+
+    def _dataset_classes(self) -> list[str]:
+        def methods(node: ast.stmt) -> set[str]:
+            if not isinstance(node, ast.ClassDef):
+                return set()
+            bases = [self.bindings.get(last_name(base), [node])[-1] for base in node.bases]
+            inherited = (name for base in bases if base.lineno < node.lineno for name in methods(base))
+            return {*(getattr(part, "name", "") for part in node.body), *inherited}
+
+        return [name for name, nodes in self.bindings.items() if methods(nodes[-1]) >= {"__len__", "__getitem__"}]
+
+    def _instances(self, kind: str, or_default: bool = False) -> list[str]:
+        """The names that the top level gives to instances of a class; else the calls of it that use only globals."""
+        calls = [
+            node for node in ast.walk(self.source.tree) if isinstance(node, ast.Call) and dotted(node.func) == (kind,)
+        ]
+        unguarded = {name: nodes[-1] for name, nodes in self.bindings.items() if nodes[-1] not in self.guarded}
+        named = [name for name, node in unguarded.items() if getattr(node, "value", None) in calls]
+        functions = [node for node in ast.walk(self.source.tree) if isinstance(node, Function)]
+        known = {*unguarded, *self.imports.targets, *vars(builtins)}
+
+        def is_global(call: ast.Call) -> bool:
+            local = {name for node in functions if call in ast.walk(node) for name in local_names(node)}
+            return _names_in(call) <= known - local
+
+        return named or [ast.unparse(call) for call in calls if is_global(call)] or [f"{kind}()"] * or_default
 
     def _is_callable(self, node: ast.stmt) -> bool:
         """Whether a statement visibly defines a function, a class or an instance of a class with `__call__`."""

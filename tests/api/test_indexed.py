@@ -111,8 +111,13 @@ def test_a_setting_changed_between_epochs_is_never_frozen():
         def on_epoch_end(self):
             self.size += 1
 
+    class Hiding(Batches):
+        def on_epoch_end(self):
+            vars(self)["size"] += 1
+
+    assert [len(rows) for rows, _ in np2tf.pipeline(Growing(), fallback=True).repeat(2)] == [8, 8, 6, 9, 9, 4]
     with pytest.raises(tf.errors.OpError, match="fixed in the graph"):
-        list(np2tf.pipeline(Growing(), fallback=True).repeat(2))
+        list(np2tf.pipeline(Hiding(), fallback=True).repeat(2))
 
 
 def test_writes_to_the_object_are_refused():

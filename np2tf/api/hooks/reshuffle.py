@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import collections
+import dis
+import inspect
 import pickle
+import types
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +18,7 @@ from np2tf.api.hooks.orders import NotAReshuffle, Rows, Varying, is_table
 from np2tf.api.hooks.tracer import HOOKS, Tracer
 from np2tf.errors import Code, ConversionError, Note
 from np2tf.staging.libraries import is_users
+from np2tf.state import codes_in
 
 _ADVICE = "pass fallback=True to run it in Python once in each epoch, or make it only shuffle"
 
@@ -47,6 +51,22 @@ class Reshuffle:
 
 def hooks_of(dataset: object) -> list[str]:
     return [name for name in HOOKS if is_users(getattr(type(dataset), name, len))]
+
+
+def hook_codes(dataset: object) -> list[types.CodeType]:
+    """The code of the hooks, and of the methods that they name, in all the object's classes."""
+    names, codes = hooks_of(dataset), []
+    for name in names:
+        for method in (vars(kind).get(name) for kind in type(dataset).__mro__):
+            if isinstance(method, types.FunctionType) and is_users(method):
+                codes += (own := list(codes_in(inspect.unwrap(method).__code__)))
+                names += {named for code in own for named in code.co_names} - set(names)
+    return codes
+
+
+def assigned_by_hooks(dataset: object) -> set[str]:
+    steps = (step for code in hook_codes(dataset) for step in dis.get_instructions(code))
+    return {step.argval for step in steps if step.opname in ("STORE_ATTR", "STORE_GLOBAL")}
 
 
 def reshuffle_of(dataset: object) -> Reshuffle:

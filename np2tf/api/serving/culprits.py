@@ -16,16 +16,16 @@ from np2tf.ir.program import Output
 
 def first_failure(compiled: Compiled, fails: Callable[[Compiled], bool]) -> Span | None:
     """The last step of the shortest start of the function that fails, given that the whole of it does."""
-    nodes = compiled.sample.body.nodes
+    nodes = compiled.graph.body.nodes
     last = bisect.bisect_left(range(len(nodes) - 1), True, key=lambda last: fails(_start(compiled, last + 1)))
     return next((node.origin.span for node in nodes[last::-1] if node.origin.span), None)
 
 
 def _start(compiled: Compiled, count: int) -> Compiled:
     """The first steps, which return all that the later ones need."""
-    body = compiled.sample.body
+    body = compiled.graph.body
     needed = Region([body.params[-1]], body.nodes[count:], body.results).captured()
     head = Region(body.params, body.nodes[:count], needed)
-    program = rewritten(replace(compiled.sample, body=head, result=tuple(map(Output, range(len(needed))))))
+    program = rewritten(replace(compiled.graph, body=head, result=tuple(map(Output, range(len(needed))))))
     prune(program.body)
-    return replace(compiled, sample=program)
+    return replace(compiled, graph=program)

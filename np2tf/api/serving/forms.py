@@ -15,6 +15,7 @@ from np2tf.api.serving.culprits import first_failure
 from np2tf.api.serving.graphs import Graph, traced_for
 from np2tf.compiler import Compiled, compile_function
 from np2tf.emit.boundary import seed_parameter
+from np2tf.emit.pipeline import draws
 from np2tf.errors import Code, ConversionError
 from np2tf.frontend.entry import with_deep_stack
 from np2tf.ir import ops
@@ -41,7 +42,7 @@ class Forms:
 
     def xla_refusal(self, graph: Graph) -> ConversionError | None:
         if graph not in self._refusals:
-            self._refusals[graph] = _refusal(reason) if (reason := _xla_problem(graph)) else None
+            self._refusals[graph] = _refusal(reason) if (reason := xla_problem(graph)) else None
         return self._refusals[graph]
 
     @property
@@ -63,13 +64,13 @@ class CompiledForms(Forms):
                 return graph
         compiled = compile_function(self._function, typed_call(inputs, {}, batched=True)[0], {}, self._options)
         show(compiled.notes, set())
-        self.graphs.append(graph := _graph(compiled, inputs))
+        self.graphs.append(graph := batch_graph(compiled, inputs))
         self._compiled[graph] = compiled
         return graph
 
     def xla_refusal(self, graph: Graph) -> ConversionError | None:
         def fails(start: Compiled) -> bool:
-            return bool(_xla_problem(_graph(start, graph.inputs, padded=True)))
+            return bool(xla_problem(batch_graph(start, graph.inputs, padded=True)))
 
         is_new, refusal = graph not in self._refusals, super().xla_refusal(graph)
         if is_new and refusal:
@@ -77,7 +78,7 @@ class CompiledForms(Forms):
         return refusal
 
 
-def _graph(compiled: Compiled, inputs: Any, padded: bool = False) -> Graph:
+def batch_graph(compiled: Compiled, inputs: Any, padded: bool = False) -> Graph:
     program = compiled.batch_program(padded=padded)
     generated = getattr(emit.load(with_deep_stack(lambda: emit.render([program], formatted=False))), program.name)
 
@@ -87,13 +88,11 @@ def _graph(compiled: Compiled, inputs: Any, padded: bool = False) -> Graph:
 
     positions = iter(range(len(trees.leaves(program.result))))
     result = trees.map_leaves(lambda leaf: next(positions) if isinstance(leaf, Output) else None, program.result)
-    key, body = compiled.sample.body.params[-1], compiled.sample.body
     checks = [node.attrs["message"] for node in program.body.walk() if node.primitive is ops.CHECK]
-    draws = any(key in node.inputs for node in body.nodes)
-    return Graph(traced_for(flat, inputs), inputs, result, draws, tuple(dict.fromkeys(checks)))
+    return Graph(traced_for(flat, inputs), inputs, result, draws(program), tuple(dict.fromkeys(checks)))
 
 
-def _xla_problem(graph: Graph) -> str:
+def xla_problem(graph: Graph) -> str:
     """Why XLA cannot be trusted with the whole graph, if so. It takes some sizes that follow the data, but wrongly."""
     specs = tf.nest.flatten(graph.inputs)
     if not all(spec.shape[1:].is_fully_defined() for spec in specs):
