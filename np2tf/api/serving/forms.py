@@ -13,6 +13,7 @@ from np2tf.api.arguments import typed_call
 from np2tf.api.reporting import show
 from np2tf.api.serving.culprits import first_failure
 from np2tf.api.serving.graphs import Graph, traced_for
+from np2tf.api.serving.replacing import nth_by_sorting, replacing
 from np2tf.compiler import Compiled, compile_function
 from np2tf.emit.boundary import seed_parameter
 from np2tf.emit.pipeline import draws
@@ -83,7 +84,8 @@ def batch_graph(compiled: Compiled, inputs: Any, padded: bool = False) -> Graph:
     generated = getattr(emit.load(with_deep_stack(lambda: emit.render([program], formatted=False))), program.name)
 
     def flat(seed: Any, *tensors: Any) -> list[Any]:
-        result = generated(*tf.nest.pack_sequence_as(inputs, tensors), **{seed_parameter(program): seed})
+        with replacing(lambda op: [nth_by_sorting(op, *op.inputs)] if op.type == "NthElement" else None):
+            result = generated(*tf.nest.pack_sequence_as(inputs, tensors), **{seed_parameter(program): seed})
         return [leaf for leaf in trees.leaves(result) if leaf is not None]
 
     positions = iter(range(len(trees.leaves(program.result))))

@@ -16,7 +16,8 @@ import tensorflow as tf
 
 from np2tf import emit, trees
 from np2tf.api.serving.culprits import first_failure
-from np2tf.api.serving.lite_ops import lite_ops
+from np2tf.api.serving.lite_ops import LiteOps
+from np2tf.api.serving.replacing import replacing
 from np2tf.compiler import Compiled
 from np2tf.errors import Code, ConversionError, NeedsType, Note
 from np2tf.frontend.entry import with_deep_stack
@@ -90,7 +91,7 @@ def _converted(compiled: Compiled) -> bytes:
             call.arguments[name] = trees.map_leaves(
                 lambda x: tensors[names[x.index]] if isinstance(x, Input) else x, tree
             )
-        with lite_ops():
+        with replacing(LiteOps()):
             results = [leaf for leaf in trees.leaves(generated(*call.args, **call.kwargs)) if leaf is not None]
         return {f"output_{number}": x for number, x in enumerate(results)}
 

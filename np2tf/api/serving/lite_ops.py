@@ -1,14 +1,15 @@
-"""Replaces, while a function is traced, the TensorFlow ops that LiteRT lacks with ones that it has."""
+"""What takes the place of the TensorFlow ops that LiteRT lacks."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework import op_callbacks  # nothing public sees the ops of branches and loops too
+
+from np2tf.api.serving.replacing import nth_by_sorting
 
 _LONGEST_MATRIX_TRANSFORM = 2048  # points
 _NARROW_INTEGERS = (tf.uint8, tf.int8, tf.uint16, tf.int16)
@@ -19,17 +20,7 @@ _ONLY_MOVE = ("Reshape", "Transpose", "StridedSlice", "Slice", "GatherV2", "Expa
 _ONLY_HIDE = ("PlaceholderWithDefault", "XlaOptimizationBarrier", "Identity")
 
 
-@contextlib.contextmanager
-def lite_ops() -> Iterator[None]:
-    lowering = _Lowering()
-    op_callbacks.add_op_callback(lowering)
-    try:
-        yield
-    finally:
-        op_callbacks.remove_op_callback(lowering)
-
-
-class _Lowering:
+class LiteOps:
     """An op is redone in a dtype that LiteRT has, and cast back. The next op starts from before that cast."""
 
     def __init__(self) -> None:
@@ -37,10 +28,8 @@ class _Lowering:
         self._parts: dict[Any, tuple[tf.Tensor, tf.Tensor]] = {}  # real and imaginary
         self._constants: set[tf.Operation] = set()  # the converter works these out, in full precision
 
-    def __call__(self, kind: str, _: Any, attrs: Any, outputs: Sequence[Any], **where: Any) -> list[Any] | None:
-        if where.get("graph") is None or not outputs:
-            return None
-        op = outputs[0].op
+    def __call__(self, op: tf.Operation) -> list[tf.Tensor] | None:
+        kind, outputs = op.type, op.outputs
         if kind == "Const" or (
             op.inputs and all(x.op in self._constants for x in op.inputs) and kind not in _ONLY_HIDE
         ):
@@ -60,11 +49,8 @@ class _Lowering:
         if kind == "RFFT" and (parts := _real_transform(*inputs)):
             self._parts[outputs[0].ref()] = parts
             return None
-        result = (
-            _FORMS[kind](*inputs, **({"largest": op.get_attr("reverse")} if kind == "NthElement" else {}))
-            if kind in _FORMS
-            else None
-        )
+        form = functools.partial(nth_by_sorting, op) if kind == "NthElement" else _FORMS.get(kind)
+        result = form(*inputs) if form else None
         if result is None and all(new is old for new, old in zip(inputs, op.inputs)):
             return None
         return list(map(self._restored, _redone(op, inputs) if result is None else [result], outputs))
@@ -129,15 +115,10 @@ def _shifted_left(x: tf.Tensor, bits: tf.Tensor) -> tf.Tensor | None:
     return None if known is None else x * np.left_shift(np.ones_like(known), known)
 
 
-def _nth_element(x: tf.Tensor, n: tf.Tensor, largest: bool) -> tf.Tensor:
-    return tf.math.top_k(x, n + 1 if largest else tf.shape(x)[-1] - n).values[..., -1]
-
-
 _FORMS: dict[str, Callable[..., tf.Tensor | None]] = {
     "BitwiseAnd": _low_bits,
     "LeftShift": _shifted_left,
     "Invert": lambda x: -1 - x if not x.dtype.is_unsigned else None,
-    "NthElement": _nth_element,
     "Rint": tf.round,
     "IsNan": lambda x: tf.not_equal(x, x),
     "IsInf": lambda x: tf.equal(tf.abs(x), np.inf),
