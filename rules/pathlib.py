@@ -82,6 +82,11 @@ class Path(Model):
         texts = (self._text, other._text)
         return python.equal(*(text.lower() if self._flavour is WINDOWS else text for text in texts))
 
+    def __sort_key__(self) -> Any:
+        """Paths compare part by part."""
+        text = self._text.lower() if self._flavour is WINDOWS else self._text
+        return text.replace(self._flavour.module.sep, "\0")
+
     def __bool__(self) -> bool:
         return True
 
@@ -176,13 +181,13 @@ class Path(Model):
     def is_file(self) -> Any:
         return folders.isfile(self)
 
-    def glob(self, pattern: str) -> folders.Listing:
+    def glob(self, pattern: str) -> Any:
         if "**" in pattern or self._flavour is WINDOWS:
             raise NotImplementedError("a pattern with **, or listing a folder by a Windows path")
-        return folders.Listing.of(self, pattern, self.joinpath)
+        return folders.listing(self, pattern, self.joinpath)
 
-    def iterdir(self) -> folders.Listing:
-        return folders.Listing.of(self, "*", self.joinpath, must_exist=True)
+    def iterdir(self) -> Any:
+        return folders.listing(self, "*", self.joinpath, must_exist=True)
 
 
 @dataclass(frozen=True, eq=False)

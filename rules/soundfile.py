@@ -35,7 +35,7 @@ def read(
     if not always_2d:
         if not (ranks := known_kinds(soundfile.read, wav.source, _stated_rank, _rank_of)):
             raise unknown(soundfile.read, f"{kind}[N]")
-        labels = {"[N]" if rank == 1 else "[N,C]": rank for rank in with_expected(ranks, _SHAPES, wav.data)}
+        labels = {"[N]" if rank == 1 else "[N,C]": rank for rank in with_expected(ranks, _SHAPES)}
         found = ops.select(wav.channels > 1, to_ir("[N,C]"), to_ir("[N]"))
         data, rank = branch_on_kind(wav.data, found, labels, wav.source)
         wav = dataclasses.replace(wav, data=data)

@@ -130,7 +130,8 @@ class Opened(Model):
             return self.copy()
         if mode not in _CONVERTED:
             return self.picture().convert(mode)
-        if not any(map(bool, self._was_given)) and self._loaded() is None:
+        losing = ("L", "RGB") if mode == "RGBA" else ("L",) if mode == "RGB" else ()  # what an earlier one has lost
+        if self._loaded() is None and not any(self._was_given[MODES.index(earlier)] for earlier in losing):
             flags = _flags(mode.__eq__)
             return self._copy(_mode=to_ir(mode), _has=flags, _was_given=flags)
         if mode == "RGBA":
@@ -177,7 +178,7 @@ class Opened(Model):
 
     def __array__(self) -> Any:
         if self._loaded() is None and not any(map(self._is, MODES)):
-            return self.picture(with_expected(self._file_modes(), SHAPES, self._file.mode)).__array__()
+            return self.picture(with_expected(self._file_modes(), SHAPES)).__array__()
         return self.picture().__array__()
 
     def __dir__(self) -> list[str]:

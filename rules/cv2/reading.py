@@ -51,7 +51,7 @@ def _by_file(function: Any, image: ImageFile, flags: int) -> tuple[ImageFile, An
     found = wrap(run_helper(_opencv_layout, [TEXT], image.contents, image.mode, image.format)[0])
     if flags < 0 or flags & cv2.IMREAD_ANYCOLOR:
         shapes = {(kinds[0][0], (*shape, 1)[2]): shape for shape in SHAPES.values()}
-        kinds = with_expected(kinds, shapes, image.mode)
+        kinds = with_expected(kinds, shapes)
     if flags >= 0:
         found = substituted(found, "4", "3")
         if flags & (cv2.IMREAD_COLOR | AS_RGB) or not flags & cv2.IMREAD_ANYCOLOR:

@@ -143,7 +143,7 @@ def read_with_pillow(
     """`np.array(Image.open(file))`, for a library that first converts some modes. `found` is the file's mode."""
     if not modes:
         raise unknown(function, "RGB")
-    modes = with_expected([converts.get(mode, mode) for mode in modes], SHAPES, image.mode)
+    modes = with_expected([converts.get(mode, mode) for mode in modes], SHAPES)
     kinds = {mode: converts.get(mode, mode) for mode in MODES if converts.get(mode, mode) in modes}
     contents, mode = branch_on_kind(image.contents, found, kinds, image.source)
     pixels = image.with_contents(contents).in_mode(mode)

@@ -5,10 +5,8 @@ A kind is whatever a graph must know beforehand, such as a dtype and rank, or an
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import io
-import linecache
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -17,13 +15,12 @@ import numpy
 
 from np2tf.ruleapi import INT, Code, ConversionError, DType, Value, checked_dtype, ops, python_int, stated
 from np2tf_rules.io.byte_kernels import _one_of, _with_sizes
+from np2tf_rules.io.lookahead import shape_tests
 from np2tf_rules.io.sources import Source, run_helper
 
 RealFile: TypeAlias = "str | io.BytesIO"
 _Kind = TypeVar("_Kind")
 NEEDS_TYPE = "the file's type comes from real samples, or is stated with `returns`"
-_RESHAPES = ("reshape", "flatten", "ravel", "atleast_2d")
-_SHAPE_SYNTAX = (ast.Compare, ast.BoolOp, ast.UnaryOp, ast.Subscript, ast.Constant, ast.Tuple, ast.List)
 
 
 class ArrayType(NamedTuple):
@@ -97,80 +94,18 @@ def unknown(function: Any, hint: str) -> ConversionError:
     return stated.unknown(f"what `{name}` reads is not known until the file is opened", name, hint)
 
 
-def with_expected(kinds: Sequence[_Kind], shapes: Mapping[_Kind, tuple[int, ...]], read: Value) -> list[_Kind]:
+def with_expected(kinds: Sequence[_Kind], shapes: Mapping[_Kind, tuple[int, ...]]) -> list[_Kind]:
     """Also the kinds that the code has a branch for, as in `if image.ndim == 2:`, since a rare one is in no sample.
 
-    `shapes` has a typical shape for each candidate, and `read` was made by the statement that reads the file.
+    `shapes` has a typical shape for each candidate.
     """
-    tests = list(_shape_tests(read))
+    tests = shape_tests()
     seen = [shapes[kind] for kind in kinds if kind in shapes]
 
     def is_expected(shape: tuple[int, ...]) -> bool:
         return len(seen) == len(kinds) and any(test(shape) and not any(map(test, seen)) for test in tests)
 
     return [*kinds, *(kind for kind, shape in shapes.items() if is_expected(shape))]
-
-
-def is_reshaped(function: Any, read: Value) -> bool:
-    """Whether the code gives what the statement reads a rank of its own choosing."""
-    names, later = _later_code(read)
-    for node in later:
-        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _RESHAPES:
-            given = [part for each in (node.func.value, *node.args[:1]) for part in ast.walk(each)]
-            if any(_is_one_of(part, names) or getattr(part, "attr", None) == function.__name__ for part in given):
-                return True
-    return False
-
-
-def _later_code(read: Value) -> tuple[set[str], list[ast.AST]]:
-    """The names that the statement assigns, and the syntax of its function from there on."""
-    span = read.node.origin.span if read.node else None
-    tree = ast.parse("".join(linecache.getlines(span.file) if span else []))
-    around = [node for node in ast.walk(tree) if span and isinstance(node, ast.stmt) and _covers(node, span.line)]
-    if not around:
-        return set(), []
-    statement = around[-1]
-    function = next((node for node in reversed(around) if isinstance(node, ast.FunctionDef)), statement)
-    targets = statement.targets if isinstance(statement, ast.Assign) else []
-    names = {node.id for target in targets for node in ast.walk(target) if isinstance(node, ast.Name)}
-    return names, [node for node in ast.walk(function) if getattr(node, "lineno", 0) >= statement.lineno]
-
-
-def _shape_tests(read: Value) -> Iterator[Callable[[tuple[int, ...]], bool]]:
-    """The later conditions that depend on nothing but the shape of what the statement assigns."""
-    names, later = _later_code(read)
-    for node in later:
-        if isinstance(node, (ast.If, ast.IfExp)) and _is_about_shape(node.test, names):
-            yield _as_function(node.test, names)
-
-
-def _is_one_of(node: ast.AST, names: set[str]) -> bool:
-    return isinstance(node, ast.Name) and node.id in names
-
-
-def _covers(node: ast.stmt, line: int) -> bool:
-    return node.lineno <= line <= (node.end_lineno or node.lineno)
-
-
-def _is_about_shape(node: ast.AST, names: set[str]) -> bool:
-    if isinstance(node, ast.Attribute):
-        return node.attr in ("ndim", "shape") and _is_one_of(node.value, names)
-    if isinstance(node, ast.Call):
-        return ast.unparse(node.func) == "len" and all(_is_about_shape(part, names) for part in node.args)
-    parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
-    return isinstance(node, _SHAPE_SYNTAX) and all(_is_about_shape(part, names) for part in parts)
-
-
-def _as_function(test: ast.expr, names: set[str]) -> Callable[[tuple[int, ...]], bool]:
-    code = compile(ast.Expression(test), "<test of a shape>", "eval")
-
-    def holds(shape: tuple[int, ...]) -> bool:
-        try:
-            return bool(eval(code, dict.fromkeys(names, numpy.broadcast_to(0, shape))))
-        except (IndexError, TypeError):
-            return False
-
-    return holds
 
 
 def branch_on_kind(data: Value, found: Value, kinds: Mapping[str, _Kind], source: Source) -> tuple[Value, _Kind]:

@@ -37,7 +37,8 @@ from np2tf_rules.builtins.strings import (
 )
 from np2tf_rules.builtins.text_numbers import REAL, parsed
 from np2tf_rules.io.byte_kernels import _expect
-from np2tf_rules.io.kinds import ArrayType, branch_on_kind, is_reshaped, unknown, with_expected
+from np2tf_rules.io.kinds import ArrayType, branch_on_kind, unknown, with_expected
+from np2tf_rules.io.lookahead import is_reshaped
 from np2tf_rules.io.sources import Source, run_helper
 from np2tf_rules.io.streams import TextFile, text_of
 
@@ -88,7 +89,7 @@ def _table(
     return run_helper(_cells, [(STRING, shape)], to_ir(text), source.name, *options)[0]
 
 
-def _squeezed(function: Any, values: Value, cells: Value, source: Source, ndmin: int) -> Array:
+def _squeezed(function: Any, values: Value, source: Source, ndmin: int) -> Array:
     """NumPy drops the axes of size 1, so a file with one row has a rank of its own. An empty file has rank 1."""
     if ndmin == 2:
         return fresh(values)
@@ -97,15 +98,13 @@ def _squeezed(function: Any, values: Value, cells: Value, source: Source, ndmin:
         ranks = [len(kind.shape) for kind in kinds]
     else:
         ranks = [call.result.ndim for call in stated.real_calls(function)]
-    ranks += [1, 2] if is_reshaped(function, cells) else []
+    ranks += [1, 2] if is_reshaped() else []
     if not ranks:
         raise unknown(function, "float64[N,M]")
     rows, columns = values.shape
     rank = ops.cast(ops.not_equal(rows, 1), INT) + ops.cast(ops.not_equal(columns, 1), INT)
     found = ops.take(ops.as_value([b"one number", b"one row or column", b"a table"], STRING), ops.maximum(rank, ndmin))
-    labels = {
-        ("one number", "one row or column", "a table")[rank]: rank for rank in with_expected(ranks, _SHAPES, cells)
-    }
+    labels = {("one number", "one row or column", "a table")[rank]: rank for rank in with_expected(ranks, _SHAPES)}
     values, rank = branch_on_kind(values, found, labels, source)
     return fresh(values if rank == 2 else ops.reshape(values, [ops.product(values.shape)] * rank))
 
@@ -126,7 +125,7 @@ def loadtxt(
 ) -> Any:
     text, source = _text_and_source(fname, encoding)
     cells = _table(text, source, delimiter, comments, skiprows, max_rows, usecols, trims=False)
-    table = _squeezed(numpy.loadtxt, parsed(cells, checked_dtype(dtype), "a field of the file"), cells, source, ndmin)
+    table = _squeezed(numpy.loadtxt, parsed(cells, checked_dtype(dtype), "a field of the file"), source, ndmin)
     return table.T if unpack else table
 
 
@@ -155,7 +154,7 @@ def genfromtxt(
     )
     filling = to_ir(repr(float("nan" if filling_values is None else filling_values)))
     values = parsed(ops.select(to_ir(matches(bare, REAL)), to_ir(bare), filling), checked_dtype(dtype))
-    return _squeezed(numpy.genfromtxt, values, cells, source, 0)
+    return _squeezed(numpy.genfromtxt, values, source, 0)
 
 
 @rule(numpy.fromstring, limits="text in which every field is a number", contiguous=True)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import tensorflow as tf
 
-from np2tf.ruleapi import BOOL, STRING, Kind, Model, Value, python, python_int, require, rule, to_ir, wrap
+from np2tf.ruleapi import BOOL, STRING, Kind, Value, python, python_int, require, rule, to_ir, wrap
 from np2tf_rules.builtins.strings import as_list, matches
 from np2tf_rules.io.byte_kernels import _expect
+from np2tf_rules.io.lookahead import is_sorted_at_once
 from np2tf_rules.io.sources import path_of, run_helper
 from np2tf_rules.os.paths import as_path
 
-ONLY_SORTED = "the system lists a folder in an order of its own, so only `sorted` and `len` can be given the result"
+ONLY_SORTED = "the system lists a folder in an order of its own, so sort the result at once"
 
 
 def _matching(path: tf.Tensor, pattern: tf.Tensor | str) -> tf.Tensor:
@@ -37,38 +37,18 @@ def _names_in(folder: tf.Tensor, pattern: tf.Tensor, hides_dots: bool, must_exis
     return names[~is_hidden] if hides_dots else names
 
 
-@dataclass(frozen=True, eq=False)
-class Listing(Model):
-    """`_each` makes an item from a name."""
+def _names(folder: Any, pattern: Any, hides_dots: bool = False, must_exist: bool = False) -> Value:
+    is_plain = not set(pattern) & set("/\\[") if isinstance(pattern, str) else matches(pattern, r"[^/\\[]*")
+    require(is_plain, "a graph only matches * and ? in the last part of a path", NotImplementedError)
+    return run_helper(_names_in, [(STRING, [None])], path_of(folder), to_ir(pattern), hides_dots, must_exist)[0]
 
-    _names: Value
-    _each: Callable[[Any], Any]
 
-    stands_for = list
-
-    @staticmethod
-    def of(
-        folder: Any, pattern: Any, each: Callable[[Any], Any], hides_dots: bool = False, must_exist: bool = False
-    ) -> Listing:
-        problem = "a graph only matches * and ? in the last part of a path"
-        require(
-            matches(pattern, r"[^/\\[]*") if not isinstance(pattern, str) else not set(pattern) & set("/\\["),
-            problem,
-            NotImplementedError,
-        )
-        inputs = (path_of(folder), to_ir(pattern))
-        return Listing(run_helper(_names_in, [(STRING, [None])], *inputs, hides_dots, must_exist)[0], each)
-
-    def __sorted__(self) -> Any:
-        return python.to_list(python.mapped(self._each, as_list(self._names, "")))
-
-    def __len__(self) -> Any:
-        return python_int(self._names.shape[0])
-
-    def __iter__(self, *_: Any) -> NoReturn:
+def listing(folder: Any, pattern: Any, each: Callable[[Any], Any], **options: bool) -> Any:
+    """`each` of the names that match. A graph has them in sorted order, so the code must not depend on any other."""
+    names = _names(folder, pattern, **options)
+    if not is_sorted_at_once():
         raise NotImplementedError(ONLY_SORTED)
-
-    __getitem__ = __iter__
+    return python.to_list(python.mapped(each, as_list(names, "")))
 
 
 @rule(os.path.exists, always=True)
@@ -78,11 +58,11 @@ def exists(path: Any) -> Any:
 
 @rule(os.path.isfile, limits="an empty folder is taken for a file", always=True)
 def isfile(path: Any) -> Any:
-    return exists(path) & (Listing.of(path, "*", str).__len__() == 0)
+    return exists(path) & (python_int(_names(path, "*").shape[0]) == 0)
 
 
 @rule(os.listdir, limits=ONLY_SORTED, always=True)
-def listdir(path: Any) -> Listing:
+def listdir(path: Any) -> Any:
     if python.type_of(as_path(path)) is not str:
         raise NotImplementedError("listing a folder whose name is bytes; decode it first")
-    return Listing.of(path, "*", lambda name: name, must_exist=True)
+    return listing(path, "*", lambda name: name, must_exist=True)

@@ -26,7 +26,7 @@ def read(filename: Any, mmap: bool = False) -> Any:
         raise unknown(_READ, "int16[N]")
     shapes = {ArrayType(kind.dtype, (None,) * len(shape)): shape for kind in kinds for shape in ((999,), (999, 2))}
     labels = {}
-    for kind in with_expected(kinds, shapes, wav.data):
+    for kind in with_expected(kinds, shapes):
         dtype, rank = kind.dtype.name, len(kind.shape)
         if dtype not in ("uint8", "int16", "int32", "int64", "float32", "float64") or rank not in (1, 2):
             raise NotImplementedError(f"no WAV file holds {dtype} of rank {rank}")
