@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from np2tf.errors import Code, ConversionError, Span
+from np2tf.errors import Code, ConversionError
 from np2tf.ir.core import DType
 from np2tf.signature import STRING
 from np2tf.staging.conversion import checked_dtype
@@ -41,14 +41,9 @@ def real_calls(function: Any) -> list[RealCall]:
     return observe(function) if observe else []
 
 
-def call_span() -> Span | None:
-    """Where the call that is being compiled is in the user's source."""
-    return stage().builder.origin.span
-
-
 def statement() -> str | None:
     """The entry of the `returns` option for the statement being compiled: the one with the longest key in its text."""
-    span = call_span()
+    span = stage().builder.origin.span
     lines = linecache.getlines(span.file)[span.line - 1 : max(span.line, span.end_line)] if span else []
     found = [(key, text) for key, text in stage().options.returns if key in "".join(lines)]
     return max(found, key=lambda pair: len(pair[0]))[1] if found else None
