@@ -76,6 +76,7 @@ class Options:
     examples: Examples | None = None
     workers: int = 0  # processes in which Python regions run; with none, they run in TensorFlow's threads
     seeded: bool = False  # Python regions draw from generators that are seeded for each sample
+    layer: bool = False  # a generated file also has a Keras layer
 
     def __post_init__(self) -> None:
         """Options are a part of cache keys, so a mapping becomes pairs of texts."""
