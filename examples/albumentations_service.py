@@ -4,6 +4,7 @@ import os
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # or importing it asks the network for its latest version
 
+import _quiet  # noqa: F401
 import albumentations as A
 import numpy as np
 import tensorflow as tf

@@ -4,6 +4,7 @@ import contextlib
 import subprocess
 import sys
 
+import _quiet  # noqa: F401
 import numpy as np
 import tensorflow as tf
 from measuring import compare, options
