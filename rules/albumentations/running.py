@@ -228,7 +228,11 @@ def called(self: Any, /, *args: Any, force_apply: Any = False, **data: Any) -> A
     if volume := next((name for name in data if name in _VOLUMES), None):
         raise NotImplementedError(f"`{volume}`; only images, masks, boxes and keypoints are converted")
     targets = {name: Box(value) for name, value in data.items()}
-    _run(custom.real_transform(self), _Call(targets), bool(static(force_apply)), is_entry=True)
+    real = custom.real_transform(self)
+    _run(real, _Call(targets), bool(static(force_apply)), is_entry=True)
+    for kind, processor in real.processors.items() if isinstance(real, A.Compose) else ():
+        for name in (processor.params.label_fields or ()) if kind in targets else ():
+            targets[name] = targets.pop(name)  # the library takes labels out, and puts them back at the end
     return {name: target.get() for name, target in targets.items()}
 
 

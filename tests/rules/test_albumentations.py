@@ -98,6 +98,11 @@ def test_lists_of_boxes_with_names_and_boxes_that_all_go():
     assert {len(trial.got[0]) > 0 for trial in trials} == {True, False}
 
 
+def test_a_seeded_composition_gives_its_results_in_the_librarys_order():
+    transform = A.Compose([A.RandomCrop(28, 36), A.HorizontalFlip()], A.BboxParams("coco", ["labels"]), seed=137)
+    agrees(lambda *a: list(transform(labels=a[0], image=a[1], bboxes=a[2]).values()), LABELS[2:], IMAGE, BOXES[2:])
+
+
 def test_other_targets_get_the_same_draws():
     steps = [A.RandomCrop(20, 20), A.HorizontalFlip(), A.GaussNoise(p=1), A.Resize(9, 9)]
     transform = A.Compose(steps, additional_targets={"later": "image", "bands": "mask"})

@@ -43,6 +43,10 @@ def test_resizing(size):
     agrees(resized, PHOTO, specs=[Spec(PHOTO.dtype, size)])
 
 
+def test_an_enlargement_that_is_drawn_is_not_smoothed():
+    agrees(lambda image: transform.rescale(image, np.random.uniform(1, 1.3), channel_axis=2), PHOTO)
+
+
 def test_transforms_are_captured_added_and_estimated():
     def warped(image):
         corners = SQUARE + np.random.uniform(-4, 4, (4, 2))
