@@ -27,9 +27,9 @@ from np2tf.checking.rounding import Nudger, float_dtype, is_inexact, own_error
 from np2tf.checking.stand_ins import STAND_INS
 from np2tf.checking.subject import Difference, Sample, Subject
 from np2tf.checking.tape import Endless, Tape
-from np2tf.frontend.attributes import is_users
 from np2tf.staging.dispatch import unbound
 from np2tf.staging.draws import replaying
+from np2tf.staging.libraries import is_users
 from np2tf.staging.registry import find_rule
 
 _NEEDS_CALLERS_FRAME = (super, locals, globals, vars, dir, eval, exec)
