@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from np2tf.api.indexed import gives_batches
 from np2tf.checking.code import Code
 from np2tf.checking.graphs import GraphError, failures
 from np2tf.checking.judging import Side, Trial
@@ -18,6 +17,7 @@ from np2tf.checking.pipelines import batch_size_for, dataset_of, pipeline_of, re
 from np2tf.checking.replay import Replayer
 from np2tf.checking.subject import Case, Difference, Sample, Subject
 from np2tf.errors import ConversionError
+from np2tf.project.datasets import gives_batches
 
 LAST_BATCH = 3  # samples
 _SEEDS_TRIED, _FIRST_BATCHES = 3, 2

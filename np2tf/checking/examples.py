@@ -15,10 +15,10 @@ from hypothesis.strategies import SearchStrategy
 from np2tf import trees
 from np2tf.api.arguments import unwrapped
 from np2tf.api.examples import first_indices
-from np2tf.api.indexed import is_indexed
 from np2tf.api.sources import _can_take, first_samples
 from np2tf.checking.inputs import Leaf, drawn
 from np2tf.checking.subject import Subject, as_leaf
+from np2tf.project.datasets import is_dataset
 from np2tf.project.inputs import parse_input, parse_type
 from np2tf.project.mistakes import bad_input
 from np2tf.signature import Kind, Options, Spec
@@ -58,7 +58,7 @@ def _rows(array: Any, count: int) -> list[Any]:
 
 def given(function: Any, examples: Any, count: int, seed: int = 0, **options: Any) -> tuple[Subject, list[Leaf]]:
     """A live function, and examples in any form that `np2tf.check` takes. The options are those of `np2tf.auto`."""
-    if examples is None and is_indexed(function):
+    if examples is None and is_dataset(function):
         return of_dataset(function, unwrapped(function.__getitem__, **options)[1], count)
     function, chosen = unwrapped(function, **options)
     arguments = arguments_from(examples, count, seed, function)

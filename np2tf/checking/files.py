@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from np2tf.api.serving.lite import interpreted
 from np2tf.checking.code import converted, in_memory, of_file
 from np2tf.checking.examples import read_examples
 from np2tf.checking.inputs import Leaf
@@ -35,13 +36,17 @@ def check_target(
 ) -> Report:
     """Against a file if one is given, and else against a fresh conversion."""
     subject, leaves = _given(target, examples or {})
+    options = target.options
     if against is None:
         code = converted(subject, target.compiled, unit.file.name)
+    elif against.suffix == ".tflite" and against.is_file():
+        module, options = interpreted(against, target.compiled), replace(options, float32=True)
+        code = of_file(target.name, "", lambda: module)
     elif (text := read_generated(against)) is None:
         raise bad_input(f"{against} does not exist", f"write it with `np2tf convert {unit.file}`")
     else:
         code = of_file(target.name, text, lambda: _imported(against, text))
-    report = run_check(subject, leaves, code, leeway_for(target.compiled, target.options, tolerance), effort)
+    report = run_check(subject, leaves, code, leeway_for(target.compiled, options, tolerance), effort)
     report.file = report.file or str(unit.file)
     return report
 
