@@ -15,7 +15,7 @@ from np2tf import trees
 from np2tf.checking.subject import Case, Subject, as_leaf
 from np2tf.errors import ConversionError
 
-plain = tf.autograph.experimental.do_not_convert
+plain: Callable[[Callable[..., Any]], Callable[..., Any]] = tf.autograph.experimental.do_not_convert
 
 
 class GraphError(Exception):

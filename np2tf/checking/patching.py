@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from np2tf.checking.graphs import plain
 from np2tf.emit.manifest import helpers_of, namespaces, rebind
 
 
@@ -48,9 +49,9 @@ class Xla:
         return self._counted(traced) if options.get("jit_compile") else traced
 
     def _counted(self, fused: Any) -> Callable[..., Any]:
-        @tf.autograph.experimental.do_not_convert
+        @plain
         def call(*args: Any, **kwargs: Any) -> Any:
             self.calls += 1
             return (fused if self._enabled else fused.python_function)(*args, **kwargs)
 
-        return call  # type: ignore[no-any-return]
+        return call

@@ -97,7 +97,8 @@ def _unpadded(row: Any, model: Any) -> Any:
         return trees.rebuilt(row, {key: _unpadded(member, models[key]) for key, member in members.items()})
     if not isinstance(row, np.ndarray) or row.ndim != np.ndim(model):
         return row
-    kept = row[(*map(slice, model.shape), ...)]
+    window: Any = (*map(slice, model.shape), ...)
+    kept = row[window]
     return kept if np.count_nonzero(kept) == np.count_nonzero(row) else row
 
 
