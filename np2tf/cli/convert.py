@@ -6,6 +6,7 @@ import difflib
 import importlib.util
 import inspect
 import re
+from collections.abc import Sized
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 import click
 
 from np2tf.cli import report
+from np2tf.cli.lite import write_models
 from np2tf.cli.selection import Selection, selects_functions, takes_examples
 from np2tf.errors import ConversionError, Note
 from np2tf.project.mistakes import bad_input, internal_errors
@@ -35,6 +37,13 @@ _LIKELY_SHAPES = {1: (16000,), 3: (_LIKELY_SIZE, _LIKELY_SIZE, 3)}  # by rank: a
     metavar="FILE",
     help="Put all that is not your own code in this module, which generated files share.",
 )
+@click.option("--layer", is_flag=True, help="Also write a Keras layer for each function.")
+@click.option(
+    "--target",
+    type=click.Choice(["tensorflow", "tflite"]),
+    default="tensorflow",
+    help="With tflite, write NAME.tflite, a LiteRT model of built-in ops, in place of the module.",
+)
 @click.option("--force", is_flag=True, help="Overwrite a file that np2tf did not generate, or that was edited.")
 @click.option("--check", is_flag=True, help="Write nothing, and fail if a generated file is out of date.")
 @click.option("--rewrite", is_flag=True, help="Also make FILE's `map` calls use the generated functions.")
@@ -44,6 +53,8 @@ def command(
     examples: tuple[str, ...],
     output: Path | None,
     helpers: Path | None,
+    layer: bool,
+    target: str,
     force: bool,
     check: bool,
     rewrite: bool,
@@ -51,18 +62,25 @@ def command(
 ) -> None:
     """Write a module with `NAME` and `NAME_batch` for each entry point of FILE.
 
-    NAME is a function, or an expression such as 'Cutout(8)'. With no FILE, everything listed under [tool.np2tf] in
+    NAME is a function, a dataset, or an expression such as 'Cutout(8)'.
+
+    With no FILE, everything listed under [tool.np2tf] in
     pyproject.toml is converted. FILE is not run: only what an entry point depends on is evaluated.
     """
     if check and (rewrite or diff or force):
         raise click.UsageError("--check writes nothing, so it does not go with --rewrite, --diff or --force")
-    failed = False
+    if target == "tflite" and (layer or helpers or rewrite or diff):
+        raise click.UsageError("--target tflite writes no module, so it does not go with options for one")
+    implied = {"float32": True, "jit": False} if target == "tflite" else {"layer": True} if layer else {}
+    selection, failed = replace(selection, options={**selection.options, **implied}), False
     for unit in selection.units(output, examples, helpers):
         report.problems(unit, selection.debug)
         failed |= bool(unit.refusals)
         try:
             with internal_errors(selection.debug, (BrokenPipeError,)):
-                if unit.targets and check:
+                if unit.targets and target == "tflite":
+                    failed |= not write_models(unit, output, force, check)
+                elif unit.targets and check:
                     failed |= not _is_current(unit)
                 elif unit.targets and diff:
                     _show_diff(unit)
@@ -181,6 +199,7 @@ def _store(unit: Unit) -> dict[Path, bool]:
 
 
 def _describe(target: Target, unit: Unit) -> None:
+    from np2tf.emit.layer import layer_name
     from np2tf.emit.tables import compiled_in
 
     expression = target.entry.handover.expression
@@ -189,6 +208,11 @@ def _describe(target: Target, unit: Unit) -> None:
         report.say("  assumed", report.assumptions(target.assumed))
     report.notes([*target.compiled.notes, *compiled_in(target.compiled.sample)])
     function, parallel = f"{unit.output.stem}.{target.name}", "num_parallel_calls=tf.data.AUTOTUNE"
+    if target.options.layer:
+        report.say("  in a model:", f"{unit.output.stem}.{layer_name(target.name)}()")
+    if target.dataset is not None:
+        _describe_dataset(target.dataset, function)
+        return
     report.say("  per sample:", f"dataset.map({_mapped(target, function)}, {parallel})")
     per_batch = f"dataset.batch(128).map({_mapped(target, f'{function}_batch')}, {parallel})"
     if not target.compiled.varies:
@@ -199,6 +223,17 @@ def _describe(target: Target, unit: Unit) -> None:
         report.notes([Note(f"the result's shape follows sizes that are not known; {advice}")])
     else:
         report.say("  per batch:", "the result's shape varies by sample; use `padded_batch` after the map")
+
+
+def _describe_dataset(dataset: Sized, function: str) -> None:
+    from np2tf.api.hooks.reshuffle import hooks_of
+    from np2tf.project.datasets import gives_batches
+
+    batch_size = None if gives_batches(dataset) else 128
+    report.say("  dataset:", f"{function}_pipeline(range({len(dataset)}), {batch_size}, shuffle=True)")
+    for hook in hooks_of(dataset):
+        lost = f"`{hook}` is not in the file, whose items are always the present ones; np2tf.pipeline(dataset) has it"
+        report.notes([Note(lost, warning=True)])
 
 
 def _types_that_fix_the_result(target: Target) -> dict[str, Spec]:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from np2tf.errors import Code, ConversionError, Note
 from np2tf.project.arguments import Arguments, bind, check_names, site_constants
+from np2tf.project.datasets import is_dataset, over_indices
 from np2tf.project.entry_points import Entry, Outline
 from np2tf.project.inputs import Input
 from np2tf.project.loader import evaluate
@@ -43,6 +44,7 @@ class Target:
     inputs: Mapping[str, Input]  # each Spec by its dotted name, with any bounds and example
     assumed: Mapping[str, Any]  # those that were inferred
     fixed: Mapping[str, str]  # the parameters that are no part of a sample, as the user wrote their values
+    dataset: Any = None  # the object whose `__getitem__` the function is
 
     @property
     def name(self) -> str:
@@ -171,6 +173,8 @@ def _original(entry: Entry, values: Mapping[str, Any]) -> tuple[Callable[..., An
         raise ConversionError(Code.NEEDS_CONSTANT, f"`{expression}` cannot be loaded: {value.reason}", help)
     if isinstance(value, type):
         raise bad_input(f"`{expression}` is a class", f"name an instance, as in `FILE:'{expression}(...)'`")
+    if not callable(value) and is_dataset(value):
+        return value.__getitem__, Options()
     if not callable(value):
         raise bad_input(f"`{expression}` is a {type(value).__name__}, not a function")
     if isinstance(getattr(value, "options", None), Options):  # made by `np2tf.auto`
@@ -180,6 +184,8 @@ def _original(entry: Entry, values: Mapping[str, Any]) -> tuple[Callable[..., An
 
 def _compile(entry: Entry, request: Request, values: Mapping[str, Any]) -> Target | Refusal:
     function, options = _original(entry, values)
+    dataset = None if callable(value := values[entry.handover.expression]) else value
+    request = request if dataset is None else over_indices(request, dataset, entry.handover.expression)
     options = replace(options, **request.options, standalone=True)
     arguments = bind(function, entry, request, values)
     assumed, outcome = search(functools.partial(_attempt, function, arguments, options, entry.name), arguments.guesses)
@@ -189,7 +195,9 @@ def _compile(entry: Entry, request: Request, values: Mapping[str, Any]) -> Targe
         add_blockers(outcome, function, *arguments.call(assumed), options)
         return Refusal(entry.name, outcome, assumed, (function, *arguments.call(assumed), options))
     inputs = arguments.stated | {name: Input(spec) for name, spec in assumed.items() if isinstance(spec, Spec)}
-    return Target(entry, function, *arguments.call(assumed), options, outcome, inputs, assumed, arguments.fixed)
+    return Target(
+        entry, function, *arguments.call(assumed), options, outcome, inputs, assumed, arguments.fixed, dataset
+    )
 
 
 def _attempt(
