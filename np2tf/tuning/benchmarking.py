@@ -23,8 +23,10 @@ from np2tf.compiler import Compiled, compile_function, render_module, render_pip
 from np2tf.project.mistakes import bad_input
 from np2tf.signature import Kind, Spec, Untyped
 from np2tf.tuning import samples as inputs
+from np2tf.tuning.in_model import LayerSteps
 
 BASELINE = "numpy_function"
+_LAYER = "layer"
 CHECKED_EXAMPLES = 20
 _ROUNDS = 3
 _FAULTING = 0.15  # the kernel's share of the processor time, above which page faults are worth avoiding
@@ -63,13 +65,15 @@ def measured(subject: Subject, compiled: Compiled, samples: Sequence[Sample], ba
     found, forms = Rates(compiled.name), _Forms(subject, compiled, samples, batch_size)
     with forms.workers() as workers:
         datasets = {BASELINE: forms.in_python(), "worker processes": workers, **forms.converted()}
+        if forms.is_even and LayerSteps.suit(subject, compiled):
+            datasets[_LAYER] = LayerSteps(subject, compiled, samples, batch_size)
         timings: dict[str, list[tuple[float, float]]] = {form: [] for form, ds in datasets.items() if ds is not None}
         with contextlib.redirect_stdout(io.StringIO()):
             for _ in range(_ROUNDS):
                 for form, own in timings.items():
                     own.append(_timed(datasets[form], seconds / _ROUNDS))
     found.rates = {form: batch_size * statistics.median(rate for rate, _ in own) for form, own in timings.items()}
-    best = max(list(timings)[1 + (workers is not None) :], key=found.rates.__getitem__)
+    best = max(set(timings) - {BASELINE, "worker processes", _LAYER}, key=found.rates.__getitem__)
     if found.rates[best] < found.rates[BASELINE]:
         found.notes.append("the original is faster here; np2tf.explain shows the lines that cost the most")
     if (faulting := statistics.median(share for _, share in timings[best])) > _FAULTING:
