@@ -145,7 +145,7 @@ def _gaussian_weights(sigma: Any, order: int, truncate: Any, radius: Any) -> Any
     radius = python_int(to_size(radius))
     require(radius >= 0, "radius must be a nonnegative integer")
     radius = larger(radius, 0)
-    if isinstance(radius, int) and known(sigma) is not None:  # SciPy's own, to the last bit
+    if isinstance(radius, int) and known(sigma != 0) and known(sigma) is not None:  # SciPy's own, to the last bit
         impulse = numpy.eye(1, 2 * radius + 1, radius)[0]
         return ndimage.gaussian_filter1d(impulse, known(sigma)[()], order=order, mode="constant", radius=radius)[::-1]
     variance, x = sigma * sigma, radius - counting(2 * radius + 1)
