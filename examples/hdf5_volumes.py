@@ -1,10 +1,8 @@
 """HDF5 volumes, read in worker processes, augmented in the graph, and given to Keras."""
 
-import os
 import tempfile
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-
+import _quiet  # noqa: F401
 import h5py
 import keras
 import measuring

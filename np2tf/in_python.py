@@ -42,7 +42,8 @@ def python(function: Any = ..., *, returns: Any = None) -> Any:
 
 def mark_of(function: Any) -> Mark | None:
     """Of what `python` gave, or of an object whose `__call__` it decorates."""
-    for each in (function, type(function).__call__):
+    forms: list[Any] = [function, type(function).__call__]
+    for each in forms:
         mark = getattr(each, "__dict__", {}).get("np2tf_mark")
         if isinstance(mark, Mark) and each.__wrapped__ is mark.function:  # another decorator copies the attribute
             return mark if each is function else Mark(function, mark.returns)

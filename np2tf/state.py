@@ -102,7 +102,7 @@ class State:
     """All that can be found from `roots`, which map names to objects."""
 
     def __init__(self, roots: dict[str, Any]) -> None:
-        self.generators: list[Generator] = [np.random.mtrand._rand, random._inst]  # type: ignore[attr-defined]
+        self.generators: list[Generator] = [np.random.mtrand._rand, random._inst]
         self.arrays: list[tuple[str, np.ndarray[Any, Any], bool]] = []
         self.codes: list[types.CodeType] = []  # the user's own
         self.modules: set[str] = set()  # the libraries that those name

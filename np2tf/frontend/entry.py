@@ -123,8 +123,8 @@ class _Call:
             message = f"`{name}` cannot take these arguments: {error}"
             raise ConversionError(Code.BAD_INPUT, message, span=self.where) from None
         real = {key: tree.model if isinstance(tree, Holder) else tree for key, tree in self.arguments.items()}
-        self.original = options.examples and Original(function, self.signature, real, options.examples)
-        stated.observer.set(self.original and self.original.real_calls)
+        self.original = Original(function, self.signature, real, options.examples) if options.examples else None
+        stated.observer.set(self.original.real_calls if self.original else None)
 
     def attempt(self, options: Options, careful: bool) -> tuple[Program, Captures]:
         return _Entry(self.function, options, careful).program(self)

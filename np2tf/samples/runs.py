@@ -108,8 +108,8 @@ class Original:
     def _kind(self) -> Kind:
         """What the function takes: NumPy's values, as from numpy_function; tensors; or Python's own text."""
         with contained(self.state), _as_in_a_graph():
-            for kind, sample in itertools.product((Kind.ARRAY, Kind.TENSOR, Kind.PYTHON), self._samples):
-                if self._succeeds(self._arguments(sample, kind)):
+            for kind in (Kind.ARRAY, Kind.TENSOR, Kind.PYTHON):
+                if any(self._succeeds(self._arguments(sample, kind)) for sample in self._samples):
                     return kind
         return Kind.ARRAY
 
@@ -250,9 +250,9 @@ class _Recorder(threading.local):
     def _recorded(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         if not self._is_there() or not self._under_way:
             return function(*args, **kwargs)
-        before = copied((args, kwargs))
+        given, named = copied((args, kwargs))
         result = function(*args, **kwargs)
-        self.visits.append(RealCall(*before, result))
+        self.visits.append(RealCall(given, named, result))
         return result
 
 

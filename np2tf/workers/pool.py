@@ -83,7 +83,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         if thing is np.random.mtrand._rand:  # which `from numpy.random import rand` refers to
             return pkgutil.resolve_name, ("numpy.random.mtrand:_rand",)
-        if thing is random._inst:  # type: ignore[attr-defined]
+        if thing is random._inst:
             return pkgutil.resolve_name, ("random:_inst",)
         if isinstance(thing, np.memmap) and isinstance(thing.base, mmap.mmap) and thing.mode != "c":
             order = "C" if thing.flags.c_contiguous else "F"

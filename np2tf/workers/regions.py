@@ -87,8 +87,12 @@ class RemoteRegion:
         arena = self._pool.arena
         memory = np.frombuffer(arena.mapped(slab := arena.take(size)), np.uint8)
         self._lent.add(slab)
-        weakref.finalize(memory, lambda: (self._lent.discard(slab), arena.give_back(slab))).atexit = False
+        weakref.finalize(memory, self._release, slab).atexit = False
         return memory, slab
+
+    def _release(self, slab: Slab) -> None:
+        self._lent.discard(slab)
+        self._pool.arena.give_back(slab)
 
     def _handed_over(self, results: list[Any]) -> list[Any]:
         return [np.array(result) for result in results] if len(self._lent) > _MOST_LENT else results

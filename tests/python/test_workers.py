@@ -127,7 +127,7 @@ def load(k):
     time.sleep(600 * (k >= 20))
     return os.getpid()
 
-batches = iter(np2tf.pipeline(np2tf.python(load), np.arange(40), 4, workers=2))
+batches = iter(np2tf.pipeline(np2tf.python(load), np.arange(32), 4, workers=2))
 print(*next(batches).numpy(), flush=True)
 time.sleep(600)
 """

@@ -120,7 +120,7 @@ def emit_region(recipe: Recipe, result: Any, trials: Trials | None, where: str, 
         recipe.arrays[position].assign(value)
     held: list[Any] = []
     for number, (value, each) in enumerate(zip(values, results)):
-        others = [*held, *[None] * (len(results) - number), *recipe.arrays]
+        others: list[Any] = [*held, *[None] * (len(results) - number), *recipe.arrays]
         held.append(_held(value, each, [others[b].cell for a, b in sorted(sharing.views) if a == number], trials))
     leaves = iter(held)
     return trees.map_leaves(lambda leaf: leaf and next(leaves), result)

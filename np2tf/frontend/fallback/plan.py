@@ -83,7 +83,7 @@ class Plan:
         spans = (self._innermost(span) for span in (refusal.span, *refusal.callers) if span)
         span = next((span for span in spans if span and self.statement(span)), None)
         statement, reasons = (
-            span and self.statement(span),
+            self.statement(span) if span else None,
             [_RAISES if refusal.code is Code.ALWAYS_RAISES else refusal.message],
         )
         region = statement and self.region_of(statement)
@@ -107,7 +107,7 @@ class Plan:
             if lines is not None or inner is None:
                 break
             inner = (caller := self.visited.get(inner)) and self._innermost(caller)
-            lines = inner and self.statement(inner)
+            lines = self.statement(inner) if inner else None
             lines = lines and lines.self_contained()
         if lines is None or self.region_of(lines):
             self.whole = list(dict.fromkeys([*self.reasons, *reasons]))

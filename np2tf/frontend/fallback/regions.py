@@ -55,6 +55,10 @@ class _Request:
     changed_in_place: Sequence[str] = ()  # arguments, if they are lists or dicts
 
 
+def _keyed(args: tuple[Any, ...], kwargs: dict[str, Any], first: int = 0) -> dict[Any, Any]:
+    return dict([*enumerate(args, first), *kwargs.items()])
+
+
 def call_in_python(
     function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], refusal: ConversionError | None
 ) -> Any:
@@ -63,13 +67,13 @@ def call_in_python(
     span = state.builder.origin.span
     if refusal and not (state.options.fallback and span and is_own_file(span.file)):
         raise refusal
-    arguments, reasons = {**dict(enumerate(args)), **kwargs}, [refusal.message] if refusal else []
+    arguments, reasons = _keyed(args, kwargs), [refusal.message] if refusal else []
     returns = (mark and mark.returns) or (None if isinstance(function, type) else stated.statement())
     request = _Request(f"`{name_of(function)}`", reasons, returns, fixed=bool(mark) or not current.original)
     if current.original:
         calls = current.original.calls_of(function)
         # The evaluator has a method's object, and a partial's arguments, among the call's own.
-        seen = [dict(enumerate(call.args, len(args) - len(call.args))) | call.kwargs for call in calls.seen]
+        seen = [_keyed(call.args, call.kwargs, len(args) - len(call.args)) for call in calls.seen]
         request.visits = Visits(seen, calls.per_sample)
     try:
         result = _region(function, arguments, request)
@@ -89,9 +93,9 @@ def whole_in_python(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
     returns = (mark and mark.returns) or dict(stage().options.returns).get(name)
     request = _Request(f"`{name}`", current.whole or [], returns, fixed=True, last=True)
     if current.original:
-        request.visits = Visits([dict(enumerate(given)) | named for given, named in current.original.arguments()], 1)
+        request.visits = Visits([_keyed(*each) for each in current.original.arguments()], 1)
     try:
-        return _region(function, {**dict(enumerate(args)), **kwargs}, request)
+        return _region(function, _keyed(args, kwargs), request)
     except CannotCross as problem:
         advice = "return arrays of one dtype and rank, in tuples or dicts"
         raise ConversionError(Code.RESULT, f"`{name}` cannot run in a dataset: {problem}", advice) from None
@@ -102,7 +106,7 @@ def statement_in_python(frame: Frame, captured: Names, statements: Sequence[Stat
     current, origin = plan.current.get(), stage().builder.origin
     assert origin.span is not None
     caller = origin.calls[-1].caller if origin.calls else None
-    current.visited[origin.span] = caller and caller.span
+    current.visited[origin.span] = caller.span if caller else None
     own = current.statement(origin.span) if current.lines else None
     if own is None or (lines := current.region_of(own)) is None:
         return False
@@ -132,7 +136,7 @@ def _run_lines(lines: Lines, frame: Frame, live_after: Names, first: Span) -> No
     request = _Request("the Python code", current.lines[lines], stated.statement(), variables=outputs)
     request.unwrapped = [name for name in arguments if lines.only_unwraps(name)]
     request.changed_in_place = [name for name in arguments if lines.changes_in_place(name)]
-    request.visits = current.original and current.original.variables_at(sites.Site(real, first))
+    request.visits = current.original.variables_at(sites.Site(real, first)) if current.original else None
     request.fixed = not current.original
 
     def run() -> Any:
@@ -145,7 +149,11 @@ def _run_lines(lines: Lines, frame: Frame, live_after: Names, first: Span) -> No
     if lines.returns:
         frame.cell.write({**frame.cell.read(), RESULT: result, FLOW: int(Flow.RETURN)})
     for name in outputs:
-        frame.store(name, settle(functools.partial(lambda name: decided(result).get(name), name)))
+        frame.store(name, settle(functools.partial(_member, result, name)))
+
+
+def _member(table: Any, name: str) -> Any:
+    return decided(table).get(name)
 
 
 def _region(function: Any, arguments: dict[Any, Any], request: _Request) -> Any:
