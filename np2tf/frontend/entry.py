@@ -13,7 +13,7 @@ from typing import Any
 
 from np2tf import trees
 from np2tf.errors import Code, ConversionError, Span
-from np2tf.frontend import calls, results
+from np2tf.frontend import attributes, calls, results
 from np2tf.frontend.fallback import plan, search
 from np2tf.frontend.fallback.plan import Plan
 from np2tf.frontend.fallback.regions import whole_in_python
@@ -28,7 +28,6 @@ from np2tf.samples.runs import Original
 from np2tf.signature import Kind, Options, Spec, Untyped
 from np2tf.staging import lists, stated
 from np2tf.staging.array import Array, fresh
-from np2tf.staging.libraries import is_users
 from np2tf.staging.limits import refuse_huge_constants, too_large
 from np2tf.staging.native import adopt, same_tuple
 from np2tf.staging.objects import Dict, Instance
@@ -175,7 +174,7 @@ class _Entry:
         return dataclasses.replace(program, remarks=state.builder.remarks), state.captures
 
     def _unused(self, plain: types.FunctionType | None, bound: inspect.BoundArguments) -> frozenset[str]:
-        if plain is None or not is_users(plain):
+        if plain is None or not attributes.is_users(plain):
             return frozenset()
         scope = definition_of(plain).scope
         unread = frozenset(scope.parameters) - scope.mentions
