@@ -216,7 +216,9 @@ def render_module(compiled: Sequence[Compiled], origin: str = "", formatted: boo
             name = free_name(f"{each.name}_pipeline", names)
             rows = rows_at_once(per_batch) if per_batch else None
             whole, per_sample = (sample, first) if per_batch else (first or sample, None)
-            pipelines.append(emit.Pipeline(name, whole, per_sample, per_batch, rows))
+            pipelines.append(
+                emit.Pipeline(name, whole, per_sample, per_batch, rows, batch if each.options.layer else None)
+            )
     return with_deep_stack(lambda: emit.render(programs, origin, formatted, pipelines))  # type: ignore[no-any-return]
 
 
