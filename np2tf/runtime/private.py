@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -13,7 +12,6 @@ def _is_under_xla() -> bool:
     return tf.__internal__.get_enclosing_xla_context() is not None
 
 
-def _xla_dynamic_slice(x: Any, starts: Any, shape: Sequence[int]) -> Any:
-    """A slice whose start XLA takes at run time. The op has no Python function, and runs only under XLA."""
-    operands = [x, starts, tf.constant(shape, tf.int64)]
-    return tf.ensure_shape(tf.compat.v1.get_default_graph().create_op("XlaDynamicSlice", operands).outputs[0], shape)
+def _xla_op(name: str, *inputs: Any) -> Any:
+    """One of the ops that run only under XLA, and have no Python function."""
+    return tf.compat.v1.get_default_graph().create_op(name, list(inputs)).outputs[0]
