@@ -15,6 +15,7 @@ from np2tf.ruleapi import (
     Model,
     Static,
     Value,
+    call,
     decided,
     lists,
     ops,
@@ -164,7 +165,7 @@ class Opened(Model):
             is_drafted = (self.width >= 4 * width) & (self.height >= 4 * height) & (self.format == "JPEG")
             problem = "Pillow decodes a JPEG at a smaller scale for this thumbnail; call `.convert` before it"
             require(~to_ir(is_drafted), problem, NotImplementedError)
-        self.picture().thumbnail(size, *args, **kwargs)
+        call(self.picture().thumbnail, size, *args, **kwargs)
 
     def getexif(self) -> Exif:
         return Exif(self._file)
@@ -187,7 +188,18 @@ class Opened(Model):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in dir(Picture):
             raise AttributeError(name)
-        return getattr(self.picture(), name)
+        return _Method(self, name) if callable(getattr(Picture, name)) else getattr(self.picture(), name)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Method(Model):
+    """It decodes when it is called. A real bound method would take its Picture out of the branch that made it."""
+
+    _image: Opened
+    _name: str
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return call(getattr(self._image.picture(), self._name), *args, **kwargs)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -10,8 +10,9 @@ import string
 from collections.abc import Iterator
 from typing import Any
 
-from np2tf.ruleapi import STRING, Array, Code, ConversionError, Kind, Model, decided, ops, python, rule, wrap
-from np2tf_rules.builtins.strings import applied, zfill
+from np2tf.ruleapi import STRING, Array, Code, ConversionError, Kind, Model, decided, ops, python, rule, to_ir, wrap
+from np2tf_rules.builtins.splitting import code_points
+from np2tf_rules.builtins.strings import applied, as_list, contains, join, selected, zfill
 
 _LIMITS = "run-time strings, and integers with a plain or zero-padded width; other values can only be printed or raised"
 _PERCENT = re.compile(r"%(?:(%)|([-+ #0-9.]*)([a-zA-Z]))")
@@ -59,6 +60,14 @@ def _joined(pieces: Iterator[Any], template: str) -> Any:
 def as_text(value: Any) -> Any:
     """`str(value)`."""
     return _piece(value)
+
+
+def bytes_as_text(value: Array) -> Any:
+    """`str(value)`, which is `b'...'`."""
+    escapes = ops.as_value([repr(bytes([code]))[2:-1].encode() for code in range(256)], STRING)
+    body = join("", as_list(ops.take(escapes, ops.clamped(code_points(value), 256)), ""))
+    has_single_only = to_ir(contains(body, "'")) & ~to_ir(contains(body, '"'))
+    return selected(has_single_only, 'b"' + body + '"', "b'" + body.replace("'", "\\'") + "'")
 
 
 def with_fields(template: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

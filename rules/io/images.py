@@ -151,8 +151,8 @@ def read_with_pillow(
     return pixels > 0 if mode == "1" else pixels  # type: ignore[no-any-return]
 
 
-def read_like_imageio(function: Any, file: Any) -> Array:
-    image = ImageFile.open(source := Source.of(file), "pillow")
+def read_like_imageio(function: Any, source: Source) -> Array:
+    image = ImageFile.open(source, "pillow")
     refuse_other_formats(function, source, also=["GIF"])  # it has an axis of frames
     found = ops.select(ops.equal(image.format, to_ir("GIF")), to_ir("a GIF"), image.mode)
     return read_with_pillow(function, image, found, known_modes(function, source), {"P": "RGB"})

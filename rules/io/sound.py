@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from np2tf.ruleapi import INT, Array, DType, Value, fresh, ops, python_int
+from np2tf.ruleapi import INT, Array, DType, Model, Value, fresh, ops, python_int
 from np2tf_rules.io.byte_kernels import _byte_count, _expect, _integers, _numbers, _part, _riff_chunk, _which
 from np2tf_rules.io.kinds import known_kinds, sample_files, start_of
 from np2tf_rules.io.sources import TEXT, Source, run_helper
@@ -59,8 +59,8 @@ def _wav_scaled(data: tf.Tensor, encoding: tf.Tensor, dtype: tf.DType, name: tf.
     return tf.switch_case(tf.cast(case, tf.int32), [lambda stored=stored: scaled(stored) for stored in known.values()])
 
 
-@dataclass(frozen=True)
-class Wav:
+@dataclass(frozen=True, eq=False)
+class Wav(Model):
     source: Source
     data: Value
     encoding: Value  # such as "int16"

@@ -10,7 +10,21 @@ from typing import Any
 import numpy
 import pandas
 
-from np2tf.ruleapi import STRING, Array, Static, asarray, cond, lists, np, ops, position_of, python, require, static
+from np2tf.ruleapi import (
+    STRING,
+    Array,
+    Model,
+    Static,
+    asarray,
+    cond,
+    lists,
+    np,
+    ops,
+    position_of,
+    python,
+    require,
+    static,
+)
 from np2tf_rules.pandas.cells import cell, is_numeric, rows_equal_to, taken
 from np2tf_rules.pandas.selections import (
     NOT_CONSTANT,
@@ -22,6 +36,8 @@ from np2tf_rules.pandas.selections import (
     for_all_rows,
     is_one,
 )
+
+_TEXT_METHODS = ("contains", "endswith", "len", "lower", "replace", "split", "startswith", "strip", "upper", "zfill")
 
 
 class _Vector(Tabular):
@@ -137,6 +153,16 @@ class Series(Selection, _Vector):
     def apply(self, func: Any) -> Applied:
         return Applied(python.to_list(python.mapped(lambda value: python.invoke(func, (value,), {}), self)))
 
+    def isin(self, values: Any) -> Any:
+        if (found := constant(values)) is not NOT_CONSTANT:
+            return self._with(self._real.isin(found))
+        codes, distinct = self._real.factorize()
+        keys = distinct.tolist()
+        wanted = asarray(python.to_list(python.mapped(lambda value: position_of(keys, value), values)), int)
+        own = taken(numpy.asarray(codes), self._rows)
+        require(own >= 0, "`isin` with run-time values, of a column that has gaps", NotImplementedError)
+        return Computed(np.isin(own, wanted), self)
+
     def dropna(self) -> Series:
         return self._take(self._with(self._real.notna())._true_among(self))
 
@@ -164,6 +190,10 @@ class Series(Selection, _Vector):
         mask = (taken(numpy.asarray(codes), self._rows) == code) & (code >= 0)
         return Computed(mask, self, rows_equal_to(self._real, key) if self._rows is None else None)
 
+    @property
+    def str(self) -> Text:
+        return Text(self)
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Labels(Series):
@@ -188,6 +218,30 @@ class Labels(Series):
 
     def _row_wise(self, name: str, *args: Any, **kwargs: Any) -> Any:
         return getattr(static(self), name)(*args, **kwargs)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Text(Model):
+    """`Series.str`."""
+
+    _series: Series
+
+    def _changed(self, change: Callable[[Any], Any]) -> Series:
+        found = for_all_rows(lambda: change(self._series._real.str))
+        if found.ndim != 1 or found.isna().any():  # the columns or the dtype would depend on the rows
+            raise NotImplementedError("a method of `.str` that gives a frame, or leaves gaps")
+        return self._series._with(found)
+
+    def __getitem__(self, key: Static) -> Series:
+        return self._changed(operator.itemgetter(key))
+
+    def __dir__(self) -> list[str]:
+        return list(_TEXT_METHODS)
+
+    def __getattr__(self, name: str) -> Method:
+        if name not in _TEXT_METHODS:
+            raise AttributeError(name)
+        return Method(lambda *args, **kwargs: self._changed(operator.methodcaller(name, *args, **kwargs)))
 
 
 def labels_of(rows: Selection) -> Any:

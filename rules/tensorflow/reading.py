@@ -1,4 +1,4 @@
-"""tf.io.decode_image, whose rank follows the file, and tf.lookup's constant tables."""
+"""tf.io.decode_image, whose rank follows the file, GFile, and tf.lookup's constant tables."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from np2tf.ruleapi import STRING, Model, Static, fresh, ops, position_of, requir
 from np2tf_rules.builtins.strings import applied
 from np2tf_rules.io.byte_kernels import _part
 from np2tf_rules.io.sources import TEXT, run_helper
+from np2tf_rules.io.streams import open_file
 from np2tf_rules.tensorflow import LIBRARY
 from np2tf_rules.tensorflow.opaque import passed_through
 from np2tf_rules.tensorflow.tensors import as_tensor, tensor
@@ -26,6 +27,13 @@ def decode_image(
         require(~has_frames, "decode_image gives this file an axis of frames; pass expand_animations=False")
     options = {"channels": channels, "dtype": dtype, "expand_animations": False}
     return passed_through(tf.io.decode_image, [contents], options)
+
+
+@rule(tf.io.gfile.GFile, limits="for reading bytes", always=True)
+def open_anywhere(name: Any, mode: str = "r") -> Any:
+    if mode != "rb":
+        raise NotImplementedError("a GFile in another mode than 'rb'")
+    return open_file(name, mode)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import io
 import wave
 
 import cv2
+import imageio.v3
 import keras
 import matplotlib.pyplot as plt
 import numpy as np
@@ -129,6 +130,16 @@ def test_a_mode_that_the_code_tests_needs_no_stating(files):
     reads(read, files, IMAGES)
 
 
+def test_an_image_is_decoded_in_the_branch_that_uses_it(files):
+    def read(path):
+        image = Image.open(path)
+        if image.mode == "RGBA":
+            image = image.convert("L")
+        return np.array(image.convert("RGB").resize((5, 4)))
+
+    reads(read, files, ["RGB.png", "RGBA.png"])
+
+
 def test_imdecode_and_any_depth(files, monkeypatch):
     def read(path):
         with open(path, "rb") as file:
@@ -139,7 +150,7 @@ def test_imdecode_and_any_depth(files, monkeypatch):
     reads(read, files, good, ["cutRGB.png"], returns={"ANYDEPTH": "uint16[H,W] | uint8[H,W]"})
 
 
-@pytest.mark.parametrize("reader", [skimage.io.imread, plt.imread])
+@pytest.mark.parametrize("reader", [skimage.io.imread, plt.imread, imageio.v3.imread])
 def test_a_rank_that_the_code_tests_for_needs_no_example(files, reader):
     def read(path):
         image = reader(path)
@@ -308,3 +319,14 @@ def test_soundfile_reads_stereo_among_mono(tmp_path):
         soundfile.write(tmp_path / f"{kind}.wav", RANDOM.uniform(-1, 1, (11, 1 + number % 2)), 8000, kind)
     names = [f"{kind}.wav" for kind in kinds]
     reads(read, tmp_path, names[:-1], names[-1:], returns={"sound, rate": "float32[N]"})
+
+
+def test_the_wave_module(tmp_path):
+    def read(path):
+        with tf.io.gfile.GFile(path, "rb") as file, wave.open(file) as sound:
+            sound.setpos(2)
+            samples = np.frombuffer(sound.readframes(sound.getnframes()), np.int16)
+            return samples.reshape(-1, sound.getnchannels()), sound.getframerate()
+
+    wavfile.write(tmp_path / "a.wav", 8000, PIXELS[0].astype(np.int16))
+    reads(read, tmp_path, ["a.wav"])

@@ -52,6 +52,7 @@ USES = {
     "run_time_parts": lambda s: (s[1:3] in s[2:], s.replace("a", s[:2]), s.replace("a", "b", 2)),
     "sorting": lambda s: ("|".join(sorted(s.split("/"))), "".join(sorted(s, reverse=True))),
     "finding": lambda s: (s.find(s[2:4]), "é/abc".find(s[:1]), "a cat".find(s), s[:1] in "./"),
+    "bytes_as_text": lambda s: (str(s.encode()), str(s.encode() + b"'")[2:-1], str(s.encode() + b"'\"")),
     "findall": lambda s: ("|".join(WORDS.findall(s)), "|".join(a + b for a, b in re.findall(r"(\d+)(_)?", s))),
     "sub": lambda s: (
         re.sub(r"[^\w\s]+", " ", s),

@@ -1,5 +1,8 @@
 """Captured pandas tables, read at run-time positions and keys, against pandas itself."""
 
+import ast
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,6 +24,7 @@ FRAME = pd.DataFrame(
 NUMBERS = FRAME[["n", "w", "small"]]
 BY_FILE, BY_N = FRAME.set_index("file"), FRAME.set_index("n")
 GROUPS, FILES, MEANS = FRAME.groupby("n"), FRAME["file"].values, NUMBERS.mean()
+LISTS = pd.Series([str(list(range(k + 1))) for k in range(6)])
 ORDER, HALF = np.array([4, 0, 5, 2, 1, 3]), np.float32(0.5)
 
 
@@ -98,6 +102,13 @@ USES = {
         np.array([len(name) + n for name, n in zip(rows(i).file, rows(i)["n"].values)]),
         np.stack(rows(i).file.apply(lambda name: np.full(2, len(name))).tolist()),
     ),
+    "text": lambda i: (
+        rows(i).file.str[:1].astype(int).values,
+        FRAME[FRAME.file.isin([f"{i}.png", "3.png"])].small.values,
+        np.array(ast.literal_eval(LISTS[i])),
+        len(json.loads(LISTS.iloc[i])),
+    ),
+    "gaps": lambda i: (sum(len(note) for note in FRAME.note[i:].values if note is not np.nan and note is not None),),
     "constants": lambda i: (FRAME.n.max() + i, len(FRAME), FRAME.shape[1], FRAME.kind.nunique(), FRAME.columns[1]),
 }
 

@@ -77,7 +77,9 @@ def test_folders(tmp_path):
             return np.zeros(0, int)
         names = sorted(os.listdir(path)) + sorted(glob.glob(glob_safe + "/*.txt"), reverse=True)
         sizes = [len(file.read_text()) for file in sorted(Path(path).glob("*.txt"))]
-        return np.array([len(name) for name in names] + sizes + [os.path.isfile(path), os.path.isfile(path + "/b.txt")])
+        return np.array(
+            [len(name) for name in names] + sizes + [int(os.path.isfile(path + end)) for end in ("", "/b.txt")]
+        )
 
     glob_safe = str(tmp_path / "a")
     for name in ("a/b.txt", "a/.hidden.txt", "a/Zz.txt", "a/c.png", "[odd]*/é.txt"):
