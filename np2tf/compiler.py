@@ -66,20 +66,22 @@ class Compiled:
         return _after(program, order.for_sample_stage(self.options.jit))
 
     @cached_property
-    def unbatched(self) -> Program:
-        """The fastest function for one sample: `sample` itself, unless the passes find something to gain."""
-        if not is_large(self.graph):
-            return self.sample
+    def _whole_stage(self) -> Program:
         program = self._sample_stage(self._folded)
         is_better = _is_fused(program) or _count(program) < _count(self.sample)
         return replace(program, name=f"{self.name}_fused") if is_better else self.sample
+
+    @property
+    def unbatched(self) -> Program:
+        """The function to run on one sample: `sample` itself, unless that is large and the passes can speed it up."""
+        return self._whole_stage if is_large(self.graph) else self.sample
 
     @cached_property
     def _plan(self) -> tuple[Program | None, Program | None]:
         if not is_uneven(self.graph):
             return (self.unbatched, None) if self.options.jit and is_large(self.graph) else (None, self.sample)
         halves = with_deep_stack(lambda: plan(self._folded))
-        return (self._sample_stage(halves[0]), halves[1]) if halves else (self.unbatched, None)
+        return (self._sample_stage(halves[0]), halves[1]) if halves else (self._whole_stage, None)
 
     def stages(self, batch_size: int | None = None, padded: bool = False) -> tuple[Program | None, Program | None]:
         """What a pipeline runs on each sample, and then on each batch.

@@ -60,6 +60,10 @@ WORTH_A_STORE = 6  # work saved for each element
 FEWEST_STORED_READS = 1 << 14  # each store is one more kernel to compile
 SCALAR_PENALTY = 0.5  # of the work, lost where it is not vectorised
 
+# Selection by rank.
+WORTH_BRACKETING = 12  # times the sample that brackets a rank
+FEW_BEYOND = 0.01  # of a vector
+
 # Tables of 256 entries.
 WORTH_A_TABLE = 8  # work in one step: a power, a logarithm and the like
 CHEAPER_THAN_A_TABLE = 12  # work in all the steps that made it

@@ -173,7 +173,7 @@ class _Fuser(Cloner):
             is_size = _is_size_arithmetic(node) and self._is_static(node.output)
             step = max(map(steps.__getitem__, sources), default=0)
             steps[node] = step + (step % 2 != (self._can_fuse(node) and not is_size))
-        last = max(steps.values(), default=0) | 1
+        last = max((step for node, step in steps.items() if node.outputs), default=0) | 1
         for node in reversed(nodes):  # late work joins its users, so that a large result need not be stored
             if steps[node] % 2:
                 latest = min((steps[user] for user in users[node]), default=last)

@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from np2tf.runtime.fences import _stored
+from np2tf.runtime.private import _is_under_xla
 
 
 def _capacity(size: Any, least: int, rungs: int) -> Any:
@@ -17,14 +18,14 @@ def _capacity(size: Any, least: int, rungs: int) -> Any:
 
 
 def _flip_if(x: Any, axis: int, condition: Any) -> Any:
-    if tf.__internal__.get_enclosing_xla_context() is None:
+    if not _is_under_xla():
         return tf.cond(condition, lambda: tf.reverse(x, [axis]), lambda: x)
     return tf.where(condition, tf.reverse(x, [axis]), x)
 
 
 def _window(x: Any, axis: int, start: Any, size: int) -> Any:
     """`size` elements from `start`. XLA would compile tf.slice again for each start, and a gather is not vectorised."""
-    if tf.__internal__.get_enclosing_xla_context() is None or not x.shape.is_fully_defined():
+    if not _is_under_xla() or not x.shape.is_fully_defined():
         return tf.gather(x, start + tf.range(size, dtype=tf.int64), axis=axis)
     starts = tf.stack([start if own == axis else tf.constant(0, tf.int64) for own in range(x.shape.rank)])
     shape = [*x.shape[:axis], size, *x.shape[axis + 1 :]]
@@ -39,7 +40,7 @@ def _packed_pixels(data: Any, at: Any, channels: int) -> Any:
     keeps it from taking the load apart again. The last pixel is read from further back, and shifted into place.
     """
     last = tf.size(data) - 4
-    start = tf.minimum(at, last) if tf.__internal__.get_enclosing_xla_context() is None else at  # XLA clamps
+    start = tf.minimum(at, last) if not _is_under_xla() else at  # XLA clamps
     words = tf.cast(tf.gather(data[:-3], start), tf.int32)
     for k in (1, 2, 3):
         words |= tf.bitwise.left_shift(tf.cast(tf.gather(data[k : k - 3 or None], start), tf.int32), 8 * k)

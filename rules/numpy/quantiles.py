@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy
 
+from np2tf.ir import operations
 from np2tf.ruleapi import (
     FLOAT,
     INT,
@@ -24,11 +25,10 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
-from np2tf_rules.numpy.lanes import inexact, known, larger, moved, picked, resized, run, shaped, spread
+from np2tf_rules.numpy.lanes import inexact, known, larger, moved, part, picked, resized, run, shaped, spread
 from np2tf_rules.numpy.ufunc_calls import store
 
-_NTH = ops.Kernel("tf.raw_ops.NthElement(input={0}, n=tf.cast({1}, tf.int32))", core=1, shared=1, cost=15)
-_MOST_SELECTIONS = 4  # past this, one sort is cheaper
+_MOST_SELECTIONS = 8  # past this, one sort is cheaper
 _PLOTTING_POSITIONS = {
     "interpolated_inverted_cdf": (0, 1),
     "hazen": (0.5, 0.5),
@@ -64,12 +64,16 @@ class _Lanes:
         ranks = asarray(np.clip(ranks, 0, np.maximum(self.count - 1, 0)), INT)
         fixed, values = known(ranks), self.values
         if fixed is not None and fixed.ndim == 1 and 0 < fixed.size <= _MOST_SELECTIONS and values.dtype.kind != "b":
-            values = np.where(np.isnan(values), numpy.inf, values) if values.dtype.kind == "f" else values
-            return np.stack([run(_NTH, [values, rank], values.dtype, self.outer) for rank in fixed], -1)
+            return wrap(operations.select_ranks(to_ir(values), tuple(fixed.tolist())))
         if ranks.ndim == 1:
             return picked(np.sort(values), ranks)
         paired = to_ir(spread(ranks, *self.outer, ranks.shape[-1]))
         return wrap(ops.take(to_ir(np.sort(values)), paired, axis=len(self.outer), batch=len(self.outer)))
+
+    def ranked_pair(self, first: Any, second: Any) -> tuple[Any, Any]:
+        """In one selection, which serves neighbours for the price of one."""
+        both, count = self.ranked(np.concatenate([first, second], -1)), first.shape[-1]
+        return part(both, 0, count), part(both, count, count)
 
     def finished(self, result: Any, leading: Any, out: Any) -> Any:
         if result.dtype.kind == "f":
@@ -87,9 +91,8 @@ def _median_rule(function: Any, skips_nan: bool) -> None:
         del overwrite_input  # it permits a change and promises none
         lanes = _Lanes(a, axis, keepdims, skips_nan)
         working = inexact(a.dtype)
-        low, high = (
-            asarray(lanes.ranked(np.atleast_1d(rank)), working) for rank in ((lanes.count - 1) // 2, lanes.count // 2)
-        )
+        middles = lanes.ranked_pair(np.atleast_1d((lanes.count - 1) // 2), np.atleast_1d(lanes.count // 2))
+        low, high = (asarray(middle, working) for middle in middles)
         middle = np.where(lanes.count % 2 == 1, low, (low + high) / 2)
         return lanes.finished(asarray(middle, inexact(a.dtype, numpy.float16)), (), out)
 
@@ -121,7 +124,7 @@ def _quantiles(lanes: _Lanes, q: Any, method: str, dtype: Any) -> Any:
         weight = np.where(weight == 0, 0.0, 0.5)
     elif method == "averaged_inverted_cdf":
         weight = np.where(weight == 0, 0.5, 1.0)
-    low, high = lanes.ranked(below), lanes.ranked(below + 1)
+    low, high = lanes.ranked_pair(below, below + 1)
     gap = high - low
     return np.where(weight >= 0.5, high - gap * asarray(1 - weight, dtype), low + gap * asarray(weight, dtype))
 

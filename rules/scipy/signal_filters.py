@@ -30,7 +30,7 @@ from np2tf_rules.numpy.sliding import slide
 from np2tf_rules.scipy import signal_kernels
 
 _RECURSIVE = PaddingKernel(
-    "{_recursive_filter}({0}, {1}, {shape})", (signal_kernels._recursive_filter,), cost=60, lanes=2
+    "{_recursive_filter}({0}, {1}, {shape})", (signal_kernels._recursive_filter,), cost=60, lanes=2, fusable=True
 )
 _LARGEST_GROWTH = 300  # of a state's powers; past this, squaring them loses more digits than SciPy's recursion does
 _ORDER = "the order of a recursive filter is a constant, or one of a few"

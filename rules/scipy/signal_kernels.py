@@ -48,16 +48,24 @@ def _recursive_filter(x: Any, sections: Any, shape: Any) -> Any:
             return 2 * steps, jump @ jump, states + tf.matmul(later(states, steps), jump, transpose_b=True)
 
         start = tf.constant(1, tf.int64), power, later(tf.matmul(rows, fed, transpose_b=True), 1)
-        loose = tuple(tf.TensorShape([None] * part.shape.rank) for part in start)
-        states = tf.while_loop(lambda steps, *_: steps < blocks, doubled, start, loose)[2]
+        if isinstance(blocks, int):  # XLA needs each step's padding as a constant
+            steps, jump, states = 1, *start[1:]
+            while steps < blocks:
+                steps, jump, states = doubled(steps, jump, states)
+        else:
+            loose = tuple(tf.TensorShape([None] * part.shape.rank) for part in start)
+            states = tf.while_loop(lambda steps, *_: steps < blocks, doubled, start, loose)[2]
         result = rows @ within + tf.matmul(states, seen, transpose_b=True)
         return tf.reshape(result, [*shape[:-1], blocks * block])[..., : shape[-1]]
 
     def spoiled() -> Any:  # NaN spoils all that follows it, and nothing before
         is_bad = ~tf.math.is_finite(tf.abs(x))
-        after = _fit_last(tf.cumsum(tf.cast(is_bad, tf.int32), -1), shape[-1]) > 0
+        first = tf.reduce_min(tf.where(is_bad, tf.range(tf.shape(x)[-1]), tf.int32.max), -1, keepdims=True)
+        after = tf.range(tf.cast(shape[-1], tf.int32)) >= first
         return tf.where(after, tf.constant(float("nan"), x.dtype), filtered(tf.where(is_bad, tf.zeros_like(x), x)))
 
+    if tf.__internal__.get_enclosing_xla_context() is not None:  # there, a second arm costs more than its selects
+        return tf.reshape(spoiled(), shape)
     return tf.reshape(tf.cond(tf.math.is_finite(tf.abs(tf.reduce_sum(x))), lambda: filtered(x), spoiled), shape)
 
 

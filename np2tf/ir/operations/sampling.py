@@ -53,9 +53,10 @@ def tap_weights(fraction: Value, interpolation: Interpolation) -> dict[int, Valu
     """For a point this far past a pixel, the weight of the pixel at each offset from that one."""
     rest = 1 - fraction
     if interpolation is Interpolation.CUBIC:
-        near = [((_SHARPNESS + 2) * t - (_SHARPNESS + 3)) * t * t + 1 for t in (fraction, rest)]
-        outer = _SHARPNESS * fraction * rest
-        return {-1: outer * rest, 0: near[0], 1: near[1], 2: outer * fraction}
+        slopes = [ops.accumulate(ops.weigh(t, _SHARPNESS + 2), -_SHARPNESS - 3) for t in (fraction, rest)]
+        near = [ops.accumulate(ops.weigh(slope, ops.weigh(t, t)), 1) for slope, t in zip(slopes, (fraction, rest))]
+        outer = ops.weigh(ops.weigh(fraction, rest), _SHARPNESS)
+        return {-1: ops.weigh(outer, rest), 0: near[0], 1: near[1], 2: ops.weigh(outer, fraction)}
     if interpolation is Interpolation.LANCZOS:
         lobes = {k: _sinc(fraction - k) * _sinc((fraction - k) / _LOBES) for k in range(1 - _LOBES, _LOBES + 1)}
         whole = functools.reduce(ops.add, lobes.values())

@@ -181,3 +181,12 @@ def _wide_integers(bits: Any, most: Any) -> Any:
         return value, first - value <= tf.bitwise.invert(most)
 
     return _first_accepted(attempt, bits, True, most, dtype=tf.uint64)
+
+
+def _shuffle_seed(bits: Any) -> Any:
+    return tf.bitcast(bits, tf.int64)
+
+
+def _shuffled(seed: Any, count: Any) -> Any:
+    """The numbers below `count`, by Fisher and Yates's method."""
+    return tf.random.experimental.stateless_shuffle(tf.range(count, dtype=tf.int64), seed, alg="philox")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, KEY, draw, is_compiling, np, ops, replay, require
+from np2tf.ruleapi import FLOAT, INT, KEY, draw, is_compiling, np, ops, replay, require, to_ir, wrap
 from np2tf_rules.numpy.random import kernels
 from np2tf_rules.numpy.random.values import Shape, is_constant, numbers
 
@@ -18,7 +18,16 @@ HYPERGEOMETRIC = ops.Sampler(kernels._hypergeometric, INT, cost=3000, fusable=Fa
 ZIPF = ops.Sampler(kernels._zipf, INT, cost=150, fusable=False)
 VON_MISES = ops.Sampler(kernels._von_mises, FLOAT, (-math.pi, math.pi), cost=150, fusable=False)
 WIDE_INTEGERS = ops.Sampler(kernels._wide_integers, KEY, cost=40, fusable=False)
+SHUFFLE_SEED = ops.Sampler(kernels._shuffle_seed, INT)
 
+
+class _Shuffle(ops.Kernel):
+    def interval(self, node: Any) -> tuple[float, float]:
+        return 0, node.operands[1].interval[1] - 1
+
+
+_SHUFFLED = _Shuffle("{_shuffled}({0}, {1})", (kernels._shuffled,))
+_LONG = 2048  # from here, a shuffle for each sample beats sorting a whole batch of keys
 _WIDEST_UNBIASED = 2**48
 _FEW, _SOME, _TOO_MANY_TO_SORT = 3, 64, 100_000
 
@@ -72,7 +81,13 @@ class Source:
         return self.sample(ops.INTEGERS, shape, numbers(low, INT), numbers(high, INT))
 
     def permutation(self, count: Any) -> Any:
-        return np.argsort(self.uniform((count,)), kind="stable")
+        if not _uses(SHUFFLE_SEED, isinstance(count, int) and count >= _LONG):
+            return np.argsort(self.uniform((count,)), kind="stable")
+        seed = self.sample(SHUFFLE_SEED, (2,))
+        if not is_compiling():
+            return kernels._shuffled(seed, int(count)).numpy()
+        (order,) = _SHUFFLED([to_ir(seed), ops.as_value(count)], [(INT, [count])])
+        return wrap(order)
 
     def distinct(self, population: Any, count: Any) -> Any:
         """`count` different positions below `population`, in random order."""
