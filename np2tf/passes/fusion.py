@@ -14,9 +14,10 @@ from np2tf.ir.builder import Scope
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Origin, Region, Size, Value
 from np2tf.ir.cost import elements, node_cost
-from np2tf.ir.liveness import prerequisites, prune
+from np2tf.ir.liveness import prune
 from np2tf.ir.operations.capacity import RUNG
 from np2tf.ir.program import Program
+from np2tf.passes.scheduling import schedule
 
 
 def lift_checks(program: Program) -> Program:
@@ -156,32 +157,15 @@ class _Fuser(Cloner):
         if self._inside:
             super().run(nodes)
             return
-        for step, group in sorted(self._schedule(list(nodes)).items()):
+        for step, group in sorted(schedule(list(nodes), self._is_fused).items()):
             if step % 2 and self._pays(group):
                 self._fuse(group)
             else:
                 super().run(group)
 
-    def _schedule(self, nodes: list[Node]) -> dict[int, list[Node]]:
-        """Odd steps are fused and even ones are not."""
-        steps: dict[Node, int] = {}
-        users: dict[Node, list[Node]] = {node: [] for node in nodes}
-        for node in nodes:
-            sources = [value.node for value in prerequisites(node) if value.node is not None and value.node in steps]
-            for source in sources:
-                users[source].append(node)
-            is_size = _is_size_arithmetic(node) and self._is_static(node.output)
-            step = max(map(steps.__getitem__, sources), default=0)
-            steps[node] = step + (step % 2 != (self._can_fuse(node) and not is_size))
-        last = max((step for node, step in steps.items() if node.outputs), default=0) | 1
-        for node in reversed(nodes):  # late work joins its users, so that a large result need not be stored
-            if steps[node] % 2:
-                latest = min((steps[user] for user in users[node]), default=last)
-                steps[node] = max(steps[node], latest - (latest % 2 == 0))
-        groups: dict[int, list[Node]] = {}
-        for node in nodes:
-            groups.setdefault(steps[node], []).append(node)
-        return groups
+    def _is_fused(self, node: Node) -> bool:
+        """Sizes are worked out outside, as XLA takes them as constants."""
+        return self._can_fuse(node) and not (_is_size_arithmetic(node) and self._is_static(node.output))
 
     def _pays(self, group: list[Node]) -> bool:
         working = [node for node in group if node.primitive is not ops.RESHAPE]

@@ -125,7 +125,7 @@ class _Packer(FusedCloner):
 
     def _gathered(self, node: Node) -> Value:
         table, index = map(self.get, node.operands)
-        if (words := self._word(node.operands[0])) is not None:
+        if index.const is not None and (words := self._word(node.operands[0])) is not None:
             return ops.take(store(words), index, **node.attrs)
         index = ops.cast(index, _WORD)
         if node.attrs["batch"]:

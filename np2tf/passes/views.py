@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import BOOL, Node, Shape, Size, Value
 from np2tf.ir.liveness import prune
+from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.views import flip_if
 from np2tf.ir.program import Program
 
@@ -20,10 +21,16 @@ def expose_views(program: Program) -> Program:
 
 class _ViewFinder(Cloner):
     def convert(self, node: Node) -> Sequence[Value]:
+        if node.primitive is PASTE and not PASTE.is_local(*map(self.get, node.operands[:2])):
+            return [PASTE.reference(*map(self.get, node.operands), pad=_padded)]
         if node.primitive is ops.PAD and cost.elements(node.output) >= cost.LARGE_ARRAY:
             shape = tuple(map(self.size, node.output.shape))
             if (result := placed(*map(self.get, node.operands), shape=shape)) is not None:
                 return [result]
+        if node.primitive is ops.SLICE and node.operands[2].const is not None:
+            x, start, size = map(self.get, node.operands)
+            if (padding := x.made_by(ops.PAD)) and not x.is_static:
+                return [_window_of_padding(padding, node.attrs["axis"], start + ops.iota(size) * node.attrs["step"])]
         outputs = list(super().convert(node))
         if node.primitive is ops.SWITCH and node.operands[0].dtype == BOOL:
             for position, (no, yes) in enumerate(zip(*(arm.results for arm in node.regions))):
@@ -57,18 +64,41 @@ def _flips(result: Value, output: Value) -> tuple[Value, set[int]]:
     return (value, flipped) if is_outer and value.shape == result.shape else (result, set())
 
 
+def _padded(x: Value, widths: Sequence[tuple[Size, Size]], shape: Shape) -> Value:
+    flat = [ops.as_value(width) for pair in widths for width in pair]
+    result = placed(x, ops.zero(x), *flat, shape=shape)
+    return ops.with_shape(ops.pad(x, widths) if result is None else result, shape)
+
+
+def _window_of_padding(padding: Node, axis: int, positions: Value) -> Value:
+    x, fill, *widths = padding.operands
+    return _gathered_padding(x, fill, list(zip(widths[::2], widths[1::2])), {axis: positions})
+
+
 def placed(x: Value, fill: Value, *widths: Value, shape: Shape) -> Value | None:
     """Padding by run-time widths to a fixed size, as a gather. XLA would need the widths as constants."""
-    pairs: list[tuple[Size, Size]] = list(zip(widths[::2], widths[1::2]))
     is_drawn = [any(width.const is None for width in widths[2 * axis : 2 * axis + 2]) for axis in range(x.ndim)]
-    moving = [axis for axis, size in enumerate(shape) if isinstance(size, int) and is_drawn[axis]]
-    if not moving:
-        return None
-    inside, shape_before = ops.as_value(True), x.shape
-    x = ops.never_empty(x, moving)
-    for axis in moving:
-        position, pairs[axis] = ops.iota(shape[axis]) - pairs[axis][0], (0, 0)
-        covered = (position >= 0) & (position < shape_before[axis])
-        inside &= ops.reshape(covered, (shape[axis], *[1] * (x.ndim - axis - 1)))
-        x = ops.take(x, ops.clamped(position, x.shape[axis]), axis=axis)
-    return ops.pad(ops.select(inside, x, fill), pairs, fill)
+    moving = {axis: ops.iota(size) for axis, size in enumerate(shape) if isinstance(size, int) and is_drawn[axis]}
+    return _gathered_padding(x, fill, list(zip(widths[::2], widths[1::2])), moving) if moving else None
+
+
+def _gathered_padding(x: Value, fill: Value, widths: list[tuple[Size, Size]], wanted: Mapping[int, Value]) -> Value:
+    """A padded array at these positions along some axes."""
+    inside, sizes = ops.as_value(True), x.shape
+    for axis, positions in wanted.items():
+        positions, widths[axis] = positions - widths[axis][0], (0, 0)
+        covered = (positions >= 0) & (positions < sizes[axis])
+        inside &= ops.reshape(covered, (positions.shape[0], *[1] * (x.ndim - axis - 1)))
+        x = _take_nearest(x, positions, axis)
+    return ops.pad(ops.select(inside, x, fill), widths, fill)
+
+
+def _take_nearest(x: Value, positions: Value, axis: int) -> Value:
+    """`x` may be empty, and any element will then do."""
+    if not ops.at_most(1, x.shape[axis]) and (cut := x.made_by(ops.SLICE)) and cut.operands[2].const is None:
+        (whole, start, size), along, step = cut.operands, cut.attrs["axis"], cut.attrs["step"]
+        if along == axis:
+            return _take_nearest(whole, start + positions * step, axis)
+        return ops.slice_axis(_take_nearest(whole, positions, axis), along, start, size, step)
+    x = ops.never_empty(x, [axis])
+    return ops.take(x, ops.clamped(positions, x.shape[axis]), axis=axis)

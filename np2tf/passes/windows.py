@@ -48,6 +48,8 @@ def _through_view(value: Value, window: Window) -> tuple[Value, Window] | None:
     if (found := view_of(value)) is None:
         return None
     source, axis, step = found
+    if isinstance(step, Pick) and not step.index.is_static and axis in window:
+        return None  # the window goes into the positions, which then have a fixed size too
     return source, {**window, axis: (step, *window.get(axis, ()))}
 
 
@@ -136,9 +138,9 @@ class _Demands:
             most = cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE
             if not step.index.is_static or cost.elements(step.index) > most:
                 return False
-        return (
-            self._absorbs(value, axis) or self._is_separable(value, axis) or (value.ndim == 1 and not value.is_static)
-        )
+        if not isinstance(size, int) and (value.ndim == 1 or isinstance(step, Pick)):
+            return True
+        return self._absorbs(value, axis) or self._is_separable(value, axis)
 
     def _is_separable(self, value: Value, axis: int, depth: int = 12) -> bool:
         """Whether only small arrays vary along the axis, as in a grid of coordinates."""
@@ -255,6 +257,8 @@ class _Folder(Cloner):
         cuts = {axis: self._step(steps[0]) for axis, steps in window.items() if primitive.crops(node, axis)}
         if cuts:
             return [primitive.cropped(node, operands, {axis: (cut.start, cut.size) for axis, cut in cuts.items()})]  # type: ignore[union-attr]
+        if found := view_of(value):
+            return [_applied(operands[0], {found[1]: [Pick(operands[1])]})]
         shape = [self._size(value, axis) for axis in range(value.ndim)]
         return self.builder.bind(primitive, primitive.operands_for(operands, shape), node.attrs)
 

@@ -13,7 +13,7 @@ from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, DType, Node, Region, Value
 from np2tf.ir.cost import elements
 from np2tf.ir.liveness import prune
-from np2tf.ir.ops.stores import store
+from np2tf.ir.ops.stores import hide, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.short_reductions import unrolled_reduction
@@ -43,9 +43,20 @@ class _FormChooser(FusedCloner):
         self._stored = worth_storing(region.nodes, self._is_batch)
 
     def convert_fused(self, node: Node) -> Sequence[Value]:
-        faster = _faster_form(node, list(map(self.get, node.operands)))
+        operands = list(map(self.get, node.operands))
+        faster = _unfolded(node, operands) if _is_large_constant(node, operands) else _faster_form(node, operands)
         outputs = node.primitive.rebuild(self, node) if faster is None else [faster]
         return [store(new) if old in self._stored else new for old, new in zip(node.outputs, outputs)]
+
+
+def _is_large_constant(node: Node, operands: Sequence[Value]) -> bool:
+    is_arithmetic = isinstance(node.primitive, ops.Elementwise) or node.primitive is ops.TAKE
+    return is_arithmetic and all(x.const is not None for x in operands) and elements(node.output) >= cost.LARGE_SAMPLE
+
+
+def _unfolded(node: Node, operands: Sequence[Value]) -> Value:
+    """XLA would work it out while it compiles, a thousand times more slowly than at run time."""
+    return bind(node.primitive, hide(operands[0]), *operands[1:], **node.attrs)
 
 
 def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,14 +24,30 @@ def _flip_if(x: Any, axis: int, condition: Any) -> Any:
     return tf.where(condition, tf.reverse(x, [axis]), x)
 
 
-def _window(x: Any, axis: int, start: Any, size: int) -> Any:
+def _window(x: Any, axis: int, start: Any, size: Any) -> Any:
     """`size` elements from `start`. XLA would compile tf.slice again for each start, and a gather is not vectorised."""
-    if not _is_under_xla() or not x.shape.is_fully_defined():
+    if not _is_under_xla():
         return tf.gather(x, start + tf.range(size, dtype=tf.int64), axis=axis)
-    starts = tf.stack([start if own == axis else tf.constant(0, tf.int64) for own in range(x.shape.rank)])
-    shape = [*x.shape[:axis], size, *x.shape[axis + 1 :]]
-    operands = [x, starts, tf.constant(shape, tf.int64)]
-    return tf.ensure_shape(tf.compat.v1.get_default_graph().create_op("XlaDynamicSlice", operands).outputs[0], shape)
+    is_cut = np.arange(x.shape.rank) == axis
+    sizes = tf.where(is_cut, tf.cast(size, tf.int64), tf.shape(x, tf.int64))
+    window = _xla_op("XlaDynamicSlice", x, start * is_cut.astype(np.int64), sizes)
+    return tf.ensure_shape(window, [*x.shape[:axis], size if isinstance(size, int) else None, *x.shape[axis + 1 :]])
+
+
+def _updated(x: Any, piece: Any, starts: Sequence[Any]) -> Any:
+    """`x` with `piece` written at these starts. XLA does so in place only if it fuses nothing else with it."""
+    starts = tf.stack([tf.cast(start, tf.int64) for start in starts])
+    if _is_under_xla():
+        return _stored(tf.ensure_shape(_xla_op("XlaDynamicUpdateSlice", x, _stored(piece), starts), x.shape))
+    stops = starts + tf.shape(piece, tf.int64)
+    return tf.raw_ops.TensorStridedSliceUpdate(
+        input=x, begin=starts, end=stops, strides=tf.ones_like(stops), value=piece
+    )
+
+
+def _xla_op(name: str, *inputs: Any) -> Any:
+    """TensorFlow registers these ops, but has no public function for them."""
+    return tf.compat.v1.get_default_graph().create_op(name, list(inputs)).outputs[0]
 
 
 def _packed_pixels(data: Any, at: Any, channels: int) -> Any:

@@ -9,8 +9,7 @@ from typing import Any
 import numpy
 import tensorflow as tf
 
-from np2tf.ir import operations
-from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, np, ops, python_int, to_ir, to_size, wrap
+from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, np, operations, ops, python_int, to_ir, to_size, wrap
 from np2tf_rules.numpy.lanes import counting, larger, picked
 
 _BITS = 22

@@ -13,7 +13,6 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ir import operations
 from np2tf.ruleapi import (
     FLOAT,
     INT,
@@ -22,6 +21,7 @@ from np2tf.ruleapi import (
     asarray,
     is_scalar,
     np,
+    operations,
     python_int,
     require,
     to_ir,

@@ -9,8 +9,7 @@ from typing import Any
 
 import cv2
 
-from np2tf.ir import operations
-from np2tf.ruleapi import Array, asarray, to_ir, wrap
+from np2tf.ruleapi import Array, asarray, operations, to_ir, wrap
 
 _KERNELS = {
     cv2.INTER_NEAREST: operations.Interpolation.NEAREST,

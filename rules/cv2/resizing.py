@@ -9,7 +9,6 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ir import operations
 from np2tf.ruleapi import (
     FLOAT,
     INT,
@@ -18,6 +17,7 @@ from np2tf.ruleapi import (
     asarray,
     cond,
     np,
+    operations,
     python_int,
     require,
     rule,

@@ -14,8 +14,7 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ir import operations
-from np2tf.ruleapi import FLOAT, Array, alike, asarray, np, rule, to_ir, wrap
+from np2tf.ruleapi import FLOAT, Array, alike, asarray, np, operations, rule, to_ir, wrap
 from np2tf_rules.cv2.arguments import (
     CLOSE,
     COLOUR,

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy
 
-from np2tf.ir import operations
 from np2tf.ruleapi import (
     FLOAT,
     INT,
@@ -19,13 +18,14 @@ from np2tf.ruleapi import (
     equal_size,
     is_python_scalar,
     np,
+    operations,
     ops,
     require,
     rule,
     to_ir,
     wrap,
 )
-from np2tf_rules.numpy.lanes import inexact, known, larger, moved, part, picked, resized, run, shaped, spread
+from np2tf_rules.numpy.lanes import inexact, known, larger, moved, part, picked, resized, shaped, spread
 from np2tf_rules.numpy.ufunc_calls import store
 
 _MOST_SELECTIONS = 8  # past this, one sort is cheaper

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import INT, LARGEST_SIZE, Interval, Node, Size, Value
 from np2tf.ir.operations.base import Operation
@@ -20,11 +21,13 @@ class Ladder:
     least: int
     rungs: int
     most_fixed: int  # a size that never passes this gets its own bound, and so needs no second compilation
+    is_steady: bool = False  # nearly every sample of a dataset gets the same one
 
 
-TAPS = Ladder(8, 1, 16)
-SIDES = Ladder(256, 2, 2048)
-ELEMENTS = Ladder(1 << 18, 1, 1 << 22)
+TAPS = Ladder(8, 1, 16, is_steady=True)
+LINES = Ladder(256, 2, 2048)
+BOXES = Ladder(256, 4, 2048)
+ELEMENTS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
 
 
 class _AtLeast(Primitive):
@@ -79,3 +82,11 @@ def capacity(size: Size, ladder: Ladder = TAPS) -> Size:
 def fused_capacity(size: Size, ladder: Ladder) -> Size:
     """The same, for a lowering, which knows that it will be fused."""
     return as_size(CAPACITY.lowered(ops.as_value(size), ladder=ladder))
+
+
+def rooms(sizes: Sequence[Size]) -> list[Size]:
+    """Room for each side of a box. The sides without a bound share one, so that XLA meets few shapes."""
+    longest: Size = 0
+    for size in sizes:
+        longest = longest if cost.is_bounded(size) else as_size(ops.maximum(longest, size))
+    return [fused_capacity(size if cost.is_bounded(size) else longest, BOXES) for size in sizes]

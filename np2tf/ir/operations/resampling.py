@@ -13,7 +13,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import DType, Node, Size, Value
 from np2tf.ir.operations.base import Operation
-from np2tf.ir.operations.capacity import SIDES, fused_capacity
+from np2tf.ir.operations.capacity import LINES, fused_capacity, rooms
 from np2tf.ir.operations.sampling import saturate, total, weighted
 from np2tf.ir.operations.views import bounded_size, gather
 from np2tf.ir.ops.stores import store
@@ -118,7 +118,7 @@ class Resample(Operation):
             or x.shape[2] not in (1, 2, 3, 4)
         ):
             return self.reference(*operands, **attrs)
-        first, second = map(_with_room, wanted)
+        first, second = map(_with_room, wanted, rooms([taps.size for taps in wanted]))
         result = _direct(x, first, second) if _is_sparse(x, second) else _staged(x, first, second)
         result = store(result) if result.dtype == np.uint8 else result  # so that it is computed as packed pixels
         for taps in wanted:
@@ -130,8 +130,8 @@ def _lines(arrays: Sequence[Value], axis: int, index: Value) -> list[Value]:
     return [ops.take(x, index, axis=axis) for x in arrays]
 
 
-def _with_room(taps: Taps) -> Taps:
-    shape = (taps.index.shape[0], fused_capacity(taps.size, SIDES))
+def _with_room(taps: Taps, room: Size) -> Taps:
+    shape = (taps.index.shape[0], room)
     return replace(taps, index=ops.fit(taps.index, shape), weights=ops.fit(taps.weights, shape))
 
 
@@ -155,7 +155,7 @@ def _direct(x: Value, first: Taps, second: Taps) -> Value:
 def _staged(x: Value, first: Taps, second: Taps) -> Value:
     """The channels go through both passes as separate planes, whose rows vectorise."""
     size = bounded_size(x, second.axis)
-    lines = ops.clamped(ops.iota(fused_capacity(size, SIDES)), size)
+    lines = ops.clamped(ops.iota(fused_capacity(size, LINES)), size)
 
     def planes(pixels: Value) -> list[Value]:
         return [ops.take(pixels, channel, axis=2) for channel in range(as_size(x.shape[2]))]  # type: ignore[arg-type]

@@ -100,17 +100,50 @@ def gather(x: Value, picks: Mapping[int, Value]) -> Value:
             positions[axis] = source_positions(step, ops.iota(size_after(x.shape[axis], step)), x.shape[axis])
         else:
             later.insert(0, (axis, step))
-    result = _gather_whole(x, positions)
+    result = _gather_before(x, positions) if _is_better_after(x) else _gather_whole(x, positions)
     for axis, step in later:
         result = viewed(result, axis, step)
     return result
 
 
+def _varying_operands(node: Node) -> list[Value]:
+    """Of an element-wise node, those that are more than one number for each channel."""
+    return [x for x in node.operands if not x.is_static or cost.elements(x) > cost.MOST_CHANNELS]
+
+
+def _is_better_after(x: Value, steps: int = 3) -> bool:
+    """Whether it is a little arithmetic on one array that is better read itself: bytes, or a crop of drawn size."""
+    node = x.node
+    if node is None or not isinstance(node.primitive, ops.Elementwise) or not steps or cost.unit_cost(node) > 2:
+        return False
+    sources = _varying_operands(node)
+    if len(sources) != 1 or sources[0].shape != x.shape or x.ndim < 3 or not isinstance(x.shape[-1], int):
+        return False
+    is_narrower = sources[0].dtype == np.uint8 != x.dtype
+    is_crop = not x.is_static and view_of(sources[0]) is not None
+    return is_narrower or is_crop or _is_better_after(sources[0], steps - 1)
+
+
+def _gather_before(x: Value, positions: Mapping[int, Value]) -> Value:
+    node = x.node
+    assert node is not None
+    (source,) = _varying_operands(node)
+    if max(positions) == x.ndim - 1:
+        return _gather_whole(x, positions)
+    operands = [gather(source, positions) if operand is source else operand for operand in node.operands]
+    return bind(node.primitive, *operands, **node.attrs)
+
+
 def bounded_size(x: Value, axis: int) -> Size:
     """The size of an axis, known to be no more than that of the array that it was cut from."""
     size = x.shape[axis]
-    while (found := view_of(x)) and not isinstance(found[2], Pick):
-        x = found[0]
+    while not isinstance(x.shape[axis], int):
+        if (found := view_of(x)) and not isinstance(found[2], Pick):
+            x = found[0]
+        elif x.node is not None and _is_better_after(x):
+            (x,) = _varying_operands(x.node)
+        else:
+            break
     return as_size(ops.minimum(size, x.shape[axis])) if isinstance(x.shape[axis], int) else size
 
 

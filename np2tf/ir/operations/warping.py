@@ -41,7 +41,8 @@ class Warp(Operation):
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
         warping = _Warping(take_from_table, *operands, **attrs)
         has_blocks = warping.interpolation is Interpolation.LINEAR and warping.border is not Border.WRAP
-        return warping.by_blocks() if has_blocks and operands[0].dtype.kind in "iu" else warping.by_taps()
+        result = warping.by_blocks() if has_blocks and operands[0].dtype.kind in "iu" else warping.by_taps()
+        return store(result) if warping.interpolation is not Interpolation.NEAREST else result
 
 
 class _Warping:

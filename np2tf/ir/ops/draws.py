@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from np2tf.ir import ops
 from np2tf.ir.builder import bind, current
 from np2tf.ir.core import FLOAT, INT, DType, Interval, Node, Size, Value
+from np2tf.ir.cost import FEW_DRAWS, elements
 from np2tf.ir.linear import linear
 from np2tf.ir.ops.elementwise import as_value, broadcast_shapes, uniform_constant
 from np2tf.ir.primitive import Emitter, Primitive, Type
@@ -27,6 +28,7 @@ class Sampler:
     interval: Interval | None = None
     cost: float = 10
     fusable: bool = True
+    fusable_if_few: bool = False  # under XLA it repeats the work of every element until the last is done
 
     def __repr__(self) -> str:
         return self.function.__name__.lstrip("_")
@@ -70,7 +72,8 @@ class Draw(Primitive):
         return float(node.attrs["sampler"].cost)
 
     def is_fusable(self, node: Node) -> bool:
-        return bool(node.attrs["sampler"].fusable)
+        sampler: Sampler = node.attrs["sampler"]
+        return sampler.fusable or (sampler.fusable_if_few and elements(node.output) <= FEW_DRAWS)
 
     def parts(self, node: Node) -> DrawOperands:
         return _split(node.operands, node.attrs["counts"])

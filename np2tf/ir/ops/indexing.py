@@ -81,7 +81,7 @@ class Slice(AlongOneAxis):
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         (x, start, size), step = node.operands, node.attrs["step"]
-        if step == 1 and size.const is not None:
+        if step == 1:
             where = f"{node.attrs['axis']}, {emitter.tensor(start)}, {emitter.size(size)}"
             return f"{emitter.helper(xla._window)}({emitter.tensor(x)}, {where})"
         steps = f"tf.range({emitter.size(size)}, dtype=tf.int64){f' * {step}' if step > 1 else ''}"

@@ -28,7 +28,17 @@ class Store(Moving):
         return f"{emitter.helper(fences._stored)}({emitter.tensor(node.operands[0])})"
 
 
-STORE = Store()
+class _Hide(Store):
+    def simplify(self, x: Value) -> Value | None:
+        return None
+
+
+STORE, _HIDE = Store(), _Hide()
+
+
+def hide(x: Value) -> Value:
+    """A constant that XLA takes for a run-time value."""
+    return bind(_HIDE, x)
 
 
 def store(x: Value) -> Value:

@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from np2tf.runtime.draws import _mix, _normal, _uniform
+from np2tf.runtime.private import _is_under_xla
 
 
 def _rehashed(bits: Any) -> Any:
@@ -25,6 +26,8 @@ def _first_accepted(attempt: Callable[..., Any], bits: Any, wanted: Any, *parame
     """Rejection sampling where `wanted` holds, and 0 elsewhere. Each round works on the rejected elements only."""
     if not tf.is_tensor(wanted) and not np.any(wanted):
         return tf.zeros_like(bits, tf.float64)
+    if _is_under_xla():
+        return _first_accepted_in_place(attempt, bits, wanted, parameters, dtype or tf.float64)
     shape = tf.shape(bits)
     flat, wanted, *columns = (tf.reshape(tf.broadcast_to(x, shape), [-1]) for x in (bits, wanted, *parameters))
 
@@ -44,6 +47,18 @@ def _first_accepted(attempt: Callable[..., Any], bits: Any, wanted: Any, *parame
         maximum_iterations=400,
     )
     return tf.ensure_shape(tf.reshape(result, shape), bits.shape)
+
+
+def _first_accepted_in_place(attempt: Callable[..., Any], bits: Any, wanted: Any, parameters: Any, dtype: Any) -> Any:
+    """The same values, on shapes that do not change."""
+
+    def retry(pending: Any, state: Any, result: Any) -> Any:
+        second = _rehashed(state)
+        value, accepted = attempt(state, second, *parameters)
+        return pending & tf.equal(accepted, False), _rehashed(second), tf.where(pending, value, result)
+
+    start = tf.ones_like(bits, tf.bool) & wanted, bits, tf.zeros_like(bits, dtype)
+    return tf.while_loop(lambda pending, *_: tf.reduce_any(pending), retry, start, maximum_iterations=400)[2]
 
 
 def _inverted(bits: Any, wanted: Any, first: Any, slope: Any, offset: Any) -> Any:
@@ -89,16 +104,28 @@ def _log_gamma(bits: Any, shape: Any) -> Any:
 def _poisson(bits: Any, lam: Any) -> Any:
     """Inversion for small rates, and Hörmann's transformed rejection for the others."""
 
-    def attempt(first: Any, second: Any, lam: Any) -> Any:
+    def proposal(first: Any, lam: Any) -> Any:
         u, b = _uniform(first) - 0.5, 0.931 + 2.53 * tf.sqrt(lam)
         edge, a = 0.5 - tf.abs(u), 0.02483 * b - 0.059
-        k = tf.floor((2 * a / edge + b) * u + lam + 0.43)
+        return tf.floor((2 * a / edge + b) * u + lam + 0.43), a, b, edge
+
+    def attempt(first: Any, second: Any, lam: Any) -> Any:
+        k, a, b, edge = proposal(first, lam)
         height = _uniform(second) * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b)
         return k, (k >= 0) & (tf.math.log(height) <= k * tf.math.log(lam) - lam - tf.math.lgamma(k + 1))
 
+    def squeeze(bits: Any, lam: Any) -> Any:
+        """Most proposals are plainly accepted, with no logarithm."""
+        k, _, b, edge = proposal(bits, lam)
+        return k, (lam >= 10) & (lam < 1e19) & (edge >= 0.07) & (_uniform(_rehashed(bits)) <= 0.9277 - 3.6224 / (b - 2))
+
     lam = _known(lam)
     few = _inverted(bits, (lam > 0) & (lam < 10), tf.exp(-lam), lam, np.float64(0))
-    many = _first_accepted(attempt, bits, (lam >= 10) & (lam < 1e19), lam)
+    is_many = (lam >= 10) & (lam < 1e19)
+    if not tf.is_tensor(is_many) and not np.any(is_many):
+        return tf.cast(tf.ensure_shape(few, bits.shape), tf.int64)
+    quick, is_done = squeeze(bits, lam)
+    many = tf.where(is_done, quick, _first_accepted(attempt, bits, is_many & ~is_done, lam))
     return tf.cast(many + tf.ensure_shape(few, bits.shape), tf.int64)
 
 

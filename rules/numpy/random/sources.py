@@ -11,7 +11,7 @@ from np2tf.ruleapi import FLOAT, INT, KEY, draw, is_compiling, np, ops, replay, 
 from np2tf_rules.numpy.random import kernels
 from np2tf_rules.numpy.random.values import Shape, is_constant, numbers
 
-LOG_GAMMA = ops.Sampler(kernels._log_gamma, FLOAT, cost=150, fusable=False)
+LOG_GAMMA = ops.Sampler(kernels._log_gamma, FLOAT, cost=150, fusable=False, fusable_if_few=True)
 POISSON = ops.Sampler(kernels._poisson, INT, (0, 2**63 - 1), cost=200, fusable=False)
 BINOMIAL = ops.Sampler(kernels._binomial, INT, cost=300, fusable=False)
 HYPERGEOMETRIC = ops.Sampler(kernels._hypergeometric, INT, cost=3000, fusable=False)

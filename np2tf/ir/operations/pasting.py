@@ -1,0 +1,102 @@
+"""Writing one array into a box of another, at a place and of a size that only run time tells."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from np2tf.ir import cost, ops
+from np2tf.ir.builder import as_size, bind
+from np2tf.ir.core import Interval, Node, Shape, Size, Value
+from np2tf.ir.numerics import CHOICE
+from np2tf.ir.operations.base import Operation
+from np2tf.ir.operations.capacity import rooms
+from np2tf.ir.operations.views import bounded_size, gather
+from np2tf.ir.primitive import Emitter, Primitive, Type
+from np2tf.runtime import xla
+
+
+class _Writing(Primitive):
+    """Operands: the array, what is written into it, and where that starts along each axis. It fits."""
+
+    numerics, takes_any_float = CHOICE, True
+
+    def infer(self, base: Value, *operands: Value) -> list[Type]:
+        return [(base.dtype, base.shape)]
+
+    def interval(self, node: Node) -> Interval:
+        return ops.hull(node.operands[:2])
+
+
+class _Update(_Writing):
+    """For XLA, which writes in place."""
+
+    name = "update"
+
+    def work(self, node: Node) -> float:
+        return cost.elements(node.operands[1])
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        base, piece, *starts = node.operands
+        return (
+            f"{emitter.helper(xla._updated)}({emitter.tensor(base)}, {emitter.tensor(piece)}, {emitter.sizes(starts)})"
+        )
+
+
+def _between(positions: Value, size: Size, axis: int, ndim: int) -> Value:
+    return ops.reshape((positions >= 0) & (positions < size), (positions.shape[0], *[1] * (ndim - axis - 1)))
+
+
+Padder = Callable[[Value, Sequence[tuple[Size, Size]], Shape], Value]
+
+
+def _padded(x: Value, widths: Sequence[tuple[Size, Size]], shape: Shape) -> Value:
+    return ops.with_shape(ops.pad(x, widths), shape)
+
+
+class Paste(_Writing, Operation):
+    name, cost = "paste", 2
+
+    def reference(self, *operands: Value, pad: Padder = _padded, **attrs: Any) -> Value:
+        base, piece, *starts = operands
+        inside, widths = ops.as_value(True), list[tuple[Size, Size]]([(0, 0)] * base.ndim)
+        for axis in _cut_axes(base, piece):
+            inside &= _between(ops.iota(base.shape[axis]) - starts[axis], piece.shape[axis], axis, base.ndim)
+            widths[axis] = (starts[axis], base.shape[axis] - starts[axis] - piece.shape[axis])
+        return ops.select(inside, pad(piece, widths, base.shape), base)
+
+    def is_local(self, base: Value, piece: Value) -> bool:
+        """Whether the box is likely to be so small that the rest of the array is best left alone."""
+        sizes = (bounded_size(piece, axis) for axis in range(piece.ndim))
+        most = math.prod(cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE for size in sizes)
+        return base.is_static and 2 * most <= cost.elements(base) and bool(_cut_axes(base, piece))
+
+    def lowered(self, *operands: Value, **attrs: Any) -> Value:
+        """A box of a fixed size, around the real one, is read, changed and written back."""
+        base, piece, *starts = operands
+        if not self.is_local(base, piece):
+            return self.reference(*operands)
+        axes = _cut_axes(base, piece)
+        sizes = {axis: bounded_size(piece, axis) for axis in axes}
+        old, inside, picks = base, ops.as_value(True), dict[int, Value]()
+        for axis, room in zip(axes, rooms(list(sizes.values()))):
+            room = as_size(ops.minimum(room, base.shape[axis]))
+            corner = ops.clip(starts[axis], 0, base.shape[axis] - room)
+            positions = ops.iota(room) + (corner - starts[axis])
+            inside &= _between(positions, piece.shape[axis], axis, base.ndim)
+            picks[axis], starts[axis] = ops.clamped(positions, piece.shape[axis]), corner
+            old = ops.slice_axis(old, axis, corner, room)
+        return bind(_UPDATE, base, ops.select(inside, gather(piece, picks), old), *starts)
+
+
+def _cut_axes(base: Value, piece: Value) -> list[int]:
+    return [axis for axis in range(base.ndim) if piece.shape[axis] != base.shape[axis]]
+
+
+PASTE, _UPDATE = Paste(), _Update()
+
+
+def paste(base: Value, piece: Value, starts: Sequence[Size]) -> Value:
+    """`piece` has the rank and dtype of `base`, and fits in it."""
+    return bind(PASTE, base, piece, *map(ops.as_value, starts))
