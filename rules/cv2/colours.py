@@ -109,7 +109,7 @@ def _darkness(hue: Any, turn: int) -> Planes:
     """How far each of red, green and blue is from the brightest channel towards the darkest."""
     require(~(hue < 0), "a hue is negative, for which OpenCV's builds differ; add 360", NotImplementedError)
     sixths = asarray(hue, SINGLE) * (6 / (turn if hue.dtype == BYTE else 360))
-    sixths = sixths - 6 * np.floor(sixths * (1 / 6))
+    sixths = np.where(sixths < 6, sixths, sixths - 6) if hue.dtype == BYTE else sixths - 6 * np.floor(sixths * (1 / 6))
     return [np.clip(2 - abs(sixths - 3), 0, 1), *(np.clip(abs(sixths - peak) - 1, 0, 1) for peak in (2, 4))]
 
 

@@ -13,6 +13,7 @@ from np2tf.ir.numerics import CHOICE
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.capacity import rooms
 from np2tf.ir.operations.views import bounded_size, gather
+from np2tf.ir.ops.stores import store
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import xla
 
@@ -79,15 +80,20 @@ class Paste(_Writing, Operation):
             return self.reference(*operands)
         axes = _cut_axes(base, piece)
         sizes = {axis: bounded_size(piece, axis) for axis in axes}
-        old, inside, picks = base, ops.as_value(True), dict[int, Value]()
+        # Channels go into the rows, where a select vectorises.
+        last = max(axes)
+        repeats = ops.product(base.shape[last + 1 :])
+        old = rows = ops.reshape(base, (*base.shape[:last], ops.product(base.shape[last:])))
+        inside, picks, corners = ops.as_value(True), dict[int, Value](), [ops.as_value(0)] * rows.ndim
         for axis, room in zip(axes, rooms(list(sizes.values()))):
-            room = as_size(ops.minimum(room, base.shape[axis]))
+            room, width = as_size(ops.minimum(room, base.shape[axis])), repeats if axis == last else 1
             corner = ops.clip(starts[axis], 0, base.shape[axis] - room)
-            positions = ops.iota(room) + (corner - starts[axis])
-            inside &= _between(positions, piece.shape[axis], axis, base.ndim)
-            picks[axis], starts[axis] = ops.clamped(positions, piece.shape[axis]), corner
-            old = ops.slice_axis(old, axis, corner, room)
-        return bind(_UPDATE, base, ops.select(inside, gather(piece, picks), old), *starts)
+            offset, corners[axis] = corner - starts[axis], corner * width
+            inside &= _between(ops.iota(room * width) + offset * width, piece.shape[axis] * width, axis, rows.ndim)
+            picks[axis] = ops.clamped(ops.iota(room) + offset, piece.shape[axis])
+            old = ops.slice_axis(old, axis, corners[axis], room * width)
+        new = store(ops.reshape(gather(piece, picks), old.shape))
+        return ops.reshape(bind(_UPDATE, rows, ops.select(inside, new, old), *corners), base.shape)
 
 
 def _cut_axes(base: Value, piece: Value) -> list[int]:

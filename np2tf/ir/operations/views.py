@@ -173,8 +173,12 @@ def take_from_table(table: Value, index: Value) -> Value:
     """Rows of a table of any length, in a form that XLA can have."""
     if not table.is_static and not all(size is table.shape[0] or isinstance(size, int) for size in table.shape):
         return ops.take(table, index)
-    room = fused_capacity(table.shape[0], ELEMENTS)
-    return ops.take(ops.fit(table, (room, *table.shape[1:])), index)
+    room, width = fused_capacity(table.shape[0], ELEMENTS), ops.product(table.shape[1:])
+    if room != table.shape[0]:  # TensorFlow pads several times more slowly than it joins vectors
+        spare = ops.broadcast(ops.zero(table), [(room - table.shape[0]) * width])
+        flat = ops.concat([ops.reshape(table, [ops.product(table.shape)]), spare])
+        table = ops.reshape(flat, (room, *table.shape[1:]))
+    return ops.take(table, index)
 
 
 def viewed(x: Value, axis: int, step: Step) -> Value:

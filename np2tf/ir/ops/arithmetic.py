@@ -235,6 +235,14 @@ class Absolute(Elementwise):
         return 0, max(map(abs, current().interval(node.operands[0])))
 
 
+class Whole(Elementwise):
+    """Rounds to a whole number."""
+
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        source = operands[0].node
+        return operands[0] if source is not None and isinstance(source.primitive, Whole) else None
+
+
 class Shift(Elementwise):
     def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
         return spread(operands[0], *operands) if uniform_constant(operands[1]) == 0 else None
@@ -278,9 +286,9 @@ bitwise_xor = Logic(np.bitwise_xor, "{} ^ {}")
 invert = Logic(np.invert, "~{}")
 left_shift = Shift(np.left_shift, "tf.bitwise.left_shift({}, {})")
 right_shift = Shift(np.right_shift, "tf.bitwise.right_shift({}, {})")
-floor = Elementwise(np.floor, "tf.floor({})", monotone=True, numerics=numerics.STEP)
-ceil = Elementwise(np.ceil, "tf.math.ceil({})", monotone=True, numerics=numerics.STEP)
-rint = Elementwise(np.rint, "tf.round({})", monotone=True, numerics=numerics.STEP)
+floor = Whole(np.floor, "tf.floor({})", monotone=True, numerics=numerics.STEP)
+ceil = Whole(np.ceil, "tf.math.ceil({})", monotone=True, numerics=numerics.STEP)
+rint = Whole(np.rint, "tf.round({})", monotone=True, numerics=numerics.STEP)
 sqrt = Elementwise(np.sqrt, "tf.sqrt({})", monotone=True, cost=3, numerics=numerics.ROOT)
 isnan = Elementwise(np.isnan, "tf.math.is_nan({})")
 real = Elementwise(np.real, "tf.math.real({})")
