@@ -46,7 +46,11 @@ class _FormChooser(FusedCloner):
         operands = list(map(self.get, node.operands))
         faster = _unfolded(node, operands) if _is_large_constant(node, operands) else _faster_form(node, operands)
         outputs = node.primitive.rebuild(self, node) if faster is None else [faster]
-        return [store(new) if old in self._stored else new for old, new in zip(node.outputs, outputs)]
+        return [_stored(new) if old in self._stored else new for old, new in zip(node.outputs, outputs)]
+
+
+def _stored(x: Value) -> Value:
+    return ops.cast(store(_narrow(x)), INT) if _fits_32_bits(x) else store(x)
 
 
 def _is_large_constant(node: Node, operands: Sequence[Value]) -> bool:

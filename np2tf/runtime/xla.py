@@ -9,7 +9,7 @@ import numpy as np
 import tensorflow as tf
 
 from np2tf.runtime.fences import _stored
-from np2tf.runtime.private import _is_under_xla
+from np2tf.runtime.private import _is_under_xla, _xla_op
 
 
 def _capacity(size: Any, least: int, rungs: int) -> Any:
@@ -43,11 +43,6 @@ def _updated(x: Any, piece: Any, starts: Sequence[Any]) -> Any:
     return tf.raw_ops.TensorStridedSliceUpdate(
         input=x, begin=starts, end=stops, strides=tf.ones_like(stops), value=piece
     )
-
-
-def _xla_op(name: str, *inputs: Any) -> Any:
-    """TensorFlow registers these ops, but has no public function for them."""
-    return tf.compat.v1.get_default_graph().create_op(name, list(inputs)).outputs[0]
 
 
 def _packed_pixels(data: Any, at: Any, channels: int) -> Any:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import io
+import linecache
 import multiprocessing
 import os
 import statistics
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,19 +22,21 @@ from np2tf import emit, trees
 from np2tf.checking.api import check
 from np2tf.checking.subject import Sample, Subject, as_leaf
 from np2tf.compiler import Compiled, compile_function, render_module, render_pipeline
+from np2tf.errors import Span
+from np2tf.ir.cost import node_cost
 from np2tf.project.mistakes import bad_input
 from np2tf.signature import Kind, Spec, Untyped
 from np2tf.tuning import samples as inputs
 from np2tf.tuning.in_model import LayerSteps
 
 BASELINE = "numpy_function"
-_LAYER = "layer"
+_LAYER, _IDEAL = "layer", "ideal workers"
 CHECKED_EXAMPLES = 20
 _ROUNDS = 3
 _FAULTING = 0.15  # the kernel's share of the processor time, above which page faults are worth avoiding
 _WORKER_PATIENCE = 60  # seconds
 
-_forked: list[Callable[[int], Any]] = []  # what worker processes inherit, since a user's function may not pickle
+_forked: list[Callable[[], Any]] = []  # what worker processes inherit, since a user's function may not pickle
 
 
 @dataclass
@@ -64,23 +68,39 @@ def bench(function: Any, examples: Any, *, batch_size: int = 128, seconds: float
 def measured(subject: Subject, compiled: Compiled, samples: Sequence[Sample], batch_size: int, seconds: float) -> Rates:
     found, forms = Rates(compiled.name), _Forms(subject, compiled, samples, batch_size)
     with forms.workers() as workers:
-        datasets = {BASELINE: forms.in_python(), "worker processes": workers, **forms.converted()}
+        datasets = {BASELINE: forms.in_python(), **workers, **forms.converted()}
         if forms.is_even and LayerSteps.suit(subject, compiled):
             datasets[_LAYER] = LayerSteps(subject, compiled, samples, batch_size)
-        timings: dict[str, list[tuple[float, float]]] = {form: [] for form, ds in datasets.items() if ds is not None}
+        timings: dict[str, list[tuple[float, float]]] = {form: [] for form in datasets}
         with contextlib.redirect_stdout(io.StringIO()):
             for _ in range(_ROUNDS):
                 for form, own in timings.items():
                     own.append(_timed(datasets[form], seconds / _ROUNDS))
     found.rates = {form: batch_size * statistics.median(rate for rate, _ in own) for form, own in timings.items()}
-    best = max(set(timings) - {BASELINE, "worker processes", _LAYER}, key=found.rates.__getitem__)
-    if found.rates[best] < found.rates[BASELINE]:
-        found.notes.append("the original is faster here; np2tf.explain shows the lines that cost the most")
+    best = max(set(timings) - {BASELINE, *workers, _LAYER}, key=found.rates.__getitem__)
+    if faster := [peer for peer in (BASELINE, _IDEAL) if found.rates.get(peer, 0) > found.rates[best]]:
+        found.notes.append(_slower(compiled, faster[0], found.rates[faster[0]] / found.rates[best]))
     if (faulting := statistics.median(share for _, share in timings[best])) > _FAULTING:
         found.notes.append(f"{faulting:.0%} of the time is spent in the kernel; np2tf.keep_memory() may win it back")
     if any(not isinstance(size, int) for spec in subject.specs for size in spec.shape):
         found.notes.append("some input sizes are not stated; with fixed sizes the batch forms can be much faster")
     return found
+
+
+def _slower(compiled: Compiled, peer: str, ratio: float) -> str:
+    verdict = f"the conversion is slower here: the original is {ratio:.1f} times as fast with {peer}"
+    work = Counter[Span]()
+    for node in compiled.graph.body.walk():
+        if node.origin.span is not None and not node.regions:
+            work[node.origin.span] += round(node_cost(node))
+    if not work:
+        return verdict
+    span, most = work.most_common(1)[0]
+    line = linecache.getline(span.file, span.line).strip()
+    return (
+        f"{verdict}. By the cost model, {most / max(work.total(), 1):.0%} of the work is at {span.file}:{span.line}, "
+        f"`{line}`. Wrap that call, or the whole function, in np2tf.python to keep it in Python"
+    )
 
 
 def _timed(dataset: Any, seconds: float) -> tuple[float, float]:
@@ -136,17 +156,17 @@ class _Forms:
         return self._batches(self.source.map(tf.autograph.experimental.do_not_convert(wrapped), tf.data.AUTOTUNE))
 
     @contextlib.contextmanager
-    def workers(self) -> Iterator[Any]:
-        """None where they cannot be had: a forked process must not use TensorFlow."""
+    def workers(self) -> Iterator[dict[str, _Pooled]]:
+        """The ideal ones send nothing back. There are none if the original uses TensorFlow, which cannot be forked."""
         uses_tensorflow = any(value is tf for _, value in self.compiled.captures)
         uses_tensorflow |= any(spec.kind is Kind.TENSOR for spec in self.subject.specs)
         if uses_tensorflow or "fork" not in multiprocessing.get_all_start_methods() or not self._example:
-            yield None
+            yield {}
             return
         rows = [self.samples[row % len(self.samples)] for row in range(self.batch_size)]
-        _forked[:] = [lambda _: [self._typed(*row) for row in rows]]
+        _forked[:] = [lambda: [self._typed(*row) for row in rows]]
         with contextlib.redirect_stdout(io.StringIO()), multiprocessing.get_context("fork").Pool() as pool:
-            yield _Pooled(pool)
+            yield {"worker processes": _Pooled(pool, True), _IDEAL: _Pooled(pool, False)}
 
     def converted(self) -> dict[str, Any]:
         module, name = emit.load(render_module([self.compiled], formatted=False, general=False)), self.compiled.name
@@ -175,21 +195,22 @@ class _Forms:
         return {**forms, "pipeline": arrange(source, self.batch_size, padded=padded)}
 
 
-def _work(number: int) -> Any:
-    return _forked[0](number)
+def _work(sends: bool) -> Any:
+    batch = _forked[0]()
+    return batch if sends else None
 
 
 class _Pooled:
     """Batches made by worker processes, with a dataset's two methods that timing needs."""
 
-    def __init__(self, pool: Any) -> None:
-        self.pool = pool
+    def __init__(self, pool: Any, sends: bool) -> None:
+        self.pool, self.sends = pool, sends
 
     def prefetch(self, _: int) -> Iterator[Any]:
-        pending = [self.pool.apply_async(_work, (0,)) for _ in range(os.cpu_count() or 1)]
+        pending = [self.pool.apply_async(_work, (self.sends,)) for _ in range(os.cpu_count() or 1)]
         try:
             while True:
-                pending.append(self.pool.apply_async(_work, (0,)))
+                pending.append(self.pool.apply_async(_work, (self.sends,)))
                 yield pending.pop(0).get(_WORKER_PATIENCE)
         finally:
             for result in pending:  # so that they do not slow the next form

@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import Array, DType, asarray, np, require, rule
+from np2tf.ruleapi import Array, DType, alike, asarray, np, operations, require, rule, wrap
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -185,4 +185,4 @@ def cvtColor(src: Array, code: int, dst: Array | None = None, dstCn: int = 0) ->
     planes = [saturated(plane, x.dtype) for plane in (found[::-1] if target.startswith("BGR") else found)]
     if channels == 4:
         planes.append(x[..., 3] if convert is list and x.shape[2] == 4 else spread(_white(x.dtype), *x.shape[:2]))
-    return delivered(np.stack(planes, axis=-1) if channels > 1 else planes[0], dst)
+    return delivered(wrap(operations.join_channels(alike([p.ir for p in planes]))) if channels > 1 else planes[0], dst)

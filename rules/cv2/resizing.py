@@ -14,6 +14,7 @@ from np2tf.ruleapi import (
     INT,
     Array,
     DType,
+    Use,
     asarray,
     cond,
     np,
@@ -173,8 +174,8 @@ def _axes(x: Array, dsize: Any, fx: Any, fy: Any) -> list[_Axis]:
 @rule(
     cv2.resize,
     uses=[
-        f"cv2.resize({COLOUR}, (7, j0 + 1))",
-        "cv2.resize(k2, None, fx=t0 + 0.8, fy=1.5, interpolation=cv2.INTER_NEAREST)",
+        Use(f"cv2.resize({COLOUR}, (7, j0 + 1))", tolerance=0),
+        Use("cv2.resize(k2, None, fx=t0 + 0.8, fy=1.5, interpolation=cv2.INTER_NEAREST)", tolerance=0),
         "cv2.resize(d2, (3, 8), interpolation=cv2.INTER_CUBIC)",
         "cv2.resize(u2, (2, 3), interpolation=cv2.INTER_AREA)",
     ],

@@ -14,7 +14,7 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import FLOAT, Array, alike, asarray, np, operations, rule, to_ir, wrap
+from np2tf.ruleapi import FLOAT, Array, Use, alike, asarray, np, operations, rule, to_ir, wrap
 from np2tf_rules.cv2.arguments import (
     CLOSE,
     COLOUR,
@@ -101,7 +101,7 @@ def _rounded(points: Sequence[Any], rounding: _Rounding, is_nearest: bool) -> li
     return [np.rint(at * _STEPS) / _STEPS if rounding is _Rounding.FIXED else at for at in points]
 
 
-def _warp_rule(function: Any, rows: int, uses: Sequence[str]) -> None:
+def _warp_rule(function: Any, rows: int, uses: Sequence[str | Use]) -> None:
     @rule(function, uses=uses, limits=_LIMITS, tolerance=CLOSE, contiguous=True)
     def warp(
         src: Array,
@@ -135,7 +135,7 @@ _warp_rule(
     2,
     [
         f"cv2.warpAffine({COLOUR}, cv2.getRotationMatrix2D((2, 1), t0 * 80, 1), (6, 5), borderValue=(9, 99, 199))",
-        "cv2.warpAffine(u2, np.float32([[1, t0, j0], [0, 1, 0.5]]), (7, 4), flags=0, borderMode=cv2.BORDER_REFLECT)",
+        Use("cv2.warpAffine(u2, np.float32([[1, t0, j0], [0, 1, 0.5]]), (7, 4), flags=0, borderMode=2)", tolerance=0),
     ],
 )
 _warp_rule(cv2.warpPerspective, 3, ["cv2.warpPerspective(d2, np.eye(3) + t0 / 30, (5, 4), borderMode=1)"])

@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from np2tf.runtime.private import _is_under_xla
 from np2tf_rules.numpy.sliding_kernels import _fit_last
 
 
@@ -64,7 +65,7 @@ def _recursive_filter(x: Any, sections: Any, shape: Any) -> Any:
         after = tf.range(tf.cast(shape[-1], tf.int32)) >= first
         return tf.where(after, tf.constant(float("nan"), x.dtype), filtered(tf.where(is_bad, tf.zeros_like(x), x)))
 
-    if tf.__internal__.get_enclosing_xla_context() is not None:  # there, a second arm costs more than its selects
+    if _is_under_xla():  # there, a second arm costs more than its selects
         return tf.reshape(spoiled(), shape)
     return tf.reshape(tf.cond(tf.math.is_finite(tf.abs(tf.reduce_sum(x))), lambda: filtered(x), spoiled), shape)
 
