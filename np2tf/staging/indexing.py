@@ -11,10 +11,9 @@ from np2tf.ir import ops
 from np2tf.ir.builder import as_size, current
 from np2tf.ir.core import BOOL, INT, Shape, Size, Value
 from np2tf.signature import STRING, Kind
-from np2tf.staging import lists, views
+from np2tf.staging import conversion, lists, views
 from np2tf.staging.array import Array, fresh, wrap
 from np2tf.staging.checks import require
-from np2tf.staging.conversion import conform, equal_size, to_ir, to_size
 from np2tf.staging.decisions import MOST_CANDIDATES, decide, decided
 from np2tf.staging.stage import stage
 from np2tf.staging.views import Pick, Run, Step, Window
@@ -31,7 +30,7 @@ def in_range(index: Size, size: Size, what: str = "index") -> Value:
 
 def slice_run(part: slice, size: Size) -> tuple[Size, Size, Size]:
     """The first position, the count and the step of a slice of `size` elements."""
-    step = 1 if decided(part.step) is None else to_size(part.step)
+    step = 1 if decided(part.step) is None else conversion.to_size(part.step)
     require(ops.not_equal(step, 0), "slice step cannot be zero")
     forward = ops.greater(step, 0)
 
@@ -43,7 +42,7 @@ def slice_run(part: slice, size: Size) -> tuple[Size, Size, Size]:
     def clipped(end: object, default: Size) -> Size:
         if decided(end) is None:
             return default
-        index = ops.as_value(to_size(end))
+        index = ops.as_value(conversion.to_size(end))
         return as_size(ops.select(index < 0, ops.maximum(index + size, low), ops.minimum(index, high)))
 
     start, stop = clipped(part.start, by_direction(low, high)), clipped(part.stop, by_direction(high, low))
@@ -56,7 +55,7 @@ def _within_width(count: Size, part: slice) -> Size:
     """`x[a:b]` has at most `b - a` elements if `b >= 0`, even when `a` counts from the end. Batches pad to that."""
     if isinstance(count, int) or decided(part.start) is None or decided(part.stop) is None:
         return count
-    start, stop = ops.as_value(to_size(part.start)), ops.as_value(to_size(part.stop))
+    start, stop = ops.as_value(conversion.to_size(part.start)), ops.as_value(conversion.to_size(part.stop))
     width = max(current().interval(stop - start)[1], 0)
     is_tighter = ops.at_most(0, stop) and width < current().interval(count)[1]
     return as_size(ops.minimum(count, int(width))) if is_tighter else count
@@ -78,7 +77,7 @@ def _normalised(index: object) -> list[Any]:
         if item is None or item is ... or isinstance(item, slice):
             items.append(item)
             continue
-        value = to_ir(item)
+        value = conversion.to_ir(item)
         if 0 in value.shape and not isinstance(item, Array):
             value = ops.cast(value, INT)
         if value.dtype.kind not in "biu":
@@ -145,7 +144,7 @@ class _Strided(Step):
 
 def _run(part: slice, size: Size, axis: int) -> tuple[Run | None, list[Step]]:
     """The part of an axis that a slice keeps, in rising order, and the step that then orders it."""
-    step = 1 if decided(part.step) is None else to_size(part.step)
+    step = 1 if decided(part.step) is None else conversion.to_size(part.step)
     if isinstance(step, Value) and -1 <= step.interval[0] <= step.interval[1] <= 1:
         part = slice(part.start, part.stop, int(decide(step)))
     start, count, step = slice_run(part, size)
@@ -257,7 +256,7 @@ def get_item(array: Array, key: object) -> Any:
 def set_item(array: Array, key: object, value: object, combine: str = "set") -> None:
     """`combine` may also be add, max or min, which apply once for each repeat of an index, as `ufunc.at` does."""
     index = _parse(key, array.dims, scatters=bool(stage().loops))
-    view, new = array.viewed(*index.steps), to_ir(value, array.dtype)
+    view, new = array.viewed(*index.steps), conversion.to_ir(value, array.dtype)
     if array.cell is None:
         raise TypeError(f"a {array.kind.value} does not support item assignment")
     if index.gives_scalar and new.shape and not isinstance(value, Array):
@@ -266,17 +265,19 @@ def set_item(array: Array, key: object, value: object, combine: str = "set") -> 
         if combine != "set":
             new = {"add": ops.add, "max": ops.maximum, "min": ops.minimum}[combine](view.ir, new)
         if not (isinstance(value, Array) and value.cell is view.cell and new is view.ir):  # after `x[i] += y`
-            view.assign(conform(new, view.dims))
+            view.assign(conversion.conform(new, view.dims))
         return
     base = view.ir
     if combine == "set" and (found := _lone_mask(index, base.shape)):
         axis, mask = found
         free = base.ndim - axis - mask.ndim
         if new.ndim <= base.ndim - mask.ndim + 1 and (whole := views.unselected(new, found, base, free)) is not None:
-            view.assign(ops.select(ops.reshape(mask, (*mask.shape, *[1] * free)), conform(whole, base.shape), base))
+            view.assign(
+                ops.select(ops.reshape(mask, (*mask.shape, *[1] * free)), conversion.conform(whole, base.shape), base)
+            )
             return
     points = _points(index, base.shape)
-    updates = conform(new, points.result_shape(base.shape))
+    updates = conversion.conform(new, points.result_shape(base.shape))
     result_order, order = points.result_order(updates.ndim), points.order(base.ndim)
     updates = ops.transpose(updates, [result_order.index(axis) for axis in range(updates.ndim)])
     written = ops.scatter(ops.transpose(base, order), points.indices, updates, combine)
@@ -298,7 +299,7 @@ def reshape(array: Array, shape: Sequence[Size]) -> Array:
         unmatched = [*(Counter(others) - Counter(array.dims)).elements()]
         left = [*(Counter(array.dims) - Counter(others)).elements()]
         sizes[axis] = as_size(ops.product(left) // ops.product(unmatched))
-    equal_size(total, ops.product(sizes), message="cannot reshape the array into this shape")
+    conversion.equal_size(total, ops.product(sizes), message="cannot reshape the array into this shape")
     only_units = [size for size in sizes if size != 1] == [size for size in array.dims if size != 1]
     if array.is_contiguous or array.ndim <= 1 or only_units:
         return array.viewed(views.reshaped(sizes))
