@@ -18,7 +18,7 @@ from np2tf.staging.branching import fail_if, settle
 from np2tf.staging.decisions import Choice
 from np2tf.staging.native import same_tuple
 from np2tf.staging.object_arrays import ObjectArray
-from np2tf.staging.objects import UNBOUND, Dict, Instance
+from np2tf.staging.objects import UNBOUND, Dict, Instance, Model
 from np2tf.staging.stage import Raised, note, stage
 
 
@@ -64,6 +64,8 @@ def _tree(value: object) -> Any:
         return _tree(settle(lambda: conversion.asarray(value)))
     if isinstance(value, (ObjectArray, np.ndarray)):
         return _tree(Array((value if isinstance(value, ObjectArray) else ObjectArray.of(value)).tensor()))
+    if isinstance(value, Model) and hasattr(type(value), "__array__"):  # as numpy_function would make it one
+        return _tree(settle(lambda: conversion.asarray(value)))
     if not _is_data(value):
         kind = attributes.type_of(value).__name__
         raise ConversionError(Code.RESULT, f"a dataset cannot hold a {kind}", "return arrays, in tuples or dicts")

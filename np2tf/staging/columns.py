@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
+import os
 import re
 import types
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -86,7 +87,7 @@ class Column:
         groups: dict[Hashable, list[int]] = {}
         for position, value in enumerate(values):
             groups.setdefault(_form(value) if depth else id(value), []).append(position)
-        if len(groups) > MOST_CANDIDATES:
+        if len(groups) > MOST_CANDIDATES or (len(groups) > 1 and all(isinstance(v, os.PathLike) for v in values)):
             return self._of_models(values, depth) if depth else _unreadable(values)
         if len(groups) == 1:
             return self._of_one_form(values, depth)
