@@ -88,7 +88,7 @@ def test_bench_has_a_row_for_each_form(tmp_path):
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_bench_takes_results_that_vary_in_shape():
     rates = np2tf.bench(lambda x: x[x > 0.5], "float32[6]", batch_size=4, seconds=0.03).rates
-    assert list(rates) == ["numpy_function", "worker processes", "map(f)", "pipeline"]
+    assert list(rates) == ["numpy_function", "worker processes", "ideal workers", "map(f)", "pipeline"]
 
 
 def test_keep_memory_says_whether_it_could():
