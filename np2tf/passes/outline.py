@@ -17,7 +17,7 @@ from np2tf.passes.clustering import clusters
 _FEWEST_OWN, _FEWEST_LIBRARY, _FEWEST_NESTED = 3, 5, 16
 _LINE = 3  # operations that a check, a kernel or a branch is as long as
 _LONGEST_LIST = 4  # elements; a larger constant is spelled as a call
-_MOST_ARGUMENTS, _MOST_RESULTS = 8, 6
+_MOST_ARGUMENTS, _MOST_RESULTS = 8, 6  # of the user's helper; what passes between library calls is bundled
 
 _Path = tuple[Call, ...]
 
@@ -103,14 +103,19 @@ def _common_prefix(paths: Iterable[_Path]) -> _Path:
     return tuple(calls[0] for calls in itertools.takewhile(lambda calls: len(set(calls)) == 1, zip(*set(paths))))
 
 
+def _public_name(call: Call) -> str:
+    """The method of a modelled object is defined among the rules for its library."""
+    return call.name.removeprefix("np2tf_rules.")
+
+
 def _name(call: Call) -> str:
     """`scipy.ndimage.rotate` is `scipy_rotate`."""
-    library, *others = call.name.split(".")
+    library, *others = _public_name(call).split(".")
     return "_".join([library, *others[-1:]])
 
 
 def _call(call: Call, nodes: list[Node], results: list[Value], origin: Origin) -> Node:
-    doc = call.doc if _is_own(call) else f"Stands for `{call.name}`." if "." in call.name else ""
+    doc = call.doc if _is_own(call) else f"Stands for `{_public_name(call)}`." if "." in call.name else ""
     attrs: dict[str, object] = {"name": _name(call), "doc": doc, "jit": False, "is_library": call.is_library}
     attrs |= {"function": call.name.rpartition(".")[2], "arguments": call.arguments}
     return Node(ops.CALL, (), attrs, (Region([], nodes, results),), tuple(results), origin)
@@ -140,11 +145,10 @@ def _is_worthwhile(node: Node, call: Call, is_nested: bool) -> bool:
         return _is_own(call) and body.nodes[0].attrs.get("is_library", False) and bool(node.outputs)
     fewest = _FEWEST_OWN if _is_own(call) else _FEWEST_NESTED if is_nested else _FEWEST_LIBRARY
     is_long = any(total >= fewest for total in itertools.accumulate(map(_weight, body.walk())))
-    only_checks = _is_own(call) and all(inner.primitive is ops.CHECK for inner in body.nodes)
+    only_checks = all(inner.primitive is ops.CHECK for inner in body.nodes)
     arguments = [value for value in body.captured() if value.size_of is None]
-    slack = 2 if call.is_library else 1  # what passes between library calls is bundled
-    fits = len(arguments) <= slack * _MOST_ARGUMENTS and len(node.outputs) <= slack * _MOST_RESULTS
-    return is_long and fits and not only_checks
+    fits = len(arguments) <= _MOST_ARGUMENTS and len(node.outputs) <= _MOST_RESULTS
+    return is_long and (call.is_library or (fits and not only_checks))
 
 
 def _weight(node: Node) -> float:
