@@ -64,8 +64,8 @@ def command(
 
     NAME is a function, a dataset, or an expression such as 'Cutout(8)'.
 
-    With no FILE, everything listed under [tool.np2tf] in
-    pyproject.toml is converted. FILE is not run: only what an entry point depends on is evaluated.
+    With no FILE, everything listed under [tool.np2tf] in pyproject.toml is converted. FILE is not run: only what an
+    entry point depends on is evaluated.
     """
     if check and (rewrite or diff or force):
         raise click.UsageError("--check writes nothing, so it does not go with --rewrite, --diff or --force")

@@ -26,6 +26,8 @@ def print_functions(entry_points: Sequence[EntryPoint], module: Module) -> None:
                 place = _reserve(section)
                 define_callees(callee.function)
                 body = [*docstring_lines(callee.doc), *printer.body(callee.function)]
+                if callee.function.statements and body[-1] == "return ()":  # it only checks
+                    body.pop()
                 decorators = [f"@{module.aliases.tf}.function(jit_compile=True, autograph=False)"] * callee.jit
                 header = f"def {name}({printer.parameters(callee.function)}):"
                 section[place] = "\n".join([*decorators, header, *indented(body)])

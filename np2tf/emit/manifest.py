@@ -29,7 +29,7 @@ def helpers_of(module: types.ModuleType) -> dict[str, Callable[..., Any]]:
     """By role. Files from before the manifest only have the helpers' names, with a number if the user took one."""
     if MANIFEST in vars(module):
         return dict(vars(module)[MANIFEST])
-    found = {}
+    found: dict[str, Callable[..., Any]] = {}
     for name, value in vars(module).items():
         if inspect.isfunction(value) and name.startswith("_"):
             role = re.sub(r"^_+|_*\d*$", "", name)

@@ -72,7 +72,7 @@ class Module:
 
     def imported(self, module: str) -> str:
         if module in _LIBRARIES:
-            return self.aliases._asdict()[_LIBRARIES[module]]
+            return self.aliases[self.aliases._fields.index(_LIBRARIES[module])]
         if module.partition(".")[0] not in sys.stdlib_module_names:
             raise TypeError(f"generated code cannot import {module}")
         if ("import", module) not in self._names:
@@ -100,9 +100,9 @@ class Module:
         text = tables.numpy_array(value, self.imported) if isinstance(value, np.ndarray) else constants.literal(value)
         if text is not None:
             return self.define(self.helper_constants, name, f"{OWN_NAME} = {self.aliased(text)}", (name, text))
-        home = getattr(value, "__module__", None) or ""
+        home, own = getattr(value, "__module__", None) or "", getattr(value, "__name__", name)
         if callable(value) and home.partition(".")[0] in sys.stdlib_module_names:
-            return f"{self.imported(home)}.{value.__name__}"
+            return f"{self.imported(home)}.{own}"
         if isinstance(value, types.FunctionType):
             return self.helper(value)
         raise TypeError(f"a helper uses `{name}`, which cannot be copied into generated code")

@@ -82,8 +82,7 @@ class Printer:
             lines += self._guarded(checks, statement, number, names, statement is function.result)
             checks = []
         self._depth -= 1
-        lines = [line for line, before in zip(lines, ["", *lines]) if line or before]
-        return lines[:-1] if len(lines) > 1 and lines[-1] == "return ()" and not self._depth else lines
+        return [line for line, before in zip(lines, ["", *lines]) if line or before]
 
     def _scope(self, function: Function) -> _Names:
         last_use = {v: number for number, line in enumerate(function.lines) for v in reads(line.value)}

@@ -53,7 +53,9 @@ def _with_inner(node: Node) -> list[Node]:
 
 def _make_way(blocks: list[Block], block: Block, after: set[Block]) -> bool:
     """Let a node that must follow `after` join `block`, by moving those of them that are later to before it."""
-    needed, ahead, behind = set(after), [], []
+    needed = set(after)
+    ahead: list[Block] = []
+    behind: list[Block] = []
     for between in reversed(blocks[-_FARTHEST:]):
         if between is block:
             blocks[-1 - len(ahead) - len(behind) :] = [*reversed(ahead), block, *reversed(behind)]

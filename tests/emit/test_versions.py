@@ -10,7 +10,7 @@ from handmade import build
 
 import np2tf
 from np2tf.emit import load, render
-from np2tf.runtime.private import _is_under_xla, _xla_dynamic_slice
+from np2tf.runtime.private import _is_under_xla, _xla_op
 
 
 @pytest.mark.parametrize(("library", "version"), [(tf, "2.17.1"), (tf, "2.9.0"), (np, "1.26.4")])
@@ -35,7 +35,11 @@ def test_xla_is_told_from_a_plain_graph_inside_branches_too(jit):
 
 def test_xla_slices_from_a_start_that_it_is_given():
     x = np.arange(20).reshape(4, 5)
-    window = tf.function(lambda x, starts: _xla_dynamic_slice(x, starts, [2, 3]), jit_compile=True, autograph=False)
+
+    @tf.function(jit_compile=True, autograph=False)
+    def window(x, starts):
+        return _xla_op("XlaDynamicSlice", x, starts, tf.constant([2, 3], tf.int64))
+
     for top, left in ((0, 2), (2, 1)):
         np.testing.assert_array_equal(window(x, np.array([top, left])), x[top : top + 2, left : left + 3])
 
