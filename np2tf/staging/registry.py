@@ -8,7 +8,7 @@ import pkgutil
 import sys
 import threading
 import types
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
 from importlib.metadata import entry_points
@@ -56,10 +56,18 @@ class Rule:
     interpreted: bool = False  # a user's rule, compiled like the user's other code
     draws: bool = False
     watched: Callable[..., Any] | None = None
+    exact_if: Callable[[Mapping[str, Any]], bool] | None = None
 
     @cached_property
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.lowering)
+
+    def tolerance_for(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> float:
+        if self.exact_if is None:
+            return self.tolerance
+        bound = self.signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return 0 if self.exact_if(bound.arguments) else self.tolerance
 
 
 def register(found: Rule) -> None:
@@ -80,6 +88,7 @@ def rule(
     contiguous: bool = False,
     draws: bool = False,
     watched: Callable[..., Any] | None = None,
+    exact_if: Callable[[Mapping[str, Any]], bool] | None = None,
 ) -> Callable[[Lowering], Lowering]:
     """Declare the decorated function to be how calls of `targets` are compiled.
 
@@ -91,6 +100,7 @@ def rule(
     uses: one-line calls that `np2tf.testing` compares with the real function. Each may be a `Use`.
     limits: what is not supported, for the docs.
     tolerance: how far the result may be from the real one, as a share of its range, if more than rounding.
+    exact_if: given a real call's arguments by name, whether it needs none of that tolerance.
     view: the result may share memory with an argument. Other rules' results are copied, which costs nothing.
     always: use the rule even when every argument is a constant, where the real function would otherwise run.
     raw: lists, dicts and choices arrive as the evaluator holds them, so that they can be changed or passed through.
@@ -106,7 +116,7 @@ def rule(
         )
         forced = always or view or raw or draws
         traits = {"view": view, "always": forced, "raw": raw, "contiguous": contiguous, "draws": draws}
-        register(Rule(targets, lowering, examples, limits, tolerance, watched=watched, **traits))
+        register(Rule(targets, lowering, examples, limits, tolerance, watched=watched, exact_if=exact_if, **traits))
         return lowering
 
     return declare
