@@ -20,6 +20,7 @@ class Leeway:
     tolerance: float | None = None  # the user's, in the place of TOLERANCES
     float32: bool = False
     widened: bool = False  # the compiler said that a result's dtype depends on a branch, and takes the wider one
+    has_python: bool = False  # part of the function stays in Python, where its draws cannot be recorded
 
 
 @dataclass(frozen=True)

@@ -136,4 +136,6 @@ def _comparable(run: Run, got: Any, leeway: Leeway) -> list[Pair]:
 
 
 def leeway_for(compiled: Compiled, options: Options, tolerance: float | None = None) -> Leeway:
-    return Leeway(tolerance, options.float32, any("and is returned as" in note.message for note in compiled.notes))
+    widened = any("and is returned as" in note.message for note in compiled.notes)
+    has_python = any(getattr(node.primitive, "runs_python", False) for node in compiled.sample.body.walk())
+    return Leeway(tolerance, options.float32, widened, has_python)

@@ -98,7 +98,7 @@ def preview_of(subject: Subject, leaves: Sequence[Leaf], code: Code, leeway: Lee
         cases = cases[: int(min(count, inputs.count))]
     sections = [_section(number, shown[case], subject, leeway) for number, case in enumerate(cases, 1)]
     note = "The original and its TensorFlow code, on the same inputs and random draws."
-    note += " What stays in Python draws by itself, so it may differ." * subject.options.fallback
+    note += " What stays in Python draws by itself, so it may differ." * leeway.has_python
     return Preview(code.name, "\n".join([f"<h2>{escape(code.name)}</h2>", f"<p>{note}</p>", *sections]))
 
 

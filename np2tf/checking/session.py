@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import itertools
+import pickle
+import random
 import re
 import tracemalloc
 import types
@@ -88,7 +90,7 @@ def run_check(subject: Subject, leaves: Sequence[Leaf], code: Code, leeway: Leew
 
 
 class _DrawsInPython(Exception):
-    """A call that runs in the fallback makes draws of its own, which cannot be recorded."""
+    """What stays in Python makes draws of its own, which cannot be recorded."""
 
 
 class _Session:
@@ -241,8 +243,7 @@ class _Session:
 
     def _fail(self, trial: Trial) -> None:
         side, subject = trial.side, self.side.subject
-        again = (self.side.run([trial.case], PER_SAMPLE)[0].got for _ in range(4 * _REPEATS))
-        if subject.options.fallback and isinstance(self.side, Replayer) and _vary(again):
+        if isinstance(self.side, Replayer) and self.side.leeway.has_python and _draws_in_python(self.side, trial.case):
             raise _DrawsInPython
         if trial.company:  # a position in an epoch cannot be tried again by itself
             trial = shrunk(trial, subject.specs, lambda cases: self.side.run(cases, side))
@@ -281,6 +282,16 @@ class _Session:
             if (site, outcome) not in self.branches
         }
         report.unreached = [Unreached(site.file, site.line, site.text, outcome) for site, outcome in sorted(missed)]
+
+
+def _draws_in_python(replayer: Replayer, case: Case) -> bool:
+    """It moves a global generator, which the original is kept from doing; or a library's own, and so results vary."""
+
+    def states() -> bytes:
+        return pickle.dumps((np.random.get_state(), random.getstate()))
+
+    before = states()
+    return _vary(replayer.recorded(case).got for _ in range(4 * _REPEATS)) or states() != before
 
 
 def _vary(results: Iterable[Any]) -> bool:

@@ -11,12 +11,17 @@ from helpers import at_any_size
 
 import np2tf
 from np2tf import emit
-from np2tf.checking import code, progress
+from np2tf.checking import code, pipelines, progress
 from np2tf.checking.comparison import Leeway
 from np2tf.checking.examples import given
 from np2tf.checking.report import Verdict
 from np2tf.checking.session import Effort, run_check
 from np2tf.compiler import render_module
+
+
+@pytest.fixture(autouse=True)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(pipelines, "_BATCH_SIZES", (8,))
 
 
 def gain(x):
@@ -41,7 +46,7 @@ def checked(function, kind, source):
         "good(source, size, **more).map(lambda x: x if size is None else x + 1)",
         "good(source, size, drop_remainder=size is not None, **more)",
         "good(source, size, **{**more, 'shuffle': size is None})",
-        "good(source, size, **more).take(1).repeat(131 if size is None else 2)",
+        "good(source, size, **more).take(1).repeat(11 if size is None else 2)",
     ],
 )
 def test_a_fault_in_the_pipeline_alone(change):

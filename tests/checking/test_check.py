@@ -12,7 +12,7 @@ from helpers import at_any_size
 from hypothesis.extra.numpy import arrays
 
 import np2tf
-from np2tf.checking import recording, tape
+from np2tf.checking import ports, recording, tape
 from np2tf.runtime import arrays as runtime_arrays
 
 ROWS = np.arange(12, dtype=np.int16).reshape(4, 3)
@@ -86,6 +86,16 @@ def test_a_retry_loop_that_cannot_end_is_left_out(monkeypatch):
 def test_a_fallback_that_draws_is_compared_by_distribution():
     noisy = np2tf.auto(lambda x: x + scipy.stats.uniform_direction.rvs(2), fallback=True)
     assert np2tf.check(noisy, np.zeros((1, 2))).method.startswith("a fallback, by distribution")
+
+
+@np2tf.python
+def _seldom_negated(x):
+    return -x if np.random.rand() < 0.01 else x
+
+
+def test_a_function_kept_in_python_that_draws_is_no_false_alarm(monkeypatch):
+    monkeypatch.setattr(ports, "CALLS", 64)
+    assert "by distribution" in np2tf.check(lambda x: _seldom_negated(x) * np.random.rand(), np.ones((1, 2))).method
 
 
 def test_a_failure_is_raised():
