@@ -108,7 +108,7 @@ def test_code_that_is_wrong_only_under_xla_is_caught(monkeypatch):
     def peak(x):
         return (x * np.random.rand()).max()
 
-    rows = np.float32([[1, np.nan, 3], [4, 5, 6]])
+    rows = np.tile(np.float32([[1, np.nan, 3], [4, 5, 6]]), 10)  # a shorter reduction would be unrolled
     with at_any_size():
         assert np2tf.check(peak, rows, count=4)
         monkeypatch.setattr(runtime_arrays, "_keeping_nan", _skipping_nan)
