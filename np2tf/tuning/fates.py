@@ -19,7 +19,8 @@ Line = tuple[str, int]
 _COSTLY_SHARE, _MOST = 0.05, 0.5  # of all the work
 _LARGE = 256  # elements
 _LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_ABOUT_LOOPS = ("still a loop", "vectorised", "unrolled", "a loop that runs")
+_ABOUT_LOOPS = ("still a loop", "vectorised", "unrolled")
+_SAID_OTHERWISE = (*_ABOUT_LOOPS, "a loop that runs", REPLACES_NATIVE_CODE)
 _ABOUT_BRANCHES = ("selected", "partitioned")
 
 
@@ -88,7 +89,7 @@ def _where(facts: _Facts) -> Iterator[str]:
 def _loop(facts: _Facts) -> Iterator[str]:
     """The passes also remark on loops inside a library's function, by names that the user never wrote."""
     loops, written = [node for node in facts.nodes if node.primitive is ops.LOOP], facts.written(*_LOOPS)
-    remarks = [text for text in facts.remarks if text.startswith(_ABOUT_LOOPS[:3])]
+    remarks = [text for text in facts.remarks if text.startswith(_ABOUT_LOOPS)]
     if written is None:
         yield from ["a loop inside the call, whose algorithm goes step by step"] * bool(loops)
     elif any(map(ops.can_stop_early, loops)):
@@ -109,7 +110,7 @@ def _what_ends(loop: ast.AST) -> str:
 
 def _others(facts: _Facts) -> Sequence[str]:
     is_branch = facts.written(ast.If, ast.IfExp, ast.Match, ast.BoolOp) is not None
-    texts = [text for text in facts.remarks if text != REPLACES_NATIVE_CODE and not text.startswith(_ABOUT_LOOPS)]
+    texts = [text for text in facts.remarks if not text.startswith(_SAID_OTHERWISE)]
     return [text for text in texts if is_branch or not text.startswith(_ABOUT_BRANCHES)]
 
 
