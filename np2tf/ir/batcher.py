@@ -184,9 +184,9 @@ class Batcher(Cloner):
     def fitted(self, new: Value, shape: Sequence[Size]) -> Value:
         return ops.fit(new, (self.count, *self.extents_of(shape)))
 
-    def row_loop(self, node: Node) -> list[Value]:
+    def row_loop(self, node: Node, reason: str = "TensorFlow does this for one sample at a time") -> list[Value]:
         """For a node with no batch form: run it on each active row in turn, cut to that row's own sizes."""
-        self.builder.remark(f"a loop over the rows, because {node.primitive.name} has no batch form here")
+        self.builder.remark(f"a loop over the samples, because {reason}")
         rows = None if self.active is None else ops.nonzero(self.active)
         owned = [s for v in node.outputs for a, s in enumerate(v.shape) if isinstance(s, Value) and s.size_of == (v, a)]
 

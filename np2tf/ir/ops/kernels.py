@@ -61,11 +61,15 @@ class Kernel(Primitive):
         own, shared = inputs[: len(inputs) - self.shared], inputs[len(inputs) - self.shared :]
         values = [*own, *node.outputs]
         undefined = batcher.active is not None or any(map(batcher.is_ragged, values))
-        if self.core is None or (self.can_fail and undefined) or not all(all(s) for _, s in node.attrs["layout"]):
+        if self.core is None:
             return batcher.row_loop(node)
+        if self.can_fail and undefined:
+            return batcher.row_loop(node, "it could fail on those that skip this branch, or on padding")
+        if not all(all(s) for _, s in node.attrs["layout"]):
+            return batcher.row_loop(node, "the size of its result depends on the data")
         worked: list[Size] = [size for value in values for size in value.shape[max(value.ndim - self.core, 0) :]]
         if any(map(batcher.mapped, [*worked, *shared])):
-            return batcher.row_loop(node)
+            return batcher.row_loop(node, "its sizes or settings differ between them")
         outputs = [(value.dtype, [batcher.count, *batcher.extents_of(value.shape)]) for value in node.outputs]
         return self([*map(batcher.lifted, own), *map(batcher.get, shared)], outputs)
 
