@@ -1,9 +1,9 @@
 """One epoch of packed rows through np.unpackbits: np2tf.pipeline beside from_tensor_slices, batch and map.
 
-    python benchmarks/large_array.py [--rows 100000000]
+    python benchmarks/large_array.py [--rows 100000000] [--in-place]
 
 Each contender runs in a process of its own, so that its peak memory is its own. The rows take 24 bytes each, and
-each contender needs about twice their size.
+a contender that copies them needs about twice their size. `--in-place` runs only those that do not.
 """
 
 import argparse
@@ -34,6 +34,11 @@ CONTENDERS = {
     "np2tf": lambda rows: np2tf.pipeline(np.unpackbits, rows, BATCH),
     "np2tf, shuffled": lambda rows: np2tf.pipeline(np.unpackbits, rows, BATCH, shuffle=True),
 }
+IN_PLACE = {
+    "in place": lambda rows: np2tf.pipeline(np.unpackbits, rows, BATCH, copy=False),
+    "in place, shuffled": lambda rows: np2tf.pipeline(np.unpackbits, rows, BATCH, shuffle=True, copy=False),
+}
+CONTENDERS |= IN_PLACE
 
 
 def measure(name, count):
@@ -53,10 +58,11 @@ def measure(name, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=100_000_000)
-    count, baseline = parser.parse_args().rows, None
-    for name in CONTENDERS:
+    parser.add_argument("--in-place", action="store_true", help="only copy=False, with no baseline")
+    chosen, baseline = parser.parse_args(), None
+    for name in IN_PLACE if chosen.in_place else CONTENDERS:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            set_up, epoch, peak = process.submit(measure, name, count).result()
+            set_up, epoch, peak = process.submit(measure, name, chosen.rows).result()
         baseline = baseline or epoch
         print(
             f"{name:20} set-up {set_up:5.1f} s  epoch {epoch:6.1f} s  {baseline / epoch:5.1f}x  peak {peak:4.1f} GB",

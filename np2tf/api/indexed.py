@@ -21,7 +21,6 @@ from np2tf.compiler import Compiled, compile_function
 from np2tf.errors import Code, ConversionError
 from np2tf.frontend.holders import Holder, ListHolder
 from np2tf.in_python import python
-from np2tf.project import datasets
 from np2tf.project.datasets import is_dataset
 from np2tf.runtime.columns import _column
 from np2tf.runtime.shuffling import _reshuffled
@@ -31,7 +30,6 @@ from np2tf.signature import Kind, Options, Spec
 _LARGEST_CONSTANT = 64  # elements
 _WORTH_SHARING = 1 << 24  # bytes
 _LONGEST_SETTING = 4  # a size or a colour, which may happen to be as long as a tiny dataset
-is_indexed, gives_batches = is_dataset, datasets.gives_batches
 _as_written = tf.autograph.experimental.do_not_convert
 
 

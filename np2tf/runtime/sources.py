@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from np2tf.runtime.columns import _columns as _columns
 from np2tf.runtime.columns import _is_uneven, _sample_spec
 
 _ALIGNMENT = 64  # bytes; TensorFlow copies a buffer that is aligned to less

@@ -18,7 +18,9 @@ def first_failure(compiled: Compiled, fails: Callable[[Compiled], bool]) -> Span
     """The last step of the shortest start of the function that fails, given that the whole of it does."""
     nodes = compiled.graph.body.nodes
     last = bisect.bisect_left(range(len(nodes) - 1), True, key=lambda last: fails(_start(compiled, last + 1)))
-    return next((node.origin.span for node in nodes[last::-1] if node.origin.span), None)
+    inside = [node for region in nodes[last].regions for node in region.walk() if node.origin.span] if nodes else []
+    is_one_line = len({node.origin.span.line for node in inside if node.origin.span}) == 1  # say, under an `if`
+    return next((node.origin.span for node in (inside if is_one_line else nodes[last::-1]) if node.origin.span), None)
 
 
 def _start(compiled: Compiled, count: int) -> Compiled:

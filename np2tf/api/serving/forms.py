@@ -24,6 +24,7 @@ from np2tf.ir.program import Output
 from np2tf.signature import Options
 
 _TRIAL_ROWS = 32
+_SIZES_VARY = "a size here follows the data or a draw"
 _DYNAMIC_SIZE = re.compile(r"[\[,]<=\d")  # in XLA's own text
 
 
@@ -105,9 +106,10 @@ def xla_problem(graph: Graph) -> str:
         with tf.init_scope():
             text = whole.experimental_get_compiler_ir(tf.TensorSpec([], tf.int64), *sized)(stage="hlo")
     except (ValueError, tf.errors.OpError) as error:
-        missing = re.search(r"No registered '(\w+)' OpKernel", str(error))
-        return f"it has no {missing[1]} for these types" if missing else "it needs sizes that do not follow the data"
-    return "it needs sizes that do not follow the data" if _DYNAMIC_SIZE.search(text) else ""
+        if missing := re.search(r"No registered '(\w+)' OpKernel", str(error)):
+            return f"it has no {missing[1]} for these types"
+        return _SIZES_VARY if "compile-time constant" in str(error) else str(error).splitlines()[0]
+    return _SIZES_VARY if _DYNAMIC_SIZE.search(text) else ""
 
 
 def _refusal(reason: str) -> ConversionError:
