@@ -39,6 +39,11 @@ def notes(found: Iterable[Note]) -> None:
         say("warning:" if note.warning else "note:", str(note), "yellow" if note.warning else "cyan", problem=True)
 
 
+def assumed(inferred: Mapping[str, Any]) -> None:
+    if inferred:
+        say("note:", f"assumed {assumptions(inferred)}", "cyan", problem=True)
+
+
 def assumptions(assumed: Mapping[str, Any]) -> str:
     """Inferred types, as the options that would state them."""
     from np2tf.signature import Spec
