@@ -13,7 +13,7 @@ from np2tf.errors import Span
 from np2tf.state import codes_in
 
 _PLACEHOLDER = "<np2tf probe>"
-_READ_THEIR_CALLER = {"super", "locals", "globals", "vars", "dir", "eval", "exec"}
+READ_THEIR_CALLER = {"super", "locals", "globals", "vars", "dir", "eval", "exec"}
 
 Position = tuple[str, int, int]  # a file, a line and a column
 
@@ -92,7 +92,7 @@ class _Probing(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.Call:
         self.generic_visit(node)
-        if getattr(node.func, "id", None) not in _READ_THEIR_CALLER:
+        if getattr(node.func, "id", None) not in READ_THEIR_CALLER:
             end = position(self.file, node.end_lineno or 0, node.end_col_offset or 0)
             node.func = ast.copy_location(self._report("call", end, node.func), node)
         return node

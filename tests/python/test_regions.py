@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import importlib
 import io
 import json
 import random
@@ -14,10 +15,12 @@ import numpy as np
 import pytest
 import scipy.stats
 import tensorflow as tf
+from click.testing import CliRunner
 from helpers import assert_same
 from PIL import Image, ImageDraw
 
 import np2tf
+from np2tf.cli import main
 
 SIGNALS = np.random.default_rng(0).normal(size=(6, 12)).astype(np.float32)
 IMAGES = np.random.default_rng(0).integers(0, 256, (6, 16, 16, 3), np.uint8)
@@ -273,3 +276,26 @@ def test_a_refusal_lists_every_blocker(convert):
     first, error = blocked.__code__.co_firstlineno, refusal.value
     assert [each.span.line - first for each in (error, *error.others)] == [1, 3, 5], str(error)
     assert "fallback=True" in str(error).splitlines()[-1]
+
+
+SCRIPT = """
+import json
+import numpy as np
+
+GAIN = 2
+
+def load(path):
+    with open(path) as file:
+        values = np.array(json.load(file), np.float32) * GAIN  # it's {"braces"}
+    return values - values.max()
+"""
+
+
+def test_convert_learns_from_examples_and_its_file_runs_the_lines(paths, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    Path("json_loader.py").write_text(SCRIPT)
+    done = CliRunner().invoke(main, ["convert", "json_loader.py:load", "--fallback", "--examples", "path=*.json"])
+    assert done.exit_code == 0, done.output
+    original, generated = map(importlib.import_module, ["json_loader", "json_loader_tf"])
+    assert_same(generated.load(paths[-1]), original.load(paths[-1]))

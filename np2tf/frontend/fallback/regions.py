@@ -24,6 +24,7 @@ from np2tf.frontend.scopes import Names, Statement
 from np2tf.in_python import mark_of
 from np2tf.ir.core import SINGLE, Origin
 from np2tf.samples import sites
+from np2tf.samples.probes import READ_THEIR_CALLER
 from np2tf.samples.runs import Visits
 from np2tf.signature import STRING, Kind
 from np2tf.staging import stated
@@ -65,7 +66,8 @@ def call_in_python(
     """For a call that has no rule and no source, and else gets the `refusal`; or one that the user keeps in Python."""
     state, current, mark = stage(), plan.current.get(), mark_of(function)
     span = state.builder.origin.span
-    if refusal and not (state.options.fallback and span and is_own_file(span.file)):
+    reads_frame = getattr(function, "__name__", None) in READ_THEIR_CALLER
+    if refusal and (reads_frame or not (state.options.fallback and span and is_own_file(span.file))):
         raise refusal
     arguments, reasons = _keyed(args, kwargs), [refusal.message] if refusal else []
     returns = (mark and mark.returns) or (None if isinstance(function, type) else stated.statement())

@@ -18,6 +18,8 @@ Attempt: TypeAlias = Callable[[Options, bool], tuple[Program, Captures]]  # its 
 _ABOUT_TYPES = (Code.ALWAYS_RAISES, Code.NEEDS_TYPE, Code.BAD_INPUT)
 # These are in the way whatever the types are.
 _CERTAIN = (Code.SYNTAX, Code.NO_RULE, Code.CAPTURED_WRITE, Code.IMPURE, Code.NO_SOURCE, Code.REMOVED)
+# Python is no way round these, or may never end.
+_HOPELESS = (Code.REMOVED, Code.LIMIT, Code.INTERNAL)
 
 
 def settled(attempt: Attempt, options: Options, plan: Plan) -> tuple[Program, Captures]:
@@ -51,7 +53,7 @@ def settled(attempt: Attempt, options: Options, plan: Plan) -> tuple[Program, Ca
 
 def add_blockers(error: ConversionError, attempt: Attempt, options: Options, plan: Plan) -> None:
     """Tell a refusal what else is in the way, by going on as the fallback would. `options` have that on."""
-    if isinstance(error, NeedsType) or (plan.guesses and error.code in _ABOUT_TYPES):
+    if isinstance(error, NeedsType) or error.code in _HOPELESS or (plan.guesses and error.code in _ABOUT_TYPES):
         return
     try:
         settled(attempt, options, plan)
@@ -60,7 +62,8 @@ def add_blockers(error: ConversionError, attempt: Attempt, options: Options, pla
     else:
         samples = ", and real samples with examples= (--examples)" if plan.guesses else ""
         part = "part" if plan.whole is None else "all"
-        error.remedy = f"pass fallback=True (--fallback){samples}; {part} of it then stays in Python"
+        if not plan.guesses or error.code is not Code.RESULT:  # only a run shows what the original returns
+            error.remedy = f"pass fallback=True (--fallback){samples}; {part} of it then stays in Python"
     found = [each for each in plan.refusals if each.span and (each.code in _CERTAIN or not plan.guesses)]
     by_line = {(each.span.file, each.span.line): each for each in reversed(found) if each.span}
     by_line.pop((error.span.file, error.span.line) if error.span else ("", 0), None)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from np2tf.errors import Span
-from np2tf.samples.probes import Position, position
+from np2tf.samples.probes import READ_THEIR_CALLER, Position, position
 from np2tf.state import codes_in
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -92,8 +92,8 @@ class Lines:
     def self_contained(self) -> Lines | None:
         """Grown until control either always runs off their end, or always leaves the function."""
         own = list(_walk(self.statements, _FUNCTIONS))
-        reads_frame = {"super", "locals", "vars", "eval", "exec"} & names_in(self.statements)
-        if any(isinstance(node, (ast.Yield, ast.YieldFrom, ast.Await)) for node in own) or "super" in reads_frame:
+        reads_frame = READ_THEIR_CALLER & names_in(node.func for node in own if isinstance(node, ast.Call))
+        if any(isinstance(node, (ast.Yield, ast.YieldFrom, ast.Await)) for node in own) or reads_frame:
             return None
         outside_loops = list(_walk(self.statements, (*_FUNCTIONS, *_LOOPS)))
         elses = [each for node in outside_loops if isinstance(node, _LOOPS) for each in node.orelse]
