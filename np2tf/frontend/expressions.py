@@ -221,6 +221,12 @@ class Expressions:
         values = [self.evaluate(arg.value) for arg in node.args]
 
         def spread_and_call() -> Any:
+            if (
+                function is zip
+                and [arg.star for arg in node.args] == ["*"]
+                and (fields := iterables.transposed(*values))
+            ):
+                return calls.invoke(iter, (fields,), {})
             args: list[Any] = []
             kwargs: dict[str, Any] = {}
             for arg, value in zip(node.args, values):

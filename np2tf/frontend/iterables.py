@@ -295,6 +295,16 @@ def unpack(iterable: object) -> list[Any]:
     return [adopt(item) for item in lists.items(value if lists.is_sequence(value) else decided(to_list(value)))]
 
 
+def transposed(records: object) -> tuple[lists.List, ...] | None:
+    """`zip(*records)` for tuples that a loop made, however many, with a list for each field. None for all else."""
+    records = decided(records)
+    if not isinstance(records, lists.List) or not isinstance(first := lists.sample_of(records), tuple):
+        return None
+    count = lists.length(records)
+    require(ops.greater(count, 0), "there are no items, so zip(*items) gives no columns")
+    return tuple(lists.tabulated(count, lambda at, k=k: lists.item(records, at)[k]) for k in range(len(first)))  # type: ignore[misc]
+
+
 def indexed(iterable: object) -> Indexed:
     """A generator is run to its end first."""
     source = source_of(iterable)
