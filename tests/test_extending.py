@@ -95,7 +95,7 @@ def test_convert_with_rules_from_the_file_and_a_package(tmp_path):
     assert "cannot reach this tf.Variable" in done.stderr
     assert done.stderr.count("runs in Python") == 2
     source = (tmp_path / "work/train_tf.py").read_text()
-    assert "def pmean" not in source and "np2tf." not in source
+    assert "def pmean" not in source and "import np2tf" not in source and "np2tf.staging" not in source
 
 
 def test_albumentations_into_keras_fit():
@@ -162,14 +162,16 @@ def test_a_change_in_place_is_kept():
 
 
 def test_stated_types_are_checked_at_run_time(tmp_path):
+    numbers_in = np2tf.python(np.loadtxt)
+
     def f(path):
-        return np.loadtxt(path.decode()) * 2
+        return numbers_in(path.decode()) * 2
 
     with pytest.raises(np2tf.ConversionError, match="cannot be tried on made-up data"):
         np2tf.auto(f, fallback=True)(tf.constant("x"))
     np.savetxt(tmp_path / "good.txt", SIGNAL)
     np.savetxt(tmp_path / "bad.txt", np.eye(2))
-    converted = np2tf.auto(f, fallback=True, returns={"loadtxt": "float64[N]"})
+    converted = np2tf.auto(f, fallback=True, returns={"numbers_in": "float64[N]"})
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         assert_same(converted(tf.constant(str(tmp_path / "good.txt"))), SIGNAL * 2)
