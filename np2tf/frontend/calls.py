@@ -30,7 +30,7 @@ from np2tf.staging.decisions import decided
 from np2tf.staging.dispatch import apply_rule, call, dispatch, name_of
 from np2tf.staging.heap import CAPTURED, Ref, checkpoint, read_only
 from np2tf.staging.libraries import described, has_trait, is_listed, is_users, refuse_untested
-from np2tf.staging.native import adopt, capture, is_captured, is_stand_in, static
+from np2tf.staging.native import adopt, as_column, capture, is_captured, is_stand_in, static
 from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.operators import operate
 from np2tf.staging.purity import is_pure, refuse_environment
@@ -42,7 +42,7 @@ _MUTATORS = {*vars(MutableSet), *vars(MutableSequence), "update", "rotate", "app
 
 
 def new_stage(options: Options, careful: bool) -> Stage:
-    semantics = Semantics(call, interpret, operate, conversion.truth, indexing.get_item, indexing.set_item)
+    semantics = Semantics(call, interpret, operate, conversion.truth, indexing.get_item, indexing.set_item, as_column)
     return Stage(Builder(), options, semantics, careful)
 
 

@@ -279,6 +279,9 @@ def to_list(iterable: object) -> Any:
         return settle(lambda: to_list(iterable.decided()))
     if isinstance(iterable, (lists.List, tuple)):
         return lists.List(lists.entries_of(iterable))
+    if isinstance(iterable, (Dict, DictView)):
+        view = DictView(iterable, "keys") if isinstance(iterable, Dict) else iterable
+        return lists.List(map(view.member, view.table.ordered_keys()))
     result = lists.List()
 
     def append(item: object) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,13 +14,16 @@ from np2tf.ir import ops
 from np2tf.ir.builder import as_size, current
 from np2tf.ir.core import INT, DType, Size, Value
 from np2tf.ir.linear import difference
-from np2tf.staging import branching, columns, conversion, iteration, limits, merging, rows
+from np2tf.staging import branching, conversion, iteration, limits, merging, rows
 from np2tf.staging.array import Array, python_int
 from np2tf.staging.decisions import decide, decided
 from np2tf.staging.heap import Box, CapturedCell, Cell, Ref, Stale, undo
 from np2tf.staging.objects import DEAD, UNBOUND, Staged
 from np2tf.staging.slots import Misspeculated
 from np2tf.staging.stage import stage
+
+if TYPE_CHECKING:
+    from np2tf.staging.columns import Column
 
 _MOST_BRANCHES = 16  # a longer list is stacked, and then indexed
 _LONGEST_EXPANSION = 4096
@@ -67,7 +70,7 @@ class Filling(Earlier):
         return item(List(self.entries), position) if held is UNBOUND else held
 
 
-def column_of(sequence: object) -> columns.Column | None:
+def column_of(sequence: object) -> Column | None:
     """The real items, if it is a captured list."""
     return sequence.cell.column if isinstance(sequence, List) and isinstance(sequence.cell, CapturedCell) else None
 
@@ -277,8 +280,8 @@ def item(sequence: object, index: object) -> Any:
     if is_pieced and ops.same_size(index + 1, count_entries(entries)):
         return last_of(entries)
     if isinstance(index, Value) and _are_items(entries):
-        if _are_literals(entries):
-            return columns.Column(entries, lambda value: value).at(index)
+        if (column := stage().semantics.column(entries)) and (column.is_data or _are_alike(column.values)):
+            return column.at(index)
         if len(entries) <= _MOST_BRANCHES or stage().careful:
             return branching.branch(index, entries.__getitem__, len(entries))
     whole = entries[0] if len(entries) == 1 and isinstance(entries[0], rows.Rows) else rows.to_rows(entries)
@@ -300,14 +303,9 @@ def sample_of(sequence: object) -> Any:
         return entries[0].row(loop.index)
 
 
-def _are_literals(values: Sequence[Any]) -> bool:
-    """Whether they are constants that make a table. A few strings are better as branches, where each is a constant."""
-    kinds = set(map(type, values))
-    if kinds == {tuple}:
-        flat = [member for value in values for member in value]
-        is_flat = all(issubclass(kind, (str, bytes, int, float, np.generic)) for kind in set(map(type, flat)))
-        return is_flat and columns.Column(values, lambda value: value).is_data
-    if len(kinds) > 1 or isinstance(values[0], Array):
+def _are_alike(values: Sequence[object]) -> bool:
+    """Numbers or strings of one type. A few strings are better as branches, where each is a constant."""
+    if len(set(map(type, values))) > 1:
         return False
     return len(values) > _MOST_BRANCHES if isinstance(values[0], (str, bytes)) else conversion.is_scalar(values[0])
 

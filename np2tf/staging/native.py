@@ -6,7 +6,7 @@ import collections
 import functools
 import types
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -89,6 +89,23 @@ def _container(real: list[Any] | dict[Any, Any], captured: bool) -> List | Dict:
     else:
         result.cell.content = content()
     return result
+
+
+def as_column(items: Sequence[object]) -> Column | None:
+    """None unless each item is a constant or was captured, so that nothing can change it."""
+    sources = {id(held): real for real, held in stage().adopted.values()}
+
+    def original(item: object) -> object:
+        if id(item) in sources:
+            return sources[id(item)]
+        if is_stand_in(item) or isinstance(item, (list, dict, slice)):
+            raise NotConstant
+        return same_tuple(item, map(original, item)) if isinstance(item, tuple) else item
+
+    try:
+        return Column(list(map(original, items)), hold)
+    except NotConstant:
+        return None
 
 
 def modelled(value: object, captured: bool = False) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dis
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from np2tf.signature import Options
 
 if TYPE_CHECKING:
     from np2tf.staging.array import Array
+    from np2tf.staging.columns import Column
     from np2tf.staging.heap import Cell, Ref
     from np2tf.staging.lists import List
     from np2tf.staging.slots import Access, Slot
@@ -88,6 +89,7 @@ class Semantics:
     truth: Callable[[Array], Value]
     get_item: Callable[[Array, object], Any]
     set_item: Callable[[Array, object, object], None]
+    column: Callable[[Sequence[object]], Column | None]  # held items as a table, if they are constants
 
 
 @dataclass

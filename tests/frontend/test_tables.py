@@ -74,6 +74,10 @@ class Tables:
         found = self.by_path[path].sum(0), self.by_number.get(i, "none"), sum(self.groups[i])
         return *found, path in self.seen, path + "x" in self.by_path, self.paths.index(path)
 
+    def of_copies(self, i):
+        path, boxes = list(self.by_path.items())[i]
+        return path, boxes.sum(), tuple(self.masks)[i].sum(), list(self.by_number)[i]
+
     def by_slice(self, i):
         return np.array([len(path) + label for path, label in self.pairs[i : i + 2]]).sum()
 
