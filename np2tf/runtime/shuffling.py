@@ -12,7 +12,7 @@ from np2tf.runtime.draws import _mix, _stride
 from np2tf.runtime.epochs import _epoch_keys, _epochs
 
 _MOST_SORTED = 65_536  # rows; a Feistel network over fewer has halves too small to hide its structure
-_BLOCK = 8_192  # positions whose rows are computed at once
+_BLOCK = 32_768  # positions whose rows are computed at once
 _ROUNDS = 8  # one epoch's order is enough to tell six from a uniform permutation
 
 
