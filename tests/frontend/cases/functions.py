@@ -106,7 +106,7 @@ def closures_bind_late(x):
     bound = [lambda i=i: i for i in range(3)]
     inner = [(i + j for j in range(2)) for i in range(3)]
     scale = 3
-    return scaled(), sum(lazy), [f() for f in made], [f() for f in bound], [sum(g) for g in inner]
+    return scaled(), sum(lazy), *[f() for f in made], *[f() for f in bound], *[sum(g) for g in inner]
 
 
 def closures_made_in_a_long_loop(v):
