@@ -12,6 +12,6 @@ def _is_under_xla() -> bool:
     return tf.__internal__.get_enclosing_xla_context() is not None
 
 
-def _xla_op(name: str, *inputs: Any) -> Any:
+def _xla_op(name: str, *inputs: Any, **attrs: Any) -> Any:
     """One of the ops that run only under XLA, and have no Python function."""
-    return tf.compat.v1.get_default_graph().create_op(name, list(inputs)).outputs[0]
+    return tf.compat.v1.get_default_graph().create_op(name, list(inputs), attrs=attrs or None).outputs[0]

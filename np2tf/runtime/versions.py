@@ -8,8 +8,12 @@ import numpy as np
 import tensorflow as tf
 
 
+def _release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
+
+
 def _require_versions() -> None:
     for name, found, oldest in (("TensorFlow", tf.__version__, "2.18"), ("NumPy", np.__version__, "2.0")):
-        if [int(part) for part in re.findall(r"\d+", found)[:2]] < [int(part) for part in oldest.split(".")]:
+        if _release(found) < _release(oldest):
             message = f"np2tf and its generated code need {name} {oldest} or later, but this is {found}"
             raise ImportError(message, name=name.lower())
