@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from np2tf.runtime.private import _is_under_xla
+from np2tf.runtime.private import _is_under_xla, _xla_op
+from np2tf.runtime.versions import _release
 
 
 def _fence(x: Any) -> Any:
@@ -18,6 +19,9 @@ def _fence(x: Any) -> Any:
 def _fused_fence(x: Any) -> Any:
     """Rounds here, where XLA would fuse the next operation. It sees through an identity, but not through this zero."""
     bits = {2: tf.int16, 4: tf.int32, 8: tf.int64}[x.dtype.size]
+    if _release(tf.__version__) < (2, 21):  # there it does see through; this changes only one NaN, into another
+        raw = tf.bitcast(x, bits)
+        return tf.bitcast(raw ^ tf.cast(tf.equal(raw, bits.max), bits), x.dtype)
     return tf.bitcast(tf.bitcast(x, bits) ^ _stored(tf.constant(0, bits)), x.dtype)
 
 
@@ -25,8 +29,7 @@ def _stored(x: Any) -> Any:
     """The same value, which XLA keeps in memory, and so does not compute again for each place that reads it."""
     if not _is_under_xla():
         return x
-    types = tf.compat.v1.AttrValue(list={"type": [x.dtype.as_datatype_enum]})
-    return tf.compat.v1.get_default_graph().create_op("XlaOptimizationBarrier", [x], attrs={"T": types}).outputs[0]
+    return _xla_op("XlaOptimizationBarrier", x, T=tf.compat.v1.AttrValue(list={"type": [x.dtype.as_datatype_enum]}))
 
 
 def _fused_divide(x: Any, y: Any) -> Any:
