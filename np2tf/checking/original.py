@@ -174,7 +174,7 @@ class Original:
         stand_in = STAND_INS.get(member) if isinstance(member, Hashable) else None
         result = stand_in(*receiver, *args, **kwargs) if stand_in else function(*args, **kwargs)
         self._note_precision(result)
-        share = rule.tolerance if rule else 0
+        share = rule.tolerance_for(args, kwargs) if rule else 0
         run.tolerance = max(run.tolerance, share)
         if run.nudge and "out" not in kwargs and (share or is_inexact(function, args)):
             known = own_error(member, (*receiver, *args), kwargs, result)
