@@ -63,7 +63,7 @@ class _Pattern:
                 self.optional.add(value[0])
             return f"({'' if value[0] else '?:'}{self._sequence(value[3], is_optional)})"
         if kind in ("MAX_REPEAT", "MIN_REPEAT"):
-            return self._repeat(*value, is_optional) + "?" * (kind == "MIN_REPEAT")
+            return self._repeat(value[0], value[1], value[2], is_optional) + "?" * (kind == "MIN_REPEAT")
         if kind == "AT":
             return self._anchor(str(value))
         raise NotImplementedError(f"a graph takes {_LIMITS}")

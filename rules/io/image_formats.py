@@ -118,7 +118,8 @@ def _open_bmp(contents: tf.Tensor, name: tf.Tensor, reader: str) -> tuple[tf.Ten
         is_binary = tf.equal(count, 2) & tf.reduce_all(tf.equal(colours[:2], [[0], [255]]))
         return pixels, tf.where(is_binary, "1", _palette_mode(colours))
 
-    return _as_png(*tf.cond(bits > 8, direct, indexed), reader, 14)
+    pixels, mode = tf.cond(bits > 8, direct, indexed)
+    return _as_png(pixels, mode, reader, 14)
 
 
 def _open_gif(contents: tf.Tensor, name: tf.Tensor, reader: str) -> tuple[tf.Tensor, ...]:

@@ -115,7 +115,7 @@ class ImageFile(Model):
             return self._decoded(_decode_luma, 1, BYTE, self.mode)
         if mode in ("RGBA", "LA"):
             pixels = self._decoded(_decode_rgba, 4, BYTE, self.source.name)
-            return pixels if mode == "RGBA" else pixels[..., ::3]  # type: ignore[no-any-return]
+            return pixels if mode == "RGBA" else pixels[..., ::3]
         if mode == "P":
             return self._decoded(_palette_indices, 1, BYTE, self.source.name)
         if mode not in ("RGB", "1", "I;16"):
@@ -148,7 +148,7 @@ def read_with_pillow(
     contents, mode = branch_on_kind(image.contents, found, kinds, image.source)
     pixels = image.with_contents(contents).in_mode(mode)
     pixels = pixels[..., 0] if pixels.dims[2] == 1 else pixels
-    return pixels > 0 if mode == "1" else pixels  # type: ignore[no-any-return]
+    return pixels > 0 if mode == "1" else pixels
 
 
 def read_like_imageio(function: Any, source: Source) -> Array:

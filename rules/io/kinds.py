@@ -54,7 +54,7 @@ def sample_files(function: Any, source: Source) -> Iterator[RealFile]:
         if isinstance(given, (numpy.ndarray, io.BytesIO)):
             with contextlib.suppress(ValueError):  # it has been closed
                 yield io.BytesIO(given.tobytes() if isinstance(given, numpy.ndarray) else given.getvalue())
-        elif isinstance(path := given.name if hasattr(given, "read") else given, (str, bytes, os.PathLike)):  # type: ignore[attr-defined]
+        elif isinstance(path := given.name if hasattr(given, "read") else given, (str, bytes, os.PathLike)):
             yield from filter(os.path.isfile, [os.fsdecode(path)])
 
 

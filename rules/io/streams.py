@@ -61,7 +61,7 @@ class _Stream(OpenFile):
 
     def _rest(self, size: Any = -1) -> Any:
         start, size = to_ir(self._at(), INT), to_ir(size, INT)
-        if (start.const, size.const) == (0, -1):
+        if start.const == 0 and size.const == -1:
             return self._data
         return like(run_helper(_part, [TEXT], to_ir(self._data), start, size)[0], self._data)
 

@@ -214,14 +214,14 @@ def _raw(function: Any, file: Any, dtype: Any, count: Any, offset: Any) -> Array
         data = to_ir(file.read(python_int(size)))
     elif _is_small_part(function, source := Source.of(file), size):
         (data,) = run_helper(_short_window, [TEXT], source.name, start, size)
-    elif (start.const, size.const) == (0, -1):
+    elif start.const == 0 and size.const == -1:
         data = source.contents
     else:  # it has no need of the file's length, which TensorFlow counts in 32 bits
         (data,) = ops.Kernel("tf.strings.substr({0}, {1}, {2})", can_fail=True)([source.contents, start, size], [TEXT])
     if kind == BYTE:
         return fresh(SPLIT_BYTES([data], [(BYTE, [None])])[0])
     values = fresh(run_helper(_numbers, [(kind, [None])], data, kind)[0])
-    return values if given.isnative else values.byteswap()  # type: ignore[no-any-return]
+    return values if given.isnative else values.byteswap()
 
 
 @rule(numpy.fromfile, limits="binary files; a big-endian dtype gives the native one", always=True, contiguous=True)

@@ -269,8 +269,8 @@ class Selection(Tabular):
     def _lookup(self, label: Any) -> Any:
         """The first position with this label, or -1."""
         if self._is_numbered() and to_ir(label).dtype.kind in "iu":
-            position = to_ir(label, INT)
-            return python_int(ops.select((position >= 0) & (position < to_size(self.__len__())), position, -1))
+            number = to_ir(label, INT)
+            return python_int(ops.select((number >= 0) & (number < to_size(self.__len__())), number, -1))
         if self._labels is not None:
             return _first_true(self._labels == label)
         if not is_numeric(self._index().dtype) and to_ir(label).dtype.kind in "iuf" and self._index().dtype != object:

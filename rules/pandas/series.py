@@ -286,7 +286,7 @@ class Computed(_Vector):
     def _true_among(self, rows: Selection) -> Array:
         if self._of is None or not self._of._has_rows_of(rows):
             raise NotImplementedError("a mask that was made from other rows")
-        return np.flatnonzero(self._values) if self._true is None else self._true  # type: ignore[no-any-return]
+        return np.flatnonzero(self._values) if self._true is None else self._true
 
     def _operate(self, function: Callable[..., Any], *others: Any) -> Computed:
         found = self._computed(function, others, self._of)

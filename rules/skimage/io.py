@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 import skimage.color
-import skimage.io
+from skimage import io
 
 from np2tf.ruleapi import call, require, rule
 from np2tf_rules.io.images import LIKE_IMAGEIO, read_like_imageio
 from np2tf_rules.io.sources import Source
 
 
-@rule(skimage.io.imread, limits=LIKE_IMAGEIO, always=True)
+@rule(io.imread, limits=LIKE_IMAGEIO, always=True)
 def imread(fname: Any, as_gray: bool = False) -> Any:
-    pixels = read_like_imageio(skimage.io.imread, Source.of(fname))
+    pixels = read_like_imageio(io.imread, Source.of(fname))
     if pixels.dims[2:] == (2,):
         problem = "scikit-image takes the rows of so low an image for its channels"
         require((pixels.shape[0] < 3) | (pixels.shape[0] > 4), problem, NotImplementedError)

@@ -36,7 +36,8 @@ def test_lines(folder):
             first, second = next(file), file.readline()
             sizes = [len(line) for line in file if line.strip()]
         with open(path, encoding="utf-8-sig") as file:
-            widths = [len(row) for row in csv.reader(file)]
+            rows = csv.reader(file)
+            widths = [len(next(rows))] + [len(row) for row in rows]
         tag = struct.unpack("<2sxH", Path(path).read_bytes()[:5])
         return len(first), len(second), np.array(sizes), np.array(widths), len(Path(path).read_text("latin-1")), tag[1]
 
