@@ -95,8 +95,7 @@ def _checked(
         yield from (refused(unit, refusal) for refusal in unit.refusals)
         file = against or (None if selection.files else committed_file(unit))
         for target in unit.targets:
-            if target.assumed:
-                terminal.say("note:", f"assumed {terminal.assumptions(target.assumed)}", "cyan", problem=True)
+            terminal.assumed(target.assumed)
             tf.random.set_seed(seed)  # a hand-written port draws from TensorFlow's own generator
             try:
                 with internal_errors(selection.debug), progress.shown(target.name, count) as advance:

@@ -23,8 +23,7 @@ def command(selection: Selection, examples: tuple[str, ...]) -> None:
 
         report.problems(unit, selection.debug)
         for target in unit.targets:
-            if target.assumed:
-                report.say("note:", f"assumed {report.assumptions(target.assumed)}", "cyan", problem=True)
+            report.assumed(target.assumed)
             report.say("", explaining.annotated(target.compiled))
         for refusal in unit.refusals:
             refused = True

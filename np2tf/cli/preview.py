@@ -41,8 +41,7 @@ def command(selection: Selection, examples: Sequence[str], output: Path, count: 
             report.problems(unit, selection.debug)
             refused |= bool(unit.refusals)
             for target in unit.targets:
-                if target.assumed:
-                    report.say("note:", f"assumed {report.assumptions(target.assumed)}", "cyan", problem=True)
+                report.assumed(target.assumed)
                 previews.append(preview_target(target, count, seed, real))
     if previews:
         Preview(", ".join(each.title for each in previews), "\n".join(each.body for each in previews)).save(
