@@ -162,19 +162,17 @@ class Original:
         self, run: Run, function: Any, member: Any, receiver: Any, site: int, /, *args: Any, **kwargs: Any
     ) -> Any:
         rule = find_rule(function) or find_rule(member)
+        target, given = (function, args) if find_rule(function) else (member, (*receiver, *args))
         if rule is not None and rule.draws:
             at = self.sites[site] if site >= 0 else None
             run.tape.call = f"`{at.text}` ({os.path.basename(at.file)}:{at.line})" if at else "the original"
-            is_own = find_rule(function) is rule
-            return replayed(
-                run.tape, rule, function if is_own else member, args if is_own else (*receiver, *args), kwargs
-            )
-        args = tuple(self._callback(given, site) for given in args)
-        kwargs = {name: self._callback(given, site) for name, given in kwargs.items()}
+            return replayed(run.tape, rule, target, given, kwargs)
+        args = tuple(self._callback(value, site) for value in args)
+        kwargs = {name: self._callback(value, site) for name, value in kwargs.items()}
         stand_in = STAND_INS.get(member) if isinstance(member, Hashable) else None
         result = stand_in(*receiver, *args, **kwargs) if stand_in else function(*args, **kwargs)
         self._note_precision(result)
-        share = rule.tolerance_for(args, kwargs) if rule else 0
+        share = rule.tolerance_for(given, kwargs) if rule else 0
         run.tolerance = max(run.tolerance, share)
         if run.nudge and "out" not in kwargs and (share or is_inexact(function, args)):
             known = own_error(member, (*receiver, *args), kwargs, result)
