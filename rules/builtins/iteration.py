@@ -144,7 +144,8 @@ def following(iterator: Any, default: Any = _MISSING) -> Any:
         return source.at(0)
 
     if isinstance(source, python.Indexed):
-        return python.either(source.count is None or ops.greater(source.count, 0), first, exhausted)
+        has_more = source.count is None or ops.greater(source.count, 0)
+        return python.either(has_more, first, lambda: python.settle(exhausted))
     found = Box(python.UNBOUND)
 
     def take(item: Any) -> bool:
