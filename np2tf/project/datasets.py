@@ -34,7 +34,7 @@ def over_indices(request: Request, dataset: Sized, expression: str) -> Request:
     """The request with the index's type and bounds, and with the items from which the types of files are learned."""
     if not (count := len(dataset)):
         raise bad_input(f"`{expression}` has no items", "run this where the files that it lists can be found")
-    name = next(iter(inspect.signature(dataset.__getitem__).parameters))  # type: ignore[attr-defined]
+    name = next(iter(inspect.signature(dataset.__getitem__).parameters))  # type: ignore[index]
     index = Input(Spec(np.dtype("int64"), (), Kind.PYTHON, any_width=True), (0, count - 1))
     examples = Examples.by_name({name: np.unique(np.linspace(0, count - 1, _EXAMPLES, dtype=np.int64)).tolist()})
     return replace(request, inputs={name: index, **request.inputs}, options={"examples": examples, **request.options})

@@ -24,7 +24,7 @@ def _require(ok: Any, message: str | Sequence[Any], by_row: bool = False) -> Any
         warnings.warn(f"np2tf: jit_compile=True drops this check, so bad input goes unseen: {text}", stacklevel=2)
     names, is_text = _current_names(), isinstance(message, str)
     if not is_text or (names and by_row):
-        first = tf.where(~ok)[:1] if ok.shape.rank else None
+        first: Any = tf.where(~ok)[:1] if ok.shape.rank else None
         names = [tf.gather(name, first[:, 0]) if by_row else name for name in names]
         message = message if is_text else tf.strings.join([_shown(piece, first) for piece in message])
     data = [message, "in sample", *names] if names else [message]
@@ -60,4 +60,4 @@ def _current_names() -> Sequence[Any]:
     graph = tf.compat.v1.get_default_graph()
     while graph is not None and not hasattr(graph, "np2tf_names"):
         graph = getattr(graph, "outer_graph", None)
-    return () if graph is None else graph.np2tf_names  # type: ignore[no-any-return]
+    return () if graph is None else graph.np2tf_names

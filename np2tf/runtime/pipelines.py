@@ -175,7 +175,8 @@ def _whole_batch(stage: Stage, named: Any, seeds: Any, size: Any, is_full: bool,
 
     def run(given: Any) -> Any:
         count = len(tf.nest.flatten(named))
-        return _called(stage, *tf.nest.pack_sequence_as(named, given[:count]), (*given[count:], None)[0])
+        element, names = tf.nest.pack_sequence_as(named, given[:count])
+        return _called(stage, element, names, (*given[count:], None)[0])
 
     is_exact = is_full and total == size
     full = columns if is_exact else filled() if is_full else tf.cond(rows < total, filled, lambda: columns)

@@ -19,7 +19,7 @@ class LayerSteps:
 
     def __init__(self, subject: Subject, compiled: Compiled, samples: Sequence[Sample], batch_size: int) -> None:
         rows = itertools.islice(itertools.cycle(samples), batch_size)
-        self._batch = subject.element([tf.constant(np.stack(column)) for column in zip(*rows)])
+        self._batch = subject.element([tf.constant(np.stack(column)) for column in zip(*rows)]) or ()
         graph = batch_graph(compiled, _batch_specs(self._batch))
         self._step = tf.function(graph, jit_compile=compiled.options.jit and not xla_problem(graph), autograph=False)
 

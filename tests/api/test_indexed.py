@@ -99,6 +99,19 @@ def test_a_keras_dataset_is_batched_already():
     np.testing.assert_array_equal(joined(np2tf.pipeline(Batches()), 0), np.arange(22.0) * 2)
 
 
+def test_samples_of_an_inner_dataset_are_stacked_by_field():
+    class Loader(Batches):
+        inner = Images()
+
+        def __getitem__(self, index):
+            items = [self.inner[k] for k in self.order[index * self.size : (index + 1) * self.size]]
+            pairs = [(item["image"], item["label"]) for item in items]
+            return tuple(np.stack(field) for field in zip(*pairs))
+
+    expected = np.concatenate([Loader()[index][0] for index in range(3)])
+    np.testing.assert_array_equal(joined(np2tf.pipeline(Loader()), 0), expected, strict=True)
+
+
 def test_a_hook_that_is_no_shuffle_is_refused_or_honoured():
     with pytest.raises(np2tf.ConversionError, match="on_epoch_end"):
         np2tf.pipeline(Rotated())

@@ -76,7 +76,7 @@ class Shuffler:
 
     def call(self, function: Any, args: list[Any], kwargs: dict[str, Any]) -> Any:
         owner = _GLOBAL_GENERATOR if function is np.random.seed else getattr(function, "__self__", None)
-        first = args[0] if args else None
+        first: Any = args[0] if args else None
         if isinstance(owner, _GENERATORS):
             return self._draw(owner, function.__name__, *args, **kwargs)
         if function in _MAKE_GENERATORS:

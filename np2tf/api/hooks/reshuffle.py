@@ -123,7 +123,7 @@ def _order(members: dict[str, Rows], epoch: dict[str, Any]) -> NDArray[np.int64]
         return None
     if all(ours is theirs for ours, theirs in pairs):
         return np.arange(len(pairs[0][0]))
-    positions = collections.defaultdict(collections.deque[int])
+    positions: dict[Hashable, collections.deque[int]] = collections.defaultdict(collections.deque)
     for position, key in enumerate(zip(*(_keys(ours) for ours, _ in pairs))):
         positions[key].append(position)
     try:
