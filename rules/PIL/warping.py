@@ -9,10 +9,10 @@ from typing import Any
 
 from PIL import Image
 
-from np2tf.ruleapi import FLOAT, Array, asarray, call, cond, lists, np, require, scan
-from np2tf_rules.numpy.lanes import counting, known, picked, shaped
+from np2tf.ruleapi import FLOAT, Array, asarray, call, cond, lists, np, operations, require, scan, to_ir, wrap
+from np2tf_rules.numpy.lanes import counting, known
 from np2tf_rules.PIL.modes import through_premultiplied
-from np2tf_rules.PIL.rasters import BYTE, INT32, Raster, ink, wholes
+from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, ink, saturated, wholes
 
 _NEAREST, _LINEAR, _CUBIC = Image.Resampling.NEAREST, Image.Resampling.BILINEAR, Image.Resampling.BICUBIC
 _BITS = 16  # after the point, in the coordinates of a nearest affine transform
@@ -28,12 +28,10 @@ def transposed(raster: Raster, method: int) -> Raster:
     return raster.holding((np.swapaxes(raster.pixels, 0, 1) if swaps else raster.pixels)[::down, ::across])
 
 
-def _packed(bands: Sequence[Any]) -> Any:
-    return functools.reduce(np.bitwise_or, (asarray(band, INT32) << 8 * k for k, band in enumerate(bands)))
-
-
 def _between(values: Sequence[Any], fraction: Any) -> Any:
-    """A line through two values, or Pillow's cubic through four."""
+    """One value, a line through two, or Pillow's cubic through four."""
+    if len(values) == 1:
+        return values[0]
     if len(values) == 2:
         return values[0] + asarray(values[1] - values[0], FLOAT) * fraction
     v1, v2, v3, v4 = values
@@ -41,35 +39,35 @@ def _between(values: Sequence[Any], fraction: Any) -> Any:
     return v2 + fraction * (terms[0] + fraction * (terms[1] + fraction * terms[2]))
 
 
+def _read(pixels: Array, columns: Any, rows: Any, border: operations.Border, fill: Array) -> Any:
+    """At whole coordinates."""
+    points = (to_ir(at, SINGLE) for at in (columns, rows))
+    return wrap(operations.warp(pixels.ir, *points, operations.Interpolation.NEAREST, border, fill.ir, SINGLE))
+
+
+def _taps(at: Any, resample: int, is_bytes: bool) -> tuple[list[Any], Any]:
+    """The pixels to read along one axis, and how far past the centre of the one before it the point is."""
+    floor = np.floor(at - 0.5)
+    fraction, first = (at - 0.5) - floor, asarray(floor, SINGLE)
+    if is_bytes and (fixed := known(fraction)) is not None and not fixed.any():
+        return [first], None
+    return [first + offset for offset in ((0, 1) if resample == _LINEAR else (-1, 0, 1, 2))], fraction[..., None]
+
+
 def sampled(raster: Raster, points: Sequence[Any], resample: int, colour: Any) -> Raster:
-    """`points` are the columns and the rows to read. The bytes of a pixel travel together, in one int32."""
-    (width, height), count, fill = raster.size, len(raster.bands), ink(colour, raster.mode)
-    is_bytes = raster.pixels.dtype == BYTE
-    words = shaped(_packed(raster.bands) if is_bytes else raster.pixels, height * width)
-    inside = (points[0] >= 0) & (points[0] < width) & (points[1] >= 0) & (points[1] < height)
-
-    def taps(at: Any, size: Any, offsets: Sequence[int]) -> list[Any]:
-        first = asarray(np.where(inside, at, 0), INT32)
-        return [np.clip(first + offset, 0, size - 1) for offset in offsets]
-
+    """`points` are the columns and the rows to read. Sums are in float64, as a last bit decides what is truncated."""
+    (width, height), fill, is_bytes = raster.size, ink(colour, raster.mode), raster.pixels.dtype == BYTE
     if resample == _NEAREST:
-        (column,), (row,) = (taps(at, size, [0]) for at, size in zip(points, raster.size))
-        result = picked(words, row * width + column)
-    else:
-        centred = [at - 0.5 for at in points]
-        floors, offsets = [np.floor(at) for at in centred], (0, 1) if resample == _LINEAR else (-1, 0, 1, 2)
-        columns, rows = (taps(at, size, offsets) for at, size in zip(floors, raster.size))
-        across, down = (at - floor for at, floor in zip(centred, floors))
-        lines = [[picked(words, row * width + column) for column in columns] for row in rows]
-
-        def band(k: int) -> Any:
-            own = [[(word >> 8 * k) & 255 if is_bytes else word for word in line] for line in lines]
-            value = _between([_between(line, across) for line in own], down)
-            return np.clip(value, 0, 255) if is_bytes else value
-
-        result = _packed(list(map(band, range(count)))) if is_bytes else asarray(band(0), words.dtype)
-    result = np.where(inside, result, _packed(list(fill)) if is_bytes else fill[0])[..., None]
-    return raster.holding((result >> 8 * np.arange(count, dtype=INT32)) & 255 if is_bytes else result)
+        whole = (np.floor(at) if at.dtype.kind == "f" else at for at in points)
+        return raster.holding(_read(raster.pixels, *whole, operations.Border.CONSTANT, fill))
+    (columns, across), (rows, down) = (_taps(at, resample, is_bytes) for at in points)
+    read = functools.partial(_read, raster.pixels, border=operations.Border.NEAREST, fill=fill)
+    lines = [[asarray(read(column, row), INT32 if is_bytes else None) for column in columns] for row in rows]
+    value = _between([_between(line, across) for line in lines], down)
+    inside = ((points[0] >= 0) & (points[0] < width)) & ((points[1] >= 0) & (points[1] < height))
+    return raster.holding(
+        np.where(inside[..., None], saturated(value) if is_bytes else asarray(value, fill.dtype), fill)
+    )
 
 
 def _centres(size: Sequence[Any]) -> tuple[Any, Any]:
@@ -126,8 +124,9 @@ def _warped(raster: Raster, points: Sequence[Any], resample: int, colour: Any) -
 def _affine_points(raster: Raster, m: Sequence[Any], size: Sequence[Any], resample: int, is_rigid: bool) -> list[Any]:
     if resample == _NEAREST and raster.mode != "I;16":
         return _nearest_points(m, size, is_rigid)
-    x, y = _centres(size)
-    return [p * x + q * y + r for p, q, r in (m[:3], m[3:6])]
+    (x, y), (a, b, c, d, e, f) = _centres(size), m
+    # Without its constant zero, one coordinate of a shear stays a vector.
+    return [(a * x if known(b) == 0 else a * x + b * y) + c, (e * y if known(d) == 0 else d * x + e * y) + f]
 
 
 def _quad_points(corners: Sequence[Any], size: Sequence[Any]) -> list[Any]:

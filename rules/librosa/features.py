@@ -17,6 +17,7 @@ from np2tf_rules.librosa.spectra import SIGNAL, Framing, frames_of, power_to_db,
 from np2tf_rules.numpy.lanes import inexact, padded, part
 
 _FRAMING = [field.name for field in dataclasses.fields(Framing)]
+_BANDS_TOGETHER = 32
 SHORT = f"y={SIGNAL}, sr=800, n_fft=16, hop_length=5"  # for `uses`
 
 
@@ -31,8 +32,7 @@ def spectrogram(y: Any, S: Any, options: dict[str, Any], power: Any = 1, exact: 
         return swapped(S), framing.n_fft if framing.n_fft and framing.n_fft // 2 + 1 == bins else 2 * (bins - 1)
     if y is None:
         raise ParameterError("Input signal must be provided to compute a spectrogram")
-    spectra = framing.spectra(y, FLOAT if exact else inexact(y.dtype))
-    squares = asarray(np.real(spectra) ** 2 + np.imag(spectra) ** 2, inexact(y.dtype))
+    squares = asarray(framing.powers(y, FLOAT if exact else inexact(y.dtype)), inexact(y.dtype))
     return squares if power == 2 else np.sqrt(squares) ** power, framing.n_fft
 
 
@@ -46,12 +46,20 @@ def _magnitudes(y: Any, S: Any, sr: float, options: dict[str, Any]) -> tuple[Arr
     return sizes, librosa.fft_frequencies(sr=sr, n_fft=n_fft)
 
 
+def _filtered(powers: Array, filters: Any) -> Any:
+    """Neighbouring mel filters are zero outside one short run of frequencies."""
+    used = numpy.flatnonzero(filters.any(axis=0)).tolist() or [0]
+    return powers[..., used[0] : used[-1] + 1] @ filters[:, used[0] : used[-1] + 1].T
+
+
 @rule(librosa.feature.melspectrogram, uses=f"librosa.feature.melspectrogram({SHORT}, n_mels=3, fmin=20, power=1)")
 def melspectrogram(
     *, y: Array | None = None, sr: float = 22050, S: Array | None = None, power: float = 2.0, **kwargs: Static
 ) -> Any:
     powers, n_fft = spectrogram(y, S, kwargs, power, exact=False)
-    return swapped(powers @ call(librosa.filters.mel, sr=sr, n_fft=n_fft, **kwargs).T)
+    filters = librosa.filters.mel(sr=sr, n_fft=n_fft, **kwargs)
+    groups = (filters[first : first + _BANDS_TOGETHER] for first in range(0, len(filters), _BANDS_TOGETHER))
+    return swapped(np.concatenate([_filtered(powers, group) for group in groups], axis=-1))
 
 
 @rule(librosa.feature.mfcc, uses=f"librosa.feature.mfcc({SHORT}, n_mels=4, n_mfcc=3, lifter=2)")

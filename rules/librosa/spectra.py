@@ -9,14 +9,24 @@ from typing import Any
 
 import librosa
 import numpy
+import tensorflow as tf
 from librosa import ParameterError
 
-from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, is_scalar, np, require, rule
+from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, is_scalar, np, ops, require, rule
 from np2tf_rules.librosa.arrays import audio, padded_along
 from np2tf_rules.numpy import fourier
-from np2tf_rules.numpy.lanes import larger, padded, part, resized, shaped, smaller, spread
+from np2tf_rules.numpy.lanes import larger, padded, part, resized, run, shaped, smaller, spread
 
 SIGNAL = "np.tile(d2, 12)"  # for `uses`
+
+
+def _power_spectrum(frames: tf.Tensor) -> tf.Tensor:
+    spectrum = tf.signal.rfft(frames)
+    return tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum))
+
+
+# No complex number leaves it, so it can be fused with the work around it.
+_POWER_SPECTRUM = ops.Kernel("{_power_spectrum}({0})", (_power_spectrum,), core=1, fusable=True, cost=1)
 
 
 def swapped(x: Any) -> Any:
@@ -64,12 +74,19 @@ class Framing:
         window = call(librosa.filters.get_window, self.window, self.win_length or self.n_fft)
         return librosa.util.pad_center(numpy.asarray(window), size=self.n_fft)
 
-    def spectra(self, y: Any, dtype: Any = FLOAT) -> Array:
-        """librosa itself transforms in float64, whatever the signal's dtype."""
+    def _tapered(self, y: Any, dtype: Any) -> Any:
         if self.center and self.pad_mode not in ("constant", "reflect", "edge", "symmetric"):
             raise NotImplementedError(f"pad_mode={self.pad_mode!r}")
         frames = frames_of(audio(y), self.n_fft, self.hop, self.pad_mode if self.center else None)
-        return asarray(fourier.rfft(asarray(frames, dtype) * asarray(self.taper, dtype), self.n_fft))
+        return asarray(frames, dtype) * asarray(self.taper, dtype)
+
+    def spectra(self, y: Any) -> Array:
+        """librosa itself transforms in float64, whatever the signal's dtype."""
+        return asarray(fourier.rfft(self._tapered(y, FLOAT), self.n_fft))
+
+    def powers(self, y: Any, dtype: Any) -> Array:
+        frames = self._tapered(y, dtype)
+        return asarray(run(_POWER_SPECTRUM, [frames], dtype, [*frames.shape[:-1], self.n_fft // 2 + 1]))
 
     def signal(self, spectra: Array, length: Any = None) -> Array:
         rim, count = self.n_fft // 2 * self.center, spectra.shape[-2]
