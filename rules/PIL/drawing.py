@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import functools
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy
 from PIL import Image, ImageDraw
 
 from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, np, require, rule
@@ -29,10 +31,13 @@ def _corners(xy: Any) -> Array:
 
 @functools.cache
 def _joins_corners() -> bool:
-    """Whether the installed Pillow draws out the tip of a flat corner as `shapes.polygon` does."""
-    image = Image.new("1", (12, 3))
-    ImageDraw.Draw(image).polygon([(0, 0), (11, 2), (7, 2)], fill=1)
-    return [image.getpixel((x, 0)) for x in range(5)] == [1, 1, 1, 1, 0]
+    """Whether the installed Pillow draws fifty flat polygons as the tested versions do."""
+    checksum = 0
+    for corners in (numpy.arange(400) ** 3 % 101).reshape(50, 4, 2) % (40, 5):
+        image = Image.new("L", (40, 5))
+        ImageDraw.Draw(image).polygon(corners.ravel().tolist(), fill=1)
+        checksum = zlib.crc32(image.tobytes(), checksum)
+    return checksum == 0x718490D3
 
 
 def _require_polygons() -> None:

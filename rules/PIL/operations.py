@@ -170,9 +170,12 @@ def contain(image: Any, size: Any, method: Static = _CUBIC) -> Picture:
     return _same_shape(picture_of(image), size, method, covers=False)
 
 
-@rule(ImageOps.cover, always=True)
 def cover(image: Any, size: Any, method: Static = _CUBIC) -> Picture:
     return _same_shape(picture_of(image), size, method, covers=True)
+
+
+if hasattr(ImageOps, "cover"):  # from Pillow 10.1
+    rule(ImageOps.cover, always=True)(cover)
 
 
 @rule(ImageOps.pad, always=True)

@@ -31,7 +31,7 @@ BYTE, INT32, SINGLE = numpy.dtype("uint8"), numpy.dtype("int32"), numpy.dtype("f
 LEVELS = 256
 CHANNELS = {"1": 1, "L": 1, "P": 1, "I": 1, "I;16": 1, "F": 1, "LA": 2}
 CHANNELS |= {"RGB": 3, "HSV": 3, "YCbCr": 3, "RGBA": 4, "CMYK": 4}
-_WIDE = {"I": INT32, "I;16": numpy.dtype("uint16"), "F": SINGLE}
+_WIDE: dict[str, DType] = {"I": INT32, "I;16": numpy.dtype("uint16"), "F": SINGLE}
 
 
 @dataclass(frozen=True, eq=False)

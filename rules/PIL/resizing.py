@@ -27,7 +27,7 @@ def _orders_by_work() -> bool:
 
 
 def _resampled(raster: Raster, size: Sequence[Any], name: str, box: Sequence[Any] | None) -> Raster:
-    across, down = (Span(1 - k, size[k], box and (box[k], box[k + 2])) for k in range(2))
+    across, down = (Span(1 - k, size[k], None if box is None else (box[k], box[k + 2])) for k in range(2))
     width, height = raster.size
     # Each pass rounds, so their order shows in the result.
     is_tall = height - size[1] > 2 * (width - size[0]) if _orders_by_work() else height > 100 * width
@@ -42,12 +42,12 @@ def _resampled(raster: Raster, size: Sequence[Any], name: str, box: Sequence[Any
 
 def _reduced(raster: Raster, factors: Sequence[Any]) -> Raster:
     """The mean of each block. Those at the far edges may be smaller."""
-    sums, area = asarray(raster.levels("reducing"), numpy.uint32), 1
+    sums, extents = asarray(raster.levels("reducing"), numpy.uint32), []
     for have, factor in zip(raster.size, factors):
         count, lines = (have + factor - 1) // factor, np.swapaxes(sums, 0, 1)
         sums = np.sum(shaped(resized(lines, count * factor, 0), count, factor, *lines.shape[1:]), 1, dtype=sums.dtype)
-        area = np.minimum(have - counting(count) * factor, factor)[:, None, None] * np.transpose(area)
-    area = asarray(area.reshape(*sums.shape[:2], 1), numpy.uint32)
+        extents.append(np.minimum(have - counting(count) * factor, factor))
+    area = asarray(extents[1][:, None, None] * extents[0][:, None], numpy.uint32)
     return raster.holding((sums + area // 2) * asarray(2**24 / asarray(area, SINGLE), numpy.uint32) >> 24)
 
 

@@ -41,8 +41,8 @@ def _between(values: Sequence[Any], fraction: Any) -> Any:
 
 def _read(pixels: Array, columns: Any, rows: Any, border: operations.Border, fill: Array) -> Any:
     """At whole coordinates."""
-    points = (to_ir(at, SINGLE) for at in (columns, rows))
-    return wrap(operations.warp(pixels.ir, *points, operations.Interpolation.NEAREST, border, fill.ir, SINGLE))
+    x, y = to_ir(columns, SINGLE), to_ir(rows, SINGLE)
+    return wrap(operations.warp(pixels.ir, x, y, operations.Interpolation.NEAREST, border, fill.ir, SINGLE))
 
 
 def _taps(at: Any, resample: int, is_bytes: bool) -> tuple[list[Any], Any]:
@@ -58,8 +58,8 @@ def sampled(raster: Raster, points: Sequence[Any], resample: int, colour: Any) -
     """`points` are the columns and the rows to read. Sums are in float64, as a last bit decides what is truncated."""
     (width, height), fill, is_bytes = raster.size, ink(colour, raster.mode), raster.pixels.dtype == BYTE
     if resample == _NEAREST:
-        whole = (np.floor(at) if at.dtype.kind == "f" else at for at in points)
-        return raster.holding(_read(raster.pixels, *whole, operations.Border.CONSTANT, fill))
+        columns, rows = (np.floor(at) if at.dtype.kind == "f" else at for at in points)
+        return raster.holding(_read(raster.pixels, columns, rows, operations.Border.CONSTANT, fill))
     (columns, across), (rows, down) = (_taps(at, resample, is_bytes) for at in points)
     read = functools.partial(_read, raster.pixels, border=operations.Border.NEAREST, fill=fill)
     lines = [[asarray(read(column, row), INT32 if is_bytes else None) for column in columns] for row in rows]

@@ -10,5 +10,5 @@ Library(
         "librosa.util.utils": "tiny",
     },
     inexact={"librosa.*": "*"},
-    tested=">=0.10.2,<0.12",
+    tested=">=0.11,<0.12",
 )

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import librosa
+import librosa.effects
 import numpy
 import scipy.signal
 from librosa import ParameterError

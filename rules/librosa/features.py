@@ -6,6 +6,7 @@ import dataclasses
 from typing import Any
 
 import librosa
+import librosa.filters
 import numpy
 import scipy.fft
 import scipy.signal
@@ -26,7 +27,8 @@ def spectrogram(y: Any, S: Any, options: dict[str, Any], power: Any = 1, exact: 
 
     It takes the arguments of `Framing` out of the options. Unless `exact`, float32 is transformed in float32.
     """
-    framing = Framing(**{"hop_length": 512} | {name: options.pop(name) for name in _FRAMING if name in options})
+    given = {name: options.pop(name) for name in _FRAMING if name in options}
+    framing = dataclasses.replace(Framing(hop_length=512), **given)
     if S is not None:
         bins = int(S.shape[-2])
         return swapped(S), framing.n_fft if framing.n_fft and framing.n_fft // 2 + 1 == bins else 2 * (bins - 1)

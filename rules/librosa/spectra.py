@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from dataclasses import dataclass
 from typing import Any
 
 import librosa
+import librosa.filters
 import numpy
+import scipy.signal
 import tensorflow as tf
 from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, is_scalar, np, ops, require, rule
 from np2tf_rules.librosa.arrays import audio, padded_along
 from np2tf_rules.numpy import fourier
-from np2tf_rules.numpy.lanes import larger, padded, part, resized, run, shaped, smaller, spread
+from np2tf_rules.numpy.lanes import counting, larger, on_axis, padded, part, resized, run, shaped, smaller, spread
 
 SIGNAL = "np.tile(d2, 12)"  # for `uses`
 
@@ -183,3 +186,30 @@ def db_to_power(S_db: Any, *, ref: Any = 1.0) -> Any:
 @rule(librosa.db_to_amplitude, uses="librosa.db_to_amplitude(d1)")
 def db_to_amplitude(S_db: Any, *, ref: Any = 1.0) -> Any:
     return db_to_power(S_db, ref=ref**2) ** 0.5
+
+
+@rule(librosa.pcen, uses="librosa.pcen(p2, sr=800, hop_length=40, gain=t0)", limits="no `max_size`, `ref` or `zi`")
+def pcen(
+    S: Array,
+    *,
+    sr: float = 22050,
+    hop_length: int = 512,
+    gain: Any = 0.98,
+    bias: float = 2,
+    power: float = 0.5,
+    time_constant: float = 0.4,
+    eps: float = 1e-6,
+    b: float | None = None,
+    axis: int = -1,
+) -> Any:
+    librosa.pcen(numpy.ones(1), bias=bias, power=power, time_constant=time_constant, eps=eps, b=b)  # for its errors
+    require(gain >= 0, "gain must be non-negative", ParameterError)
+    frames = time_constant * sr / hop_length
+    b = (math.sqrt(1 + 4 * frames**2) - 1) / (2 * frames**2) if b is None else b
+    energy = asarray(abs(S) if S.dtype.kind == "c" else S, FLOAT)
+    start = on_axis((1 - b) ** (counting(energy.shape[axis]) + 1), axis, energy.ndim)  # from a steady 1
+    smooth = call(scipy.signal.lfilter, [b], [1, b - 1], energy, axis) + start
+    levelled = energy * (eps + smooth) ** -gain
+    if power == 0:
+        return np.log1p(levelled)
+    return levelled**power if bias == 0 else bias**power * np.expm1(power * np.log1p(levelled / bias))
