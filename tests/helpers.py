@@ -1,8 +1,6 @@
 """Compiles a function and compares it with NumPy."""
 
-import contextlib
 import copy
-from unittest import mock
 
 import numpy as np
 import tensorflow as tf
@@ -11,16 +9,11 @@ from np2tf import emit, trees
 from np2tf.compiler import compile_function, render_module
 from np2tf.ir import cost
 from np2tf.signature import Options, Spec
-from np2tf.staging import views
 
 TOLERANCES = {"float16": 1e-2, "float32": 1e-4, "complex64": 1e-4}
 
 
-@contextlib.contextmanager
-def at_any_size():
-    """The forms that only pay on large arrays, on small ones too."""
-    with cost.at_any_size(), mock.patch.object(views, "_SCATTER_COST", 0):
-        yield
+at_any_size = cost.at_any_size
 
 
 def is_data(leaf):

@@ -45,6 +45,7 @@ LARGEST_STATIC_EXTENT = 16_384  # past this, padding to the bound wastes more th
 LONGEST_PADDED_LIST = 1024  # items that a loop carries
 
 # Loops.
+SCATTERED_INDEX = 48  # one index of a scatter that writes a window, in elements of the select that it replaces
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
 ALWAYS_FITS = 1 << 16  # elements
 SMALL_ITERATION = 64  # elements: worth computing apart from the state that a loop carries
@@ -76,6 +77,7 @@ def at_any_size(per_sample: bool = False) -> Iterator[None]:
     names = [
         "WORTH_FUSING",
         "LARGE_ARRAY",
+        "SCATTERED_INDEX",
         "FEWEST_STORED_READS",
         *["LARGE_SAMPLE", "WORTH_A_SAMPLE_CALL"] * per_sample,
     ]
