@@ -113,6 +113,8 @@ def _truth(value: object) -> Any:
         return bool(value.count() if isinstance(value, Dict) else len(value))
     if method := users_method(value, "__bool__") or users_method(value, "__len__"):
         return truth(calls.invoke(method, (), {}))
+    if isinstance(value, tuple):
+        return len(value) > 0
     is_always_true = is_stand_in(value) and not attributes.has_any(value, "__bool__", "__len__")
     return is_always_true or natively(bool, value)
 
