@@ -208,7 +208,9 @@ class Scope:
             tests = names_in(node.subject, *(part for case in node.cases for part in (case.pattern, case.guard)))
             return after | tests | through(case.body for case in node.cases)
         if isinstance(node, cst.With):
-            return names_in(*(item.item for item in node.items)) | through([node.body])
+            targets = [item.asname.name for item in node.items if item.asname]
+            inside = through([node.body]).difference(*map(bound_by, targets))
+            return inside.union(names_in(*(item.item for item in node.items)), *map(_read_by, targets))
         if isinstance(node, cst.Try):  # control can leave its body anywhere
             suites = [node.body, node.orelse, node.finalbody, *(handler.body for handler in node.handlers)]
             return after | names_in(node) | through(suites, keep | after | names_in(node))
