@@ -78,10 +78,7 @@ def natively(function: Operator, *operands: object) -> Any:
     for operand in operands:
         if is_stand_in(operand) or not (is_inert(operand) or all(_is_pythons(operand, method) for method in methods)):
             raise NotImplementedError(f"`{function.__name__}` on this {attributes.type_of(operand).__name__}")
-    try:
-        real = to_native(operands)
-    except NotConstant:
-        raise NotImplementedError(f"`{function.__name__}` on an object that holds run-time values") from None
+    real = static(operands)
     try:
         with np.errstate(all="ignore"):
             return adopt(function(*real))
@@ -113,8 +110,8 @@ def _truth(value: object) -> Any:
         return bool(value.count() if isinstance(value, Dict) else len(value))
     if method := users_method(value, "__bool__") or users_method(value, "__len__"):
         return truth(calls.invoke(method, (), {}))
-    if isinstance(value, tuple):
-        return len(value) > 0
+    if isinstance(value, (tuple, list, dict, slice)):  # whatever it holds
+        return bool(value)
     is_always_true = is_stand_in(value) and not attributes.has_any(value, "__bool__", "__len__")
     return is_always_true or natively(bool, value)
 

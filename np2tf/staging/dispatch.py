@@ -41,6 +41,8 @@ def adopt_values(kwargs: dict[str, Any]) -> dict[str, Any]:
 
 
 def name_of(function: object) -> str:
+    if isinstance(function, types.MethodType) and isinstance(function.__self__, Model):
+        return f"{name_of(function.__self__.stands_for)}.{function.__name__}"
     name = getattr(function, "__qualname__", None) or getattr(function, "__name__", None) or type(function).__name__
     library = library_of(function)
     if str(module := getattr(function, "__module__", "")).startswith(f"{library}."):

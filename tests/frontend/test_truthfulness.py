@@ -66,7 +66,7 @@ def test_real_objects_have_their_say_in_comparisons():
     def compare(x):
         name = ["cat", "dog"][int(x[0] > 1)] + ""
         drawn = "do" + "gx"[:1] + str(int(x[0]))[:0]
-        return NAMES == name, drawn != NAMES, ["cat", "x", "fox"] == NAMES, [1, 2] == QUEUE  # noqa: SIM300
+        return NAMES == name, drawn != NAMES, ["cat", "x", "fox"] == NAMES, [1, 2] == QUEUE, bool((x, x))  # noqa: SIM300
 
     agrees(compare, X)
 
