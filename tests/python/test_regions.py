@@ -11,6 +11,7 @@ import warnings
 import zlib
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import scipy.stats
@@ -299,3 +300,13 @@ def test_convert_learns_from_examples_and_its_file_runs_the_lines(paths, tmp_pat
     assert done.exit_code == 0, done.output
     original, generated = map(importlib.import_module, ["json_loader", "json_loader_tf"])
     assert_same(generated.load(paths[-1]), original.load(paths[-1]))
+
+
+def test_native_work_on_large_uneven_images_joins_the_region(paths):
+    def load(path):
+        image = np.resize(read(path), (300, 200 + len(read(path)), 3)).astype(np.uint8)
+        small = cv2.resize(image, (128, 128))
+        return small / 255
+
+    first = load.__code__.co_firstlineno
+    assert f":{first + 1}-{first + 2} (" in agrees(load, paths[-3:])

@@ -93,6 +93,22 @@ class Plan:
             region.outward() if region else statement, span, [*self.lines[region], *reasons] if region else reasons
         )
 
+    def take_too(self, spans: list[Span], reason: str) -> bool:
+        """Put these statements in Python, with all between them and a region in their block. Gives whether any was new."""
+        found = [(span, lines) for span in spans if (lines := self.statement(span)) and not self.region_of(lines)]
+        regions = [lines for region in self.regions if region.span and (lines := self.statement(region.span))]
+        for span, lines in found:
+            near = [each for each in (lines, *regions, *self.lines) if each.block is lines.block]
+            if not self.region_of(lines):
+                across = Lines(lines.block, min(each.start for each in near), max(each.stop for each in near))
+                self._add(across, span, [*self._called_in(across), reason])
+        return bool(found)
+
+    def _called_in(self, lines: Lines) -> list[str]:
+        """The reasons for the regions of one call that lie in these lines."""
+        spans = ((region, self.statement(region.span)) for region in self.regions if region.span)
+        return [reason for region, own in spans if own and lines.holds(own) for reason in region.reasons]
+
     def grow(self, region: Lines, span: Span, problem: CannotCross) -> NoReturn:
         """`span` is that of the region's first statement."""
         name = problem.variable

@@ -10,14 +10,18 @@ import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from np2tf.errors import Code, ConversionError, Note
+import numpy as np
+
+from np2tf import trees
+from np2tf.errors import Code, ConversionError, Note, Span
 from np2tf.frontend.fallback.plan import Plan, Region
 from np2tf.frontend.fallback.regions import sets_generators
 from np2tf.frontend.fallback.trials import Trials, may_write
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.program import Program
 from np2tf.samples.runs import contained, copied
 from np2tf.signature import STRING
+from np2tf.staging.dispatch import REPLACES_NATIVE_CODE
 
 Captures = list[tuple[Callable[[], Any], Any]]  # what was read from outside the function, and how
 _STORES = ("STORE_ATTR", "STORE_GLOBAL")
@@ -92,6 +96,24 @@ def _compiled_names(plan: Plan) -> set[str]:
     return {name for lines in statements for name in names(lines.statements[0])}
 
 
+def slower_in_the_graph(plan: Plan, program: Program) -> list[Span]:
+    """The statements where tuned library code works on large arrays of uneven size, which XLA cannot take.
+
+    Converting them pays by keeping Python out. Once it is there anyway, the library is faster.
+    """
+    results = [leaf for each in plan.regions if each.trials for leaf in trees.leaves(each.trials.runs[0].result)]
+    sizes = [*map(np.size, results), *(cost.elements(value) for value in program.body.results if value.is_static)]
+    if not plan.reasons or max(sizes, default=0) < cost.LARGE_SAMPLE:
+        return []
+    nodes = (node for node in program.body.walk() if not getattr(node.primitive, "runs_python", False))
+    uneven = {
+        node.origin.span
+        for node in nodes
+        if any(x.ndim > 1 and not x.is_static for x in (*node.operands, *node.outputs))
+    }
+    return [span for span, remark in program.remarks if remark == REPLACES_NATIVE_CODE and span in uneven]
+
+
 def refuse_split_state(plan: Plan) -> None:
     for region in plan.regions:
         if names := sorted({change.name for change in region.trials.lasting if change.is_own} if region.trials else ()):
@@ -108,9 +130,9 @@ def listing(plan: Plan, name: str, workers: int) -> Note | None:
     regions = list({region.span: region for region in plan.regions}.values())
     if not any(region.reasons for region in regions):
         return None
-    cost = "cannot" if workers else "holds the GIL, and cannot"
+    price = "cannot" if workers else "holds the GIL, and cannot"
     what = "The whole of" if plan.whole else "Part of"
-    lines = [f"{what} `{name}` runs in Python, which {cost} run on the tf.data service:"]
+    lines = [f"{what} `{name}` runs in Python, which {price} run on the tf.data service:"]
     for region in regions:
         share = "" if plan.whole else _share(plan, region)
         lines.append(f"  {_place(region)}{share}: {'; '.join(region.reasons) or 'kept with np2tf.python'}")

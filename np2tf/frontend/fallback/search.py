@@ -20,6 +20,7 @@ _ABOUT_TYPES = (Code.ALWAYS_RAISES, Code.NEEDS_TYPE, Code.BAD_INPUT)
 _CERTAIN = (Code.SYNTAX, Code.NO_RULE, Code.CAPTURED_WRITE, Code.IMPURE, Code.NO_SOURCE, Code.REMOVED)
 # Python is no way round these, or may never end.
 _HOPELESS = (Code.REMOVED, Code.LIMIT, Code.INTERNAL)
+_FASTER = "on arrays of uneven size, the library is faster than the graph"
 
 
 def settled(attempt: Attempt, options: Options, plan: Plan) -> tuple[Program, Captures]:
@@ -43,6 +44,12 @@ def settled(attempt: Attempt, options: Options, plan: Plan) -> tuple[Program, Ca
             continue
         if plan.regions and plan.whole is None and (tie := review.entanglement(plan, program, captures)):
             plan.whole = [*plan.reasons, tie]
+            continue
+        if (
+            options.fallback
+            and plan.whole is None
+            and plan.take_too(review.slower_in_the_graph(plan, program), _FASTER)
+        ):
             continue
         if options.workers:
             review.refuse_split_state(plan)
