@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import linecache
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -94,20 +94,24 @@ class Plan:
         )
 
     def take_too(self, spans: list[Span], reason: str) -> bool:
-        """Put these statements in Python, with all between them and a region in their block. Gives whether any was new."""
+        """Put these statements in Python, with all between them and a region. Gives whether any was not there yet."""
         found = [(span, lines) for span in spans if (lines := self.statement(span)) and not self.region_of(lines)]
-        regions = [lines for region in self.regions if region.span and (lines := self.statement(region.span))]
+        leading = [(lines, each.reasons) for each in self.regions for lines in self._leading_to(each.span)]
         for span, lines in found:
-            near = [each for each in (lines, *regions, *self.lines) if each.block is lines.block]
+            near = [(each, reasons) for each, reasons in leading if each.block is lines.block] + [(lines, [reason])]
             if not self.region_of(lines):
-                across = Lines(lines.block, min(each.start for each in near), max(each.stop for each in near))
-                self._add(across, span, [*self._called_in(across), reason])
+                across = Lines(lines.block, min(each.start for each, _ in near), max(each.stop for each, _ in near))
+                self._add(across, span, [text for _, reasons in near for text in reasons])
         return bool(found)
 
-    def _called_in(self, lines: Lines) -> list[str]:
-        """The reasons for the regions of one call that lie in these lines."""
-        spans = ((region, self.statement(region.span)) for region in self.regions if region.span)
-        return [reason for region, own in spans if own and lines.holds(own) for reason in region.reasons]
+    def _leading_to(self, span: Span | None) -> Iterator[Lines]:
+        """The statement at a place, then the one that called its function, and so on outwards."""
+        for _ in self.visited:  # a recursive function is its own caller
+            if span is None or (span := self._innermost(span)) is None:
+                return
+            if lines := self.statement(span):
+                yield lines
+            span = self.visited[span]
 
     def grow(self, region: Lines, span: Span, problem: CannotCross) -> NoReturn:
         """`span` is that of the region's first statement."""
@@ -119,12 +123,8 @@ class Plan:
     def _add(self, lines: Lines | None, inner: Span | None, reasons: list[str]) -> None:
         """With no lines, the statement that called the function which holds `inner`."""
         lines = lines and lines.self_contained()
-        for _ in self.visited:  # a recursive function is its own caller
-            if lines is not None or inner is None:
-                break
-            inner = (caller := self.visited.get(inner)) and self._innermost(caller)
-            lines = self.statement(inner) if inner else None
-            lines = lines and lines.self_contained()
+        callers = self._leading_to(self.visited.get(inner) if inner else None)
+        lines = lines or next(filter(None, map(Lines.self_contained, callers)), None)
         if lines is None or self.region_of(lines):
             self.whole = list(dict.fromkeys([*self.reasons, *reasons]))
             return
