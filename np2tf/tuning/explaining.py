@@ -39,7 +39,7 @@ def explain(function: Any, examples: Any = None) -> str:
 
 
 def outlook(subject: Subject, leaves: Sequence[Leaf], error: ConversionError) -> str:
-    spans = blockers.blocking_lines(subject, error)
+    spans = [each.span for each in (error, *error.others) if each.span]
     shares = blockers.shares_of_time(subject, samples.samples_of(subject, leaves), spans)
     if shares is None:
         return "The original does not run on these inputs, so it could not be timed."
