@@ -9,10 +9,11 @@ from typing import Any
 import numpy
 import pandas
 
-from np2tf.ruleapi import Array, Model, Static, fresh, ops, python, require, static
+from np2tf.ruleapi import Array, Model, Static, python, require, static
 from np2tf_rules.pandas.cells import cell, rows_of_group
+from np2tf_rules.pandas.rows import Row, field_names
 from np2tf_rules.pandas.selections import NOT_CONSTANT, Method, Selection, constant, for_all_rows, is_one
-from np2tf_rules.pandas.series import Row, Series, field_names, labels_of
+from np2tf_rules.pandas.series import Series, labels_of
 
 _ACROSS = ("all", "any", "idxmax", "idxmin", "max", "mean", "min", "sum")  # row-wise with axis=1
 
@@ -136,9 +137,3 @@ class Groups(Model):
         rows = rows_of_group(self._real.indices, name)
         require(rows.shape[0] > 0, "there is no such group", KeyError)
         return (Frame if real.ndim == 2 else Series)(real, rows)
-
-
-def reordered(real: pandas.DataFrame | pandas.Series, order: Array, keeps_labels: bool) -> Selection:
-    """`real.iloc[order]`, with or without `reset_index(drop=True)`."""
-    labels = None if keeps_labels else fresh(ops.iota(order.dims[0]))
-    return (Frame if real.ndim == 2 else Series)(real, order, labels)

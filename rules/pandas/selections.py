@@ -77,7 +77,8 @@ class Method(Model):
     _run: Callable[..., Any]
 
     def __call__(self, *args: Static, **kwargs: Static) -> Any:
-        if kwargs.get("inplace") or any(callable(each) and not isinstance(each, type) for each in args):
+        given = (*args, *kwargs.values())
+        if kwargs.get("inplace") or any(callable(each) and not isinstance(each, type) for each in given):
             raise NotImplementedError("changing a table in place, or giving it a function")
         return self._run(*args, **kwargs)
 

@@ -1,4 +1,4 @@
-"""Series and indexes: a column's chosen rows, the fields of one row, and numbers computed from either."""
+"""Series and indexes: a column's chosen rows, and numbers that are computed from them."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import pandas
 from np2tf.ruleapi import (
     STRING,
     Array,
+    Kind,
     Model,
     Static,
     asarray,
@@ -28,7 +29,6 @@ from np2tf.ruleapi import (
 from np2tf_rules.pandas.cells import cell, is_numeric, rows_equal_to, taken
 from np2tf_rules.pandas.selections import (
     NOT_CONSTANT,
-    ROW_WISE,
     Method,
     Selection,
     Tabular,
@@ -40,7 +40,7 @@ from np2tf_rules.pandas.selections import (
 _TEXT_METHODS = ("contains", "endswith", "len", "lower", "replace", "split", "startswith", "strip", "upper", "zfill")
 
 
-class _Vector(Tabular):
+class Vector(Tabular):
     """What follows from a series' values and its iteration. Reductions skip NaN."""
 
     stands_for = pandas.Series
@@ -83,14 +83,21 @@ class _Vector(Tabular):
         for other in others:
             if isinstance(other, Tabular) and not (rows is not None and _pairs_off(rows, other)):
                 raise NotImplementedError("aligning series by their labels at run time; take `.values` of one")
-        operands = [self._numbers(), *(asarray(o) if isinstance(o, (Tabular, list, tuple)) else o for o in others)]
+        operands = [self._numbers(), *map(_operand, others)]
         if function in (operator.floordiv, operator.mod):
             require(operands[1] != 0, "pandas makes floats of integers that are divided by zero", NotImplementedError)
         return Computed(asarray(function(*operands)), rows)
 
 
+def _operand(value: Any) -> Any:
+    """pandas takes NumPy's scalars as Python's, which do not widen a dtype."""
+    if isinstance(value, (Tabular, list, tuple)):
+        return asarray(value)
+    return value.item() if isinstance(value, Array) and value.kind is Kind.SCALAR else value
+
+
 def _define_reduction(name: str) -> None:
-    setattr(_Vector, name, lambda self: self._reduced(name))
+    setattr(Vector, name, lambda self: self._reduced(name))
 
 
 for _name in ("all", "any", "argmax", "argmin", "max", "mean", "median", "min", "prod", "sum"):
@@ -103,7 +110,7 @@ def _pairs_off(rows: Selection, other: Tabular) -> bool:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Series(Selection, _Vector):
+class Series(Selection, Vector):
     stands_for = pandas.Series
 
     @property
@@ -249,7 +256,7 @@ def labels_of(rows: Selection) -> Any:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Computed(_Vector):
+class Computed(Vector):
     """Run-time numbers for the rows `_of` a table. A mask may know the positions where it is true, as `_true`."""
 
     _values: Array
@@ -313,113 +320,3 @@ class Applied(Tabular):
     def to_numpy(self, dtype: Static = None, copy: bool = False) -> Any:
         values = asarray(self._items, dtype)
         return values if values.ndim == 1 and values.dtype != STRING else self.tolist()
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Row(_Vector):
-    """One row of `_real`. `_first` is its first row, taken in the same way, which shows the types that pandas gives."""
-
-    _real: pandas.DataFrame
-    _first: pandas.Series
-    _position: Any
-    name: Any
-
-    @property
-    def dtype(self) -> Any:
-        return self._first.dtype
-
-    @property
-    def index(self) -> Any:
-        return self._first.index
-
-    def keys(self) -> Any:
-        return self._first.index
-
-    @property
-    def shape(self) -> tuple[int]:
-        return (len(self._first),)
-
-    def __len__(self) -> int:
-        return len(self._first)
-
-    def __contains__(self, key: Static) -> bool:
-        return key in self._first
-
-    def _column(self, place: int) -> pandas.Series:
-        column = self._real.iloc[:, place]
-        return column.astype(self.dtype) if is_numeric(self.dtype) else column
-
-    def _is_python(self, place: int) -> bool:
-        return not isinstance(self._first.iloc[place], numpy.generic)
-
-    def _field(self, place: int, is_iterated: bool = False) -> Any:
-        as_python = self._is_python(place) or (is_iterated and self.dtype != object)
-        return cell(self._column(place), self._position, as_python)
-
-    def _chosen(self, choose: Callable[[pandas.Series], Any]) -> Any:
-        places = choose(pandas.Series(range(len(self._first)), self._first.index))
-        if is_one(places):
-            return self._field(places)
-        return dataclasses.replace(self, _real=self._real.iloc[:, places.to_numpy()], _first=choose(self._first))
-
-    def __getitem__(self, key: Static) -> Any:
-        return self._chosen(lambda fields: fields[key])
-
-    def _indexed(self, key: Any, by_label: bool) -> Any:
-        return self._chosen(lambda fields: (fields.loc if by_label else fields.iloc)[static(key)])
-
-    def get(self, key: Static, default: Any = None) -> Any:
-        return self[key] if key in self._first else default
-
-    def drop(self, labels: Static) -> Any:
-        return self._chosen(lambda fields: fields.drop(labels))
-
-    def __iter__(self) -> Any:
-        if is_numeric(self.dtype):
-            return self.to_numpy().tolist()
-        return [self._field(place, is_iterated=True) for place in range(len(self._first))]
-
-    def to_dict(self) -> dict[Any, Any]:
-        return {key: cell(self._column(k), self._position, as_python=True) for k, key in enumerate(self._first.index)}
-
-    def items(self) -> Any:
-        return [(key, self._field(place, is_iterated=True)) for place, key in enumerate(self._first.index)]
-
-    def idxmax(self) -> Any:
-        return cell(self._first.index, self._reduced("argmax"))
-
-    def to_numpy(self, dtype: Static = None, copy: bool = False) -> Any:
-        if dtype is not None or is_numeric(self.dtype):
-            values = self._real.to_numpy(self.dtype if is_numeric(self.dtype) else object)
-            return taken(for_all_rows(lambda: values.astype(dtype or self.dtype)), self._position)
-        values = self._real.to_numpy(object, copy=True)
-        for place, kind in enumerate(self._real.dtypes):
-            if is_numeric(kind) and not self._is_python(place):
-                values[:, place] = numpy.fromiter(self._real.iloc[:, place].to_numpy(), object)
-        return taken(values, self._position)
-
-    def _changed(self, change: Callable[[Any], Any]) -> Row:
-        """`change` treats a frame's columns as it treats a row's fields."""
-        real = self._real.astype(self.dtype) if is_numeric(self.dtype) else self._real
-        return dataclasses.replace(self, _real=for_all_rows(lambda: change(real)), _first=change(self._first))
-
-    def _operate(self, function: Callable[..., Any], *others: Any) -> Any:
-        if (found := constant(others)) is NOT_CONSTANT:
-            return self._computed(function, others, None)
-        return self._changed(lambda table: function(table, *found))
-
-    def __dir__(self) -> list[str]:
-        own = [name for name in (*dir(type(self)), *ROW_WISE, "name") if hasattr(pandas.Series, name)]
-        return [*own, *field_names(self._first.index, pandas.Series)]
-
-    def __getattr__(self, name: str) -> Any:
-        if name in ROW_WISE:
-            return Method(lambda *args, **kwargs: self._changed(operator.methodcaller(name, *args, **kwargs)))
-        if name.startswith("_") or name not in dir(self):
-            raise AttributeError(name)
-        return self[name]
-
-
-def field_names(labels: pandas.Index, kind: type) -> list[str]:
-    """Those that can be read as attributes."""
-    return [label for label in labels if isinstance(label, str) and not hasattr(kind, label)]

@@ -93,6 +93,7 @@ USES = {
         rows(i).reset_index(drop=True).loc[0, "n"],
         rows(i).kind.map({"a": 0, "b": 1, "c": 2}).astype(int).values,
         (rows(i).n * i + rows(i).w).values,
+        (rows(i).small + i).values,
         FRAME.loc[i : i + 1, "n"].values,
         FRAME.loc[ORDER[i:], "small"].values,
     ),
