@@ -125,7 +125,8 @@ class Window(Step):
     def _is_large_box(self, base: Value, new: Value) -> bool:
         """Whether this pastes a whole array into a large one, as a mosaic or a letterbox does."""
         is_box = all(item is None or (isinstance(item, Run) and item.step == 1) for item in self.items)
-        is_whole = new.ndim == base.ndim and not new.made_by(ops.BROADCAST) and 1 not in new.shape[:-1]
+        source = ops.unbroadcast(new)
+        is_whole = source.ndim == new.ndim == base.ndim and 1 not in source.shape[:-1]
         return is_box and is_whole and base.is_static and elements(base) >= LARGE_SAMPLE and not stage().loops
 
     def _scattered(self, base: Value, new: Value) -> Value | None:
