@@ -18,7 +18,8 @@ SERVER = """
 import sys
 sys.modules["np2tf"] = sys.modules["cv2"] = None  # neither can be imported here
 import numpy as np, tensorflow as tf
-np.save("served.npy", tf.saved_model.load("exported").serve(np.load("requests.npy")))
+model = tf.saved_model.load("exported")
+np.save("served.npy", model.serve(np.load("requests.npy")))
 """
 
 
