@@ -208,9 +208,9 @@ class Scope:
             tests = names_in(node.subject, *(part for case in node.cases for part in (case.pattern, case.guard)))
             return after | tests | through(case.body for case in node.cases)
         if isinstance(node, cst.With):
-            targets = [item.asname.name for item in node.items if item.asname]
-            inside = through([node.body]).difference(*map(bound_by, targets))
-            return inside.union(names_in(*(item.item for item in node.items)), *map(_read_by, targets))
+            named = [item.asname.name for item in node.items if item.asname]
+            inside = through([node.body]).difference(*map(bound_by, named))
+            return inside.union(names_in(*(item.item for item in node.items)), *map(_read_by, named))
         if isinstance(node, cst.Try):  # control can leave its body anywhere
             suites = [node.body, node.orelse, node.finalbody, *(handler.body for handler in node.handlers)]
             return after | names_in(node) | through(suites, keep | after | names_in(node))

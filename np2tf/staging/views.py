@@ -6,13 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from np2tf.ir import operations, ops
+from np2tf.ir import cost, operations, ops
 from np2tf.ir.builder import as_size, current
 from np2tf.ir.core import Size, Value
-from np2tf.ir.cost import LARGE_SAMPLE, elements
 from np2tf.staging.stage import stage
-
-_SCATTER_COST = 48  # of one index, in elements of a select
 
 
 class Step:
@@ -127,7 +124,7 @@ class Window(Step):
         is_box = all(item is None or (isinstance(item, Run) and item.step == 1) for item in self.items)
         source = ops.unbroadcast(new)
         is_whole = source.ndim == new.ndim == base.ndim and 1 not in source.shape[:-1]
-        return is_box and is_whole and base.is_static and elements(base) >= LARGE_SAMPLE and not stage().loops
+        return is_box and is_whole and base.is_static and cost.elements(base) >= cost.LARGE_SAMPLE and not stage().loops
 
     def _scattered(self, base: Value, new: Value) -> Value | None:
         """For a small window in a loop, where a select would go through the whole array in each iteration."""
@@ -136,7 +133,7 @@ class Window(Step):
         runs = [item for item in items if isinstance(item, Run)]
         limits = [(item.size, size) for item, size in zip(items, base.shape) if isinstance(item, Run)]
         extents = [max(int(min(current().interval(limit)[1] for limit in pair)), 1) for pair in limits]
-        if not depth or base.dtype.hasobject or math.prod(extents) * _SCATTER_COST > elements(base):
+        if not depth or base.dtype.hasobject or math.prod(extents) * cost.SCATTERED_INDEX > cost.elements(base):
             return None
         indices, mask, axis = [], ops.as_value(True), 0
         for item in items:

@@ -10,10 +10,9 @@ import importlib
 import itertools
 import linecache
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import tensorflow as tf
@@ -23,19 +22,11 @@ from np2tf.emit import load, render
 from np2tf.errors import Code, ConversionError
 from np2tf.ir import cost
 from np2tf.signature import Kind, Options, Spec
-from np2tf.staging import views
 from np2tf.testing.cases import Case, is_variable
 from np2tf.testing.comparison import Comparison, Leeway, types_of
 
 _Call = tuple[Callable[..., Any], Sequence[object]]
 _serial = itertools.count()
-
-
-@contextlib.contextmanager
-def at_any_size() -> Iterator[None]:
-    """The forms that only pay on large arrays, on small ones too."""
-    with cost.at_any_size(), mock.patch.object(views, "_SCATTER_COST", 0):
-        yield
 
 
 class Mode(enum.Enum):
@@ -62,7 +53,7 @@ class Trial:
         """Assert that the compiled use does what the real one does, per sample and for a batch of two."""
         if mode is Mode.XLA and self.case != self.case.fixed():
             return replace(self, case=self.case.fixed()).run(mode)
-        with at_any_size() if mode is Mode.XLA else contextlib.nullcontext():
+        with cost.at_any_size() if mode is Mode.XLA else contextlib.nullcontext():
             if (compiled := self.compiled()) is None:
                 return None
             module = load(render([compiled.sample, compiled.batch_program(padded=True)], formatted=False))
