@@ -29,10 +29,10 @@ class Counting(Offset):
 
 TRANSFORMS = {
     "levels": aud.Compose([aud.Gain(), aud.AddGaussianSNR(), aud.Normalize(), aud.GainTransition(), Offset()], p=0.9),
-    "times": aud.Compose([aud.Shift(rollover=False), aud.TimeMask(), aud.Reverse()], shuffle=True),
+    "times": aud.Compose([aud.Shift(rollover=False), aud.TimeMask(), aud.AdjustDuration(duration_samples=2000, p=1)]),
     "one": aud.OneOf([aud.ClippingDistortion(p=1), aud.TanhDistortion(p=1), aud.Padding(p=1)], weights=[1, 2, 1]),
     "some": aud.SomeOf((1, 2), [aud.AddGaussianNoise(p=1), aud.PolarityInversion(p=1), aud.Clip(-0.2, 0.3, p=1)]),
-    "filters": aud.Compose([aud.LowPassFilter(max_cutoff_freq=3000), aud.PeakingFilter(max_center_freq=3000)]),
+    "filters": aud.Compose([aud.LowPassFilter(max_cutoff_freq=3000, max_rolloff=12), aud.Reverse()], shuffle=True),
     "vocoder": aud.Compose([aud.TimeStretch(method=VOCODER), aud.PitchShift(method=VOCODER)]),
 }
 

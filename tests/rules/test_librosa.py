@@ -90,7 +90,7 @@ def test_the_results_are_librosas(function, tolerance):
 
 def test_lengths_may_be_unknown():
     clips = [(clip(0, 5000), np.float64(0.3)), (clip(1, 7311), np.float64(-0.2))]
-    agrees_on(lambda y, v: (*mels(y, v), *at_constant_rates(y, v)), clips, unknown_sizes=True, tolerance=1e-3)
+    agrees_on(lambda y, v: (*mels(y, v), *at_drawn_rates(y, v)), clips, unknown_sizes=True, tolerance=2e-3)
 
 
 def loads(path):

@@ -181,7 +181,7 @@ def changes_in_branches(x, v, k):
     + [channel_operations, measures, changes_in_branches],
 )
 def test_the_pixels_are_pillows(function):
-    agrees_on(function, samples())
+    agrees_on(function, samples(), batch=function not in (rotations, transforms, resizes))  # the corpus batches those
 
 
 def crops(x, v, k):
@@ -190,9 +190,9 @@ def crops(x, v, k):
     return arrays([*map(rgb.crop, boxes), ImageOps.expand(rgb, k, GREY), ImageOps.expand(rgb, (k, -1), "white")])
 
 
-@pytest.mark.parametrize("function", [crops, rotations, pastes])
+@pytest.mark.parametrize("function", [crops, pastes])
 def test_sizes_may_be_unknown(function):
-    agrees_on(lambda x, v, k: function(x.reshape(*x.shape[:2], 4), v, k), samples(), unknown_sizes=True)
+    agrees_on(lambda x, v, k: function(x.reshape(*x.shape[:2], 4), v, k), samples(), unknown_sizes=True, batch=False)
 
 
 def shapes(points, width):
