@@ -96,7 +96,8 @@ def _short_window(path: tf.Tensor, start: Any, size: Any) -> tf.Tensor:
     """At most `size` bytes of a file of unknown length. TensorFlow can only hand those over one at a time."""
     start, size = tf.cast(start, tf.int64), tf.cast(size, tf.int64)
     single = tf.data.FixedLengthRecordDataset(path, 1, header_bytes=start, buffer_size=2**16).take(size)
-    return single.batch(tf.maximum(size, 1)).reduce(b"", lambda _, found: tf.strings.reduce_join(found))
+    never_empty = single.concatenate(tf.data.Dataset.from_tensors(b""))  # `reduce` would optimise it on every call
+    return tf.strings.reduce_join(never_empty.batch(size + 1).get_single_element())
 
 
 def _window(path: tf.Tensor, start: tf.Tensor, size: tf.Tensor, total: tf.Tensor) -> tf.Tensor:
