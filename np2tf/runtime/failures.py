@@ -21,7 +21,9 @@ def _require(ok: Any, message: str | Sequence[Any], by_row: bool = False) -> Any
     """
     if _is_under_xla():
         text = "".join(piece if isinstance(piece, str) else "..." for piece in tf.nest.flatten(message))
-        warnings.warn(f"np2tf: jit_compile=True drops this check, so bad input goes unseen: {text}", stacklevel=2)
+        warning: Any = UserWarning(f"np2tf: jit_compile=True drops this check, so bad input goes unseen: {text}")
+        warning.ag_pass_through = True  # where warnings are errors, AutoGraph would rewrap it as one of its own
+        warnings.warn(warning, stacklevel=2)
     names, is_text = _current_names(), isinstance(message, str)
     if not is_text or (names and by_row):
         first: Any = tf.where(~ok)[:1] if ok.shape.rank else None

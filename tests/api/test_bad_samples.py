@@ -63,7 +63,8 @@ def test_skipping_drops_only_the_bad_samples_and_reports_them(form, seed, capfd)
     assert dataset.element_spec["noise"].shape == [None, 2]
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_a_check_that_the_users_own_xla_drops_is_named():
     weight = np2tf.auto(lambda label: WEIGHTS[label])
-    with pytest.warns(UserWarning, match="jit_compile=True drops this check.*IndexError"):
+    with pytest.raises(UserWarning, match="jit_compile=True drops this check.*IndexError"):
         tf.function(lambda labels: weight.batched(labels), jit_compile=True)(tf.constant([0, 7]))
