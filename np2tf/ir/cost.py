@@ -24,6 +24,7 @@ LOOP_TRIP = 100
 NEGLIGIBLE_DISPATCH = 10 * DISPATCH  # work for each op that hides its fixed cost
 FUSED_DISPATCH = 0.05  # as a share of one outside XLA, where several ops make one kernel
 WORTH_FUSING = 0 if os.environ.get("NP2TF_ALWAYS_FUSE") else 100 * DISPATCH  # a call into XLA, and compiling it
+SAMPLE_FUSING = 0.4  # of that, for a stage that runs on each sample, and so pays for compiling sooner
 
 # Stages.
 LARGE_SAMPLE = 40_000  # elements. From here, a sample's work hides the cost of a call, and is best done in the cache
@@ -42,6 +43,8 @@ WORTH_SINKING = 1024  # elements of a value that is computed in the arms that us
 
 # Padding to a static shape.
 LARGEST_STATIC_EXTENT = 16_384  # past this, padding to the bound wastes more than a static shape gains
+MOST_STEADY_CAPACITIES = 4  # in one fused function: those of one resize
+LINES_AT_ONCE = 64  # of an image whose height is known only at run time
 LONGEST_PADDED_LIST = 1024  # items that a loop carries
 
 # Loops.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from np2tf.ir.core import Interval, Value
+from np2tf.ir.core import INT, Interval, Value
 from np2tf.ir.linear import Linear, linear
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Prover:
 
     def _upper(self, form: Linear) -> float:
         best: float = form.constant + sum(factor * atom.interval[factor > 0] for atom, factor in form.terms)
-        if not form.terms or self._steps <= 0 or (len(form.terms) == 1 and not self._facts):
+        if not form.terms or self._steps <= 0 or (len(form.terms) == 1 and not self._facts) or _is_pixels(form):
             return best
         self._steps -= 1
         atom, factor = form.terms[-1]
@@ -51,6 +51,11 @@ class Prover:
         if rest.terms:
             best = min(best, self._upper(rest) + factor * atom.interval[upper])
         return best
+
+
+def _is_pixels(form: Linear) -> bool:
+    """Positions are int64. A search for better bounds on an image's own arithmetic takes long, and finds none."""
+    return any(atom.ndim > 1 and atom.dtype != INT for atom, _ in form.terms)
 
 
 def record_nonnegative(scope: Scope, form: Linear) -> None:

@@ -176,7 +176,9 @@ class _Fuser(Cloner):
         ):
             return False  # TensorFlow copies whole rows faster
         dispatch = sum(cost.DISPATCH * node.primitive.dispatches for node in working)
-        return sum(map(node_cost, working)) + dispatch >= cost.WORTH_FUSING
+        return sum(map(node_cost, working)) + dispatch >= cost.WORTH_FUSING * (
+            1 if self._is_batch else cost.SAMPLE_FUSING
+        )
 
     def _fuse(self, group: list[Node]) -> None:
         outputs = [output for node in group for output in node.outputs]

@@ -6,7 +6,6 @@ that leads to it is done on *planes*, one array for each channel. It is unpacked
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,17 +15,16 @@ from np2tf.ir.builder import is_visible
 from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import Node, Value
 from np2tf.ir.liveness import prune
+from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.runtime import xla
 
-_BYTE, _WORD = np.dtype("uint8"), np.dtype("int32")
-
 
 def pack_pixels(program: Program) -> Program:
-    if not any(_is_image(value) and value.dtype == _BYTE for node in program.body.walk() for value in node.outputs):
+    if not any(_is_image(value) and value.dtype == BYTE for node in program.body.walk() for value in node.outputs):
         return program
     program = rewritten(program, _Packer)
     prune(program.body)
@@ -56,7 +54,7 @@ def _joined_channels(node: Node) -> bool:
 
 
 def _reads_pixels(node: Node) -> bool:
-    if node.primitive is not ops.TAKE or len(node.operands) != 2 or node.output.dtype != _BYTE:
+    if node.primitive is not ops.TAKE or len(node.operands) != 2 or node.output.dtype != BYTE:
         return False
     table, index = node.operands
     is_flat = node.attrs["axis"] == node.attrs["batch"] == table.ndim - 2 <= 1 and index.ndim > node.attrs["batch"]
@@ -110,13 +108,13 @@ class _Packer(FusedCloner):
         elif not _joined_channels(node) and not (sources is not None and any(map(self._is_by_pixel, node.operands))):
             return None
         self._planar.add(value)
-        if value.dtype != _BYTE:
+        if value.dtype != BYTE:
             return None
         if node.primitive is ops.select and 0 not in (sources or {}):
             return ops.select(
                 self._plane(node.operands[0], 0), *(self._pack(x, _channels(value)) for x in node.operands[1:])
             )
-        return store(_pack([self._computed(node, channel) for channel in range(_channels(value))]))
+        return store(pack([self._computed(node, channel) for channel in range(_channels(value))]))
 
     def _is_by_pixel(self, operand: Value) -> bool:
         """Whether it is not laid out as bytes in a row: packed, planar, or one number for all channels of a pixel."""
@@ -127,13 +125,13 @@ class _Packer(FusedCloner):
         table, index = map(self.get, node.operands)
         if index.const is not None and (words := self._word(node.operands[0])) is not None:
             return ops.take(store(words), index, **node.attrs)
-        index = ops.cast(index, _WORD)
+        index = ops.cast(index, WORD)
         if node.attrs["batch"]:
-            rows = ops.cast(ops.iota(table.shape[0]) * table.shape[1], _WORD)
+            rows = ops.cast(ops.iota(table.shape[0]) * table.shape[1], WORD)
             index += ops.reshape(rows, (rows.shape[0], *[1] * (index.ndim - 1)))
         data, channels = ops.reshape(store(table), [ops.product(table.shape)]), _channels(table)
         read = ops.Kernel(f"{{_packed_pixels}}({{0}}, {{1}}, {channels})", (xla._packed_pixels,), fusable=True, cost=2)
-        (words,) = read([data, (index if _is_quick(index) else store(index)) * channels], [(_WORD, index.shape)])
+        (words,) = read([data, (index if _is_quick(index) else store(index)) * channels], [(WORD, index.shape)])
         return words
 
     def _like(self, node: Node, operands: Sequence[Value]) -> Value:
@@ -145,7 +143,7 @@ class _Packer(FusedCloner):
     def _pack(self, old: Value, channels: int) -> Value:
         if (words := self._word(old)) is not None:
             return words
-        return _pack([self._plane(old, channel) for channel in range(channels)])
+        return pack([self._plane(old, channel) for channel in range(channels)])
 
     def _plane(self, old: Value, channel: int) -> Value:
         """One channel of anything that broadcasts against an image."""
@@ -157,8 +155,8 @@ class _Packer(FusedCloner):
             return found
         is_near = new.scope is self.builder.scope and cost.elements(old) >= cost.LARGE_ARRAY
         if (words := self._word(old)) is not None:
-            plane = ops.cast((words >> 8 * channel) & 255, _BYTE)
-        elif node and is_near and (old in self._planar or (old.dtype != _BYTE and _channel_sources(node) is not None)):
+            plane = plane_of(words, channel)
+        elif node and is_near and (old in self._planar or (old.dtype != BYTE and _channel_sources(node) is not None)):
             plane = self._computed(node, channel)
         else:
             plane = ops.take(new, channel, axis=new.ndim - 1)
@@ -206,10 +204,6 @@ def _is_quick(index: Value, steps: int = 2) -> bool:
     return steps > 0 and all(_is_quick(operand, steps - 1) for operand in node.operands)
 
 
-def _pack(planes: Sequence[Value]) -> Value:
-    return functools.reduce(ops.bitwise_or, (ops.cast(plane, _WORD) << 8 * k for k, plane in enumerate(planes)))
-
-
 def _unpacked(words: Value, channels: int) -> Value:
     """A broadcast shift is five times as fast as a stack."""
-    return ops.cast(ops.reshape(store(words), (*words.shape, 1)) >> ops.as_value(8 * np.arange(channels), _WORD), _BYTE)
+    return ops.cast(ops.reshape(store(words), (*words.shape, 1)) >> ops.as_value(8 * np.arange(channels), WORD), BYTE)

@@ -62,7 +62,9 @@ def _families(nodes: Sequence[Node], sources: dict[Node, list[Node]]) -> dict[No
     """A node belongs with the capacities in its shapes, and with those of what it reads that is not yet stored."""
     own = {node: _own_rungs(node) for node in nodes}
     rungs = set().union(*own.values())
-    if len(rungs) <= 2 and all(rung.node and rung.node.attrs["ladder"].is_steady for rung in rungs):
+    if len(rungs) <= cost.MOST_STEADY_CAPACITIES and all(
+        rung.node and rung.node.attrs["ladder"].is_steady for rung in rungs
+    ):
         return dict.fromkeys(nodes, _Family())
     joined = {rung: _Family([rung]) for rung in rungs}
     for node in nodes:

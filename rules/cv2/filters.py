@@ -154,6 +154,7 @@ def smoothed(x: Array, across: Line, down: Line, border: int) -> Array:
     cv2.GaussianBlur,
     uses=[f"cv2.GaussianBlur({COLOUR}, (2 * j0 + 1, 3), 0)", "cv2.GaussianBlur(d2, (0, 0), t0 + 0.3)"],
     limits="exact on uint8",
+    exact_if=lambda call: call["src"].dtype == BYTE,
     tolerance=CLOSE,
     contiguous=True,
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -171,6 +172,11 @@ def _axes(x: Array, dsize: Any, fx: Any, fy: Any) -> list[_Axis]:
     ]
 
 
+def _is_exact(call: Mapping[str, Any]) -> bool:
+    is_linear = call["interpolation"] in (cv2.INTER_LINEAR, cv2.INTER_LINEAR_EXACT) and call["src"].dtype == BYTE
+    return bool(is_linear or call["interpolation"] in (cv2.INTER_NEAREST, cv2.INTER_NEAREST_EXACT))
+
+
 @rule(
     cv2.resize,
     uses=[
@@ -180,6 +186,7 @@ def _axes(x: Array, dsize: Any, fx: Any, fy: Any) -> list[_Axis]:
         "cv2.resize(u2, (2, 3), interpolation=cv2.INTER_AREA)",
     ],
     limits="nearest, and linear on uint8, are exact",
+    exact_if=_is_exact,
     tolerance=CLOSE,
     contiguous=True,
 )

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import enum
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -101,8 +101,12 @@ def _rounded(points: Sequence[Any], rounding: _Rounding, is_nearest: bool) -> li
     return [np.rint(at * _STEPS) / _STEPS if rounding is _Rounding.FIXED else at for at in points]
 
 
+def _is_nearest(call: Mapping[str, Any]) -> bool:
+    return bool(call.get("flags", call.get("interpolation")) & cv2.INTER_MAX == cv2.INTER_NEAREST)
+
+
 def _warp_rule(function: Any, rows: int, uses: Sequence[str | Use]) -> None:
-    @rule(function, uses=uses, limits=_LIMITS, tolerance=CLOSE, contiguous=True)
+    @rule(function, uses=uses, limits=_LIMITS, tolerance=CLOSE, exact_if=_is_nearest, contiguous=True)
     def warp(
         src: Array,
         M: Array,
@@ -155,6 +159,7 @@ def _maps(first: Array, second: Array | None) -> list[Any]:
     cv2.remap,
     uses="cv2.remap(u2, p2_.astype('f4'), p2_[::-1].astype('f4'), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT_101)",
     limits=f"the maps are float32; {_LIMITS}",
+    exact_if=_is_nearest,
     tolerance=CLOSE,
     contiguous=True,
 )

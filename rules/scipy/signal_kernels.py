@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from np2tf.runtime.private import _is_under_xla
@@ -22,6 +23,22 @@ def _state_space(sections: Any) -> Any:
         rows.append(b[..., 1:, :] * signal - a[..., 1:, :] * output + tf.pad(state[1:], [[0, 1], [0, 0]]))
         signal = output
     return tf.concat([*rows, signal], -2)
+
+
+def _running_states(inputs: Any, jump: Any) -> Any:
+    """`state = jump @ state + input` along the middle axis of [lanes, n, width], 16 steps in one product."""
+    _, count, width = inputs.shape
+    group, powers = min(count, 16), [tf.eye(width, dtype=jump.dtype)]
+    for _ in range(group):
+        powers.append(tf.matmul(powers[-1], jump, transpose_b=True))
+    groups, lags = -(-count // group), np.arange(group) - np.arange(group)[:, None]
+    reach = tf.gather([*powers, tf.zeros_like(jump)], np.where(lags < 0, group + 1, lags))
+    rows = tf.reshape(tf.pad(inputs, [[0, 0], [0, -count % group], [0, 0]]), [-1, group * width])
+    states = rows @ tf.reshape(tf.transpose(reach, [0, 2, 1, 3]), [group * width] * 2)
+    if groups > 1:
+        ends = _running_states(tf.reshape(states[:, -width:], [-1, groups, width]), tf.transpose(powers[-1]))
+        states += tf.reshape(tf.pad(ends[:, :-1], [[0, 0], [1, 0], [0, 0]]), [-1, width]) @ tf.concat(powers[1:], 1)
+    return tf.reshape(states, [-1, groups * group, width])[:, :count]
 
 
 def _recursive_filter(x: Any, sections: Any, shape: Any) -> Any:
@@ -49,7 +66,9 @@ def _recursive_filter(x: Any, sections: Any, shape: Any) -> Any:
             return 2 * steps, jump @ jump, states + tf.matmul(later(states, steps), jump, transpose_b=True)
 
         start = tf.constant(1, tf.int64), power, later(tf.matmul(rows, fed, transpose_b=True), 1)
-        if isinstance(blocks, int):  # XLA needs each step's padding as a constant
+        if isinstance(blocks, int) and blocks and power.shape.rank == 2:
+            states = tf.reshape(_running_states(tf.reshape(start[2], [-1, blocks, width]), power), flat)
+        elif isinstance(blocks, int):  # XLA needs each step's padding as a constant
             steps, jump, states = 1, *start[1:]
             while steps < blocks:
                 steps, jump, states = doubled(steps, jump, states)

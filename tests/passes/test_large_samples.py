@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 from helpers import spec_of
 from PIL import Image
+from scipy import signal, stats
 
 import np2tf
 from np2tf.compiler import compile_function
@@ -203,3 +204,83 @@ def test_a_seed_gives_the_same_samples_fused_or_not():
     assert "def augment_fused" in np2tf.auto(augment).source("uint8[232,100,3]")
     fast, plain = (np.concatenate(list(np2tf.pipeline(augment, images, 2, seed=1, jit=jit))) for jit in (True, False))
     np.testing.assert_array_equal(fast, plain)
+
+
+def scale_pad_and_crop(image, box):
+    size = 8 + box[2] % 30
+    image = np.pad(cv2.resize(image, (size, size)), ((0, max(16 - size, 0)), (2, max(16 - size, 0)), (0, 0)))
+    top = box[0] % (image.shape[0] - 15)
+    return image[top : top + 16, 1:17]
+
+
+def floats_before_the_resize(image, box):
+    return cv2.resize(cropped(image, box)[:, ::-1].astype(np.float32) / 255, (9, 8))
+
+
+def mosaic(image, box):
+    canvas = np.full((120, 130, 3), 114, np.uint8)
+    piece = cropped(image, box)
+    for top, left in ((box[0] % 50, box[1] % 60), (120 - piece.shape[0], 130 - piece.shape[1])):
+        canvas[top : top + piece.shape[0], left : left + piece.shape[1]] = piece
+    return canvas
+
+
+@pytest.mark.parametrize("function", [scale_pad_and_crop, floats_before_the_resize, mosaic])
+def test_nothing_of_a_drawn_size_is_made(function):
+    empty = [np.int64([3, 4, 0, 5, 0])] * (function is mosaic)
+    program = agrees(function, [(photo(14, 19), box) for box in boxes(14, 19) + empty])
+    assert all(value.is_static for node in program.body.walk() for value in node.outputs if value.ndim > 2)
+
+
+def test_a_tall_image_of_unknown_size_is_resized_in_chunks_of_lines():
+    def shrunk(image):
+        return np.asarray(Image.fromarray(image).resize((20, 24), Image.BILINEAR))
+
+    agrees(shrunk, [(photo(*size),) for size in ((130, 300), (200, 31), (64, 64))], unknown=True)
+
+
+def percentiles(x):
+    return np.percentile(x, [0.5, 30, 99.9]), np.median(x)
+
+
+def test_ranks_of_a_long_vector_are_exact_whatever_the_sample_shows():
+    count = 60_000
+    probed = np.zeros(count, np.float32)
+    probed[np.arange(4096) * 2_654_435_761 % count] = RNG.random(4096) + 1  # so that the brackets miss
+    vectors = [RNG.standard_normal(count, np.float32), RNG.integers(0, 3, count).astype("f"), probed]
+    vectors += [np.arange(count, dtype="f"), np.where(np.arange(count) == 77, np.nan, vectors[0])]
+    agrees(percentiles, [(vector,) for vector in vectors])
+
+
+def test_neighbouring_ranks_of_short_lanes():
+    agrees(lambda x: np.median(x, axis=1), [(RNG.integers(0, top, (5, 40), np.uint8),) for top in (2, 256)])
+
+
+def test_the_magnitude_of_a_spectrum_does_not_overflow():
+    agrees(lambda x: np.abs(np.fft.rfft(x)) / x.max(), [(RNG.random(64, np.float32) * scale,) for scale in (1, 1e30)])
+
+
+@pytest.mark.parametrize("length", [31, 700, 9000])
+def test_a_fused_recursive_filter(length):
+    sections = signal.butter(3, [0.01, 0.3], "band", output="sos")
+    spoiled = np.where(np.arange(length) == length - 5, np.nan, RNG.random((2, length)))
+    agrees(lambda x: signal.sosfilt(sections, x), [(RNG.random((2, length)),), (spoiled,)])
+
+
+def test_a_long_permutation_is_one_and_is_replayed():
+    def some(points):
+        return points[np.random.choice(len(points), 3000, replace=False)]
+
+    rows = np.concatenate(list(np2tf.pipeline(some, np.tile(np.arange(4000), (40, 1)), 8, seed=0)))
+    assert all(len(set(row)) == 3000 for row in rows)
+    assert stats.kstest(rows[:, :50].ravel(), stats.uniform(0, 4000).cdf).pvalue > 1e-3
+    np2tf.check(some, ("float32[4000]",), count=3)
+
+
+def test_few_gammas_are_the_same_under_xla():
+    def mix(x):
+        return x * np.random.beta(0.4, 0.4, 3)
+
+    with at_any_size():
+        fast, plain = (next(iter(np2tf.pipeline(mix, np.ones((50, 3)), 50, seed=2, jit=jit))) for jit in (True, False))
+    np.testing.assert_allclose(fast, plain, rtol=1e-9)

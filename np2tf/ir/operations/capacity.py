@@ -25,7 +25,7 @@ class Ladder:
 
 
 TAPS = Ladder(8, 1, 16, is_steady=True)
-LINES = Ladder(256, 2, 2048)
+LINES = Ladder(512, 1, 2048, is_steady=True)
 BOXES = Ladder(256, 4, 2048)
 ELEMENTS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
 

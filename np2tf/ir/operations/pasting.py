@@ -93,7 +93,7 @@ class Paste(_Writing, Operation):
             picks[axis] = ops.clamped(ops.iota(room) + offset, piece.shape[axis])
             old = ops.slice_axis(old, axis, corners[axis], room * width)
         new = store(ops.reshape(gather(piece, picks), old.shape))
-        return ops.reshape(bind(_UPDATE, rows, ops.select(inside, new, old), *corners), base.shape)
+        return ops.reshape(update(rows, ops.select(inside, new, old), corners), base.shape)
 
 
 def _cut_axes(base: Value, piece: Value) -> list[int]:
@@ -101,6 +101,11 @@ def _cut_axes(base: Value, piece: Value) -> list[int]:
 
 
 PASTE, _UPDATE = Paste(), _Update()
+
+
+def update(base: Value, piece: Value, starts: Sequence[Size]) -> Value:
+    """For a lowering: like `paste`, for a piece whose shape XLA knows."""
+    return bind(_UPDATE, base, piece, *map(ops.as_value, starts))
 
 
 def paste(base: Value, piece: Value, starts: Sequence[Size]) -> Value:

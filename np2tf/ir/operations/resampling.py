@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import DType, Node, Size, Value
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.capacity import LINES, fused_capacity, rooms
+from np2tf.ir.operations.packing import BYTE, pack, plane_of
+from np2tf.ir.operations.pasting import update
 from np2tf.ir.operations.sampling import saturate, total, weighted
 from np2tf.ir.operations.views import bounded_size, gather
 from np2tf.ir.ops.stores import store
@@ -120,7 +120,7 @@ class Resample(Operation):
             return self.reference(*operands, **attrs)
         first, second = map(_with_room, wanted, rooms([taps.size for taps in wanted]))
         result = _direct(x, first, second) if _is_sparse(x, second) else _staged(x, first, second)
-        result = store(result) if result.dtype == np.uint8 else result  # so that it is computed as packed pixels
+        result = store(result) if result.dtype == BYTE else result  # so that it is computed as packed pixels
         for taps in wanted:
             result = ops.slice_axis(result, taps.axis, 0, taps.size)
         return result
@@ -153,24 +153,41 @@ def _direct(x: Value, first: Taps, second: Taps) -> Value:
 
 
 def _staged(x: Value, first: Taps, second: Taps) -> Value:
-    """The channels go through both passes as separate planes, whose rows vectorise."""
-    size = bounded_size(x, second.axis)
-    lines = ops.clamped(ops.iota(fused_capacity(size, LINES)), size)
+    """The channels go through both passes as separate planes, whose rows vectorise. Bytes are kept packed between."""
+    size, channels = bounded_size(x, second.axis), range(int(cost.likely(x.shape[2])))
+    are_bytes = first.rounding.dtype == BYTE
 
-    def planes(pixels: Value) -> list[Value]:
-        return [ops.take(pixels, channel, axis=2) for channel in range(as_size(x.shape[2]))]  # type: ignore[arg-type]
+    def first_pass(lines: Value) -> list[Value]:
+        def read(index: Value) -> list[Value]:
+            pixels = store(gather(x, {second.axis: ops.clamped(lines, size), first.axis: index}))
+            return [ops.take(pixels, channel, axis=2) for channel in channels]
 
-    def read_source(index: Value) -> list[Value]:
-        return planes(store(gather(x, {second.axis: lines, first.axis: index})))
+        planes = first.sums(read, 2, cost.MOST_UNROLLED_TAPS)
+        return [pack(planes)] if are_bytes else planes
 
-    between = first.sums(read_source, 2, cost.MOST_UNROLLED_TAPS)
-    if between[0].dtype == np.uint8:  # bytes travel together
-        pixels = store(ops.stack(between, 2))
-        sums = second.sums(lambda index: planes(ops.take(pixels, index, axis=second.axis)), 2, cost.MOST_UNROLLED_TAPS)
-    else:
-        read = functools.partial(_lines, list(map(store, between)), second.axis)
-        sums = second.sums(read, 2, cost.MOST_UNROLLED_TAPS)
-    return ops.stack(sums, 2)
+    between = list(map(store, _all_lines(first_pass, size, second.axis)))
+
+    def read_between(index: Value) -> list[Value]:
+        lines = _lines(between, second.axis, index)
+        words = store(lines[0]) if second.axis else lines[0]  # a gather along rows is too slow to repeat
+        return [plane_of(words, channel) for channel in channels] if are_bytes else lines
+
+    return ops.stack(second.sums(read_between, 2, cost.MOST_UNROLLED_TAPS), 2)
+
+
+def _all_lines(compute: Callable[[Value], list[Value]], size: Size, axis: int) -> list[Value]:
+    """If their number has no small bound, a few at a time, so that the work follows it and no shape does."""
+    room, step = fused_capacity(size, LINES), cost.LINES_AT_ONCE  # each rung is a multiple of the step
+    if isinstance(room, int):
+        return compute(ops.iota(room))
+    likes = compute(ops.iota(step))
+    empty = [ops.broadcast(ops.zero(like), ops.replaced(like.shape, axis, room)) for like in likes]
+
+    def add_lines(number: Value, so_far: list[Value]) -> tuple[list[Value], list[Value]]:
+        pieces, starts = compute(number * step + ops.iota(step)), ops.replaced((0, 0), axis, number * step)
+        return [update(whole, piece, starts) for whole, piece in zip(so_far, pieces)], []
+
+    return ops.scan((size + (step - 1)) // step, empty, add_lines)[0]
 
 
 RESAMPLE = Resample()
