@@ -209,7 +209,7 @@ def test_a_seed_gives_the_same_samples_fused_or_not():
 def scale_pad_and_crop(image, box):
     size = 8 + box[2] % 30
     image = np.pad(cv2.resize(image, (size, size)), ((0, max(16 - size, 0)), (2, max(16 - size, 0)), (0, 0)))
-    top = box[0] % (image.shape[0] - 15)
+    top = min(max(int(box[0]), 0), image.shape[0] - 16)
     return image[top : top + 16, 1:17]
 
 
@@ -218,9 +218,9 @@ def floats_before_the_resize(image, box):
 
 
 def mosaic(image, box):
-    canvas = np.full((120, 130, 3), 114, np.uint8)
+    canvas = np.full((200, 170, 3), 114, np.uint8)
     piece = cropped(image, box)
-    for top, left in ((box[0] % 50, box[1] % 60), (120 - piece.shape[0], 130 - piece.shape[1])):
+    for top, left in ((box[0] % 50, box[1] % 60), (200 - piece.shape[0], 170 - piece.shape[1])):
         canvas[top : top + piece.shape[0], left : left + piece.shape[1]] = piece
     return canvas
 
@@ -230,6 +230,15 @@ def test_nothing_of_a_drawn_size_is_made(function):
     empty = [np.int64([3, 4, 0, 5, 0])] * (function is mosaic)
     program = agrees(function, [(photo(14, 19), box) for box in boxes(14, 19) + empty])
     assert all(value.is_static for node in program.body.walk() for value in node.outputs if value.ndim > 2)
+
+
+def test_a_pasted_row_is_stretched_over_more_than_one_tile():
+    def striped(image, box):
+        canvas = np.zeros((400, 200, 3), np.uint8)
+        canvas[box[0] : box[0] + 330, box[1] : box[1] + box[3]] = image[: box[2], : box[3]]
+        return canvas
+
+    agrees(striped, [(photo(14, 19), np.int64([top, 181, 1, 19])) for top in (0, 70)], unknown=True)
 
 
 def test_a_tall_image_of_unknown_size_is_resized_in_chunks_of_lines():

@@ -7,12 +7,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from np2tf.ir import cost, ops
-from np2tf.ir.builder import as_size, bind
+from np2tf.ir.builder import bind
 from np2tf.ir.core import Interval, Node, Shape, Size, Value
 from np2tf.ir.numerics import CHOICE
 from np2tf.ir.operations.base import Operation
-from np2tf.ir.operations.capacity import rooms
-from np2tf.ir.operations.views import bounded_size, gather
+from np2tf.ir.operations.views import bounded_size, reader
 from np2tf.ir.ops.stores import store
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import xla
@@ -69,31 +68,53 @@ class Paste(_Writing, Operation):
 
     def is_local(self, base: Value, piece: Value) -> bool:
         """Whether the box is likely to be so small that the rest of the array is best left alone."""
-        sizes = (bounded_size(piece, axis) for axis in range(piece.ndim))
+        source = _unstretched(base, piece)
+        sizes = (bounded_size(source, axis) for axis in range(source.ndim))
         most = math.prod(cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE for size in sizes)
         return base.is_static and 2 * most <= cost.elements(base) and bool(_cut_axes(base, piece))
 
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
-        """A box of a fixed size, around the real one, is read, changed and written back."""
+        """Tile by tile, each of a fixed size: it is read, changed where the box covers it, and written back."""
         base, piece, *starts = operands
         if not self.is_local(base, piece):
             return self.reference(*operands)
-        axes = _cut_axes(base, piece)
-        sizes = {axis: bounded_size(piece, axis) for axis in axes}
+        axes, source = _cut_axes(base, piece), _unstretched(base, piece)
+        sides = {axis: min(cost.TILE, int(cost.likely(base.shape[axis]))) for axis in axes}
+        counts = {axis: (piece.shape[axis] + (side - 1)) // side for axis, side in sides.items()}
         # Channels go into the rows, where a select vectorises.
-        last = max(axes)
-        repeats = ops.product(base.shape[last + 1 :])
-        old = rows = ops.reshape(base, (*base.shape[:last], ops.product(base.shape[last:])))
-        inside, picks, corners = ops.as_value(True), dict[int, Value](), [ops.as_value(0)] * rows.ndim
-        for axis, room in zip(axes, rooms(list(sizes.values()))):
-            room, width = as_size(ops.minimum(room, base.shape[axis])), repeats if axis == last else 1
-            corner = ops.clip(starts[axis], 0, base.shape[axis] - room)
-            offset, corners[axis] = corner - starts[axis], corner * width
-            inside &= _between(ops.iota(room * width) + offset * width, piece.shape[axis] * width, axis, rows.ndim)
-            picks[axis] = ops.clamped(ops.iota(room) + offset, piece.shape[axis])
-            old = ops.slice_axis(old, axis, corners[axis], room * width)
-        new = store(ops.reshape(gather(piece, picks), old.shape))
-        return ops.reshape(update(rows, ops.select(inside, new, old), corners), base.shape)
+        last, repeats = max(axes), ops.product(base.shape[max(axes) + 1 :])
+        rows = ops.reshape(base, (*base.shape[:last], ops.product(base.shape[last:])))
+        read = reader(source, axes)
+
+        def write_tile(number: Value, carried: list[Value]) -> tuple[list[Value], list[Value]]:
+            old, inside, picks, corners = (
+                carried[0],
+                ops.as_value(True),
+                dict[int, Value](),
+                [ops.as_value(0)] * rows.ndim,
+            )
+            for axis, side in sides.items():
+                width = repeats if axis == last else 1
+                corner = ops.clip(starts[axis] + number % counts[axis] * side, 0, base.shape[axis] - side)
+                number, offset, corners[axis] = number // counts[axis], corner - starts[axis], corner * width
+                inside &= _between(ops.iota(side * width) + offset * width, piece.shape[axis] * width, axis, rows.ndim)
+                picks[axis] = ops.clamped(ops.iota(side) + offset, source.shape[axis])
+                old = ops.slice_axis(old, axis, corners[axis], side * width)
+            new = store(ops.reshape(read(picks), old.shape))
+            return [update(carried[0], ops.select(inside, new, old), corners)], []
+
+        return ops.reshape(ops.scan(ops.product(list(counts.values())), [rows], write_tile)[0][0], base.shape)
+
+
+def _unstretched(base: Value, piece: Value) -> Value:
+    """What the piece was before its sizes were matched to the box. Reading it at clamped positions broadcasts it."""
+    source, axes = piece, _cut_axes(base, piece)
+    while node := source.made_by(ops.BROADCAST) or source.made_by(ops.WITH_SHAPE):
+        before = node.operands[0].shape
+        if len(before) != piece.ndim or any(before[k] != size for k, size in enumerate(piece.shape) if k not in axes):
+            break
+        source = node.operands[0]
+    return source
 
 
 def _cut_axes(base: Value, piece: Value) -> list[int]:

@@ -180,7 +180,7 @@ def _all_lines(compute: Callable[[Value], list[Value]], size: Size, axis: int) -
     room, step = fused_capacity(size, LINES), cost.LINES_AT_ONCE  # each rung is a multiple of the step
     if isinstance(room, int):
         return compute(ops.iota(room))
-    likes = compute(ops.iota(step))
+    likes = compute(ops.iota(step))  # which also makes the source's flat table, outside the loop
     empty = [ops.broadcast(ops.zero(like), ops.replaced(like.shape, axis, room)) for like in likes]
 
     def add_lines(number: Value, so_far: list[Value]) -> tuple[list[Value], list[Value]]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -104,6 +105,12 @@ def gather(x: Value, picks: Mapping[int, Value]) -> Value:
     for axis, step in later:
         result = viewed(result, axis, step)
     return result
+
+
+def reader(x: Value, axes: Sequence[int]) -> Callable[[Mapping[int, Value]], Value]:
+    """`gather`, for use in a loop. The flat table of an array of unknown size is made now, and so only once."""
+    gather(x, dict.fromkeys(axes, ops.iota(2)))
+    return functools.partial(gather, x)
 
 
 def _varying_operands(node: Node) -> list[Value]:
