@@ -208,8 +208,8 @@ def test_a_seed_gives_the_same_samples_fused_or_not():
 
 def scale_pad_and_crop(image, box):
     size = 8 + box[2] % 30
-    image = np.pad(cv2.resize(image, (size, size)), ((0, max(16 - size, 0)), (2, max(16 - size, 0)), (0, 0)))
-    top = min(max(int(box[0]), 0), image.shape[0] - 16)
+    short = np.maximum(18 - size, 0)
+    image, top = np.pad(cv2.resize(image, (size, size)), ((0, short), (2, short), (0, 0))), box[0] % 3
     return image[top : top + 16, 1:17]
 
 
