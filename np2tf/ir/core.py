@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -43,11 +43,12 @@ def dtype_interval(dtype: DType) -> Interval:
     return (0, 1) if dtype == BOOL else UNBOUNDED
 
 
-def _operator(name: str, reflected: bool = False) -> Any:
-    def apply(*operands: Any) -> Any:
+def _operator(name: str, reflected: bool = False) -> Callable[..., Value]:
+    def apply(*operands: Any) -> Value:
         from np2tf.ir import ops
 
-        return getattr(ops, name)(*(operands[::-1] if reflected else operands))
+        result: Value = getattr(ops, name)(*(operands[::-1] if reflected else operands))
+        return result
 
     return apply
 

@@ -1,4 +1,4 @@
-"""Every pass, in order; `finishing.FINISHING` follows them all. Each takes a program and gives one, and the tests verify the IR after each."""
+"""Every pass, in order, but for `finishing.FINISHING`, which follows them all. The tests verify the IR after each."""
 
 from __future__ import annotations
 

@@ -66,7 +66,7 @@ def _rounding(x: Array, interpolation: int, shifted: Callable[[Any, float], Any]
 def _interpolation(flags: int) -> int:
     if flags & ~(cv2.INTER_MAX | cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS):
         raise NotImplementedError(f"flags {flags}")
-    return cv2.INTER_LINEAR if flags & cv2.INTER_MAX == cv2.INTER_AREA else flags & cv2.INTER_MAX
+    return int(cv2.INTER_LINEAR if flags & cv2.INTER_MAX == cv2.INTER_AREA else flags & cv2.INTER_MAX)
 
 
 def _sampled(x: Array, points: Sequence[Any], interpolation: int, border: int, value: Any) -> Any:

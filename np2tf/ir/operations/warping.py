@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from np2tf.ir import ops
@@ -36,10 +36,10 @@ class Warp(Operation):
         return {1: axis, 2: axis}
 
     def reference(self, *operands: Value, **attrs: Any) -> Value:
-        return _Warping(ops.take, *operands, **attrs).by_taps()
+        return _Warping(ops.take, operands, **attrs).by_taps()
 
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
-        warping = _Warping(take_from_table, *operands, **attrs)
+        warping = _Warping(take_from_table, operands, **attrs)
         has_blocks = warping.interpolation is Interpolation.LINEAR and warping.border is not Border.WRAP
         result = warping.by_blocks() if has_blocks and operands[0].dtype.kind in "iu" else warping.by_taps()
         return store(result) if warping.interpolation is not Interpolation.NEAREST else result
@@ -49,14 +49,12 @@ class _Warping:
     def __init__(
         self,
         take: Callable[[Value, Value], Value],
-        x: Value,
-        columns: Value,
-        rows: Value,
-        fill: Value,
+        operands: Sequence[Value],
         interpolation: Interpolation,
         border: Border,
         working: DType,
     ) -> None:
+        x, columns, rows, fill = operands
         self.height, self.width, channels = x.shape
         self.table, self.fill, self.take = ops.reshape(x, (ops.product(x.shape[:2]), channels)), fill, take
         self.interpolation, self.border, self.working = interpolation, border, working
