@@ -103,19 +103,14 @@ def _common_prefix(paths: Iterable[_Path]) -> _Path:
     return tuple(calls[0] for calls in itertools.takewhile(lambda calls: len(set(calls)) == 1, zip(*set(paths))))
 
 
-def _public_name(call: Call) -> str:
-    """The method of a modelled object is defined among the rules for its library."""
-    return call.name.removeprefix("np2tf_rules.")
-
-
 def _name(call: Call) -> str:
     """`scipy.ndimage.rotate` is `scipy_rotate`."""
-    library, *others = _public_name(call).split(".")
+    library, *others = call.name.split(".")
     return "_".join([library, *others[-1:]])
 
 
 def _call(call: Call, nodes: list[Node], results: list[Value], origin: Origin) -> Node:
-    doc = call.doc if _is_own(call) else f"Stands for `{_public_name(call)}`." if "." in call.name else ""
+    doc = call.doc if _is_own(call) else f"Stands for `{call.name}`." if "." in call.name else ""
     attrs: dict[str, object] = {"name": _name(call), "doc": doc, "jit": False, "is_library": call.is_library}
     attrs |= {"function": call.name.rpartition(".")[2], "arguments": call.arguments}
     return Node(ops.CALL, (), attrs, (Region([], nodes, results),), tuple(results), origin)
