@@ -16,7 +16,7 @@ from np2tf import trees
 from np2tf.api.examples import first_indices
 from np2tf.api.fingerprints import fingerprint
 from np2tf.api.hooks.holders import Reordered, Unsettled
-from np2tf.api.hooks.reshuffle import Reshuffle, assigned_by_hooks, hook_codes, hooks_of, reshuffle_of
+from np2tf.api.hooks.reshuffle import Reshuffle, changed_by_hooks, hooks_of, reshuffle_of
 from np2tf.compiler import Compiled, compile_function
 from np2tf.errors import Code, ConversionError
 from np2tf.frontend.holders import Holder, ListHolder
@@ -45,11 +45,13 @@ class Indexed:
         self._count, self._may_copy = len(dataset), may_copy
         self._hooks = hooks_of(dataset) if runs_hooks else []
         self._dataset = dataset if runs_hooks else _as_in_any_epoch(dataset, self.reshuffle)
+        shuffled = {name: rows for group in self.reshuffle.groups for name, rows in group.members.items()}
+        self._changed = changed_by_hooks(dataset) if runs_hooks else set(shuffled)
         self._data = self._holder(self._dataset)
-        self._is_python = runs_hooks and not assigned_by_hooks(dataset) <= set(self._data)
-        if self._is_python:  # a hook sets something that no tensor holds
+        self._is_python = runs_hooks and not self._changed <= set(self._data)
+        if self._is_python:  # a hook changes something that no tensor holds
             self._data = Holder(dataset)
-        for name, rows in (member for group in self.reshuffle.groups for member in group.members.items()):
+        for name, rows in shuffled.items():
             order = {"order": np.arange(len(rows.base))}
             self._data.setdefault(name, Reordered((rows.base, rows.is_renumbered), order))
         specs = trees.map_leaves(lambda array: Spec(array.dtype.newbyteorder("="), array.shape), self._data)
@@ -60,15 +62,13 @@ class Indexed:
 
     def _holder(self, owner: Any, around: tuple[int, ...] = ()) -> Holder:
         """The arrays and lists that an object holds, which would otherwise become constants of the graph."""
-        changed = {name for code in hook_codes(self._dataset) for name in code.co_names} if self._hooks else set()
-        changed |= {name for group in self.reshuffle.groups for name in group.members}
         found = Holder(owner)
         for name, value in (owner if isinstance(owner, dict) else getattr(owner, "__dict__", {})).items():
             if around:
                 self.reshuffle.refuse_alias(value)
             if (isinstance(value, list) and value) or (type(value) in (np.ndarray, np.memmap) and value.ndim):
                 size = len(value) if isinstance(value, list) else value.size
-                if size > _LARGEST_CONSTANT or name in changed or len(value) == self._count > _LONGEST_SETTING:
+                if size > _LARGEST_CONSTANT or name in self._changed or len(value) == self._count > _LONGEST_SETTING:
                     found[name] = _list_holder(value) if isinstance(value, list) else _numbers(value)
             elif (type(value) is dict or is_dataset(value)) and id(value) not in around:
                 found[name] = self._holder(value, (*around, id(owner))) or None
@@ -85,7 +85,7 @@ class Indexed:
         if self._hooks:
             return self._between_hooks()
         data = _plain(trees.map_leaves(lambda array: _sealed(_tensor(array, self._may_copy)), self._data))
-        moved = {name: self._data[name] for group in self.reshuffle.groups for name in group.members}
+        moved = {name: self._data[name] for name in self._changed}
 
         def shuffled(order: Callable[..., Any]) -> dict[str, Any]:
             columns = {}

@@ -1,3 +1,5 @@
+import pathlib
+
 import keras
 import numpy as np
 import pytest
@@ -117,6 +119,19 @@ def test_a_hook_that_is_no_shuffle_is_refused_or_honoured():
         np2tf.pipeline(Rotated())
     converted = np2tf.pipeline(Rotated(), fallback=True)
     assert [joined(converted, 1)[0] for _ in range(3)] == [0, 21, 20]
+
+
+def test_a_hook_may_change_rows_that_no_tensor_holds():
+    class Reversed(Batches):
+        def __getitem__(self, index):
+            return np.array([len(self.paths[index].name)])
+
+        def on_epoch_end(self):
+            self.paths.reverse()
+
+    dataset = Reversed()
+    dataset.paths = [pathlib.Path("a" * count) for count in (1, 2, 3)]
+    assert np.ravel(list(np2tf.pipeline(dataset, fallback=True).repeat(2))).tolist() == [1, 2, 3, 3, 2, 1]
 
 
 def test_a_setting_changed_between_epochs_is_never_frozen():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import dis
 import inspect
 import pickle
@@ -53,7 +54,19 @@ def hooks_of(dataset: object) -> list[str]:
     return [name for name in HOOKS if is_users(getattr(type(dataset), name, len))]
 
 
-def hook_codes(dataset: object) -> list[types.CodeType]:
+def changed_by_hooks(dataset: object) -> set[str]:
+    """The attributes that may change. Unless the hooks only shuffle, all they assign, and any rows they name."""
+    with contextlib.suppress(ConversionError):
+        found = reshuffle_of(dataset)
+        return {*found.varying, *(name for group in found.groups for name in group.members)}
+    steps = [step for code in _hook_codes(dataset) for step in dis.get_instructions(code)]
+    own = getattr(dataset, "__dict__", {})
+    rows = {name for name, value in own.items() if isinstance(value, (list, np.ndarray)) or is_table(value)}
+    named = {step.argval for step in steps if step.opname == "LOAD_ATTR"}
+    return {step.argval for step in steps if step.opname in ("STORE_ATTR", "STORE_GLOBAL")} | (named & rows)
+
+
+def _hook_codes(dataset: object) -> list[types.CodeType]:
     """The code of the hooks, and of the methods that they name, in all the object's classes."""
     names, codes = hooks_of(dataset), []
     for name in names:
@@ -62,11 +75,6 @@ def hook_codes(dataset: object) -> list[types.CodeType]:
                 codes += (own := list(codes_in(inspect.unwrap(method).__code__)))
                 names += {named for code in own for named in code.co_names} - set(names)
     return codes
-
-
-def assigned_by_hooks(dataset: object) -> set[str]:
-    steps = (step for code in hook_codes(dataset) for step in dis.get_instructions(code))
-    return {step.argval for step in steps if step.opname in ("STORE_ATTR", "STORE_GLOBAL")}
 
 
 def reshuffle_of(dataset: object) -> Reshuffle:
