@@ -19,8 +19,10 @@ from np2tf.ruleapi import (
     Box,
     Kind,
     Static,
+    Value,
     cond,
     decided,
+    ops,
     python_int,
     require,
     rule,
@@ -40,6 +42,12 @@ def _decoded_text(contents: tf.Tensor, name: tf.Tensor, encoding: str) -> tf.Ten
     text = tf.strings.unicode_transcode(contents, encoding, "UTF-8", errors="ignore")
     with _expect(encoding == "ISO-8859-1" or tf.equal(text, contents), name, f"it is not text in {encoding}"):
         return tf.identity(text)
+
+
+def _file_size(contents: tf.Tensor, name: tf.Tensor) -> tf.Tensor:
+    size = _byte_count(contents)
+    with _expect(tf.equal(tf.strings.substr(contents, size, tf.ones_like(size)), ""), name, "it has 4 GiB or more"):
+        return tf.identity(size)
 
 
 def _ended() -> NoReturn:
@@ -63,7 +71,11 @@ class _Stream(OpenFile):
         start, size = to_ir(self._at(), INT), to_ir(size, INT)
         if start.const == 0 and size.const == -1:
             return self._data
+        start = ops.minimum(start, self._size())
         return like(run_helper(_part, [TEXT], to_ir(self._data), start, size)[0], self._data)
+
+    def _size(self) -> Value:
+        return run_helper(_file_size, [(INT, [])], to_ir(self._data), self._source.name)[0]
 
     def _taken(self, part: Any) -> Any:
         self._position.set(self._at() + python_int(run_helper(_byte_count, [(INT, [])], to_ir(part))[0]))
@@ -97,8 +109,7 @@ class BinaryFile(_Stream):
 
     def seek(self, offset: Any, whence: int = os.SEEK_SET) -> Any:
         if whence != os.SEEK_SET:
-            end = python_int(run_helper(_byte_count, [(INT, [])], to_ir(self._data))[0])
-            offset = offset + (self._at() if whence == os.SEEK_CUR else end)
+            offset = offset + (self._at() if whence == os.SEEK_CUR else python_int(self._size()))
         require(offset >= 0, "negative seek position")
         self._position.set(python_int(to_ir(offset, INT)))
         return self._at()

@@ -102,8 +102,10 @@ def _squeezed(function: Any, values: Value, source: Source, ndmin: int) -> Array
     if not ranks:
         raise unknown(function, "float64[N,M]")
     rows, columns = values.shape
-    rank = ops.cast(ops.not_equal(rows, 1), INT) + ops.cast(ops.not_equal(columns, 1), INT)
-    found = ops.take(ops.as_value([b"one number", b"one row or column", b"a table"], STRING), ops.maximum(rank, ndmin))
+    long_axes = ops.cast(ops.not_equal(rows, 1), INT) + ops.cast(ops.not_equal(columns, 1), INT)
+    found = ops.take(
+        ops.as_value([b"one number", b"one row or column", b"a table"], STRING), ops.maximum(long_axes, ndmin)
+    )
     labels = {("one number", "one row or column", "a table")[rank]: rank for rank in with_expected(ranks, _SHAPES)}
     values, rank = branch_on_kind(values, found, labels, source)
     return fresh(values if rank == 2 else ops.reshape(values, [ops.product(values.shape)] * rank))
