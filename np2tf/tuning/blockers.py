@@ -11,14 +11,9 @@ from types import FrameType
 from typing import Any
 
 from np2tf.checking.subject import Sample, Subject
-from np2tf.errors import ConversionError, Span
+from np2tf.errors import Span
 
 _SECONDS = 1.0
-
-
-def blocking_lines(subject: Subject, error: ConversionError) -> list[Span]:
-    """The refused line, and every other that is in the way."""
-    return [each.span for each in (error, *error.others) if each.span]
 
 
 def shares_of_time(subject: Subject, samples: Sequence[Sample], spans: Sequence[Span]) -> list[float] | None:
