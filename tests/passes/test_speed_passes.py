@@ -182,7 +182,7 @@ def always_batch(monkeypatch):
 @pytest.mark.parametrize(("size", "drop"), [(16, True), (23, False)])
 def test_a_large_batch_is_worked_on_in_parts(always_batch, size, drop):
     images = RNG.integers(0, 256, (25, 256, 256), np.uint8)
-    assert "rows_at_once=(4, 4)" in np2tf.auto(blurred).source("uint8[256,256]")
+    assert '"rows_at_once": (4, 4)' in np2tf.auto(blurred).source("uint8[256,256]")
     parts, whole = (np2tf.pipeline(blurred, images, rows, drop, seed=1) for rows in (size, None))
     batches = list(parts.as_numpy_iterator())
     assert [len(batch) for batch in batches] == ([16] if drop else [23, 2])
@@ -212,7 +212,7 @@ def test_a_reshaped_result_is_no_reason_for_parts(always_batch):
     def neighbours(frames):
         return frames[np.clip(np.arange(300)[:, None] + np.arange(-5, 6), 0, 299)].reshape(300, -1)
 
-    assert "rows_at_once=(" not in np2tf.auto(neighbours).source("float32[300,40]")
+    assert '"rows_at_once": (' not in np2tf.auto(neighbours).source("float32[300,40]")
 
 
 def drifting(frames):
