@@ -310,3 +310,13 @@ def test_native_work_on_large_uneven_images_joins_the_region(paths):
 
     first = load.__code__.co_firstlineno
     assert f":{first + 1}-{first + 2} (" in agrees(load, paths[-3:])
+
+
+def test_returns_fixes_a_size_unless_it_is_meant_for_another_call(paths):
+    def load(path):
+        with open(path) as file:
+            values = np.array(json.load(file), np.float32)
+        return values + 1
+
+    assert converted(load, paths[:3], returns={"json.load": "float32[11]"})[0].element_spec.shape == [11]
+    agrees(load, paths[:3], returns={"open": "RGB", "np.array": "uint8[H,W]"})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import linecache
 import os
@@ -16,7 +17,7 @@ from np2tf.frontend.fallback.kernels import emit_region
 from np2tf.frontend.fallback.made_up import made_up
 from np2tf.frontend.fallback.plan import CannotCross, Region, Replan
 from np2tf.frontend.fallback.recipes import Recipe, Statements
-from np2tf.frontend.fallback.result_types import Learner, Result, stated_type
+from np2tf.frontend.fallback.result_types import Learner, Result, describes, stated_type
 from np2tf.frontend.fallback.syntax import Lines
 from np2tf.frontend.fallback.trials import Trials, names_of, needs_real_data, run_trials, state_of
 from np2tf.frontend.frames import RESULT, Flow, Frame
@@ -46,6 +47,7 @@ _SEEDING = {"get_state", "set_state", "getstate", "setstate"}
 @dataclass
 class _Request:
     name: str
+    key: str  # by which `returns` would state its type
     reasons: list[str]
     returns: str | None
     visits: Visits | None = None  # of arguments, by position or keyword; None without real samples
@@ -71,7 +73,8 @@ def call_in_python(
         raise refusal
     arguments, reasons = _keyed(args, kwargs), [refusal.message] if refusal else []
     returns = (mark and mark.returns) or (None if isinstance(function, type) else stated.statement())
-    request = _Request(f"`{name_of(function)}`", reasons, returns, fixed=bool(mark) or not current.original)
+    name = name_of(function)
+    request = _Request(f"`{name}`", name.rpartition(".")[2], reasons, returns, fixed=bool(mark) or not current.original)
     if current.original:
         calls = current.original.calls_of(function)
         # The evaluator has a method's object, and a partial's arguments, among the call's own.
@@ -93,7 +96,7 @@ def call_in_python(
 def whole_in_python(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], name: str) -> Any:
     current, mark = plan.current.get(), mark_of(function)
     returns = (mark and mark.returns) or dict(stage().options.returns).get(name)
-    request = _Request(f"`{name}`", current.whole or [], returns, fixed=True, last=True)
+    request = _Request(f"`{name}`", name, current.whole or [], returns, fixed=True, last=True)
     if current.original:
         request.visits = Visits([_keyed(*each) for each in current.original.arguments()], 1)
     try:
@@ -135,7 +138,8 @@ def _run_lines(lines: Lines, frame: Frame, live_after: Names, first: Span) -> No
     function = current.cached(
         (lines, real, given), lambda: Statements(lines.function(real, *given), lines.source(*given))
     )
-    request = _Request("the Python code", current.lines[lines], stated.statement(), variables=outputs)
+    key = linecache.getline(first.file, first.line).strip()
+    request = _Request("the Python code", key, current.lines[lines], stated.statement(), variables=outputs)
     request.unwrapped = [name for name in arguments if lines.only_unwraps(name)]
     request.changed_in_place = [name for name in arguments if lines.changes_in_place(name)]
     request.visits = current.original.variables_at(sites.Site(real, first)) if current.original else None
@@ -211,31 +215,29 @@ def _trials(recipe: Recipe, request: _Request) -> Trials | None:
 
 
 def _unknown_type(message: str, request: _Request) -> ConversionError:
-    span = stage().builder.origin.span
-    key = linecache.getline(span.file, span.line).strip() if span and "`" not in request.name else request.name
     example = ", ".join(f"{name}: float32[N]" for name in request.variables)
-    key = key.strip("`").rpartition(".")[2] if "`" in request.name else key.rpartition("=")[2].strip()
-    return stated.unknown(message, key, f"{{{example}}}" if len(request.variables) > 1 else "float32[N]")
+    return stated.unknown(message, request.key, f"{{{example}}}" if len(request.variables) > 1 else "float32[N]")
 
 
 def _result_type(recipe: Recipe, trials: Trials | None, request: _Request) -> Any:
-    learned = None
-    if trials is not None:
-        learner, seen = Learner(trials, recipe.inputs, request.fixed, request.last), [run.result for run in trials.runs]
-        try:
-            learned = {name: learner.tree([each[name] for each in seen], name) for name in request.variables}
-            learned = learned or learner.tree(seen, is_top=True)
-        except CannotCross:
-            if not (request.returns and request.fixed):
-                raise
-    if not request.returns or (trials is not None and not learned and not request.fixed):
-        return learned
-    result = stated_type(request.returns)
-    if request.variables and not (isinstance(result, dict) and set(result) == set(request.variables)):
-        if len(request.variables) > 1 and not learned:
-            raise _unknown_type(f"these lines run in Python, and set {', '.join(request.variables)}", request)
-        result = learned if len(request.variables) > 1 else {request.variables[0]: result}
-    return result
+    if trials is None or (request.returns and request.fixed):
+        return _stated_type(request)
+    learner, seen = Learner(trials, recipe.inputs, request.fixed, request.last), [run.result for run in trials.runs]
+    variables = {name: learner.tree([each[name] for each in seen], name) for name in request.variables}
+    learned = variables or learner.tree(seen, is_top=True)
+    if request.returns:  # which may be meant for another call on these lines
+        with contextlib.suppress(ConversionError):
+            return given if describes(given := _stated_type(request), learned) else learned
+    return learned
+
+
+def _stated_type(request: _Request) -> Any:
+    result, names = stated_type(request.returns or ""), request.variables
+    if not names or (isinstance(result, dict) and set(result) == set(names)):
+        return result
+    if len(names) > 1:
+        raise _unknown_type(f"these lines run in Python, and set {', '.join(names)}", request)
+    return {names[0]: result}
 
 
 def _guessed(recipe: Recipe, request: _Request) -> Any:

@@ -60,6 +60,18 @@ def stated_type(text: str) -> Any:
         raise problem from None
 
 
+def describes(given: Any, learned: Any) -> bool:
+    """Whether a stated type has the structure of a learned one, and fits all that was seen."""
+    if isinstance(given, Result) and isinstance(learned, Result):
+        shapes = [np.shape(value) for value in learned.seen]
+        fits = all(size in (None, found) for shape in shapes for size, found in zip(given.sizes, shape))
+        return fits and given.dtype == learned.dtype and len(given.sizes) == len(learned.sizes)
+    ours, theirs = trees.children(given), trees.children(learned)
+    if ours is None or theirs is None:
+        return given is learned
+    return ours.keys() == theirs.keys() and all(describes(ours[key], theirs[key]) for key in ours)
+
+
 class Learner:
     """A region that is `fixed` cannot grow, so it takes more on trust. One that is `last` gives the final result."""
 

@@ -45,11 +45,8 @@ def settled(attempt: Attempt, options: Options, plan: Plan) -> tuple[Program, Ca
         if plan.regions and plan.whole is None and (tie := review.entanglement(plan, program, captures)):
             plan.whole = [*plan.reasons, tie]
             continue
-        if (
-            options.fallback
-            and plan.whole is None
-            and plan.take_too(review.slower_in_the_graph(plan, program), _FASTER)
-        ):
+        may_grow = options.fallback and plan.whole is None
+        if may_grow and plan.take_too(review.slower_in_the_graph(plan, program), _FASTER):
             continue
         if options.workers:
             review.refuse_split_state(plan)
