@@ -162,8 +162,8 @@ def _check_destinations(unit: Unit, force: bool) -> None:
 
     if unit.helpers and unit.helpers.resolve() == unit.output.resolve():
         raise bad_input(f"{unit.output} cannot hold its own shared helpers", "choose another file with --helpers")
-    for path, option in ((unit.output, "-o"), *[(unit.helpers, "--helpers")] * bool(unit.helpers)):
-        assert path is not None
+    destinations = {unit.output: "-o"} | ({unit.helpers: "--helpers"} if unit.helpers else {})
+    for path, option in destinations.items():
         if path.exists() and path.samefile(unit.file):
             raise bad_input(f"{path} is the file being converted", f"choose another with {option}")
         if not path.resolve().parent.is_dir():

@@ -17,6 +17,7 @@ from np2tf.passes.clustering import clusters
 _FEWEST_OWN, _FEWEST_LIBRARY, _FEWEST_NESTED = 3, 5, 16
 _LINE = 3  # operations that a check, a kernel or a branch is as long as
 _LONGEST_LIST = 4  # elements; a larger constant is spelled as a call
+_LARGE_TABLE = 1024  # elements
 _MOST_ARGUMENTS, _MOST_RESULTS = 8, 6  # of the user's helper; what passes between library calls is bundled
 
 _Path = tuple[Call, ...]
@@ -150,5 +151,12 @@ def _weight(node: Node) -> float:
     """About how much of a line it takes, where an operator is 1."""
     if node.regions or node.primitive is ops.CHECK or isinstance(node.primitive, ops.Kernel):
         return _LINE
-    tables = sum(operand.const is not None and operand.const.size > _LONGEST_LIST for operand in node.operands)
-    return tables / 2 + (0.5 if node.primitive in (ops.SLICE, ops.RESHAPE, ops.WITH_SHAPE) else 1)
+    own = 0.5 if node.primitive in (ops.SLICE, ops.RESHAPE, ops.WITH_SHAPE) else 1
+    return own + sum(map(_constant_weight, node.operands))
+
+
+def _constant_weight(value: Value) -> float:
+    """A large table that the user did not name is mostly a rule's own, and should go wherever its call goes."""
+    if value.const is None or value.const.size <= _LONGEST_LIST:
+        return 0
+    return 2 if value.const.size >= _LARGE_TABLE and not value.name else 0.5

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import os
 import sys
@@ -15,15 +14,13 @@ from np2tf.errors import ConversionError
 from np2tf.project.inputs import Input, parse_input
 from np2tf.project.mistakes import bad_input, suggestion
 from np2tf.project.request import Request, parse_constant, parse_request
-from np2tf.signature import Options
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-_OPTION_KEYS: dict[str, type] = {each.name: bool for each in dataclasses.fields(Options) if each.name != "standalone"}
-_OPTION_KEYS["returns"] = dict
+_OPTION_KEYS: dict[str, type] = {"float32": bool, "jit": bool, "fallback": bool, "layer": bool, "returns": dict}
 _SHARED_KEYS = {"helpers": str, **_OPTION_KEYS}  # at the top, these are defaults for every target
 _TOP_KEYS: dict[str, type] = {"targets": list, **_SHARED_KEYS}
 _TARGET_KEYS: dict[str, type] = {"source": str, "inputs": dict, "constants": dict, "output": str, **_SHARED_KEYS}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from np2tf.runtime.arrays import _require
+from np2tf.runtime.failures import _require
 
 
 def _input(x: Any, dtype: Any, shape: Sequence[int | None], name: str, target: str, batched: bool = False) -> Any:
