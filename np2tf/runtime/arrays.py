@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from np2tf.runtime.failures import _require as _require
 from np2tf.runtime.private import _is_under_xla
 
 
