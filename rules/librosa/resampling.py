@@ -65,20 +65,29 @@ def _quintic(distance: Any) -> Any:
     return sum(factor * np.maximum(knot - distance, 0) ** 5 for knot, factor in ((3, 1), (2, -6), (1, 15))) / 120
 
 
+def _gains(frequency: Any, response: Any) -> Any:
+    """At shares of the lower Nyquist frequency, by the cubic through the four nearest points."""
+    point = np.minimum(frequency, 1) * _POINTS
+    below, table = asarray(point, INT), numpy.concatenate([response[1:2], response, [0, 0]])
+    (a, b, c, d), t = (picked(table, below + k) for k in range(4)), point - below
+    return b + t * (c - b) + t * (t - 1) / 6 * ((2 - t) * (a - 2 * b + c) + (1 + t) * (b - 2 * c + d))
+
+
 def _by_soxr(y: Array, step: Any, count: Any, quality: str) -> Array:
     fixed, dtype, stretch = known(asarray(step)), inexact(y.dtype), np.maximum(step, 1.0)
     length = _quick_length(y.shape[-1] + asarray(_RINGING * stretch, INT)[()])
-    factor = _OVERSAMPLING if fixed is None else math.ceil(_OVERSAMPLING / max(fixed, 1))
+    # Between rates in a simple ratio, the new times are among the oversampled ones, and need no spline.
+    simple = [] if fixed is None else [k for k in range(1, 2 * _OVERSAMPLING) if fixed * k % 1 == 0]
+    factor = min(simple, default=_OVERSAMPLING if fixed is None else math.ceil(_OVERSAMPLING / max(fixed, 1)))
     cycles = counting(length // 2 + 1) / run(_UNFOLDED, [length], INT, [])
-    response = _response(_TYPICAL_STEP if fixed is None else float(fixed), quality)
-    point = np.minimum(cycles * (2 * _POINTS * stretch), _POINTS)
-    below, slopes = asarray(point, INT), numpy.diff(response, append=0)
-    gains = picked(response, below) + picked(slopes, below) * (point - below)
-    spectrum = fourier.rfft(asarray(y, dtype), length) * asarray(gains * factor / np.sinc(cycles / factor) ** 6, dtype)
-    knots = np.roll(fourier.irfft(spectrum, factor * length), 2, axis=-1)
+    gains = _gains(2 * stretch * cycles, _response(_TYPICAL_STEP if fixed is None else float(fixed), quality))
+    gains = gains if simple else gains / np.sinc(cycles / factor) ** 6
+    spectrum = fourier.rfft(asarray(y, dtype), length) * asarray(gains * factor, dtype)
+    knots = fourier.irfft(spectrum, factor * length)
     times = counting(count) * run(_UNFOLDED, [step * factor], FLOAT, [])
     first, fraction = asarray(times, INT), asarray(times - np.floor(times), dtype)
-    result: Any = sum(picked(knots, first + k) * _quintic(abs(fraction + (2 - k))) for k in range(6))
+    taps = (picked(np.roll(knots, 2, axis=-1), first + k) * _quintic(abs(fraction + (2 - k))) for k in range(6))
+    result = picked(knots, first) if simple else sum(taps)
     if fixed is not None:
         matrix = _head(float(fixed), quality).astype(dtype)
         result = np.where(counting(count) < matrix.shape[1], resized(resized(y, len(matrix)) @ matrix, count), result)

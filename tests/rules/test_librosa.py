@@ -88,6 +88,15 @@ def test_the_results_are_librosas(function, tolerance):
     agrees_on(function, samples(), tolerance=tolerance)
 
 
+def test_resampling_is_right_in_the_quiet_bins_too():
+    def decibels(y):
+        return librosa.amplitude_to_db(
+            np.abs(librosa.stft(librosa.resample(y, orig_sr=2, target_sr=1), n_fft=256)), top_db=60
+        )
+
+    agrees_on(decibels, [(np.random.default_rng(0).uniform(-0.5, 0.5, 8000).astype(np.float32),)], tolerance=5e-4)
+
+
 def test_lengths_may_be_unknown():
     clips = [(clip(0, 5000), np.float64(0.3)), (clip(1, 7311), np.float64(-0.2))]
     agrees_on(lambda y, v: (*mels(y, v), *at_drawn_rates(y, v)), clips, unknown_sizes=True, tolerance=2e-3)
