@@ -12,7 +12,7 @@ import audiomentations
 from audiomentations.core import composition, transforms_interface, utils
 
 from np2tf.ruleapi import Array, Bound, Library, capture, np, python, rule
-from np2tf_rules.librosa import effects, resampling
+from np2tf_rules.librosa import effects
 from np2tf_rules.numpy.lanes import resized
 
 LIBRARY = Library("audiomentations", interpreted={"audiomentations.*": "*"}, tested=">=0.43,<0.44")
@@ -55,7 +55,7 @@ def stretched(self: Any, samples: Array, sample_rate: Any) -> Any:
     return resized(result, samples.shape[-1]) if python.get_attribute(self, "leave_length_unchanged") else result
 
 
-@rule(audiomentations.PitchShift.apply, limits=_VOCODER_ONLY, tolerance=resampling.BOUND)
+@rule(audiomentations.PitchShift.apply, limits=_VOCODER_ONLY, tolerance=effects.SHIFT_BOUND)
 def shifted(self: Any, samples: Array, sample_rate: Any) -> Any:
     return effects.pitch_shift(samples, sr=sample_rate, n_steps=_drawn_for_vocoder(self, "num_semitones"))
 

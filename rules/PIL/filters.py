@@ -31,6 +31,14 @@ class Filter(Model):
     stands_for = ImageFilter.Filter
 
 
+def _is_far_from_ties(kernel: Any, scale: Any, offset: Any) -> bool:
+    """Small whole numbers over an odd one are never near a half. Pillow's order of rounding then cannot show."""
+    weights, divisor = known(asarray(kernel, FLOAT)), known(scale)
+    if weights is None or divisor is None or known(offset) != 0:
+        return False
+    return bool(divisor % 2 == 1 and not (weights % 1).any() and abs(weights).sum() <= 200)
+
+
 def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: Any, kernel: Any) -> Raster:
     """The rim of the image, where the kernel does not fit, stays as it is."""
     if tuple(size) not in ((3, 3), (5, 5)):
@@ -38,18 +46,18 @@ def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: Any, kern
     (height, width, channels), reach = raster.levels("a convolution").shape, size[0] // 2
     rows = shaped(raster.pixels, height, width * channels)
     rows = padded(padded(rows, reach, reach, 0), reach * channels, reach * channels, 1)
-    weights = (asarray(kernel, SINGLE) / asarray(scale, SINGLE)).reshape(size)
-    total = asarray(offset, SINGLE) + 0.5
-    fixed, divisor = known(asarray(kernel, FLOAT)), known(asarray(scale, FLOAT))
-    # Over a small odd divisor no sum of whole numbers is near a tie, so rounding cannot show and they are added first.
-    is_whole = fixed is not None and divisor is not None and divisor % 2 == 1 and known(offset) == 0
-    if is_whole := is_whole and not (fixed % 1).any() and abs(fixed).sum() <= 200:
-        weights, total = asarray(fixed.reshape(size), INT32), 0
-    for row in range(size[1]):  # the kernel's first row is the lowest
-        line = part(rows, 2 * reach - row, height, 0)
-        taps = [asarray(part(line, k * channels, width * channels), weights.dtype) for k in range(size[0])]
-        total = total + functools.reduce(operator.add, (tap * weights[row, k] for k, tap in enumerate(taps)))
-    total = asarray(total, SINGLE) * SINGLE.type(1 / divisor) + 0.5 if is_whole else total
+
+    def summed(start: Any, weights: Any) -> Any:
+        for row in range(size[1]):  # the kernel's first row is the lowest
+            line = part(rows, 2 * reach - row, height, 0)
+            taps = [asarray(part(line, k * channels, width * channels), weights.dtype) for k in range(size[0])]
+            start = start + functools.reduce(operator.add, (tap * weights[row, k] for k, tap in enumerate(taps)))
+        return start
+
+    if _is_far_from_ties(kernel, scale, offset):
+        total = asarray(summed(0, asarray(kernel, INT32).reshape(size)), SINGLE) * SINGLE.type(1 / scale) + 0.5
+    else:
+        total = summed(asarray(offset, SINGLE) + 0.5, (asarray(kernel, SINGLE) / asarray(scale, SINGLE)).reshape(size))
     fits = box_mask(raster, reach, reach, width - reach, height - reach)
     return raster.holding(np.where(fits, shaped(saturated(total), height, width, channels), raster.pixels))
 

@@ -241,6 +241,8 @@ def method_rules(model: type[Model], limits: Mapping[str, str]) -> None:
         @rule(getattr(model.stands_for, name), limits=limits.get(name, ""), view=True)
         @functools.wraps(method)
         def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
+            if not isinstance(self, Model):  # its real method would run, and might change it, at compile time
+                raise NotImplementedError(f"`{name}` of a {type(self).__name__} from outside the function")
             return getattr(self, name)(*args, **kwargs)
 
     for name, member in vars(model).items():

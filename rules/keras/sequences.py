@@ -91,7 +91,7 @@ def _token_ids(tokenizer: Any, text: Any) -> Array:
         tokens = wrap(_CHARACTERS([to_ir(lowered)], [(STRING, [None])])[0])
     else:
         tokens = _words(text, setting("filters"), setting("lower"), setting("split"))
-    setting("word_index")
+    setting("word_index")  # so that a new fit is noticed
     limit, unknown = setting("num_words") or numpy.inf, tokenizer.word_index.get(setting("oov_token"), -1)
     known = {word: number for word, number in tokenizer.word_index.items() if number < limit}
     ids = np.take(numpy.array([*known.values(), unknown], INT), position_of(list(known), tokens, any_text=True))

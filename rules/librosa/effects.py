@@ -18,6 +18,7 @@ from np2tf_rules.librosa.spectra import Framing, amplitude_to_db, complex_like, 
 from np2tf_rules.numpy.lanes import counting, larger, moved, padded, part, picked
 
 DRIFT = 1e-3  # librosa sums phases in the signal's dtype, so a last bit can move the later frames of one bin
+SHIFT_BOUND = 2e-2  # the resampler's, at the ratios of two octaves or less
 _TURN = 2 * math.pi
 
 
@@ -55,7 +56,7 @@ def time_stretch(y: Array, *, rate: Any, **kwargs: Static) -> Any:
     return asarray(framing.signal(stretched, larger(call(round, y.shape[-1] / rate), 0)), y.dtype)
 
 
-@rule(librosa.effects.pitch_shift, limits=resampling.LIMITS, tolerance=resampling.BOUND)
+@rule(librosa.effects.pitch_shift, limits=resampling.LIMITS, tolerance=SHIFT_BOUND)
 def pitch_shift(
     y: Array,
     *,

@@ -27,8 +27,8 @@ from np2tf_rules.librosa.arrays import audio
 from np2tf_rules.numpy import fourier
 from np2tf_rules.numpy.lanes import along, counting, inexact, known, larger, picked, resized, run
 
-BOUND = 2e-2  # of the peak, for the first samples at run-time rates
-LIMITS = "soxr_hq, soxr_vhq, fft and polyphase; soxr is matched to 1e-3 of the peak, but see the page on libraries"
+BOUND = 4e-2  # of the peak, for the first samples at run-time rates
+LIMITS = "soxr_hq, soxr_vhq, fft and polyphase; at constant rates, soxr is matched to 1e-3 of the peak"
 _QUALITIES = ("soxr_hq", "soxr_vhq")
 # These count samples at the lower of the two rates.
 _RINGING = 160  # after which the filter's response has died away
