@@ -244,7 +244,7 @@ def fsum(seq: Any, /) -> Any:
     return _python(ops.select(floats.isfinite(total), total + lost, total))
 
 
-@rule(math.prod, uses=["math.prod(a3.shape)", "math.prod([x0, j0], start=2)", "math.prod(k1, start=np.int64(1))"])
+@rule(math.prod, uses=["math.prod([x0, j0], start=2)", "math.prod(a3.shape)", "math.prod(k1, start=np.int64(1))"])
 def prod(iterable: Any, /, *, start: Any = 1) -> Any:
     if (items := lists.fixed_items(iterable)) is not None:
         return functools.reduce(lambda total, item: total * item, items, start)

@@ -58,7 +58,8 @@ def _reads_pixels(node: Node) -> bool:
         return False
     table, index = node.operands
     is_flat = node.attrs["axis"] == node.attrs["batch"] == table.ndim - 2 <= 1 and index.ndim > node.attrs["batch"]
-    return is_flat and table.const is None and 4 <= cost.elements(table) < 2**30
+    is_word = is_flat and cost.likely(table.shape[-2]) * _channels(table) >= 4  # however few rows a batch has
+    return is_word and table.const is None and cost.elements(table) < 2**30
 
 
 class _Packer(FusedCloner):

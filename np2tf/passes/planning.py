@@ -79,7 +79,7 @@ def _sample_nodes(body: Region) -> set[Node]:
 def _guards(check: Node, nodes: set[Node], body: Region) -> bool:
     """Whether a node that the check comes before could fail without it."""
     later = body.nodes[body.nodes.index(check) :]
-    return any(node in nodes and (node.primitive.can_fail or node.regions) for node in later)
+    return any(node in nodes and (node.primitive.can_fail or node.regions or _needs_samples(node)) for node in later)
 
 
 def rows_at_once(batch: Program) -> Parts | None:

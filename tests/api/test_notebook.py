@@ -42,5 +42,5 @@ def test_cells_that_are_edited_and_run_again(cell):
     assert cell(DEFINITION.format(100) + RUN) == "108"
     assert cell(f"GAIN = 3\n{RUN}") == "112"
     assert cell(f"helper = lambda x: x - 1\n{RUN}") == "106"
-    assert "return open('log')" in cell(f"def helper(x):\n    return open('log')\n{RUN}")
+    assert "return input('log')" in cell(f"def helper(x):\n    return input('log')\n{RUN}")
     assert "source of `helper` cannot be found" in cell(f"exec('def helper(x): return x')\n{RUN}")
