@@ -62,14 +62,14 @@ def pipeline(
     padded: bool = False,
     after_batch: Callable[..., Any] | None = None,
     *,
-    pad_value: Any = None,
-    ragged: bool = False,
-    on_error: Literal["raise", "skip"] = "raise",
-    copy: bool = True,
     float32: bool | None = None,
     jit: bool | None = None,
     fallback: bool | None = None,
     returns: dict[str, Any] | None = None,
+    pad_value: Any = None,
+    ragged: bool = False,
+    on_error: Literal["raise", "skip"] = "raise",
+    copy: bool = True,
     workers: int | None = None,
 ) -> tf.data.Dataset:
     """A batched Dataset of a NumPy function's results, in the fastest arrangement.
