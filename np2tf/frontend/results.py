@@ -10,6 +10,7 @@ import numpy as np
 from np2tf.errors import Code, ConversionError
 from np2tf.frontend import attributes
 from np2tf.ir import ops
+from np2tf.ir.core import BOOL
 from np2tf.ir.program import Output
 from np2tf.signature import STRING, Kind, Untyped
 from np2tf.staging import conversion, lists
@@ -40,7 +41,8 @@ def _is_numbers(value: object) -> bool:
         return conversion.is_scalar(value) and conversion.dtype_of(value) != STRING
     items = lists.fixed_items(value) or ()
     lengths = {len(lists.fixed_items(item) or ()) if isinstance(item, lists.List) else None for item in items}
-    return len(lengths) == 1 and all(map(_is_numbers, items))
+    are_flags = {conversion.dtype_of(item) == BOOL for item in items if conversion.is_scalar(item)}
+    return len(lengths) == 1 and len(are_flags) < 2 and all(map(_is_numbers, items))  # a flag stays a bool
 
 
 def _tree(value: object) -> Any:

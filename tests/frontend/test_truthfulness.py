@@ -3,6 +3,7 @@
 import collections
 import random
 
+import cv2
 import numpy as np
 import pytest
 import scipy.linalg
@@ -60,6 +61,11 @@ def test_the_original_is_blamed_where_it_raises(function):
 def test_purity_is_declared_not_guessed():
     assert all(map(is_pure, [scipy.stats.norm.pdf, scipy.stats.norm(1).ppf, scipy.special.erf, np.add.outer, "".join]))
     assert not any(map(is_pure, [scipy.stats.norm.rvs, scipy.stats.goodness_of_fit, np.load, np.frompyfunc(abs, 1, 1)]))
+
+
+def test_opencv_folds_unless_it_draws_or_reads():
+    assert all(map(is_pure, [cv2.getStructuringElement, cv2.getGaborKernel, cv2.createCLAHE, cv2.createHanningWindow]))
+    assert not any(map(is_pure, [cv2.randn, cv2.kmeans, cv2.imread, cv2.getTickCount, cv2.setNumThreads]))
 
 
 def test_real_objects_have_their_say_in_comparisons():
