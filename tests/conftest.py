@@ -1,4 +1,7 @@
 import os
+from pathlib import Path
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("NP2TF_VERIFY", "1")
+# librosa compiles with Numba. Two processes that fill one cache at once can leave code in it that crashes.
+os.environ["NUMBA_CACHE_DIR"] = str(Path(__file__).parents[1] / ".numba" / os.environ.get("PYTEST_XDIST_WORKER", "gw0"))

@@ -128,7 +128,7 @@ def nearest_others(points):
     return np.array([np.sort(np.abs(points - points[i]) + np.random.rand())[1] for i in range(len(points))])
 
 
-def test_a_loop_too_large_to_vectorise_whole_goes_in_chunks():
+def test_a_loop_too_large_to_vectorise_whole_goes_in_chunks(always_batch):
     points = RNG.random((3, 301))
     assert "vectorised, 217 iterations at a time" in np2tf.explain(nearest_others, points)
     np2tf.check(nearest_others, points, count=3)

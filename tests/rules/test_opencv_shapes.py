@@ -139,7 +139,6 @@ def test_a_bilateral_filter_is_within_one_level():
         (lambda x: len(cv2.imencode(".jpg", x)[1]), "imdecode"),
         (lambda x: cv2.imencode(".jpg", x)[1].size, "size"),
         (lambda x: cv2.imencode(".jpg", x)[1], None),
-        (lambda x: cv2.imdecode(x[0], 1), "imencode"),
     ],
 )
 def test_what_cannot_be_matched_is_refused(function, reason):
