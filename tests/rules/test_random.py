@@ -147,9 +147,9 @@ def test_a_constant_seed_gives_numpys_constants():
         random.shuffle(items)
         noise = [rng.gamma(2) for _ in range(20)]
         return [
-            (y, items, np.array(noise), rng.normal(x, x[0]), rng.uniform(0, x[1], 2), rng.choice(x, 3), rng.random()),
-            (rng.permutation(x), np.random.randint(9, size=2), random.choice(x), random.sample(items, 2)),
-            (random.gauss(x[0], 1), random.choices(items, k=2), random.uniform(0, x[0]), np.random.choice(x)),
+            (y, *items, np.array(noise), rng.normal(x, x[0]), rng.uniform(0, x[1], 2), rng.choice(x, 3), rng.random()),
+            (rng.permutation(x), np.random.randint(9, size=2), random.choice(x), *random.sample(items, 2)),
+            (random.gauss(x[0], 1), *random.choices(items, k=2), random.uniform(0, x[0]), np.random.choice(x)),
         ]
 
     agrees(seeded, X)
