@@ -118,17 +118,21 @@ def test_what_cannot_be_shared_is_refused_by_name():
 
 
 SCRIPT = """
-import os, sys, time
+import os, signal, sys, time
 import numpy as np, tensorflow as tf
 import np2tf
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts by ignoring it
 print("started", flush=True)
 def load(k):
-    time.sleep(600 * (k >= 20))
+    time.sleep(600 if os.path.exists("stall") else 0.05)
     return os.getpid()
 
-batches = iter(np2tf.pipeline(np2tf.python(load), np.arange(32), 4, workers=2))
-print(*next(batches).numpy(), flush=True)
+batches = iter(np2tf.pipeline(np2tf.python(load), np.arange(3200), 4, workers=2))
+pids = next(batches).numpy()
+open("stall", "w").close()  # so that the workers are busy when Ctrl-C comes
+time.sleep(0.5)
+print(*pids, flush=True)
 time.sleep(600)
 """
 
