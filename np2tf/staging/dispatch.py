@@ -47,7 +47,7 @@ def name_of(function: object) -> str:
     library = library_of(function)
     if str(module := getattr(function, "__module__", "")).startswith(f"{library}."):
         parts = itertools.takewhile(lambda part: not part.startswith("_"), module.split("."))
-        library = ".".join(parts)
+        library = ".".join(parts).removeprefix("np2tf_rules.")  # a model's method is named after its library
     return str(name) if library in ("builtins", "main__") else f"{library}.{name}"
 
 
