@@ -95,6 +95,8 @@ def _loop(facts: _Facts) -> Iterator[str]:
     elif any(map(ops.can_stop_early, loops)):
         yield f"still a loop: {_what_ends(written)}"
         yield from ["a batch waits for its slowest sample"] * ("per batch" in facts.stages)
+    elif loops and (chunked := [text for text in remarks if text.startswith("vectorised, ")]):
+        yield chunked[-1]
     else:  # a trace that was given up leaves its remark too
         yield from [text for text in remarks if loops or not text.startswith("still a loop")][-1:]
 
