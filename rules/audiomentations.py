@@ -12,8 +12,8 @@ import audiomentations
 from audiomentations.core import composition, transforms_interface, utils
 
 from np2tf.ruleapi import Array, Bound, Library, capture, np, python, rule
+from np2tf.ruleapi.toolkit import fit_along
 from np2tf_rules.librosa import effects
-from np2tf_rules.numpy.lanes import resized
 
 LIBRARY = Library("audiomentations", interpreted={"audiomentations.*": "*"}, tested=">=0.43,<0.44")
 _BASES = (transforms_interface.BaseTransform, composition.BaseCompose)
@@ -52,7 +52,7 @@ def _drawn_for_vocoder(transform: Any, name: str) -> Any:
 @rule(audiomentations.TimeStretch.apply, limits=_VOCODER_ONLY, tolerance=effects.DRIFT)
 def stretched(self: Any, samples: Array, sample_rate: Any) -> Any:
     result = effects.time_stretch(samples, rate=_drawn_for_vocoder(self, "rate"))
-    return resized(result, samples.shape[-1]) if python.get_attribute(self, "leave_length_unchanged") else result
+    return fit_along(result, samples.shape[-1]) if python.get_attribute(self, "leave_length_unchanged") else result
 
 
 @rule(audiomentations.PitchShift.apply, limits=_VOCODER_ONLY, tolerance=effects.SHIFT_BOUND)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from np2tf.ruleapi import Array, asarray, np, require
-from np2tf_rules.numpy.lanes import spread
+from np2tf.ruleapi.toolkit import broadcast_sizes
 from np2tf_rules.PIL.modes import converted, joined, over_255
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, ink, require_alike, saturated, selected, shifted
 
@@ -37,7 +37,7 @@ def pasted(canvas: Raster, source: Any, box: list[Any], mask: Raster | None) -> 
     if isinstance(source, Raster):
         above, inside = placed(converted(source, canvas.mode).pixels)
     else:
-        above = asarray(spread(ink(source, canvas.mode), *canvas.pixels.shape))
+        above = asarray(broadcast_sizes(ink(source, canvas.mode), *canvas.pixels.shape))
         inside = box_mask(canvas, left, top, left + width, top + height)
     if mask is None:
         return canvas.holding(selected(inside, above, canvas.pixels))

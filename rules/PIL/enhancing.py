@@ -10,7 +10,7 @@ import numpy
 from PIL import ImageEnhance, ImageFilter, ImageStat
 
 from np2tf.ruleapi import INT, Array, Model, asarray, np, rule
-from np2tf_rules.numpy.lanes import spread
+from np2tf.ruleapi.toolkit import broadcast_sizes
 from np2tf_rules.PIL.compositing import blended
 from np2tf_rules.PIL.filters import filtered
 from np2tf_rules.PIL.images import Picture, numbers_of, optional_raster, picture_of, raster_of
@@ -33,7 +33,7 @@ class Enhancer(Model):
 
 
 def _flat(raster: Raster, level: Any) -> Raster:
-    return raster.holding(spread(asarray(level, BYTE), *raster.pixels.shape))
+    return raster.holding(broadcast_sizes(asarray(level, BYTE), *raster.pixels.shape))
 
 
 def _mean_grey(raster: Raster) -> Raster:

@@ -12,7 +12,7 @@ import numpy
 from PIL import ImageFilter
 
 from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, lists, np, require, rule
-from np2tf_rules.numpy.lanes import counting, known, padded, part, picked, shaped
+from np2tf.ruleapi.toolkit import constant_of, index_range, pad_along, reshape_to, slice_along, take_along
 from np2tf_rules.PIL.compositing import box_mask
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, saturated, whole
 from np2tf_rules.scipy.windows import extended, folded, ranked
@@ -33,8 +33,8 @@ class Filter(Model):
 
 def _is_far_from_ties(kernel: Any, scale: Any, offset: Any) -> bool:
     """Small whole numbers over an odd one are never near a half. Pillow's order of rounding then cannot show."""
-    weights, divisor = known(asarray(kernel, FLOAT)), known(scale)
-    if weights is None or divisor is None or known(offset) != 0:
+    weights, divisor = constant_of(asarray(kernel, FLOAT)), constant_of(scale)
+    if weights is None or divisor is None or constant_of(offset) != 0:
         return False
     return bool(divisor % 2 == 1 and not (weights % 1).any() and abs(weights).sum() <= 200)
 
@@ -44,13 +44,13 @@ def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: Any, kern
     if tuple(size) not in ((3, 3), (5, 5)):
         raise ValueError("bad kernel size")
     (height, width, channels), reach = raster.levels("a convolution").shape, size[0] // 2
-    rows = shaped(raster.pixels, height, width * channels)
-    rows = padded(padded(rows, reach, reach, 0), reach * channels, reach * channels, 1)
+    rows = reshape_to(raster.pixels, height, width * channels)
+    rows = pad_along(pad_along(rows, reach, reach, 0), reach * channels, reach * channels, 1)
 
     def summed(start: Any, weights: Any) -> Any:
         for row in range(size[1]):  # the kernel's first row is the lowest
-            line = part(rows, 2 * reach - row, height, 0)
-            taps = [asarray(part(line, k * channels, width * channels), weights.dtype) for k in range(size[0])]
+            line = slice_along(rows, 2 * reach - row, height, 0)
+            taps = [asarray(slice_along(line, k * channels, width * channels), weights.dtype) for k in range(size[0])]
             start = start + functools.reduce(operator.add, (tap * weights[row, k] for k, tap in enumerate(taps)))
         return start
 
@@ -59,7 +59,7 @@ def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: Any, kern
     else:
         total = summed(asarray(offset, SINGLE) + 0.5, (asarray(kernel, SINGLE) / asarray(scale, SINGLE)).reshape(size))
     fits = box_mask(raster, reach, reach, width - reach, height - reach)
-    return raster.holding(np.where(fits, shaped(saturated(total), height, width, channels), raster.pixels))
+    return raster.holding(np.where(fits, reshape_to(saturated(total), height, width, channels), raster.pixels))
 
 
 def _rank_filtered(raster: Raster, size: int, rank: int) -> Raster:
@@ -77,9 +77,9 @@ def _mode_filtered(raster: Raster, size: int) -> Raster:
     """The commonest level of each window, and the lowest of those that tie, if it is there more than twice."""
     (height, width, _), reach = raster.levels("ModeFilter").shape, size // 2
     longer = asarray(raster.pixels, INT32)
-    longer = padded(padded(longer, reach, reach, 0, -1), reach, reach, 1, -1)
+    longer = pad_along(pad_along(longer, reach, reach, 0, -1), reach, reach, 1, -1)
     offsets = range(2 * reach + 1)
-    windows = np.stack([part(part(longer, y, height, 0), x, width, 1) for y in offsets for x in offsets])
+    windows = np.stack([slice_along(slice_along(longer, y, height, 0), x, width, 1) for y in offsets for x in offsets])
     counts = np.sum(windows[:, None] == windows, axis=0, dtype=INT32)
     best = np.max(np.where(windows < 0, 0, counts * 256 + 255 - windows), axis=0)
     return raster.holding(np.where(best >> 8 > 2, asarray(255 - (best & 255), BYTE), raster.pixels))
@@ -93,14 +93,14 @@ def _box_blurred_down(pixels: Array, radius: Any, passes: int) -> Array:
 
     def one_pass(lines: Array, _: Any) -> Array:
         def pair(distance: Any) -> Any:
-            places = (np.clip(counting(count) + own, 0, count - 1) for own in (-distance, distance))
-            return operator.add(*(asarray(picked(lines, own, 0), numpy.uint32) for own in places))
+            places = (np.clip(index_range(count) + own, 0, count - 1) for own in (-distance, distance))
+            return operator.add(*(asarray(take_along(lines, own, 0), numpy.uint32) for own in places))
 
         near = folded(reach, asarray(lines, numpy.uint32), lambda total, k: total + pair(k + 1))
         return asarray((near * weights[0] + pair(reach + 1) * weights[1] + (1 << _BITS - 1)) >> _BITS, BYTE)
 
-    lines = shaped(pixels, count, pixels.shape[1] * pixels.shape[2])
-    return asarray(shaped(folded(passes, lines, one_pass), *pixels.shape))
+    lines = reshape_to(pixels, count, pixels.shape[1] * pixels.shape[2])
+    return asarray(reshape_to(folded(passes, lines, one_pass), *pixels.shape))
 
 
 def _radii(radius: Any) -> list[Any]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, call, checkpoint, lists, np, settle, vmap
-from np2tf_rules.numpy.lanes import known, picked, shaped
+from np2tf.ruleapi.toolkit import constant_of, reshape_to, take_along
 from np2tf_rules.PIL.rasters import BYTE, CHANNELS, INT32, LEVELS, SINGLE, Raster, require_alike, saturated
 
 
@@ -16,7 +16,7 @@ def _table_index(pixels: Array) -> Array:
     """Where each byte is in a table that has all the levels of one band after another's."""
     height, width, channels = pixels.shape
     starts = np.tile(numpy.arange(channels, dtype=INT32) * LEVELS, width)
-    return asarray(asarray(shaped(pixels, height, width * channels), INT32) + starts)
+    return asarray(asarray(reshape_to(pixels, height, width * channels), INT32) + starts)
 
 
 def histogram(raster: Raster, mask: Raster | None = None) -> Array:
@@ -31,20 +31,20 @@ def histogram(raster: Raster, mask: Raster | None = None) -> Array:
         counted = np.repeat(asarray(require_alike(raster, mask, same_mode=False).pixels > 0, INT32), channels)
     counts = np.zeros(channels * LEVELS, INT32)
     np.add.at(counts, index.reshape(-1), counted)
-    return asarray(shaped(counts, channels, LEVELS), INT)
+    return asarray(reshape_to(counts, channels, LEVELS), INT)
 
 
 def per_band(reduce: Callable[..., Any], pixels: Array, **options: Any) -> Any:
     """One number for each band. Whole rows are reduced first, because a short last axis does not vectorise."""
     height, width, channels = pixels.shape
-    return reduce(shaped(reduce(shaped(pixels, height, width * channels), 0, **options), width, channels), 0)
+    return reduce(reshape_to(reduce(reshape_to(pixels, height, width * channels), 0, **options), width, channels), 0)
 
 
 def looked_up(pixels: Array, table: Any) -> Array:
     """`table` has 256 entries for all the bands, or 256 for each."""
     table = asarray(table).reshape(-1)
     index = asarray(pixels, INT32) if table.size == LEVELS else _table_index(pixels)
-    return asarray(shaped(picked(table, index), *pixels.shape))
+    return asarray(reshape_to(take_along(table, index), *pixels.shape))
 
 
 def _tabulated(function: Any) -> Array:
@@ -55,7 +55,7 @@ def _tabulated(function: Any) -> Array:
 
     rewind, entries = checkpoint(), []
     for level in range(LEVELS):
-        if (value := known(entry(level))) is None:
+        if (value := constant_of(entry(level))) is None:
             rewind()
             return asarray(vmap(entry, LEVELS))
         entries.append(value)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, asarray, np
-from np2tf_rules.numpy.lanes import spread
+from np2tf.ruleapi.toolkit import broadcast_sizes
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, pixel_dtype, saturated
 
 Bands = Sequence[Any]  # of int32, each with a channel axis of 1
@@ -97,7 +97,7 @@ def _grey(raster: Raster) -> Any:
 def with_alpha(raster: Raster, alpha: Any) -> Raster:
     """In mode LA or RGBA. `alpha` broadcasts to one band."""
     colours = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
-    pixels = np.concatenate([colours, spread(asarray(alpha, BYTE), *colours.shape[:2], 1)], axis=-1)
+    pixels = np.concatenate([colours, broadcast_sizes(asarray(alpha, BYTE), *colours.shape[:2], 1)], axis=-1)
     return Raster(pixels, "LA" if pixels.shape[2] == 2 else "RGBA")
 
 
@@ -113,7 +113,7 @@ def converted(raster: Raster, mode: str) -> Raster:
     if mode == "RGB" and source != "P":
         if source in _TO_RGB:
             return Raster(joined(_TO_RGB[source](*_wide_bands(raster))), mode)
-        colours = raster.pixels[..., :3] if is_colour else spread(_grey(raster), *raster.pixels.shape[:2], 3)
+        colours = raster.pixels[..., :3] if is_colour else broadcast_sizes(_grey(raster), *raster.pixels.shape[:2], 3)
         return Raster(asarray(colours), mode)
     if mode in _FROM_RGB and source in ("RGB", "RGBA"):
         return Raster(joined(_FROM_RGB[mode](*_wide_bands(raster)[:3])), mode)

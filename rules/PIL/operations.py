@@ -9,7 +9,7 @@ import numpy
 from PIL import Image, ImageChops, ImageOps
 
 from np2tf.ruleapi import Array, Static, asarray, call, cond, lists, np, require, rule
-from np2tf_rules.numpy.lanes import part, smaller
+from np2tf.ruleapi.toolkit import slice_along, smaller_size
 from np2tf_rules.PIL.images import Picture, blend, composite, optional_raster, picture_of, raster_of
 from np2tf_rules.PIL.levels import histogram, looked_up, per_band
 from np2tf_rules.PIL.modes import converted
@@ -215,8 +215,10 @@ def _combined(first: Any, second: Any, combine: Callable[[Any, Any], Any]) -> Pi
     rasters = raster_of(first), raster_of(second)
     if len(rasters[0].bands) != len(rasters[1].bands):
         raise ValueError("images do not match")
-    width, height = map(smaller, rasters[0].size, rasters[1].size)
-    a, b = (asarray(part(part(own.levels("ImageChops"), 0, height, 0), 0, width, 1), INT32) for own in rasters)
+    width, height = map(smaller_size, rasters[0].size, rasters[1].size)
+    a, b = (
+        asarray(slice_along(slice_along(own.levels("ImageChops"), 0, height, 0), 0, width, 1), INT32) for own in rasters
+    )
     return Picture.showing(rasters[0].holding(saturated(combine(a, b))))
 
 

@@ -25,7 +25,16 @@ from np2tf.ruleapi import (
     to_ir,
     to_size,
 )
-from np2tf_rules.numpy.lanes import counting, known, larger, on_axis, part, picked, smaller, spread
+from np2tf.ruleapi.toolkit import (
+    align_to_axis,
+    broadcast_sizes,
+    constant_of,
+    index_range,
+    larger_size,
+    slice_along,
+    smaller_size,
+    take_along,
+)
 
 BYTE, INT32, SINGLE = numpy.dtype("uint8"), numpy.dtype("int32"), numpy.dtype("float32")
 LEVELS = 256
@@ -51,7 +60,7 @@ class Raster(Model):
 
     @property
     def bands(self) -> list[Array]:
-        return [part(self.pixels, k, 1) for k in range(CHANNELS[self.mode])]
+        return [slice_along(self.pixels, k, 1) for k in range(CHANNELS[self.mode])]
 
     def holding(self, pixels: Any) -> Raster:
         return Raster(asarray(pixels, self.pixels.dtype), self.mode)
@@ -108,7 +117,7 @@ def ink(colour: Any, mode: str) -> Array:
 def filled(mode: str, size: Any, colour: Any) -> Raster:
     width, height = wholes(size)
     require((width >= 0) & (height >= 0), "Width and height must be >= 0")
-    return Raster(asarray(spread(ink(colour, mode), height, width, CHANNELS[mode])), mode)
+    return Raster(asarray(broadcast_sizes(ink(colour, mode), height, width, CHANNELS[mode])), mode)
 
 
 def shifted(pixels: Array, left: Any, top: Any, width: Any, height: Any) -> tuple[Array, Any]:
@@ -117,17 +126,19 @@ def shifted(pixels: Array, left: Any, top: Any, width: Any, height: Any) -> tupl
     for axis, start, count in ((0, top, height), (1, left, width)):
         have = pixels.shape[axis]
         if ops.at_most(0, to_size(start)) and ops.at_most(to_size(start + count), to_size(have)):
-            pixels = part(pixels, start, count, axis)
+            pixels = slice_along(pixels, start, count, axis)
             continue
-        places = counting(count) + start
-        inside = inside & on_axis((places >= 0) & (places < have), axis, 3)
-        pixels = asarray(picked(pixels, np.clip(places, 0, have - 1), axis))
+        places = index_range(count) + start
+        inside = inside & align_to_axis((places >= 0) & (places < have), axis, 3)
+        pixels = asarray(take_along(pixels, np.clip(places, 0, have - 1), axis))
     return pixels, inside
 
 
 def selected(condition: Any, yes: Any, no: Any) -> Array:
     """`yes` has the result's shape."""
-    return asarray(yes if (fixed := known(condition)) is not None and fixed.all() else np.where(condition, yes, no))
+    return asarray(
+        yes if (fixed := constant_of(condition)) is not None and fixed.all() else np.where(condition, yes, no)
+    )
 
 
 def _padded_overlap(pixels: Array, spans: Sequence[tuple[Any, Any]], fill: Any) -> Array:
@@ -135,11 +146,11 @@ def _padded_overlap(pixels: Array, spans: Sequence[tuple[Any, Any]], fill: Any) 
     widths = []
     for axis, (start, count) in enumerate(spans):
         have = pixels.shape[axis]
-        first, last = (smaller(larger(edge, 0), have) for edge in (start, start + count))
-        kept = larger(last - first, 0)
-        before = smaller(larger(-start, 0), count)
-        pixels = part(pixels, first, kept, axis)
-        widths.append((to_size(before), to_size(larger(count - before - kept, 0))))
+        first, last = (smaller_size(larger_size(edge, 0), have) for edge in (start, start + count))
+        kept = larger_size(last - first, 0)
+        before = smaller_size(larger_size(-start, 0), count)
+        pixels = slice_along(pixels, first, kept, axis)
+        widths.append((to_size(before), to_size(larger_size(count - before - kept, 0))))
     longer = ops.pad(pixels.ir, [*widths, (0, 0)], to_ir(fill))
     return fresh(ops.with_shape(longer, (*(to_size(count) for _, count in spans), pixels.dims[2])))
 
@@ -149,7 +160,7 @@ def cropped(raster: Raster, box: Any, colour: Any = None) -> Raster:
     require((right >= left) & (bottom >= top), "the crop's edges are in the wrong order")
     fill, spans = ink(colour, raster.mode), ((top, bottom - top), (left, right - left))
     is_static = all(isinstance(size, int) for size in (*raster.size, right - left, bottom - top))
-    if not is_static and (fixed := known(fill)) is not None and (fixed == fixed[0]).all():
+    if not is_static and (fixed := constant_of(fill)) is not None and (fixed == fixed[0]).all():
         return raster.holding(_padded_overlap(raster.pixels, spans, fixed[0]))
     pixels, inside = shifted(raster.pixels, left, top, right - left, bottom - top)
     return raster.holding(selected(inside, pixels, fill))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, np, operations, ops, python_int, to_ir, to_size, wrap
-from np2tf_rules.numpy.lanes import counting, larger, picked
+from np2tf.ruleapi.toolkit import index_range, larger_size, take_along
 
 _BITS = 22
 _BYTE = numpy.dtype("uint8")
@@ -26,9 +26,9 @@ class Span:
 
     def start_and_scale(self, have: Any) -> tuple[Any, Any]:
         if self.edges is None:
-            return 0.0, have / larger(self.size, 1)
+            return 0.0, have / larger_size(self.size, 1)
         start, stop = (asarray(edge, numpy.float32)[()] for edge in self.edges)
-        return asarray(start, FLOAT)[()], asarray(stop - start, FLOAT)[()] / larger(self.size, 1)
+        return asarray(start, FLOAT)[()], asarray(stop - start, FLOAT)[()] / larger_size(self.size, 1)
 
 
 def _sinc(x: Any) -> Any:
@@ -54,11 +54,12 @@ def _filter(x: Any, name: str) -> Any:
 def _taps(span: Span, have: Any, name: str, dtype: DType) -> operations.Taps:
     start, scale = span.start_and_scale(have)
     stretch = np.maximum(scale, 1.0)
-    reach, centres = _SUPPORTS[name] * stretch, start + (counting(span.size) + 0.5) * scale
+    reach, centres = _SUPPORTS[name] * stretch, start + (index_range(span.size) + 0.5) * scale
     # Rounding may let one more pixel in at the very edge, where only a box has any weight.
-    count = to_size(larger(asarray(np.ceil(2 * reach), INT) + (name == "box"), 1))
+    count = to_size(larger_size(asarray(np.ceil(2 * reach), INT) + (name == "box"), 1))
     index = (
-        np.maximum(asarray(centres - reach + 0.5, INT), 0) + counting(python_int(operations.capacity(count)))[:, None]
+        np.maximum(asarray(centres - reach + 0.5, INT), 0)
+        + index_range(python_int(operations.capacity(count)))[:, None]
     )
     is_used = index < np.minimum(asarray(centres + reach + 0.5, INT), have)
     weights = np.where(is_used, _filter((index - centres + 0.5) * (1 / stretch), name), 0)
@@ -75,8 +76,8 @@ def _nearest(pixels: Array, span: Span) -> Any:
     """Pillow adds the step up, and its rounding errors decide ties."""
     have = pixels.shape[span.axis]
     start, scale = span.start_and_scale(have)
-    places = _running_sum(np.where(counting(span.size) == 0, start + scale * 0.5, scale))
-    return picked(pixels, np.clip(asarray(places, INT), 0, larger(have - 1, 0)), span.axis)
+    places = _running_sum(np.where(index_range(span.size) == 0, start + scale * 0.5, scale))
+    return take_along(pixels, np.clip(asarray(places, INT), 0, larger_size(have - 1, 0)), span.axis)
 
 
 _IN_ORDER = ops.Kernel("tf.cumsum({0}, axis=-1)", core=1, cost=1)  # XLA adds in another order

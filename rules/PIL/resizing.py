@@ -11,7 +11,7 @@ import numpy
 from PIL import Image
 
 from np2tf.ruleapi import INT, asarray, call, cond, lists, np, require
-from np2tf_rules.numpy.lanes import counting, larger, resized, shaped, smaller
+from np2tf.ruleapi.toolkit import fit_along, index_range, larger_size, reshape_to, smaller_size
 from np2tf_rules.PIL.modes import through_premultiplied
 from np2tf_rules.PIL.rasters import BYTE, SINGLE, Raster, wholes
 from np2tf_rules.PIL.resampling import Span, resampled
@@ -45,8 +45,10 @@ def _reduced(raster: Raster, factors: Sequence[Any]) -> Raster:
     sums, extents = asarray(raster.levels("reducing"), numpy.uint32), []
     for have, factor in zip(raster.size, factors):
         count, lines = (have + factor - 1) // factor, np.swapaxes(sums, 0, 1)
-        sums = np.sum(shaped(resized(lines, count * factor, 0), count, factor, *lines.shape[1:]), 1, dtype=sums.dtype)
-        extents.append(np.minimum(have - counting(count) * factor, factor))
+        sums = np.sum(
+            reshape_to(fit_along(lines, count * factor, 0), count, factor, *lines.shape[1:]), 1, dtype=sums.dtype
+        )
+        extents.append(np.minimum(have - index_range(count) * factor, factor))
     area = asarray(extents[1][:, None, None] * extents[0][:, None], numpy.uint32)
     return raster.holding((sums + area // 2) * asarray(2**24 / asarray(area, SINGLE), numpy.uint32) >> 24)
 
@@ -61,7 +63,7 @@ def reduced(raster: Raster, factor: Any) -> Raster:
 
 def _reduced_first(raster: Raster, size: Sequence[Any], name: str, gap: float) -> Raster:
     """By whole factors, to no less than `gap` times the size."""
-    factors = [larger(asarray(have / wanted / gap, INT), 1) for have, wanted in zip(raster.size, size)]
+    factors = [larger_size(asarray(have / wanted / gap, INT), 1) for have, wanted in zip(raster.size, size)]
     box = (0, 0, *(have / factor for have, factor in zip(raster.size, factors)))
     return raster.holding(
         cond(
@@ -103,7 +105,7 @@ def thumbnail_size(raster: Raster, bounds: Any) -> list[Any]:
     aspect = width / height
 
     def nearest(exact: Any, aspect_with: Any) -> Any:
-        low, high = (larger(call(function, exact), 1) for function in (math.floor, math.ceil))
+        low, high = (larger_size(call(function, exact), 1) for function in (math.floor, math.ceil))
         return np.where(abs(aspect - aspect_with(high)) < abs(aspect - aspect_with(low)), high, low)
 
     is_narrow, fits = across / down >= aspect, (across >= width) & (down >= height)
@@ -112,5 +114,6 @@ def thumbnail_size(raster: Raster, bounds: Any) -> list[Any]:
         np.where(is_narrow, down, nearest(across / aspect, lambda side: across / side)),
     )
     return [
-        smaller(np.where(fits, have, own)[()], most) for have, own, most in zip(raster.size, wanted, (across, down))
+        smaller_size(np.where(fits, have, own)[()], most)
+        for have, own, most in zip(raster.size, wanted, (across, down))
     ]

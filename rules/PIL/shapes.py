@@ -8,14 +8,14 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import INT, Array, asarray, np, vmap
-from np2tf_rules.numpy.lanes import counting
+from np2tf.ruleapi.toolkit import index_range
 from np2tf_rules.PIL.rasters import INT32, SINGLE
 
 Size = tuple[Any, Any]
 
 
 def _grid(size: Size) -> tuple[Any, Any]:
-    return counting(size[0]), counting(size[1])[:, None]
+    return index_range(size[0]), index_range(size[1])[:, None]
 
 
 def _within(at: Any, first: Any, last: Any) -> Any:
@@ -109,7 +109,7 @@ def _joined_corners(crossing: Any, top: Any, bottom: Any, is_slanted: Any) -> li
     rows, inwards = np.stack([top, bottom])[..., None], numpy.array([1, -1])[:, None, None]
     here, following = crossing(rows), crossing(rows + inwards)  # [top or bottom, edge, other edge]
     own, own_following = (np.diagonal(at, axis1=1, axis2=2) for at in (here, following))
-    order = counting(top.shape[0])
+    order = index_range(top.shape[0])
     meets = (order < order[:, None]) & is_slanted & ((rows == top) | (rows == bottom))
     meets = meets & (_half_up(here) == _half_up(own)[..., None]) & _within(rows + inwards, top, bottom)
     other = np.take_along_axis(following, np.argmax(meets, axis=-1)[..., None], -1)[..., 0]

@@ -10,7 +10,7 @@ from typing import Any
 from PIL import Image
 
 from np2tf.ruleapi import FLOAT, Array, asarray, call, cond, lists, np, operations, require, scan, to_ir, wrap
-from np2tf_rules.numpy.lanes import counting, known
+from np2tf.ruleapi.toolkit import constant_of, index_range
 from np2tf_rules.PIL.modes import through_premultiplied
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, ink, saturated, wholes
 
@@ -49,7 +49,7 @@ def _taps(at: Any, resample: int, is_bytes: bool) -> tuple[list[Any], Any]:
     """The pixels to read along one axis, and how far past the centre of the one before it the point is."""
     floor = np.floor(at - 0.5)
     fraction, first = (at - 0.5) - floor, asarray(floor, SINGLE)
-    if is_bytes and (fixed := known(fraction)) is not None and not fixed.any():
+    if is_bytes and (fixed := constant_of(fraction)) is not None and not fixed.any():
         return [first], None
     return [first + offset for offset in ((0, 1) if resample == _LINEAR else (-1, 0, 1, 2))], fraction[..., None]
 
@@ -71,24 +71,24 @@ def sampled(raster: Raster, points: Sequence[Any], resample: int, colour: Any) -
 
 
 def _centres(size: Sequence[Any]) -> tuple[Any, Any]:
-    return counting(size[0]) + 0.5, (counting(size[1]) + 0.5)[:, None]
+    return index_range(size[0]) + 0.5, (index_range(size[1]) + 0.5)[:, None]
 
 
 def _added_up(start: Any, step: Any, count: Any, drifts: Any) -> Any:
     """Pillow adds the step again and again. Where that `drifts`, its rounding errors decide ties."""
-    if known(start) is not None and known(step) is not None and isinstance(count, int):
+    if constant_of(start) is not None and constant_of(step) is not None and isinstance(count, int):
         return np.cumsum([start, *[step] * count])[:-1]
     return cond(
         drifts,
         lambda: scan(count, [asarray(start)[()]], lambda _, at: ([at + step], at))[1],
-        lambda: start + counting(count) * step,
+        lambda: start + index_range(count) * step,
     )
 
 
 def _nearest_points(matrix: Sequence[Any], size: Sequence[Any], is_rigid: bool) -> list[Array]:
     """Whole coordinates: from fixed point, but from sums of floats if each axis only scales."""
     a, b, c, d, e, f = matrix
-    x, y = (asarray(counting(count), INT32) for count in size)
+    x, y = (asarray(index_range(count), INT32) for count in size)
     only_scales = (b == 0) & (d == 0)
 
     def fixed(value: Any) -> Any:
@@ -99,7 +99,7 @@ def _nearest_points(matrix: Sequence[Any], size: Sequence[Any], is_rigid: bool) 
         return asarray(np.floor(np.clip(at, -1, _REACH - 1)), INT32)
 
     columns, rows = scaled(a, c, size[0]), scaled(e, f, size[1])
-    if known(only_scales):
+    if constant_of(only_scales):
         return [columns, rows[:, None]]
     farthest = np.maximum(*(abs(p) * size[0] + abs(q) * size[1] + abs(r) for p, q, r in ((a, b, c), (d, e, f))))
     require(only_scales | (farthest < _REACH), f"np2tf's nearest transform needs coordinates below {_REACH}")
@@ -126,7 +126,10 @@ def _affine_points(raster: Raster, m: Sequence[Any], size: Sequence[Any], resamp
         return _nearest_points(m, size, is_rigid)
     (x, y), (a, b, c, d, e, f) = _centres(size), m
     # Without its constant zero, one coordinate of a shear stays a vector.
-    return [(a * x if known(b) == 0 else a * x + b * y) + c, (e * y if known(d) == 0 else d * x + e * y) + f]
+    return [
+        (a * x if constant_of(b) == 0 else a * x + b * y) + c,
+        (e * y if constant_of(d) == 0 else d * x + e * y) + f,
+    ]
 
 
 def _quad_points(corners: Sequence[Any], size: Sequence[Any]) -> list[Any]:
@@ -180,7 +183,7 @@ def rotated(raster: Raster, angle: Any, resample: int, expands: bool, centre: An
     (width, height), resample = raster.size, _filter_for(raster, resample)
     degrees = call(float, angle % 360.0)
     # Pillow transposes for a quarter turn. A run-time angle needs that branch only where a warp would differ.
-    shows = expands or known(degrees) is not None or (resample != _NEAREST and raster.mode not in ("L", "RGB"))
+    shows = expands or constant_of(degrees) is not None or (resample != _NEAREST and raster.mode not in ("L", "RGB"))
     if shows and centre is None and shift is None and not int(asarray(np.sign(degrees % 90), INT32) & 1):
         quarters = int(asarray(degrees // 90, INT32) & 3)
         if quarters % 2 == 0 or expands or width == height:

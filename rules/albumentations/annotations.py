@@ -10,11 +10,11 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import INT, STRING, Array, Box, asarray, call, decided, np, python, require, settle, static
+from np2tf.ruleapi.toolkit import constant_of, fit_along, index_range
 from np2tf_rules.albumentations.boxes import Boxes
 from np2tf_rules.albumentations.keypoints import Keypoints
 from np2tf_rules.albumentations.steps import Change, Targets, first_image, setting
 from np2tf_rules.cv2.arguments import SINGLE
-from np2tf_rules.numpy.lanes import counting, known, resized
 from np2tf_rules.numpy.random.values import items_at, length
 
 FORMS: dict[str, type[Boxes | Keypoints]] = {"bboxes": Boxes, "keypoints": Keypoints}
@@ -47,8 +47,8 @@ class _Labels:
     def column(self, count: Any) -> Any:
         require((length(self.given) == count) | (count == 0), "there must be one label for each box or keypoint")
         if self._is_text:
-            return asarray(counting(count), SINGLE)[:, None]
-        return resized(asarray(self.given, SINGLE).reshape(-1), count)[:, None]
+            return asarray(index_range(count), SINGLE)[:, None]
+        return fit_along(asarray(self.given, SINGLE).reshape(-1), count)[:, None]
 
     def restored(self, column: Any) -> Any:
         if not self._is_text:
@@ -96,7 +96,7 @@ class Processor:
 
     def _read(self, given: Any) -> Any:
         table = asarray(given, SINGLE if _is_sequence(given) else None)
-        if table.ndim == 1 and known(table.size == 0):
+        if table.ndim == 1 and constant_of(table.size == 0):
             table = asarray(numpy.zeros((0, 4 if self._form is Boxes else len(self._rules.format)), table.dtype))
         if table.ndim != 2:
             raise IndexError("boxes and keypoints must have one row each")

@@ -14,6 +14,7 @@ import numpy
 import scipy.special
 
 from np2tf.ruleapi import FLOAT, Array, asarray, call, np, settle
+from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.albumentations.images import (
     channels,
     clipped,
@@ -27,7 +28,6 @@ from np2tf_rules.albumentations.images import (
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, least, most, pick, truncated
 from np2tf_rules.albumentations.steps import Change, Step, transform
 from np2tf_rules.cv2.arguments import SINGLE
-from np2tf_rules.numpy.lanes import picked
 
 _DEVIATIONS = 3.5  # the reach of a Gaussian whose size is not given
 _IDENTITY = numpy.pad([[1]], 1).astype(SINGLE)
@@ -108,7 +108,7 @@ def advanced_blur(
     beta = step.py.uniform(pick(is_peaked, beta_limit[0], 1.0), pick(is_peaked, 1.0, beta_limit[1]))
     (x, y), cos, sin = _offsets(largest), np.cos(np.deg2rad(degrees)), np.sin(np.deg2rad(degrees))
     inner = np.maximum(asarray(x) + size // 2, 0).clip(max=largest - 1)
-    noise = picked(picked(step.rng.uniform(*noise_limit, size=(largest, largest)), inner, 0), inner, 1)
+    noise = take_along(take_along(step.rng.uniform(*noise_limit, size=(largest, largest)), inner, 0), inner, 1)
     distance = np.square((cos * x + sin * y) / sigma_x) + np.square((cos * y - sin * x) / sigma_y)
     kernel = _normalised(np.exp(-0.5 * distance**beta) * noise, size)
     return lambda image: convolved(image, kernel)

@@ -10,6 +10,7 @@ import numpy
 from albumentations.augmentations.pixel.functional import PLANCKIAN_COEFFS
 
 from np2tf.ruleapi import Array, asarray, call, np, repeat_while, settle
+from np2tf.ruleapi.toolkit import constant_of
 from np2tf_rules.albumentations.images import (
     channels,
     clipped,
@@ -23,7 +24,6 @@ from np2tf_rules.albumentations.images import (
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, least, most, pick, truncated
 from np2tf_rules.albumentations.steps import Change, Step, transform
 from np2tf_rules.cv2.arguments import BYTE, INT32, SINGLE
-from np2tf_rules.numpy.lanes import known
 
 _HUES = 180  # in a full turn, on uint8
 _DAYLIGHT, _SHARE_WARMER = 6000, 0.4
@@ -32,7 +32,11 @@ _DAYLIGHT, _SHARE_WARMER = 6000, 0.4
 def _unless(is_neutral: Any, x: Array, change: Change) -> Any:
     """A round trip through another colour space loses levels, so the library skips it when it would change nothing."""
     return (
-        x if known(is_neutral) else change(x) if known(is_neutral) is not None else np.where(is_neutral, x, change(x))
+        x
+        if constant_of(is_neutral)
+        else change(x)
+        if constant_of(is_neutral) is not None
+        else np.where(is_neutral, x, change(x))
     )
 
 
@@ -97,7 +101,7 @@ def colour_jitter(step: Step, brightness: Range, contrast: Range, saturation: Ra
     factors, order = list(map(step.uniform, (brightness, contrast, saturation, hue))), step.rng.permutation(4)
 
     def adjusted(x: Array, which: int) -> Any:
-        if which < 2 and known(factors[which] == 1):
+        if which < 2 and constant_of(factors[which] == 1):
             return x
         return (scaled, _contrast, _saturation, _hue)[which](x, factors[which])
 

@@ -11,6 +11,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import Array, asarray, cond, np, repeat_while, require
+from np2tf.ruleapi.toolkit import constant_of, larger_size, slice_along, smaller_size
 from np2tf_rules.albumentations.boxes import Boxes, twice
 from np2tf_rules.albumentations.images import Fill, resized
 from np2tf_rules.albumentations.resizes import bordering, placed, resizing
@@ -18,7 +19,6 @@ from np2tf_rules.albumentations.rows import Size
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, most, pick, rounded, truncated
 from np2tf_rules.albumentations.steps import Effect, Step, transform
 from np2tf_rules.cv2.arguments import SINGLE
-from np2tf_rules.numpy.lanes import known, larger, part, smaller
 from np2tf_rules.numpy.random.values import python_scalar
 
 Window = Sequence[Number]  # top, left, height and width
@@ -33,8 +33,8 @@ def cropping(size: Size, window: Window) -> Effect:
         for axis, (start, length) in enumerate([(top, height), (left, width)]):
             fits = (length > 0) & (start >= 0) & (start + length <= x.shape[axis])
             require(fits, "the crop is empty, or reaches outside the image")
-            result = part(result, start, larger(length, 1), axis)
-        return result if known(width < x.shape[1]) else x.maybe_viewed(result.ir)  # whole rows are not copied
+            result = slice_along(result, start, larger_size(length, 1), axis)
+        return result if constant_of(width < x.shape[1]) else x.maybe_viewed(result.ir)  # whole rows are not copied
 
     return Effect(
         crop,
@@ -55,12 +55,12 @@ def _resized_crop(
 
 
 def _anywhere(step: Step, size: Size, wanted: Size) -> Window:
-    sides = [smaller(new, side) for new, side in zip(wanted, size)]
+    sides = [smaller_size(new, side) for new, side in zip(wanted, size)]
     return [*(_start(step.py.random(), side - new) for new, side in zip(sides, size)), *sides]
 
 
 def _start(share: Number, room: Number) -> Number:
-    return larger(smaller(truncated((room + 1) * share), room), 0)
+    return larger_size(smaller_size(truncated((room + 1) * share), room), 0)
 
 
 def _central(size: Size, wanted: Size) -> Window:
@@ -84,10 +84,10 @@ def _fixed_crop_recipe(name: str, is_random: bool) -> None:
         before = None
         if not pad_if_needed:
             require(np.logical_not(is_small), "the crop is larger than the image")
-        elif known(is_small) is None or known(is_small):
+        elif constant_of(is_small) is None or constant_of(is_small):
             if step.target("images") is not None:
                 raise NotImplementedError("`pad_if_needed` on `images`")
-            missing = [larger(new - side, 0) for new, side in zip(wanted, size)]
+            missing = [larger_size(new - side, 0) for new, side in zip(wanted, size)]
             margins = cond(is_small, lambda: placed(step, missing, pad_position), lambda: (0, 0, 0, 0))
             before = bordering(size, margins, border_mode, fill, fill_mask)
             size = size[0] + missing[0], size[1] + missing[1]
@@ -141,7 +141,7 @@ def crop_non_empty(
         return left, python_scalar(row) - step.py.randint(0, height - 1)
 
     left, top = cond(marked.any(), around_a_mark, lambda: (step.py.randint(0, rooms[1]), step.py.randint(0, rooms[0])))
-    starts = [larger(smaller(start, room), 0) for start, room in zip((top, left), rooms)]
+    starts = [larger_size(smaller_size(start, room), 0) for start, room in zip((top, left), rooms)]
     return cropping(step.size, (*starts, height, width))
 
 
@@ -193,8 +193,8 @@ def random_resized_crop(
 
 def _within(size: Size, window: Window) -> Window:
     """The same window, with bounds that the compiler can see: a branch hides them."""
-    sides = [smaller(larger(new, 1), side) for new, side in zip(window[2:], size)]
-    return [*(larger(smaller(start, side - new), 0) for start, new, side in zip(window, sides, size)), *sides]
+    sides = [smaller_size(larger_size(new, 1), side) for new, side in zip(window[2:], size)]
+    return [*(larger_size(smaller_size(start, side - new), 0) for start, new, side in zip(window, sides, size)), *sides]
 
 
 def _around_boxes(step: Step, erosion: float) -> Window:
@@ -268,11 +268,11 @@ def crop_and_pad(
         top, right, bottom, left = (truncated(share * side) for share, side in zip(shares, (rows, columns) * 2))
     else:
         top, right, bottom, left = _amounts(px, sample_independently, step.py.randrange)
-    margins = [larger(amount, 0) for amount in (top, bottom, left, right)]
+    margins = [larger_size(amount, 0) for amount in (top, bottom, left, right)]
     size = rows + top + bottom, columns + left + right
     kept = size[0] - margins[0] - margins[1], size[1] - margins[2] - margins[3]
     require((kept[0] > 0) & (kept[1] > 0), "CropAndPad would leave nothing of the image", NotImplementedError)
-    pixels = cropping(step.size, (larger(-top, 0), larger(-left, 0), *kept))
+    pixels = cropping(step.size, (larger_size(-top, 0), larger_size(-left, 0), *kept))
     pixels = pixels.then(bordering(kept, margins, border_mode, fill, fill_mask))
     effect = Effect(  # the border gets no reflections of boxes or keypoints
         pixels.image,

@@ -10,6 +10,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, call, np, require
+from np2tf.ruleapi.toolkit import broadcast_sizes, index_range, reshape_to, take_along
 from np2tf_rules.albumentations.boxes import Boxes
 from np2tf_rules.albumentations.images import Fill, on_bytes, opencv, require_channels, shaped_like
 from np2tf_rules.albumentations.keypoints import Keypoints
@@ -17,14 +18,13 @@ from np2tf_rules.albumentations.rows import Size, extent
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, least, pick
 from np2tf_rules.albumentations.steps import Change, Effect, Step, transform, unchanged
 from np2tf_rules.cv2.arguments import INT32, SINGLE
-from np2tf_rules.numpy.lanes import counting, picked, shaped, spread
 
 Maps = tuple[Any, Any]  # for each pixel of the output, the column and the row that it is read from
 _SAMPLING = ("interpolation", "mask_interpolation", "border_mode", "fill", "fill_mask", "keypoint_remapping_method")
 
 
 def _grid(size: Size, dtype: Any = SINGLE) -> Maps:
-    return asarray(counting(size[1]), dtype), asarray(counting(size[0]), dtype)[:, None]
+    return asarray(index_range(size[1]), dtype), asarray(index_range(size[0]), dtype)[:, None]
 
 
 def _boxes_through(sources: Any, boxes: Boxes, size: Size) -> Boxes:
@@ -42,7 +42,10 @@ def _keypoints_through(sources: Any, points: Keypoints, size: Size) -> Keypoints
     places = asarray(np.rint(points.xy), INT32)
     is_drawn = ((places >= 0) & (places < asarray(size[::-1]))).all(axis=1)
     is_drawn = is_drawn if points.kept is None else is_drawn & points.kept
-    sources, numbers = shaped(sources, size[0] * size[1], 2), asarray(counting(places.shape[0]), INT32)[:, None] + 1
+    sources, numbers = (
+        reshape_to(sources, size[0] * size[1], 2),
+        asarray(index_range(places.shape[0]), INT32)[:, None] + 1,
+    )
     covers = (np.abs(sources - places[:, None]).sum(axis=2) <= 1) & is_drawn[:, None] & (sources[:, 0] >= 0)
     shows = np.max(np.where(covers, numbers, 0), axis=0, initial=0) == numbers
     first = np.argmax(shows, axis=1)
@@ -59,7 +62,7 @@ def _remapping(
     fill_mask: Fill,
     method: str,
 ) -> Effect:
-    pairs = np.stack([spread(np.atleast_2d(asarray(plane, SINGLE)), *size) for plane in maps], axis=-1)
+    pairs = np.stack([broadcast_sizes(np.atleast_2d(asarray(plane, SINGLE)), *size) for plane in maps], axis=-1)
 
     def remap(x: Array, flags: int, value: Fill) -> Any:
         return opencv(cv2.remap, x, pairs, None, flags, borderMode=border, borderValue=value)
@@ -101,15 +104,18 @@ def elastic(
         noise = noise / np.where(peak > 1e-6, peak, 1)
     else:
         noise = asarray(step.rng.uniform(-1, 1, (count, height, width)), SINGLE)
-    window, stacked = (17, 17) if approximate else (0, 0), shaped(noise, count * height, width)  # blurred as one image
+    window, stacked = (
+        (17, 17) if approximate else (0, 0),
+        reshape_to(noise, count * height, width),
+    )  # blurred as one image
     smooth = call(cv2.GaussianBlur, stacked, window, sigma, borderType=cv2.BORDER_REPLICATE)
-    shifts, (x, y) = shaped(smooth, count, height, width) * alpha, _grid(step.size)
+    shifts, (x, y) = reshape_to(smooth, count, height, width) * alpha, _grid(step.size)
     return x + shifts[0], y + shifts[-1]
 
 
 def _stretched(side: Number, cells: int, stretches: Any, is_normalised: bool) -> Any:
     """Where each pixel along an axis is read from. Each cell has its own stretch, and the last is what is left over."""
-    cell, order = side // cells, counting(cells + 1)
+    cell, order = side // cells, index_range(cells + 1)
     require(cell > 0, "GridDistortion has more steps than the image has pixels", ZeroDivisionError)
     lengths = np.minimum((order + 1) * cell, side) - order * cell
     if is_normalised:
@@ -117,10 +123,10 @@ def _stretched(side: Number, cells: int, stretches: Any, is_normalised: bool) ->
         stretches = stretches * (side / cell / stretches.sum())
     ends = np.cumsum(cell * stretches)
     starts = np.concatenate([[0.0], ends[:-1]])
-    which, offset = np.minimum(counting(side) // cell, cells), counting(side) % cell
-    start, end, last = picked(starts, which), picked(ends, which), picked(lengths, which) - 1
+    which, offset = np.minimum(index_range(side) // cell, cells), index_range(side) % cell
+    start, end, last = take_along(starts, which), take_along(ends, which), take_along(lengths, which) - 1
     places = np.where((offset == last) & (last > 0), end, offset * ((end - start) / np.maximum(last, 1)) + start)
-    return np.where(counting(side) < (cells + 1) * cell, places, 0)
+    return np.where(index_range(side) < (cells + 1) * cell, places, 0)
 
 
 @_distortion("GridDistortion")
@@ -205,13 +211,13 @@ def grid_shuffle(step: Step, grid: Counts) -> Effect:
     heights, widths = (cell_sizes(step, side, cells) for side, cells in zip(size, grid))
     # Tiles swap only with others of their size. The library shuffles each such group in the order that it meets them.
     group = (2 * (heights != heights[0])[:, None] + (widths != widths[0])).reshape(-1)
-    goes_to = counting(count)
+    goes_to = index_range(count)
     for number in (
         2 * tall + wide for tall in range(1 + (size[0] % grid[0] > 0)) for wide in range(1 + (size[1] % grid[1] > 0))
     ):
         is_member = group == number
         members = np.argsort(~is_member, kind="stable")
-        order = np.argsort(np.where(counting(count) < is_member.sum(), step.rng.random(count), 2), kind="stable")
+        order = np.argsort(np.where(index_range(count) < is_member.sum(), step.rng.random(count), 2), kind="stable")
         goes_to = np.where(is_member, members[order][np.maximum(np.cumsum(is_member) - 1, 0)], goes_to)
     tops, lefts = np.cumsum(heights) - heights, np.cumsum(widths) - widths
 
@@ -219,13 +225,15 @@ def grid_shuffle(step: Step, grid: Counts) -> Effect:
         column, row = (
             np.maximum((place[..., None] >= starts).sum(axis=-1) - 1, 0) for place, starts in ((x, lefts), (y, tops))
         )
-        new = picked(destinations, row * grid[1] + column)
-        return picked(lefts, new % grid[1]) - picked(lefts, column), picked(tops, new // grid[1]) - picked(tops, row)
+        new = take_along(destinations, row * grid[1] + column)
+        return take_along(lefts, new % grid[1]) - take_along(lefts, column), take_along(
+            tops, new // grid[1]
+        ) - take_along(tops, row)
 
     def image(x: Array) -> Any:
         columns, rows = _grid(size, INT)
         right, down = shifts(columns, rows, np.argsort(goes_to))
-        return picked(shaped(x, size[0] * size[1], *x.shape[2:]), (rows + down) * size[1] + columns + right, 0)
+        return take_along(reshape_to(x, size[0] * size[1], *x.shape[2:]), (rows + down) * size[1] + columns + right, 0)
 
     def keypoints(points: Keypoints) -> Keypoints:
         is_inside = ((points.xy >= 0) & (points.xy < numpy.array(size[::-1]))).all(axis=1, keepdims=True)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import INT, Array, DType, asarray, call, cond, np, repeat_while, require
+from np2tf.ruleapi.toolkit import constant_of, index_range
 from np2tf_rules.albumentations.boxes import Boxes
 from np2tf_rules.albumentations.distortions import cell_sizes
 from np2tf_rules.albumentations.images import Fill, channels, over_channels, require_usual, white
@@ -17,7 +18,6 @@ from np2tf_rules.albumentations.rows import Size, extent
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, least, most, pick, rounded
 from np2tf_rules.albumentations.steps import Effect, Step, transform, unchanged
 from np2tf_rules.cv2.arguments import BYTE, INT32, SINGLE
-from np2tf_rules.numpy.lanes import counting, known
 from np2tf_rules.numpy.random.values import python_scalar
 
 _LIMITS = "no inpainting; boxes only with `check_each_transform`"
@@ -26,7 +26,7 @@ _MOST_BITS = 31
 
 def _between(side: Number, starts: Any, stops: Any) -> Any:
     """For each span, which positions are in it."""
-    return (counting(side) >= starts[:, None]) & (counting(side) < stops[:, None])
+    return (index_range(side) >= starts[:, None]) & (index_range(side) < stops[:, None])
 
 
 @dataclass(frozen=True)
@@ -41,12 +41,12 @@ class _Holes:
 
     @property
     def _is_there(self) -> Any:
-        return (counting(self.top.shape[0]) < self.count)[:, None]
+        return (index_range(self.top.shape[0]) < self.count)[:, None]
 
     def mask(self, size: Size) -> Any:
         rows = _between(size[0], self.top, self.top + self.height) & self._is_there
         columns = _between(size[1], self.left, self.left + self.width)
-        if not known(rows.shape[0] <= _MOST_BITS):
+        if not constant_of(rows.shape[0] <= _MOST_BITS):
             return asarray(rows.T, SINGLE) @ asarray(columns, SINGLE) > 0
         bits = 1 << numpy.arange(rows.shape[0], dtype=INT32)[:, None]  # one for each hole, so a pixel needs one test
         return ((rows * bits).sum(axis=0, dtype=INT32)[:, None] & (columns * bits).sum(axis=0, dtype=INT32)) != 0
@@ -163,7 +163,7 @@ def grid_dropout(
         grid = [side // unit for side in step.size]
     grid = grid or [side // most(2, side // 10) for side in step.size]
     cells = [cell_sizes(step, side, count) for side, count in zip(step.size, grid)]
-    tile = counting(grid[0] * grid[1])
+    tile = index_range(grid[0] * grid[1])
     starts, sizes = [], []
     for side, own, which, shift in zip(step.size, cells, (tile // grid[1], tile % grid[1]), shift_xy[::-1]):
         size = asarray(np.clip(own * ratio, 1, own - 1), INT)[which]

@@ -11,9 +11,9 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, DType, asarray, call, np
+from np2tf.ruleapi.toolkit import constant_of
 from np2tf_rules.albumentations.scalars import Number
 from np2tf_rules.cv2.arguments import BYTE, SINGLE
-from np2tf_rules.numpy.lanes import known
 
 Fill: TypeAlias = float | Sequence[float] | None
 _MOST_CHANNELS = 4  # that OpenCV is given at once
@@ -86,7 +86,7 @@ def every_channel(fill: Fill) -> Fill:
 
 
 def resized(x: Array, size: Sequence[Number], interpolation: int) -> Any:
-    if all(known(own == new) for own, new in zip(x.shape, size)):
+    if all(constant_of(own == new) for own, new in zip(x.shape, size)):
         return x
     return opencv(cv2.resize, x, (size[1], size[0]), interpolation=interpolation)
 

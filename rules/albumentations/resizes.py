@@ -8,11 +8,11 @@ from typing import Any
 import cv2
 
 from np2tf.ruleapi import Array, asarray
+from np2tf.ruleapi.toolkit import constant_of, larger_size, smaller_size
 from np2tf_rules.albumentations.images import Fill, every_channel, opencv, resized
 from np2tf_rules.albumentations.rows import Margins, Size
 from np2tf_rules.albumentations.scalars import Number, Range, least, most, rounded, truncated
 from np2tf_rules.albumentations.steps import Effect, Step, transform, unchanged
-from np2tf_rules.numpy.lanes import known, larger, smaller
 from np2tf_rules.numpy.random.values import python_scalar
 
 _CORNERS = {"top_left": (0, 0), "top_right": (0, 1), "bottom_left": (1, 0), "bottom_right": (1, 1)}
@@ -77,11 +77,11 @@ def _max_size_recipe(name: str, fits_inside: bool) -> None:
         zoom = (least if fits_inside else most)(zooms[0], zooms[-1])
 
         def size_for(size: Size) -> Size:
-            sides = [larger(rounded(side * zoom), 1) for side in size]
-            if not all(known(own == first) for own, first in zip(size, step.size)):
+            sides = [larger_size(rounded(side * zoom), 1) for side in size]
+            if not all(constant_of(own == first) for own, first in zip(size, step.size)):
                 return sides
             # Stating the bound that holds anyway gives a pad or a crop after this a static size.
-            limited = smaller if fits_inside else larger
+            limited = smaller_size if fits_inside else larger_size
             return [side if bound is None else limited(side, bound) for side, bound in zip(sides, bounds)]
 
         interpolations = interpolation, mask_interpolation
@@ -134,6 +134,6 @@ def pad_if_needed(
     fill_mask: Fill,
 ) -> Effect:
     wishes = zip(step.size, (min_height, min_width), (pad_height_divisor, pad_width_divisor))
-    wanted = [side + -side % divisor if floor is None else larger(side, floor) for side, floor, divisor in wishes]
+    wanted = [side + -side % divisor if floor is None else larger_size(side, floor) for side, floor, divisor in wishes]
     missing = [new - side for new, side in zip(wanted, step.size)]
     return bordering(step.size, placed(step, missing, position), border_mode, fill, fill_mask)

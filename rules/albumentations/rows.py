@@ -11,8 +11,8 @@ from typing import Any, TypeAlias, TypeVar
 import cv2
 
 from np2tf.ruleapi import FLOAT, Model, asarray, call, np
+from np2tf.ruleapi.toolkit import broadcast_sizes, index_range, reshape_to
 from np2tf_rules.albumentations.scalars import Number, most
-from np2tf_rules.numpy.lanes import counting, shaped, spread
 
 Size: TypeAlias = Sequence[Number]  # height and width
 Margins: TypeAlias = Sequence[Number]  # top, bottom, left and right
@@ -44,7 +44,9 @@ class Rows(Model):
         """All the rows, `count` times over."""
 
         def copies(values: Any) -> Any:
-            return shaped(spread(values[None], count, *values.shape), count * values.shape[0], *values.shape[1:])
+            return reshape_to(
+                broadcast_sizes(values[None], count, *values.shape), count * values.shape[0], *values.shape[1:]
+            )
 
         return self.but(**{name: copies(values) for name, values in vars(self).items() if values is not None})
 
@@ -57,7 +59,7 @@ def mirror_images(rows: _Rows, size: Size, margins: Margins) -> tuple[_Rows, Any
     up, down, left, right = (most(-(-margin // size[side // 2]), 0) for side, margin in enumerate(margins))
     across, count = left + 1 + right, (left + 1 + right) * (up + 1 + down)
     copies = rows.repeated(count)
-    tile = counting(copies.extras.shape[0]) // most(rows.extras.shape[0], 1)
+    tile = index_range(copies.extras.shape[0]) // most(rows.extras.shape[0], 1)
     place = np.stack([tile % across - left, tile // across - up], axis=1)
     return copies, place % 2 == 1, place * asarray(size[::-1])
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, TypeAlias
 
 from np2tf.ruleapi import call, np
-from np2tf_rules.numpy.lanes import known
+from np2tf.ruleapi.toolkit import constant_of
 from np2tf_rules.numpy.random.values import python_scalar
 
 Number: TypeAlias = Any  # a Python number, or the Array that stands for one
@@ -30,6 +30,6 @@ def most(*values: Number) -> Number:
 
 
 def pick(condition: Any, yes: Number, no: Number) -> Number:
-    if (fixed := known(condition)) is not None:
+    if (fixed := constant_of(condition)) is not None:
         return yes if fixed else no
     return python_scalar(np.where(condition, yes, no))

@@ -9,6 +9,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, asarray, call, np
+from np2tf.ruleapi.toolkit import index_range
 from np2tf_rules.albumentations.images import (
     channels,
     clipped,
@@ -31,7 +32,6 @@ from np2tf_rules.albumentations.scalars import Counts, Range, least, most, pick
 from np2tf_rules.albumentations.steps import Change, Step, transform
 from np2tf_rules.cv2.arguments import BYTE, SINGLE
 from np2tf_rules.cv2.levels import LEVELS, histogram
-from np2tf_rules.numpy.lanes import counting
 from np2tf_rules.numpy.random.values import python_scalar
 
 _EPSILON, _FURTHEST = 1e-4, 20  # of normalising by an image's own statistics
@@ -217,7 +217,7 @@ def illumination(
     (height, width), strength = step.size, step.uniform(intensity_range)
     brightens = step.py.random() > 0.5 if effect_type == "both" else effect_type != "darken"
     strength = pick(brightens, strength, -strength)
-    x, y = asarray(counting(width), SINGLE), asarray(counting(height), SINGLE)[:, None]
+    x, y = asarray(index_range(width), SINGLE), asarray(index_range(height), SINGLE)[:, None]
     if mode == "linear":
         gain = 1 + strength * (
             2 * _ramp(x / most(width - 1, 1), y / most(height - 1, 1), step.uniform(angle_range)) - 1

@@ -11,6 +11,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import INT, call, cond, np
+from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.albumentations.boxes import Boxes
 from np2tf_rules.albumentations.images import shaped_like
 from np2tf_rules.albumentations.keypoints import Keypoints
@@ -18,7 +19,6 @@ from np2tf_rules.albumentations.rows import Size
 from np2tf_rules.albumentations.scalars import Number
 from np2tf_rules.albumentations.steps import Effect, Step, transform, unchanged
 from np2tf_rules.cv2.arguments import SINGLE
-from np2tf_rules.numpy.lanes import picked
 
 # Whether each flips across, flips down, and then transposes: the four turns, and then the four mirror images.
 _SYMMETRIES = numpy.array(
@@ -75,7 +75,7 @@ def _one_of(options: Sequence[Sequence[Effect]], position: Number) -> Effect:
         """As flips and a transposition, since the flips then fold into a resize or a warp before them."""
         if x.dtype == INT:  # which OpenCV's flips narrow, and the turns do not
             return change("image")(x)
-        across, down, is_transposed = picked(_SYMMETRIES, position, 0)
+        across, down, is_transposed = take_along(_SYMMETRIES, position, 0)
         wide = cond(across, lambda: x[:, ::-1].copy(), lambda: x)
         tall = cond(down, lambda: wide[::-1].copy(), lambda: wide)
         return cond(is_transposed, lambda: _TRANSPOSE.image(tall), lambda: tall)

@@ -11,6 +11,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, asarray, call, np, require
+from np2tf.ruleapi.toolkit import constant_of
 from np2tf_rules.albumentations.boxes import Boxes, around, twice
 from np2tf_rules.albumentations.crops import cropping
 from np2tf_rules.albumentations.images import Fill, every_channel, opencv
@@ -19,7 +20,6 @@ from np2tf_rules.albumentations.rows import Size, frame, moved, outline
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, least, most, pick, truncated
 from np2tf_rules.albumentations.steps import Effect, Step, transform, unchanged
 from np2tf_rules.cv2.arguments import SINGLE
-from np2tf_rules.numpy.lanes import known
 
 Pair = Sequence[Number]  # x and y
 _LIMITS = "boxes, and keypoints that are not removed, may differ in number if a reflection just touches the frame"
@@ -46,7 +46,7 @@ def _affine(
     """`matrix_about` gives the matrix and the output's size. Its centre is half a pixel further on for boxes."""
     size = step.size
     matrix, new_size = matrix_about([size[1] / 2 - 0.5, size[0] / 2 - 0.5])
-    if known(matrix) is not None and numpy.allclose(known(matrix), numpy.eye(2, 3)):
+    if constant_of(matrix) is not None and numpy.allclose(constant_of(matrix), numpy.eye(2, 3)):
         return Effect(unchanged, None, unchanged, lambda points: points.astype(SINGLE))
     filled = replace(sampling, fills=[every_channel(fill) for fill in sampling.fills])
     image, mask = filled.changes(cv2.warpAffine, matrix, new_size)
@@ -65,7 +65,7 @@ def _matrix(centre: Pair, degrees: Number, zoom: Pair = (1, 1), shear: Pair = (0
     angle = np.deg2rad(degrees % 360)
     cos, sin = np.cos(angle), np.sin(angle)
     rows = [(cos, sin), (-sin, cos)]
-    if not all(known(lean == 0) for lean in shear):
+    if not all(constant_of(lean == 0) for lean in shear):
         lean_x, lean_y = (np.tan(np.deg2rad(lean)) for lean in shear)
         rows = [(cos - lean_x * sin, sin + lean_x * cos), (lean_y * cos - sin, lean_y * sin + cos)]
     linear = [(a * zoom[0], b * zoom[1]) for a, b in rows]

@@ -9,13 +9,13 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import INT, Array, asarray, call, cond, np, scan, vmap
+from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.albumentations.images import clipped, converted, looked_up, on_bytes, over_channels, require_channels
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, least, most, truncated
 from np2tf_rules.albumentations.steps import Change, Step, transform
 from np2tf_rules.cv2 import spans
 from np2tf_rules.cv2.arguments import BYTE, INT32, SINGLE
 from np2tf_rules.cv2.levels import LEVELS
-from np2tf_rules.numpy.lanes import picked
 
 _DROPS_PER_ROW = {"drizzle": (1, 4), "heavy": (1, 1), "torrential": (2, 1), "default": (1, 3)}
 _FOG_REGIONS = 10
@@ -124,12 +124,12 @@ def random_fog(step: Step, alpha_coef: float, fog_coef_range: Range) -> Change:
     )
     levels, share = asarray(numpy.arange(LEVELS, dtype=BYTE)[None]), alpha_coef * strength
     once = call(cv2.addWeighted, np.full_like(levels, 255), share, levels, 1 - share, 0)[0]
-    _, tables = scan(LEVELS, [levels[0]], lambda _, table: ([picked(once, table)], table))  # by then no level rises
+    _, tables = scan(LEVELS, [levels[0]], lambda _, table: ([take_along(once, table)], table))  # by then no level rises
 
     @on_bytes
     def change(x: Array) -> Any:
         require_channels(x, 3)
         size = most(3, shorter // 30) | 1
-        return call(cv2.GaussianBlur, picked(tables.reshape(-1), depth[..., None] * LEVELS + x), (size, size), 0)
+        return call(cv2.GaussianBlur, take_along(tables.reshape(-1), depth[..., None] * LEVELS + x), (size, size), 0)
 
     return change

@@ -28,7 +28,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf_rules.numpy.lanes import known, shaped
+from np2tf.ruleapi.toolkit import constant_of, reshape_to
 from np2tf_rules.scipy.windows import extended
 
 CLOSE = 1e-3  # of a result's range, which is 1 level on uint8
@@ -51,7 +51,7 @@ def image(value: Any, may_be_empty: bool = False) -> Array:
     if x.ndim not in (2, 3):
         raise NotImplementedError(f"an image has 2 or 3 dimensions, and this array has {x.ndim}")
     require(may_be_empty or x.size > 0, "the image is empty", cv2.error)
-    return asarray(shaped(x, *x.shape[:2], int(x.shape[2]) if x.ndim == 3 else 1))
+    return asarray(reshape_to(x, *x.shape[:2], int(x.shape[2]) if x.ndim == 3 else 1))
 
 
 def plain(x: Any) -> Any:
@@ -83,7 +83,7 @@ def delivered(result: Any, dst: Any = None) -> Any:
         return result
     if not functools.reduce(operator.and_, map(operator.eq, dst.shape, result.shape)):
         return result
-    dst[...] = shaped(result, *dst.shape)
+    dst[...] = reshape_to(result, *dst.shape)
     return dst
 
 
@@ -134,8 +134,8 @@ def pair(value: Any, default: int = 0) -> tuple[Any, Any]:
 
 def chosen(condition: Any, yes: Any, no: Any) -> Any:
     """One of two values, which stays as simple as it was if the condition is a constant."""
-    if known(condition) is not None:
-        return yes if known(condition) else no
+    if constant_of(condition) is not None:
+        return yes if constant_of(condition) else no
     return np.where(condition, yes, no)[()]
 
 
@@ -148,7 +148,7 @@ def border_mode(border: int) -> str:
 
 def bordered(x: Array, rows: tuple[Any, Any], columns: tuple[Any, Any], border: int, fill: Any = 0) -> Array:
     """`fill` is one number, or one for each channel."""
-    mode, fixed = border_mode(border), known(fill)
+    mode, fixed = border_mode(border), constant_of(fill)
     if mode != "constant" or not np.ndim(fill) or (fixed is not None and (fixed == fixed[0]).all()):
         fill = fill[0] if np.ndim(fill) else fill
         return extended(extended(x, 1, *columns, mode, fill), 0, *rows, mode, fill)

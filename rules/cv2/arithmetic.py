@@ -10,6 +10,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, DType, alike, asarray, is_scalar, np, require, rule, wrap
+from np2tf.ruleapi.toolkit import reshape_to
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -26,7 +27,6 @@ from np2tf_rules.cv2.arguments import (
     stand_in,
     working_dtype,
 )
-from np2tf_rules.numpy.lanes import shaped
 
 _LIMITS = "two arrays have one shape"
 
@@ -96,7 +96,7 @@ def selected(mask: Array, x: Array) -> Any:
     require(mask.ndim in (x.ndim, x.ndim - (x.ndim == 3)), "the mask does not have the image's size", cv2.error)
     for own, size in zip(mask.shape, x.shape):
         require(own == size, "the mask does not have the image's size", cv2.error)
-    return shaped(mask != 0, *x.shape[: mask.ndim], *[1] * (x.ndim - mask.ndim))
+    return reshape_to(mask != 0, *x.shape[: mask.ndim], *[1] * (x.ndim - mask.ndim))
 
 
 def masked(result: Array, dst: Array | None, mask: Array | None) -> Any:

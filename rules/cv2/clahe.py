@@ -9,9 +9,9 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, np, require, rule
+from np2tf.ruleapi.toolkit import index_range, larger_size, slice_along, take_along
 from np2tf_rules.cv2.arguments import BYTE, INT32, SINGLE, bordered, chosen, delivered, image, integer, pair, saturated
 from np2tf_rules.cv2.levels import LEVELS, histogram
-from np2tf_rules.numpy.lanes import counting, larger, part, picked
 
 _LIMITS = "uint8; the object's settings cannot be changed inside the function"
 
@@ -28,7 +28,7 @@ def _limited(counts: Any, clip_limit: Any, area: Any) -> Any:
 
 def _neighbours(size: Any, tile: Any, tiles: Any) -> list[tuple[Any, Any]]:
     """For each pixel along an axis, the two tiles whose centres are around it, each with its weight."""
-    place = asarray(counting(size), SINGLE) * (1 / asarray(tile, SINGLE)) - 0.5
+    place = asarray(index_range(size), SINGLE) * (1 / asarray(tile, SINGLE)) - 0.5
     before = np.floor(place)
     first, second = (asarray(np.clip(asarray(before, INT) + step, 0, tiles - 1), INT32) for step in (0, 1))
     return [(first, 1 - (place - before)), (second, place - before)]
@@ -52,13 +52,13 @@ class Equaliser(Model):
             cv2.createCLAHE().apply(numpy.ones((8, 8, x.shape[2]), x.dtype))
             raise NotImplementedError("CLAHE on anything but uint8")
         require((self._grid[0] > 0) & (self._grid[1] > 0), "the grid must have tiles", cv2.error)
-        (height, width, _), (across, down) = x.shape, (larger(tiles, 1) for tiles in self._grid)
+        (height, width, _), (across, down) = x.shape, (larger_size(tiles, 1) for tiles in self._grid)
         # Unless the grid divides both sides, both are extended, even one that it does divide.
         extra = integer(chosen((height % down == 0) & (width % across == 0), 0, 1))
-        tall, wide = larger(height // down + extra, 1), larger(width // across + extra, 1)
+        tall, wide = larger_size(height // down + extra, 1), larger_size(width // across + extra, 1)
         longer = bordered(x, (0, down), (0, across), cv2.BORDER_REFLECT_101)[..., 0]
-        longer = part(part(longer, 0, tall * down, 0), 0, wide * across, 1)
-        row, column = counting(tall * down) // tall * across * LEVELS, counting(wide * across) // wide * LEVELS
+        longer = slice_along(slice_along(longer, 0, tall * down, 0), 0, wide * across, 1)
+        row, column = index_range(tall * down) // tall * across * LEVELS, index_range(wide * across) // wide * LEVELS
         counts = histogram(asarray(row, INT32)[:, None] + asarray(column, INT32) + longer, down * across * LEVELS)
         counts = _limited(counts.reshape(down * across, LEVELS), self._clip_limit, tall * wide)
         ranks = asarray(np.cumsum(counts, axis=1, dtype=INT32), SINGLE)
@@ -67,7 +67,7 @@ class Equaliser(Model):
         def blended(tile_row: Any) -> Any:
             entry = asarray(tile_row * across * LEVELS, INT32)[:, None] + x[..., 0]
             left, right = (
-                picked(tables, entry + at * LEVELS) * share for at, share in _neighbours(width, wide, across)
+                take_along(tables, entry + at * LEVELS) * share for at, share in _neighbours(width, wide, across)
             )
             return left + right
 

@@ -10,6 +10,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import Array, DType, alike, asarray, np, operations, require, rule, wrap
+from np2tf.ruleapi.toolkit import broadcast_sizes, index_range
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -24,7 +25,6 @@ from np2tf_rules.cv2.arguments import (
 )
 from np2tf_rules.cv2.interpolation import total
 from np2tf_rules.cv2.lab import from_lab, to_lab
-from np2tf_rules.numpy.lanes import counting, spread
 
 Planes = Sequence[Any]
 _LUMA = (0.299, 0.587, 0.114)
@@ -156,7 +156,7 @@ def _as_vectorised(planes: Planes, code: int, width: Any) -> Planes:
     left_over = int((cv2.cvtColor(row, code).min(axis=2) == 100).sum())
     if left_over == row.shape[1]:
         return planes
-    is_truncated = counting(width) < width - width % (left_over + 1)
+    is_truncated = index_range(width) < width - width % (left_over + 1)
     return [np.where(is_truncated, np.floor(plane), plane) for plane in planes]
 
 
@@ -184,5 +184,7 @@ def cvtColor(src: Array, code: int, dst: Array | None = None, dstCn: int = 0) ->
         found = _as_vectorised(found, code, x.shape[1])
     planes = [saturated(plane, x.dtype) for plane in (found[::-1] if target.startswith("BGR") else found)]
     if channels == 4:
-        planes.append(x[..., 3] if convert is list and x.shape[2] == 4 else spread(_white(x.dtype), *x.shape[:2]))
+        planes.append(
+            x[..., 3] if convert is list and x.shape[2] == 4 else broadcast_sizes(_white(x.dtype), *x.shape[:2])
+        )
     return delivered(wrap(operations.join_channels(alike([p.ir for p in planes]))) if channels > 1 else planes[0], dst)

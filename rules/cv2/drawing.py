@@ -10,11 +10,11 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, require, rule
+from np2tf.ruleapi.toolkit import index_range, larger_size, reshape_to, slice_along
 from np2tf_rules.cv2 import ellipses, spans
 from np2tf_rules.cv2.arguments import BYTE, image, integer, pair, per_channel, saturated, stand_in
 from np2tf_rules.cv2.spans import FINE, Canvas, Point, covered
 from np2tf_rules.cv2.strokes import Way, way_of
-from np2tf_rules.numpy.lanes import counting, larger, part, shaped
 
 _PLAIN = "no antialiasing or `shift`"
 _FARTHEST = 1 << 24  # OpenCV's own arithmetic overflows not far beyond this
@@ -39,7 +39,7 @@ def _painted(img: Array, covers: Callable[[Canvas], Any], color: Any, line_type:
     cv2.circle(stand_in(img), (0, 0), 1, (0,))
     inside = covers(Canvas(x.shape[1], x.shape[0]))
     paint = saturated(per_channel(color, x.shape[2]), x.dtype)
-    img[...] = shaped(np.where(inside[..., None], paint, x), *img.shape)
+    img[...] = reshape_to(np.where(inside[..., None], paint, x), *img.shape)
     return img
 
 
@@ -66,7 +66,7 @@ def rectangle(
         way_of("thick rectangles")
 
     def covers(canvas: Canvas) -> Any:
-        x, y = counting(canvas.width), canvas.rows[:, None]
+        x, y = index_range(canvas.width), canvas.rows[:, None]
         beside, beyond = np.maximum(left - x, x - right), np.maximum(top - y, y - bottom)  # negative inside
         if is_thick:
             radius = (thickness + 1) // 2
@@ -94,7 +94,7 @@ def circle(
         return ellipse(img, center, (radius, radius), 0, 0, 360, color, thickness, lineType, shift)
 
     def covers(canvas: Canvas) -> Any:
-        x, y = abs(counting(canvas.width) - column), abs(canvas.rows[:, None] - row)
+        x, y = abs(index_range(canvas.width) - column), abs(canvas.rows[:, None] - row)
         disc = x**2 <= radius**2 - y**2
         if thickness < 0:
             return disc
@@ -160,7 +160,7 @@ def _corners(points: Any, is_many: bool = False) -> Array:
         raise NotImplementedError("a polygon's points have the shape [N,2] or [N,1,2]")
     cv2.fillConvexPoly(numpy.zeros((1, 1), BYTE), numpy.zeros((3, 2), x.dtype), (0,))
     count = x.shape[1] * (x.shape[2] if x.ndim == 4 else 1)
-    return asarray(shaped(x, x.shape[0], count, 2), INT)
+    return asarray(reshape_to(x, x.shape[0], count, 2), INT)
 
 
 def _polygons(pts: Any) -> list[Array]:
@@ -176,11 +176,11 @@ def _edges(groups: list[Array], is_closed: bool = True) -> tuple[Point, Point, A
     """Their starts, their ends, and whether each is the first of an open path."""
     starts, ends, leads = [], [], []
     for group in groups:
-        count = group.shape[1] if is_closed else larger(group.shape[1] - 1, 0)
+        count = group.shape[1] if is_closed else larger_size(group.shape[1] - 1, 0)
         total = group.shape[0] * count
-        starts.append(shaped(part(group, 0, count, 1), total, 2))
-        ends.append(shaped(part(np.roll(group, -1, axis=1), 0, count, 1), total, 2))
-        leads.append((counting(total) % larger(count, 1) == 0) & (not is_closed))
+        starts.append(reshape_to(slice_along(group, 0, count, 1), total, 2))
+        ends.append(reshape_to(slice_along(np.roll(group, -1, axis=1), 0, count, 1), total, 2))
+        leads.append((index_range(total) % larger_size(count, 1) == 0) & (not is_closed))
     start, end = np.concatenate(starts), np.concatenate(ends)
     return (start[:, 0], start[:, 1]), (end[:, 0], end[:, 1]), np.concatenate(leads)
 

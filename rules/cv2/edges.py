@@ -10,6 +10,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, repeat_while, require, rule
+from np2tf.ruleapi.toolkit import larger_size, slice_along
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -25,7 +26,6 @@ from np2tf_rules.cv2.arguments import (
     stand_in,
 )
 from np2tf_rules.cv2.filters import Line, separable_sums
-from np2tf_rules.numpy.lanes import larger, part
 
 _TANGENT_BITS = 15
 _TANGENT = round(math.tan(math.pi / 8) * (1 << _TANGENT_BITS))  # where a direction starts to count as diagonal
@@ -38,7 +38,7 @@ _LEAST_SIGMA = 1e-6
 
 def _shifted(longer: Any, margin: Any, down: Any, right: Any, like: Any) -> Any:
     """Each pixel's neighbour, from the image with a margin around it."""
-    return part(part(longer, margin + down, like.shape[0], 0), margin + right, like.shape[1], 1)
+    return slice_along(slice_along(longer, margin + down, like.shape[0], 0), margin + right, like.shape[1], 1)
 
 
 def _gradient(x: Array, aperture: int, is_squared: bool) -> list[Any]:
@@ -75,8 +75,8 @@ def _connected(seeds: Any, allowed: Any) -> Any:
     def grow(found: Any, _: Any) -> tuple[Any, Any]:
         for _ in range(_STEPS_PER_TEST):
             earlier, longer = found, np.pad(found, 1)
-            rows = [part(longer, start, allowed.shape[0], 0) for start in range(3)]
-            columns = [part(rows[0] | rows[1] | rows[2], start, allowed.shape[1], 1) for start in range(3)]
+            rows = [slice_along(longer, start, allowed.shape[0], 0) for start in range(3)]
+            columns = [slice_along(rows[0] | rows[1] | rows[2], start, allowed.shape[1], 1) for start in range(3)]
             found = (columns[0] | columns[1] | columns[2]) & allowed
         return found, np.any(found != earlier)
 
@@ -166,7 +166,7 @@ def bilateralFilter(
             raise NotImplementedError("BORDER_CONSTANT on floats")
         require(np.all(np.isfinite(x)), "the image must be finite", NotImplementedError)
     require((colour > _LEAST_SIGMA) & (space > _LEAST_SIGMA), "the sigmas must be positive", NotImplementedError)
-    radius = larger(integer(chosen(diameter > 0, diameter // 2, asarray(np.rint(space * 1.5), INT))), 1)
+    radius = larger_size(integer(chosen(diameter > 0, diameter // 2, asarray(np.rint(space * 1.5), INT))), 1)
     means = _bilateral_means(x, radius, colour, space, borderType)
     for small in (1, 2) if x.dtype == BYTE and x.shape[2] == 1 else ():
         means = chosen(radius == small, np.floor(means), means) if _truncates(x, small, borderType) else means

@@ -9,10 +9,10 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import INT, asarray, np
+from np2tf.ruleapi.toolkit import constant_of, index_range, take_along
 from np2tf_rules.cv2 import spans
 from np2tf_rules.cv2.spans import FINE, Canvas, Point, covered, nearest
 from np2tf_rules.cv2.strokes import Way, way_of
-from np2tf_rules.numpy.lanes import counting, known, picked
 
 _FINEST_STEP = 5  # degrees
 
@@ -25,7 +25,7 @@ def _unit_circle() -> Any:
 
 
 def _direction(degrees: Any) -> list[Any]:
-    return [picked(table, degrees % 360) for table in _unit_circle()]
+    return [take_along(table, degrees % 360) for table in _unit_circle()]
 
 
 def corners(centre: Point, radii: Point, turn: Any, start: Any, end: Any) -> Point:
@@ -33,9 +33,9 @@ def corners(centre: Point, radii: Point, turn: Any, start: Any, end: Any) -> Poi
     longest = np.maximum(*radii)
     step = np.where(longest < 3, 90, np.where(longest < 10, 30, np.where(longest < 15, 18, _FINEST_STEP)))
     start, sweep = np.where(abs(end - start) > 360, 0, np.minimum(start, end)), np.minimum(abs(end - start), 360)
-    steps = known(-(-sweep // step))
+    steps = constant_of(-(-sweep // step))
     count = 360 // _FINEST_STEP if steps is None else max(int(steps), 1)
-    cos, sin = _direction(start + np.minimum(counting(count + 1) * step, sweep))
+    cos, sin = _direction(start + np.minimum(index_range(count + 1) * step, sweep))
     (along, across), (turn_cos, turn_sin) = (radii[0] * FINE * cos, radii[1] * FINE * sin), _direction(turn)
     x = asarray(np.rint(centre[0] * FINE + along * turn_cos - across * turn_sin), INT)
     y = asarray(np.rint(centre[1] * FINE + along * turn_sin + across * turn_cos), INT)

@@ -9,6 +9,16 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, np, require, rule, to_ir
+from np2tf.ruleapi.toolkit import (
+    constant_of,
+    fit_along,
+    index_range,
+    larger_size,
+    pad_along,
+    reshape_to,
+    slice_along,
+    take_along,
+)
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -29,7 +39,6 @@ from np2tf_rules.cv2.arguments import (
     working_dtype,
 )
 from np2tf_rules.cv2.interpolation import weighted_sum
-from np2tf_rules.numpy.lanes import counting, known, larger, padded, part, picked, resized, shaped
 from np2tf_rules.scipy.windows import correlated, filtered
 
 _LONGEST_UNROLLED_LINE = 25
@@ -47,13 +56,13 @@ class Line:
 
     @property
     def margins(self) -> tuple[Any, Any]:
-        return self.before, larger(self.weights.size - 1 - self.before, 0)
+        return self.before, larger_size(self.weights.size - 1 - self.before, 0)
 
 
 def anchored(anchor: Any, size: Any) -> Any:
     """How far before a pixel its window starts."""
     require((anchor >= -1) & (anchor < size), "the anchor is outside the kernel", cv2.error)
-    return larger(integer(chosen(anchor == -1, size // 2, anchor)), 0)
+    return larger_size(integer(chosen(anchor == -1, size // 2, anchor)), 0)
 
 
 def _bound(size: Any) -> Any:
@@ -64,21 +73,27 @@ def _bound(size: Any) -> Any:
 
 def _unrolled(longer: Array, kernel: Array, height: Any, width: Any, may_be_nan: bool) -> Any:
     """Sums of products with a small kernel. Channels are folded into the rows, so that the inner loop is long."""
-    channels, fixed = longer.shape[2], known(kernel)
-    rows = shaped(longer, longer.shape[0], longer.shape[1] * channels)
+    channels, fixed = longer.shape[2], constant_of(kernel)
+    rows = reshape_to(longer, longer.shape[0], longer.shape[1] * channels)
 
     def term(row: int, column: int) -> Any:
-        window = asarray(part(part(rows, row, height, 0), column * channels, width * channels, 1), kernel.dtype)
+        window = asarray(
+            slice_along(slice_along(rows, row, height, 0), column * channels, width * channels, 1), kernel.dtype
+        )
         if fixed is None and may_be_nan:  # a weight that is only padding must not pick up NaN
             window = np.where(kernel[row, column] == 0, 0, window)
         return window, kernel[row, column]
 
     places = numpy.argwhere(numpy.ones(kernel.shape) if fixed is None or not fixed.any() else fixed)
-    return shaped(weighted_sum(term(*place) for place in places.tolist()), height, width, channels)
+    return reshape_to(weighted_sum(term(*place) for place in places.tolist()), height, width, channels)
 
 
 def _is_small(kernel: Array) -> bool:
-    taps = kernel.size if known(kernel) is None or kernel.ndim == 1 else int(numpy.count_nonzero(known(kernel)))
+    taps = (
+        kernel.size
+        if constant_of(kernel) is None or kernel.ndim == 1
+        else int(numpy.count_nonzero(constant_of(kernel)))
+    )
     return isinstance(taps, int) and taps <= (_LONGEST_UNROLLED_LINE if kernel.ndim == 1 else _MOST_UNROLLED_TAPS)
 
 
@@ -96,33 +111,35 @@ def _sums(x: Array, kernel: Array, anchor: Any, border: int) -> Any:
     bounds = [_bound(size) for size in kernel.shape]
     if anchor is None and all(isinstance(most, int) and most**2 <= _MOST_UNROLLED_TAPS for most in bounds):
         for axis, (size, most) in enumerate(zip(kernel.shape, bounds)):  # centred in the largest that it can be
-            kernel = resized(padded(kernel, larger(most // 2 - size // 2, 0), 0, axis), most, axis)
+            kernel = fit_along(pad_along(kernel, larger_size(most // 2 - size // 2, 0), 0, axis), most, axis)
     (left, top), (rows, columns) = map(anchored, pair(anchor, -1), kernel.shape[::-1]), kernel.shape
-    longer = bordered(x, (top, larger(rows - 1 - top, 0)), (left, larger(columns - 1 - left, 0)), border)
+    longer = bordered(x, (top, larger_size(rows - 1 - top, 0)), (left, larger_size(columns - 1 - left, 0)), border)
     if _is_small(kernel):
         return _unrolled(asarray(longer, kernel.dtype), kernel, x.shape[0], x.shape[1], x.dtype.kind == "f")
-    return shaped(correlated(asarray(longer, kernel.dtype), kernel[..., None]), *x.shape)
+    return reshape_to(correlated(asarray(longer, kernel.dtype), kernel[..., None]), *x.shape)
 
 
 def _offset(sums: Any, delta: Any, dtype: DType) -> Array:
-    return saturated(sums if numpy.array_equal(known(delta), 0) else sums + asarray(delta, sums.dtype), dtype)
+    return saturated(sums if numpy.array_equal(constant_of(delta), 0) else sums + asarray(delta, sums.dtype), dtype)
 
 
 def gaussian_line(size: Any, sigma: Any) -> Line:
     """For an odd size. It may have zeros at both ends."""
-    if isinstance(size, int) and known(sigma) is not None:
-        return Line(cv2.getGaussianKernel(size, float(known(sigma)))[:, 0], size // 2)
-    radius = larger(size // 2, 0)
+    if isinstance(size, int) and constant_of(sigma) is not None:
+        return Line(cv2.getGaussianKernel(size, float(constant_of(sigma)))[:, 0], size // 2)
+    radius = larger_size(size // 2, 0)
     reach, sigma = _bound(radius), asarray(sigma, FLOAT)[()]
-    distance = np.abs(counting(2 * reach + 1) - reach)
+    distance = np.abs(index_range(2 * reach + 1) - reach)
     spread = chosen(sigma > 0, sigma, size * 0.15 + 0.35)
     bell = np.where(distance <= radius, np.exp(-0.5 * (distance / spread) ** 2), 0)
     weights = bell / np.sum(bell)
-    if known(sigma > 0):
+    if constant_of(sigma > 0):
         return Line(weights, reach)
     count = _LONGEST_TABULATED // 2 + 1
     table = [numpy.pad(cv2.getGaussianKernel(2 * r + 1, 0)[r:, 0], (0, count - r)) for r in range(count)]
-    tabulated = picked(picked(numpy.stack(table), np.minimum(radius, count - 1), 0), np.minimum(distance, count))
+    tabulated = take_along(
+        take_along(numpy.stack(table), np.minimum(radius, count - 1), 0), np.minimum(distance, count)
+    )
     return Line(np.where((sigma > 0) | (radius >= count), weights, tabulated), reach)
 
 
@@ -131,14 +148,14 @@ def getGaussianKernel(ksize: Any, sigma: Any, ktype: int = cv2.CV_64F) -> Any:
     size = integer(ksize)
     require((size > 0) & (size % 2 == 1), "the size must be positive and odd", NotImplementedError)
     line = gaussian_line(size, sigma)
-    weights = part(line.weights, line.before - size // 2, larger(size, 0))
+    weights = slice_along(line.weights, line.before - size // 2, larger_size(size, 0))
     return asarray(weights[:, None], cv2.getGaussianKernel(1, 1, ktype).dtype)
 
 
 def _in_256ths(line: Line) -> Line:
     """Each weight's rounding error is carried to the next, so that they still add up."""
     running = np.rint(np.cumsum(line.weights) * 256)
-    return Line(running - resized(np.concatenate([[0.0], running]), running.size), line.before)
+    return Line(running - fit_along(np.concatenate([[0.0], running]), running.size), line.before)
 
 
 def smoothed(x: Array, across: Line, down: Line, border: int) -> Array:
@@ -174,11 +191,11 @@ def GaussianBlur(
 def _box_line(size: Any, anchor: Any) -> Line:
     require(size > 0, "ksize must be positive", cv2.error)
     before = anchored(anchor, size)
-    after = larger(size - 1 - before, 0)
-    most_before, most_after = _bound(before), _bound(larger(size // 2, 0) if known(anchor == -1) else after)
+    after = larger_size(size - 1 - before, 0)
+    most_before, most_after = _bound(before), _bound(larger_size(size // 2, 0) if constant_of(anchor == -1) else after)
     if isinstance(size, int) and isinstance(before, int):
         most_after = after
-    offsets = counting(most_before + most_after + 1) - most_before
+    offsets = index_range(most_before + most_after + 1) - most_before
     return Line((offsets >= -before) & (offsets <= after), most_before)
 
 
@@ -204,7 +221,7 @@ def boxFilter(
     dtype = cv2.boxFilter(stand_in(x), ddepth, (3, 3), normalize=normalize, borderType=borderType).dtype
     across, down = map(_box_line, size, pair(anchor, -1))
     sums = separable_sums(x, across, down, borderType, working_dtype(x.dtype, dtype))
-    area = larger(size[0] * size[1], 1) if normalize else 1
+    area = larger_size(size[0] * size[1], 1) if normalize else 1
     if x.dtype == dtype == BYTE and normalize:
         return delivered(_byte_means(sums, area), dst)
     return delivered(saturated(sums * (1 / area), dtype), dst)

@@ -10,10 +10,10 @@ import numpy
 import tensorflow as tf
 
 from np2tf.ruleapi import Array, Model, Static, asarray, fresh, np, ops, rule, static
+from np2tf.ruleapi.toolkit import run_kernel
 from np2tf_rules.cv2.arguments import BYTE, INT32, image, integer, plain
 from np2tf_rules.cv2.reading import AS_RGB, LIMITS, decoded
 from np2tf_rules.io.sources import Source
-from np2tf_rules.numpy.lanes import run
 
 _DEFAULT_QUALITY = 95
 _LIMITS = "JPEG of uint8, with no setting but the quality; the bytes can only be passed from imencode to imdecode"
@@ -41,7 +41,7 @@ class Encoded(Model):
 
     def decoded(self, channels: int) -> Any:
         kernel = ops.Kernel(f"{{_through_jpeg}}({{0}}, {{1}}, {channels})", (_through_jpeg,), can_fail=True)
-        return run(kernel, [self._pixels, self._quality], BYTE, [*self._pixels.shape[:2], channels])
+        return run_kernel(kernel, [self._pixels, self._quality], BYTE, [*self._pixels.shape[:2], channels])
 
 
 @rule(cv2.imencode, uses=_USE, limits=_LIMITS)

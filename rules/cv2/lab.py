@@ -8,9 +8,9 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import asarray, np
+from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.cv2.arguments import BYTE, INT32, descaled
 from np2tf_rules.cv2.interpolation import total
-from np2tf_rules.numpy.lanes import picked
 
 _PRIMARIES = [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
 _TO_XYZ = numpy.array(_PRIMARIES) / [[0.950456], [1], [1.088754]]
@@ -30,9 +30,9 @@ def to_lab(rgb: Sequence[Any]) -> list[Any]:
     level, light = numpy.arange(256) / 255, numpy.arange(_WHITE + 2) / _WHITE
     linear = numpy.where(level <= 0.04045, level / 12.92, ((level + 0.055) / 1.055) ** 2.4)
     root = numpy.where(light < _KNEE**3, light / (3 * _KNEE**2) + 4 / 29, numpy.cbrt(light))
-    planes = [picked(numpy.rint(linear * _WHITE).astype(INT32), plane) for plane in rgb]
+    planes = [take_along(numpy.rint(linear * _WHITE).astype(INT32), plane) for plane in rgb]
     mixes = _mixed(numpy.rint(_TO_XYZ * 2**12).astype(int), planes)
-    x, y, z = (picked(numpy.rint(root * 2**15).astype(INT32), descaled(mix, 12)) for mix in mixes)
+    x, y, z = (take_along(numpy.rint(root * 2**15).astype(INT32), descaled(mix, 12)) for mix in mixes)
     lightness = round(116 * 2.55) * y - round(16 * 2.55 * 2**15)
     return [descaled(lightness, 15), descaled(500 * (x - y), 15) + 128, descaled(200 * (y - z), 15) + 128]
 
@@ -48,7 +48,7 @@ def _encoded(light: Any) -> Any:
 def _bytes_from_lab(lightness: Any, a: Any, b: Any) -> list[Any]:
     """In OpenCV's fixed point: near black, its rounding is worth two levels."""
     roots = (numpy.arange(256) / 2.55 + 16) / 116
-    root, y = (picked(asarray(np.rint(table * _ONE), INT32), lightness) for table in (roots, _cubed(roots)))
+    root, y = (take_along(asarray(np.rint(table * _ONE), INT32), lightness) for table in (roots, _cubed(roots)))
     a_part = ((asarray(a, INT32) * (5 * 53687) + 128) >> 13) - 128 * _ONE // 500
     b_part = ((asarray(b, INT32) * 41943 + 16) >> 9) - 128 * _ONE // 200 + 1
     x, z = (
@@ -61,7 +61,7 @@ def _bytes_from_lab(lightness: Any, a: Any, b: Any) -> list[Any]:
     )
     levels = asarray(np.rint(255 * _encoded(numpy.arange(4096) / 4096)), BYTE)
     mixes = _mixed(numpy.rint(_FROM_XYZ * 2**12).astype(int), [x, y, z])
-    return [picked(levels, np.clip(descaled(mix, 14), 0, 4095)) for mix in mixes]
+    return [take_along(levels, np.clip(descaled(mix, 14), 0, 4095)) for mix in mixes]
 
 
 def from_lab(lab: Sequence[Any]) -> list[Any]:

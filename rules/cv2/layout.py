@@ -7,12 +7,12 @@ from typing import Any
 import cv2
 
 from np2tf.ruleapi import Array, Use, asarray, cond, lists, np, require, rule
+from np2tf.ruleapi.toolkit import constant_of, larger_size
 from np2tf_rules.cv2.arguments import COLOUR, bordered, delivered, image, integer, per_channel, saturated, stand_in
-from np2tf_rules.numpy.lanes import known, larger
 
 
 def _reversed_if(condition: Any, x: Any, axis: int) -> Any:
-    if known(condition) is not None:
+    if constant_of(condition) is not None:
         return np.flip(x, axis) if condition else x
     return cond(condition, lambda: np.flip(x, axis).copy(), x.copy)
 
@@ -52,7 +52,7 @@ def copyMakeBorder(
     x, widths = image(src), [integer(width) for width in (top, bottom, left, right)]
     for width in widths:
         require(width >= 0, "a border's width cannot be negative", cv2.error)
-    top, bottom, left, right = (larger(width, 0) for width in widths)
+    top, bottom, left, right = (larger_size(width, 0) for width in widths)
     fill = per_channel(value, x.shape[2])
     if x.shape[2] > 4 and borderType == cv2.BORDER_CONSTANT:
         require(fill == fill[0], "with more than 4 channels, the border has one value for all", cv2.error)

@@ -8,6 +8,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, Kind, asarray, np, require, rule, to_ir, wrap
+from np2tf.ruleapi.toolkit import fit_along, reshape_to, take_along
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -23,7 +24,6 @@ from np2tf_rules.cv2.arguments import (
 )
 from np2tf_rules.cv2.arithmetic import masked, pixels, scaled, selected
 from np2tf_rules.cv2.filters import blur, gaussian_line, separable_sums
-from np2tf_rules.numpy.lanes import picked, resized, shaped
 
 LEVELS = 256
 _EPSILON = float(numpy.finfo(float).eps)
@@ -44,7 +44,7 @@ def LUT(src: Array, lut: Array, dst: Array | None = None) -> Any:
     if channels > 1:
         require(x.ndim == 3 and x.shape[2] == channels, "the table must have 1 channel, or the image's", cv2.error)
         index = index * channels + numpy.arange(channels, dtype=INT32)
-    return delivered(picked(shaped(table, LEVELS * channels), index), dst)
+    return delivered(take_along(reshape_to(table, LEVELS * channels), index), dst)
 
 
 def histogram(x: Any, bins: int = LEVELS) -> Array:
@@ -65,11 +65,11 @@ def _grey_bytes(src: Array) -> Array:
 def equalizeHist(src: Array, dst: Array | None = None) -> Any:
     x = _grey_bytes(src)
     counts = histogram(x)
-    darkest = picked(counts, np.argmax(counts > 0))
+    darkest = take_along(counts, np.argmax(counts > 0))
     others = x.size - darkest
     levels = asarray(np.cumsum(counts) - darkest, SINGLE) * (255 / asarray(np.maximum(others, 1), SINGLE))
     table = np.where(others > 0, saturated(levels, BYTE), numpy.arange(LEVELS, dtype=BYTE))
-    return delivered(picked(table, x), dst)
+    return delivered(take_along(table, x), dst)
 
 
 def _otsu(x: Array) -> Any:
@@ -180,7 +180,7 @@ def mean(src: Array, mask: Array | None = None) -> Any:
     cv2.mean(stand_in(x))
     inside = np.ones((*x.shape[:2], 1), bool) if mask is None else selected(mask, x[..., 0])[..., None]
     sums = np.sum(np.where(inside, x, 0), axis=(0, 1), dtype=FLOAT)
-    means = resized(sums * (1 / np.maximum(np.sum(inside), 1)), 4)
+    means = fit_along(sums * (1 / np.maximum(np.sum(inside), 1)), 4)
     return tuple(_python_float(means[channel]) for channel in range(4))
 
 

@@ -9,9 +9,9 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, asarray, np, require, rule
+from np2tf.ruleapi.toolkit import reshape_to
 from np2tf_rules.cv2.arguments import CLOSE, COLOUR, SINGLE, delivered, image, saturated, stand_in, working_dtype
 from np2tf_rules.cv2.interpolation import total
-from np2tf_rules.numpy.lanes import shaped
 
 _SQUARE = "np.float32([[0, 0], [9, 0], [9, 9], [0, 9]])"
 _MOVED = "np.float32([[t0, 0], [9, 1], [8, 9 + t0], [0, 7]])"
@@ -22,7 +22,7 @@ def entries(m: Array, rows: int) -> list[list[Any]]:
     if m.ndim != 2 or m.dtype not in (SINGLE, FLOAT):
         raise cv2.error(f"the matrix must be {rows}x3, of float32 or float64")
     require((m.shape[0] == rows) & (m.shape[1] == 3), f"the matrix must be {rows}x3", cv2.error)
-    m = asarray(shaped(m, rows, 3), FLOAT)
+    m = asarray(reshape_to(m, rows, 3), FLOAT)
     return [[m[row, column] for column in range(3)] for row in range(rows)]
 
 
@@ -62,7 +62,7 @@ def _points(points: Array, count: int) -> Array:
     if points.dtype != SINGLE:
         raise cv2.error(f"the points must be float32, not {points.dtype}")
     require((points.size == 2 * count) & (points.shape[-1] == 2), f"{count} points are needed", cv2.error)
-    return asarray(shaped(points, count, 2), FLOAT)
+    return asarray(reshape_to(points, count, 2), FLOAT)
 
 
 @rule(cv2.getAffineTransform, uses=f"cv2.getAffineTransform({_SQUARE}[:3], {_MOVED}[:3])", contiguous=True)

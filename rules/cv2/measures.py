@@ -8,10 +8,10 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, np, require, rule
+from np2tf.ruleapi.toolkit import index_range, take_along
 from np2tf_rules.cv2.arguments import BYTE, COLOUR, SINGLE, image, integer, matrix, stand_in
 from np2tf_rules.cv2.arithmetic import selected
 from np2tf_rules.cv2.levels import LEVELS, histogram
-from np2tf_rules.numpy.lanes import counting, picked
 
 _BEYOND = 1 << 40  # any coordinate
 
@@ -34,7 +34,7 @@ def calcHist(images: Any, channels: Static, mask: Array | None, histSize: Static
     scale = bins / (high - low)
     index = np.clip(np.floor(values * scale - scale * low), 0, bins - 1)
     index = asarray(np.where((values >= low) & (values < high), index, bins), INT)  # one more bin takes the rest
-    index = picked(index, plane) if x.dtype == BYTE else index
+    index = take_along(index, plane) if x.dtype == BYTE else index
     index = index if mask is None else np.where(selected(mask, plane), index, bins)
     return asarray(histogram(index, bins + 1)[:bins], SINGLE).reshape(shape)
 
@@ -52,7 +52,7 @@ def boundingRect(array: Array) -> Any:
     if x.dtype.itemsize == 1 and x.dtype.kind != "i":
         cv2.boundingRect(stand_in(x))
         is_set = image(x, may_be_empty=True)[..., 0] != 0
-        extents = [_extent(counting(is_set.shape[1 - axis]), np.any(is_set, axis=axis)) for axis in (0, 1)]
+        extents = [_extent(index_range(is_set.shape[1 - axis]), np.any(is_set, axis=axis)) for axis in (0, 1)]
     else:
         if x.ndim < 2 or int(x.shape[-1]) != 2 or x.dtype.itemsize != 4:
             raise NotImplementedError("anything but a mask of uint8, or points of int32 or float32")

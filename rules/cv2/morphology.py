@@ -9,6 +9,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import Array, Static, asarray, np, require, rule
+from np2tf.ruleapi.toolkit import broadcast_sizes, constant_of, larger_size, reshape_to, slice_along, take_along
 from np2tf_rules.cv2.arguments import (
     COLOUR,
     bordered,
@@ -22,7 +23,6 @@ from np2tf_rules.cv2.arguments import (
 )
 from np2tf_rules.cv2.arithmetic import difference
 from np2tf_rules.cv2.filters import anchored
-from np2tf_rules.numpy.lanes import known, larger, part, picked, shaped, spread
 from np2tf_rules.scipy.windows import folded, ranked
 
 _LIMITS = "`iterations` is a constant, or one of a few; the result near NaN is not defined"
@@ -34,7 +34,7 @@ def medianBlur(src: Array, ksize: int, dst: Array | None = None) -> Any:
     x, margins = image(src), (ksize // 2, ksize // 2)
     cv2.medianBlur(stand_in(x), ksize)
     longer = bordered(x, margins, margins, cv2.BORDER_REPLICATE)
-    return delivered(shaped(ranked(longer, numpy.ones((ksize, ksize, 1), bool), ksize**2 // 2), *x.shape), dst)
+    return delivered(reshape_to(ranked(longer, numpy.ones((ksize, ksize, 1), bool), ksize**2 // 2), *x.shape), dst)
 
 
 @rule(cv2.getStructuringElement, uses="cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (s0 % 2 + 3, 3))")
@@ -51,17 +51,17 @@ def _neutral(dtype: Any, grows: bool) -> Any:
 
 
 def _extremes(longer: Array, mask: Array, grows: bool, shape: Any) -> Any:
-    if (fixed := known(mask)) is not None:
+    if (fixed := constant_of(mask)) is not None:
         for own in (fixed[:1], fixed[:, :1]) if fixed.all() else (fixed,):
             longer = ranked(longer, own[..., None], int(own.sum()) - 1 if grows else 0)
-        return shaped(longer, *shape)
-    columns, pick = larger(mask.shape[1], 1), np.maximum if grows else np.minimum
+        return reshape_to(longer, *shape)
+    columns, pick = larger_size(mask.shape[1], 1), np.maximum if grows else np.minimum
 
     def visit(so_far: Any, k: Any) -> Any:
-        window = part(part(longer, k // columns, shape[0], 0), k % columns, shape[1], 1)
-        return np.where(picked(mask.reshape(-1), k), pick(so_far, window), so_far)
+        window = slice_along(slice_along(longer, k // columns, shape[0], 0), k % columns, shape[1], 1)
+        return np.where(take_along(mask.reshape(-1), k), pick(so_far, window), so_far)
 
-    return folded(mask.size, spread(_neutral(longer.dtype, grows), *shape), visit)
+    return folded(mask.size, broadcast_sizes(_neutral(longer.dtype, grows), *shape), visit)
 
 
 def _morphed(x: Array, grows: bool, kernel: Any, anchor: Any, iterations: int, border: int, value: Any) -> Any:
@@ -70,15 +70,15 @@ def _morphed(x: Array, grows: bool, kernel: Any, anchor: Any, iterations: int, b
     require(np.any(mask), "a kernel of zeros", NotImplementedError)
     cv2.dilate(stand_in(x), numpy.ones((3, 3), numpy.uint8), borderType=border)
     left, top = map(anchored, pair(anchor, -1), mask.shape[::-1])
-    if iterations > 1 and known(mask) is not None and known(mask).all():  # one pass of a larger box
+    if iterations > 1 and constant_of(mask) is not None and constant_of(mask).all():  # one pass of a larger box
         mask = asarray(numpy.ones([(size - 1) * iterations + 1 for size in mask.shape], bool))
         left, top, iterations = left * iterations, top * iterations, 1
-    elif iterations > 1 and known(mask) is None and border not in (_CONSTANT, cv2.BORDER_REPLICATE):
+    elif iterations > 1 and constant_of(mask) is None and border not in (_CONSTANT, cv2.BORDER_REPLICATE):
         raise NotImplementedError("iterations of a run-time kernel over a reflected border")
     if iterations < 0:
         raise NotImplementedError("negative iterations")
     fill = _neutral(x.dtype, grows) if value is None else saturated(per_channel(value, x.shape[2]), x.dtype)
-    rows, columns = ((before, larger(size - 1 - before, 0)) for before, size in zip((top, left), mask.shape))
+    rows, columns = ((before, larger_size(size - 1 - before, 0)) for before, size in zip((top, left), mask.shape))
     for _ in range(iterations):
         x = _extremes(bordered(x, rows, columns, border, fill), mask, grows, x.shape)
     return x

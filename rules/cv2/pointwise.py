@@ -9,11 +9,11 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import Array, asarray, is_scalar, np, require, rule
+from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.cv2.arguments import BYTE, CLOSE, COLOUR, SINGLE, chosen, delivered, image, saturated, stand_in
 from np2tf_rules.cv2.arithmetic import pixels, same_shape
 from np2tf_rules.cv2.colours import cvtColor
 from np2tf_rules.cv2.levels import LEVELS
-from np2tf_rules.numpy.lanes import picked
 
 _FLOATS = "arrays of float32 or float64"
 _EPSILON = float(numpy.finfo(float).eps)
@@ -86,4 +86,4 @@ def applyColorMap(src: Array, colormap: int, dst: Array | None = None) -> Any:
     x = image(src)
     cv2.applyColorMap(stand_in(x), colormap)
     table = cv2.applyColorMap(numpy.arange(LEVELS, dtype=BYTE)[None], colormap)[0]
-    return delivered(picked(table, x[..., 0] if x.shape[2] == 1 else cvtColor(x, cv2.COLOR_BGR2GRAY), 0), dst)
+    return delivered(take_along(table, x[..., 0] if x.shape[2] == 1 else cvtColor(x, cv2.COLOR_BGR2GRAY), 0), dst)

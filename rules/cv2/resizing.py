@@ -27,6 +27,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
+from np2tf.ruleapi.toolkit import constant_of, index_range, larger_size, take_along
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -44,7 +45,6 @@ from np2tf_rules.cv2.arguments import (
     working_dtype,
 )
 from np2tf_rules.cv2.interpolation import kernel_of
-from np2tf_rules.numpy.lanes import counting, known, larger, picked
 from np2tf_rules.scipy.windows import inside_index
 
 Rounding = operations.Rounding
@@ -67,7 +67,7 @@ class _Axis:
         return (abs(self.step - np.rint(self.step)) < 2.0**-52) & (np.rint(self.step) * self.new_size == self.size)
 
     def read(self, x: Any, index: Any) -> Any:
-        return picked(x, self._inside(index), self.number)
+        return take_along(x, self._inside(index), self.number)
 
     def _inside(self, index: Any) -> Any:
         return inside_index(asarray(index, INT), self.size, "nearest")
@@ -83,7 +83,7 @@ class _Axis:
 
     def centres(self, by_area: bool, precision: Any) -> tuple[Any, Any]:
         """For each new pixel, the old one before it and how far past that it is."""
-        new = counting(self.new_size)
+        new = index_range(self.new_size)
         if by_area:
             before = np.floor(new * self.step)
             excess = asarray((new + 1) - (before + 1) * self.zoom, precision)
@@ -93,7 +93,7 @@ class _Axis:
 
 
 def _nearest(x: Any, axis: _Axis, is_centred: bool) -> Any:
-    new = counting(axis.new_size)
+    new = index_range(axis.new_size)
     if not is_centred:
         return axis.read(x, new * axis.step)
     step = (axis.size * 2**16 + axis.new_size // 2) // axis.new_size
@@ -130,10 +130,10 @@ def _interpolated(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> 
 
 def _covered(axis: _Axis, working: DType, is_summed: Any) -> operations.Taps:
     """Each old pixel counts for as much of it as the new one covers. With `is_summed`, for 1."""
-    start = counting(axis.new_size) * axis.step
+    start = index_range(axis.new_size) * axis.step
     stop = np.minimum(start + axis.step, axis.size)
-    count = larger(integer(asarray(np.ceil(axis.step), INT) + (axis.step != np.floor(axis.step))), 1)
-    index = np.floor(start) + counting(python_int(operations.capacity(to_size(count))))[:, None]
+    count = larger_size(integer(asarray(np.ceil(axis.step), INT) + (axis.step != np.floor(axis.step))), 1)
+    index = np.floor(start) + index_range(python_int(operations.capacity(to_size(count))))[:, None]
     covered = np.minimum(index + 1, stop) - np.maximum(index, start)
     counts = covered > _SLIVER
     weights = asarray(np.where(counts, np.where(is_summed, 1, covered / (stop - start)), 0), working)
@@ -152,22 +152,27 @@ def _by_area(x: Array, rows: _Axis, columns: _Axis) -> Any:
 
     shrinks = (rows.step >= 1) & (columns.step >= 1)
     grown = functools.partial(_interpolated, x, rows, columns, cv2.INTER_AREA)
-    return cond(shrinks, shrunk, grown) if known(shrinks) is None else shrunk() if shrinks else grown()
+    return cond(shrinks, shrunk, grown) if constant_of(shrinks) is None else shrunk() if shrinks else grown()
 
 
 def _axes(x: Array, dsize: Any, fx: Any, fy: Any) -> list[_Axis]:
     sizes, wanted, zooms = x.shape[:2], pair(dsize)[::-1], [asarray(f, FLOAT)[()] for f in (fy, fx)]
     is_given = (wanted[0] > 0) & (wanted[1] > 0)
-    if all(numpy.array_equal(known(zoom), 0) for zoom in zooms):
+    if all(numpy.array_equal(constant_of(zoom), 0) for zoom in zooms):
         require(is_given, "resize needs a positive dsize, or fx and fy", cv2.error)
         is_given = True
     scaled = [asarray(np.rint(size * zoom), INT) for size, zoom in zip(sizes, zooms)]
     new = [integer(chosen(is_given, *options)) for options in zip(wanted, scaled)]
     require((new[0] > 0) & (new[1] > 0), "the resized image would be empty", cv2.error)
     is_copy = (new[0] == sizes[0]) & (new[1] == sizes[1])
-    fits = True if known(is_given) else is_given | is_copy
+    fits = True if constant_of(is_given) else is_given | is_copy
     return [
-        _Axis(k, sizes[k], larger(new[k], 1), chosen(fits, larger(new[k], 1) / larger(sizes[k], 1), zooms[k]))
+        _Axis(
+            k,
+            sizes[k],
+            larger_size(new[k], 1),
+            chosen(fits, larger_size(new[k], 1) / larger_size(sizes[k], 1), zooms[k]),
+        )
         for k in range(2)
     ]
 
@@ -195,7 +200,7 @@ def resize(
 ) -> Any:
     x = image(two_dimensional(src) if src.ndim == 1 else src)
     rows, columns = _axes(x, dsize, fx, fy)
-    if all(known(axis.size == axis.new_size) for axis in (rows, columns)):
+    if all(constant_of(axis.size == axis.new_size) for axis in (rows, columns)):
         return delivered(src if src.ndim == 1 else x, dst)
     cv2.resize(stand_in(x), (11, 3), interpolation=interpolation)
     if interpolation in (cv2.INTER_NEAREST, cv2.INTER_NEAREST_EXACT):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, asarray, np
-from np2tf_rules.numpy.lanes import counting, larger, part, picked, shaped
+from np2tf.ruleapi.toolkit import index_range, larger_size, reshape_to, slice_along, take_along
 
 Point = tuple[Any, Any]
 FINE = 1 << 16
@@ -25,7 +25,7 @@ class Canvas(NamedTuple):
 
     @property
     def rows(self) -> Any:
-        return counting(self.height)
+        return index_range(self.height)
 
 
 class Runs(NamedTuple):
@@ -44,7 +44,7 @@ def _marked(columns: Any, weights: Any, canvas: Canvas) -> Any:
     marks = np.zeros(canvas.height * stride, numpy.int32)
     places = np.clip(columns, 0, canvas.width) + canvas.rows * stride
     np.add.at(marks, places.reshape(-1), asarray(weights, numpy.int32).reshape(-1))
-    return np.cumsum(part(shaped(marks, canvas.height, stride), 0, canvas.width), axis=1, dtype=numpy.int32)
+    return np.cumsum(slice_along(reshape_to(marks, canvas.height, stride), 0, canvas.width), axis=1, dtype=numpy.int32)
 
 
 def covered(runs: Sequence[Runs], canvas: Canvas) -> Any:
@@ -53,7 +53,7 @@ def covered(runs: Sequence[Runs], canvas: Canvas) -> Any:
     count = first.shape[0]
     if isinstance(count, int) and count <= _MOST_COMPARED_RUNS:
         first, last = (asarray(np.clip(end, -1, canvas.width), numpy.int32)[..., None] for end in (first, last))
-        columns = asarray(counting(canvas.width), numpy.int32)
+        columns = asarray(index_range(canvas.width), numpy.int32)
         return np.any((columns >= first) & (columns <= last), axis=0)
     return layers(Runs(first, last), canvas) > 0
 
@@ -136,14 +136,14 @@ def staircases(start: Point, end: Point, longest: Any, canvas: Canvas) -> Any:
     ends = (*_either(is_backward, end, start), *_either(is_backward, start, end))
     left, left_y, right, right_y, meets = _columns(*ends, meets)
     wide, tall = right - left, abs(right_y - left_y)
-    steps = np.minimum(counting(longest + 1), wide + tall)
+    steps = np.minimum(index_range(longest + 1), wide + tall)
     along = np.where(steps == 0, 0, (steps - 1) * np.maximum(wide, tall) // np.maximum(wide + tall, 1) + 1)
     across, down = _either(tall > wide, (steps - along, along), (along, steps - along))
     area = canvas.width * canvas.height
     places = np.where(meets, (left_y + np.sign(right_y - left_y) * down) * canvas.width + left + across, area)
     marks = np.zeros(area + 1, numpy.int32)
     marks[np.clip(places, 0, area).reshape(-1)] = 1
-    return shaped(part(marks, 0, area), canvas.height, canvas.width) > 0
+    return reshape_to(slice_along(marks, 0, area), canvas.height, canvas.width) > 0
 
 
 def fine_lines(start: Point, end: Point, canvas: Canvas) -> list[Runs]:
@@ -167,7 +167,7 @@ def following(corners: Any) -> Any:
 
 def _side(x: Any, y: Any, canvas: Canvas) -> Any:
     """The column of a path from a polygon's top, in each row. It follows whichever edge first goes below that row."""
-    order, most = counting(x.shape[1]), larger(x.shape[1] - 1, 0)
+    order, most = index_range(x.shape[1]), larger_size(x.shape[1] - 1, 0)
     reached = np.max(
         np.where(order <= order[:, None], y[:, None], y[:, :, None]), axis=2
     )  # a running maximum, unlooped
@@ -181,7 +181,7 @@ def _side(x: Any, y: Any, canvas: Canvas) -> Any:
 def convex_insides(x: Any, y: Any, canvas: Canvas) -> Runs:
     """Of polygons [shapes, corners] of fine points. What is not convex is filled between two paths from its top."""
     count, top, y = x.shape[1], np.argmin(y, axis=1)[:, None], nearest(y)
-    paths = ((top + turn * counting(count)) % larger(count, 1) for turn in (1, -1))
+    paths = ((top + turn * index_range(count)) % larger_size(count, 1) for turn in (1, -1))
     a, b = (_side(np.take_along_axis(x, path, 1), np.take_along_axis(y, path, 1), canvas) for path in paths)
     left, right, high, low = _columns(np.min(x, axis=1), np.max(x, axis=1), np.min(y, axis=1), np.max(y, axis=1))
     is_seen = (nearest(right) >= 0) & (nearest(left) < canvas.width) & (count > 2)
@@ -194,7 +194,7 @@ def fine_polygons(x: Any, y: Any, canvas: Canvas, kept: Any = None) -> list[Runs
     inside, outlines = convex_insides(x, y, canvas), fine_lines(start, end, canvas)
     if kept is None:
         return [inside, *outlines]
-    edges = picked(kept, counting(x.size) // x.shape[1])
+    edges = take_along(kept, index_range(x.size) // x.shape[1])
     return [inside.only(kept[:, None]), *(runs.only(edges[:, None]) for runs in outlines)]
 
 

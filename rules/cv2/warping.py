@@ -15,6 +15,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, Use, alike, asarray, np, operations, rule, to_ir, wrap
+from np2tf.ruleapi.toolkit import index_range, larger_size
 from np2tf_rules.cv2.arguments import (
     CLOSE,
     COLOUR,
@@ -33,7 +34,6 @@ from np2tf_rules.cv2.arguments import (
 )
 from np2tf_rules.cv2.interpolation import kernel_of
 from np2tf_rules.cv2.matrices import entries, inverted
-from np2tf_rules.numpy.lanes import counting, larger
 
 _STEPS = 32  # the places between two pixels that the tabulated implementations tell apart
 _UNIT = 1024  # of their affine coordinates
@@ -77,7 +77,7 @@ def _sampled(x: Array, points: Sequence[Any], interpolation: int, border: int, v
 
 
 def _coordinates(m: list[list[Any]], size: Sequence[Any], rounding: _Rounding, is_nearest: bool) -> list[Any]:
-    x, y = asarray(counting(size[0]), FLOAT), asarray(counting(size[1]), FLOAT)[:, None]
+    x, y = asarray(index_range(size[0]), FLOAT), asarray(index_range(size[1]), FLOAT)[:, None]
     if rounding is _Rounding.FIXED and len(m) == 2:
         steps = 1 if is_nearest else _STEPS
         sums = [np.rint(a * x * _UNIT) + (np.rint((b * y + c) * _UNIT) + _UNIT // steps // 2) for a, b, c in m]
@@ -126,7 +126,7 @@ def _warp_rule(function: Any, rows: int, uses: Sequence[str | Use]) -> None:
         border_mode(borderMode)
         rounding, is_nearest = _rounding(x, interpolation, shifted), interpolation == cv2.INTER_NEAREST
         is_given = (wanted[0] > 0) & (wanted[1] > 0)
-        size = [larger(integer(chosen(is_given, *options)), 0) for options in zip(wanted, own_size)]
+        size = [larger_size(integer(chosen(is_given, *options)), 0) for options in zip(wanted, own_size)]
         points = _coordinates(m if is_inverse else inverted(m), size, rounding, is_nearest)
         if rounding is _Rounding.UPWARDS:  # the far edge counts as inside
             edges = own_size if borderMode == cv2.BORDER_CONSTANT else (numpy.inf, numpy.inf)

@@ -28,8 +28,8 @@ from np2tf.ruleapi import (
     vmap,
     wrap,
 )
+from np2tf.ruleapi.toolkit import align_to_axis, index_range, pad_along, smaller_size, take_along
 from np2tf_rules.builtins.strings import as_list, substituted
-from np2tf_rules.numpy.lanes import counting, on_axis, padded, picked, smaller
 
 _FILTERS = '!"#$%&()*+,-./:;<=>?@[\\]^_`{|}~\t\n'
 _SPLIT = ops.Kernel("tf.strings.split({0}, {1})")
@@ -51,11 +51,11 @@ def pad_sequences(
     def fitted(sequence: Any) -> Any:
         items = asarray(sequence, dtype)
         count = items.shape[0]
-        kept = smaller(count, maxlen)
-        places = counting(maxlen) - (maxlen - kept if padding == "pre" else 0)
+        kept = smaller_size(count, maxlen)
+        places = index_range(maxlen) - (maxlen - kept if padding == "pre" else 0)
         sources = np.clip(places + (count - kept if truncating == "pre" else 0), 0, count)
-        is_item = on_axis((places >= 0) & (places < kept), 0, items.ndim)
-        return np.where(is_item, picked(padded(items, 0, 1, 0), sources, 0), asarray(asarray(value), dtype))
+        is_item = align_to_axis((places >= 0) & (places < kept), 0, items.ndim)
+        return np.where(is_item, take_along(pad_along(items, 0, 1, 0), sources, 0), asarray(asarray(value), dtype))
 
     def each(function: Any) -> Any:
         if isinstance(sequences, (list, tuple)):

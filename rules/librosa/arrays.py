@@ -9,7 +9,7 @@ import numpy
 from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, np, python_int, require, rule, to_size
-from np2tf_rules.numpy.lanes import axis_index, larger, part, resized
+from np2tf.ruleapi.toolkit import axis_index, fit_along, larger_size, slice_along
 
 
 def audio(y: Any) -> Array:
@@ -28,8 +28,8 @@ def padded_along(data: Any, before: Any, after: Any, axis: int = -1, **options: 
 
 
 def _sized(data: Array, size: Any, axis: int, before: Any, options: dict[str, Any]) -> Array:
-    longer = padded_along(data, before, larger(size - before - data.shape[axis], 0), axis, **options)
-    return part(longer, 0, size, axis)
+    longer = padded_along(data, before, larger_size(size - before - data.shape[axis], 0), axis, **options)
+    return slice_along(longer, 0, size, axis)
 
 
 @rule(
@@ -39,7 +39,7 @@ def _sized(data: Array, size: Any, axis: int, before: Any, options: dict[str, An
 )
 def fix_length(data: Array, *, size: Any, axis: int = -1, **kwargs: Any) -> Any:
     size = python_int(to_size(size))
-    result = _sized(data, size, axis, 0, kwargs) if kwargs else resized(data, size, axis)
+    result = _sized(data, size, axis, 0, kwargs) if kwargs else fit_along(data, size, axis)
     have = data.shape[axis]
     if isinstance(have, int) and isinstance(size, int):
         return result if have < size else data[(slice(None),) * axis_index(axis, data.ndim) + (slice(size),)]
@@ -49,7 +49,7 @@ def fix_length(data: Array, *, size: Any, axis: int = -1, **kwargs: Any) -> Any:
 @rule(librosa.util.pad_center, uses="librosa.util.pad_center(d2, size=9, axis=0)")
 def pad_center(data: Array, *, size: Any, axis: int = -1, **kwargs: Any) -> Any:
     require(size >= data.shape[axis], "Target size must be at least input size", ParameterError)
-    return _sized(data, size, axis, larger((size - data.shape[axis]) // 2, 0), kwargs)
+    return _sized(data, size, axis, larger_size((size - data.shape[axis]) // 2, 0), kwargs)
 
 
 @rule(librosa.util.frame, uses="librosa.util.frame(np.tile(d2, 3), frame_length=4, hop_length=j0 + 1)", view=True)

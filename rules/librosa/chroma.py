@@ -8,10 +8,10 @@ import librosa
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, Static, asarray, np, rule
+from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.librosa.arrays import normalize
 from np2tf_rules.librosa.features import SHORT, spectrogram
 from np2tf_rules.librosa.spectra import swapped
-from np2tf_rules.numpy.lanes import picked
 
 _TUNINGS = numpy.linspace(-0.5, 0.5, 101)
 _LOWEST, _HIGHEST = 150.0, 4000.0  # the pitches that tuning is estimated from
@@ -28,10 +28,10 @@ def _tuning(powers: Array, sr: float, n_fft: int, per_octave: int) -> Any:
     slope, bend = (above - below) / 2, above + below - 2 * own
     shift = np.where(abs(slope) < abs(bend), -slope / np.where(bend == 0, 1, bend), 0)
     strength, count = own + 0.5 * slope * shift, np.sum(is_peak)
-    is_strong = is_peak & (strength >= picked(np.sort(np.where(is_peak, strength, numpy.inf), None), count // 2))
+    is_strong = is_peak & (strength >= take_along(np.sort(np.where(is_peak, strength, numpy.inf), None), count // 2))
     notes = per_octave * np.log2(asarray((bins + shift) * sr / n_fft, powers.dtype) / _A0) % 1.0
     counts, _ = np.histogram(np.where(is_strong, np.where(notes >= 0.5, notes - 1, notes), 1), _TUNINGS)
-    return np.where(count > 0, picked(_TUNINGS, np.argmax(counts)), 0.0)
+    return np.where(count > 0, take_along(_TUNINGS, np.argmax(counts)), 0.0)
 
 
 def _filters(sr: float, n_fft: int, tuning: Any, classes: int) -> Array:

@@ -12,10 +12,10 @@ import scipy.signal
 from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, np, require, rule, scan
+from np2tf.ruleapi.toolkit import index_range, larger_size, move_axis, pad_along, slice_along, take_along
 from np2tf_rules.librosa import resampling
 from np2tf_rules.librosa.features import rms
 from np2tf_rules.librosa.spectra import Framing, amplitude_to_db, complex_like, swapped
-from np2tf_rules.numpy.lanes import counting, larger, moved, padded, part, picked
 
 DRIFT = 1e-3  # librosa sums phases in the signal's dtype, so a last bit can move the later frames of one bin
 SHIFT_BOUND = 2e-2  # the resampler's, at the ratios of two octaves or less
@@ -25,21 +25,21 @@ _TURN = 2 * math.pi
 def _vocoded(spectra: Array, rate: Any, hop: int, n_fft: int) -> Array:
     """[..., frame, frequency], read every `rate` frames. Each bin's phase advances as it did where it was read."""
     require(rate > 0, "rate must be a positive number", ParameterError)
-    count = larger(call(math.ceil, spectra.shape[-2] / asarray(rate, FLOAT)[()]), 1)
-    times = counting(count) * asarray(rate, FLOAT)
-    lines = padded(moved(spectra, -2, 0), 0, 2, 0)
+    count = larger_size(call(math.ceil, spectra.shape[-2] / asarray(rate, FLOAT)[()]), 1)
+    times = index_range(count) * asarray(rate, FLOAT)
+    lines = pad_along(move_axis(spectra, -2, 0), 0, 2, 0)
     sizes, angles, before = abs(lines), np.angle(lines), asarray(times, INT)
     expected = hop * _TURN * numpy.fft.rfftfreq(n_fft)
     excess = (angles[1:] - angles[:-1]) - expected
     advances = expected + (excess - _TURN * np.round(excess / _TURN))
 
     def advance(frame: Any, phase: Any) -> tuple[list[Any], Any]:
-        return [asarray(phase + picked(advances, picked(before, frame), 0), phase.dtype)], phase
+        return [asarray(phase + take_along(advances, take_along(before, frame), 0), phase.dtype)], phase
 
     phases = scan(count, [angles[0]], advance)[1]
     share = np.expand_dims(asarray(times - before, sizes.dtype), tuple(range(1, sizes.ndim)))
-    size = (1 - share) * picked(sizes, before, 0) + share * picked(sizes, before + 1, 0)
-    return moved(size * np.cos(phases) + 1j * (size * np.sin(phases)), 0, -2)
+    size = (1 - share) * take_along(sizes, before, 0) + share * take_along(sizes, before + 1, 0)
+    return move_axis(size * np.cos(phases) + 1j * (size * np.sin(phases)), 0, -2)
 
 
 @rule(librosa.phase_vocoder, uses="librosa.phase_vocoder(np.resize(c2, (5, 6)), rate=t0 + 0.5)", tolerance=DRIFT)
@@ -53,7 +53,7 @@ def time_stretch(y: Array, *, rate: Any, **kwargs: Static) -> Any:
     framing = Framing(**kwargs)
     spectra = asarray(framing.spectra(y), complex_like(y))
     stretched = _vocoded(spectra, rate, framing.hop_length or framing.n_fft // 4, framing.n_fft)
-    return asarray(framing.signal(stretched, larger(call(round, y.shape[-1] / rate), 0)), y.dtype)
+    return asarray(framing.signal(stretched, larger_size(call(round, y.shape[-1] / rate), 0)), y.dtype)
 
 
 @rule(librosa.effects.pitch_shift, limits=resampling.LIMITS, tolerance=SHIFT_BOUND)
@@ -108,7 +108,7 @@ def split(
     hop_length: int = 512,
     aggregate: Any = numpy.max,
 ) -> Any:
-    changes = np.diff(padded(_is_loud(y, top_db, ref, frame_length, hop_length, aggregate), 1, 1))
+    changes = np.diff(pad_along(_is_loud(y, top_db, ref, frame_length, hop_length, aggregate), 1, 1))
     return np.minimum(np.flatnonzero(changes) * hop_length, y.shape[-1]).reshape(-1, 2)
 
 
@@ -118,7 +118,7 @@ def preemphasis(y: Array, *, coef: Any = 0.97, zi: Array | None = None, return_z
         raise NotImplementedError("pre-emphasis of integers")
     state, echo = 2 * y[..., :1] - y[..., 1:2] if zi is None else asarray(zi, y.dtype), y * -asarray(coef, y.dtype)
     result = y + np.concatenate([np.broadcast_to(state, (*y.shape[:-1], 1)), echo], axis=-1)[..., :-1]
-    result = part(result, 0, y.shape[-1])
+    result = slice_along(result, 0, y.shape[-1])
     return (result, echo[..., -1:]) if return_zf else result
 
 

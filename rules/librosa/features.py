@@ -13,9 +13,9 @@ import scipy.signal
 from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, np, require, rule, static
+from np2tf.ruleapi.toolkit import inexact_dtype, pad_along, slice_along
 from np2tf_rules.librosa.arrays import audio, normalize
 from np2tf_rules.librosa.spectra import SIGNAL, Framing, frames_of, power_to_db, swapped
-from np2tf_rules.numpy.lanes import inexact, padded, part
 
 _FRAMING = [field.name for field in dataclasses.fields(Framing)]
 _BANDS_TOGETHER = 32
@@ -34,7 +34,7 @@ def spectrogram(y: Any, S: Any, options: dict[str, Any], power: Any = 1, exact: 
         return swapped(S), framing.n_fft if framing.n_fft and framing.n_fft // 2 + 1 == bins else 2 * (bins - 1)
     if y is None:
         raise ParameterError("Input signal must be provided to compute a spectrogram")
-    squares = asarray(framing.powers(y, FLOAT if exact else inexact(y.dtype)), inexact(y.dtype))
+    squares = asarray(framing.powers(y, FLOAT if exact else inexact_dtype(y.dtype)), inexact_dtype(y.dtype))
     return squares if power == 2 else np.sqrt(squares) ** power, framing.n_fft
 
 
@@ -84,7 +84,7 @@ def mfcc(
     cosines = scipy.fft.dct(numpy.eye(int(S.shape[-2])), dct_type, axis=0, norm=norm)[:n_mfcc]
     if lifter:
         cosines = cosines * (1 + lifter / 2 * numpy.sin(numpy.pi * numpy.arange(1, 1 + n_mfcc) / lifter))[:, None]
-    return swapped(swapped(S) @ cosines.T.astype(inexact(S.dtype)))
+    return swapped(swapped(S) @ cosines.T.astype(inexact_dtype(S.dtype)))
 
 
 @rule(librosa.feature.delta, uses=f"librosa.feature.delta({SIGNAL}, width=5, order=2)")
@@ -133,7 +133,7 @@ def zero_crossings(y: Array, *, threshold: Any = 1e-10, pad: bool = True, zero_p
     wide = asarray(y, FLOAT)
     signs = wide < -threshold if zero_pos else np.where(abs(wide) <= threshold, 0, np.sign(wide))
     count = y.shape[axis] - 1
-    return padded(part(signs, 1, count, axis) != part(signs, 0, count, axis), 1, 0, axis, pad)
+    return pad_along(slice_along(signs, 1, count, axis) != slice_along(signs, 0, count, axis), 1, 0, axis, pad)
 
 
 @rule(

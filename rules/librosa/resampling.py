@@ -21,11 +21,20 @@ import soxr
 from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, cond, np, ops, python_int, require, rule, static
+from np2tf.ruleapi.toolkit import (
+    apply_along,
+    constant_of,
+    fit_along,
+    index_range,
+    inexact_dtype,
+    larger_size,
+    run_kernel,
+    take_along,
+)
 from np2tf_rules.io.kinds import sample_files
 from np2tf_rules.io.sound import Wav, sample_rates
 from np2tf_rules.librosa.arrays import audio
 from np2tf_rules.numpy import fourier
-from np2tf_rules.numpy.lanes import along, counting, inexact, known, larger, picked, resized, run
 
 BOUND = 4e-2  # of the peak, for the first samples at run-time rates
 LIMITS = "soxr_hq, soxr_vhq, fft and polyphase; at constant rates, soxr is matched to 1e-3 of the peak"
@@ -58,7 +67,7 @@ def _head(step: float, quality: str) -> Any:
 def _quick_length(least: Any) -> Any:
     """A length with small factors only, and at most a quarter more than this."""
     unit = 1 << asarray(np.log2(least), INT)[()] - 2
-    return larger((least + unit - 1) // unit * unit, 2)
+    return larger_size((least + unit - 1) // unit * unit, 2)
 
 
 def _quintic(distance: Any) -> Any:
@@ -69,49 +78,51 @@ def _gains(frequency: Any, response: Any) -> Any:
     """At shares of the lower Nyquist frequency, by the cubic through the four nearest points."""
     point = np.minimum(frequency, 1) * _POINTS
     below, table = asarray(point, INT), numpy.concatenate([response[1:2], response, [0, 0]])
-    (a, b, c, d), t = (picked(table, below + k) for k in range(4)), point - below
+    (a, b, c, d), t = (take_along(table, below + k) for k in range(4)), point - below
     return b + t * (c - b) + t * (t - 1) / 6 * ((2 - t) * (a - 2 * b + c) + (1 + t) * (b - 2 * c + d))
 
 
 def _by_soxr(y: Array, step: Any, count: Any, quality: str) -> Array:
-    fixed, dtype, stretch = known(asarray(step)), inexact(y.dtype), np.maximum(step, 1.0)
+    fixed, dtype, stretch = constant_of(asarray(step)), inexact_dtype(y.dtype), np.maximum(step, 1.0)
     length = _quick_length(y.shape[-1] + asarray(_RINGING * stretch, INT)[()])
     # Between rates in a simple ratio, the new times are among the oversampled ones, and need no spline.
     simple = [] if fixed is None else [k for k in range(1, 2 * _OVERSAMPLING) if fixed * k % 1 == 0]
     factor = min(simple, default=_OVERSAMPLING if fixed is None else math.ceil(_OVERSAMPLING / max(fixed, 1)))
-    cycles = counting(length // 2 + 1) / run(_UNFOLDED, [length], INT, [])
+    cycles = index_range(length // 2 + 1) / run_kernel(_UNFOLDED, [length], INT, [])
     gains = _gains(2 * stretch * cycles, _response(_TYPICAL_STEP if fixed is None else float(fixed), quality))
     gains = gains if simple else gains / np.sinc(cycles / factor) ** 6
     spectrum = fourier.rfft(asarray(y, dtype), length) * asarray(gains * factor, dtype)
     knots = fourier.irfft(spectrum, factor * length)
-    times = counting(count) * run(_UNFOLDED, [step * factor], FLOAT, [])
+    times = index_range(count) * run_kernel(_UNFOLDED, [step * factor], FLOAT, [])
     first, fraction = asarray(times, INT), asarray(times - np.floor(times), dtype)
-    taps = (picked(np.roll(knots, 2, axis=-1), first + k) * _quintic(abs(fraction + (2 - k))) for k in range(6))
-    result = picked(knots, first) if simple else sum(taps)
+    taps = (take_along(np.roll(knots, 2, axis=-1), first + k) * _quintic(abs(fraction + (2 - k))) for k in range(6))
+    result = take_along(knots, first) if simple else sum(taps)
     if fixed is not None:
         matrix = _head(float(fixed), quality).astype(dtype)
-        result = np.where(counting(count) < matrix.shape[1], resized(resized(y, len(matrix)) @ matrix, count), result)
-    return asarray(np.where(counting(count) < np.floor(y.shape[-1] / step + 0.5), result, 0))
+        result = np.where(
+            index_range(count) < matrix.shape[1], fit_along(fit_along(y, len(matrix)) @ matrix, count), result
+        )
+    return asarray(np.where(index_range(count) < np.floor(y.shape[-1] / step + 0.5), result, 0))
 
 
 def resampled(y: Array, old: Any, new: Any, res_type: str, count: Any = None) -> Array:
     """Along the last axis, to as many samples as librosa gives, or to `count`."""
     require((old > 0) & (new > 0), "the rates must be positive")
-    own = larger(call(math.ceil, y.shape[-1] * (new / old)), 0)
+    own = larger_size(call(math.ceil, y.shape[-1] * (new / old)), 0)
     count = own if count is None else count
 
     def changed() -> Array:
         if res_type in _QUALITIES:
             return asarray(_by_soxr(y, old / new, count, res_type), y.dtype)
         if res_type in ("fft", "scipy"):
-            return resized(asarray(call(scipy.signal.resample, y, own, axis=-1), y.dtype), count)
+            return fit_along(asarray(call(scipy.signal.resample, y, own, axis=-1), y.dtype), count)
         if res_type != "polyphase":
             raise NotImplementedError(f"res_type={res_type!r} cannot be matched; use 'soxr_hq', which is the default")
         if static(old) % 1 or static(new) % 1:
             raise ParameterError("polyphase resampling is only supported for integer-valued sampling rates")
-        return resized(asarray(call(scipy.signal.resample_poly, y, int(new), int(old), -1), y.dtype), count)
+        return fit_along(asarray(call(scipy.signal.resample_poly, y, int(new), int(old), -1), y.dtype), count)
 
-    return asarray(cond(old == new, lambda: resized(y, count), changed))
+    return asarray(cond(old == new, lambda: fit_along(y, count), changed))
 
 
 @rule(
@@ -126,7 +137,7 @@ def resampled(y: Array, old: Any, new: Any, res_type: str, count: Any = None) ->
 def resample(
     y: Array, *, orig_sr: Any, target_sr: Any, res_type: str = "soxr_hq", scale: bool = False, axis: int = -1
 ) -> Any:
-    result = along(lambda lanes: resampled(lanes, orig_sr, target_sr, res_type), audio(y), axis)
+    result = apply_along(lambda lanes: resampled(lanes, orig_sr, target_sr, res_type), audio(y), axis)
     return asarray(result / np.sqrt(target_sr / orig_sr), y.dtype) if scale else result
 
 
@@ -141,7 +152,7 @@ def _one_of(rate: Any, rates: Sequence[int]) -> Any:
     """The rate, as a value that later code can be compiled for each case of."""
     listed = "|".join(map(str, rates))
     require(np.any(rate == asarray(rates)), f"this file's rate is not {listed}; state all the rates with `returns`")
-    return python_int(picked(numpy.array(rates), np.argmax(rate == asarray(rates))).ir) if rates[1:] else rates[0]
+    return python_int(take_along(numpy.array(rates), np.argmax(rate == asarray(rates))).ir) if rates[1:] else rates[0]
 
 
 def _is_mono(wav: Wav) -> Any:
@@ -173,7 +184,7 @@ def load(
     wav = Wav.open(librosa.load, path)
     rate, rates = python_int(wav.rate), sample_rates(librosa.load, wav)
     rate = _one_of(rate, rates) if sr is None and rates else rate
-    start = 0 if known(asarray(offset)) == 0 else call(int, offset * rate)
+    start = 0 if constant_of(asarray(offset)) == 0 else call(int, offset * rate)
     channels = wav.frames(numpy.dtype(dtype), start, -1 if duration is None else call(int, duration * rate))
     y = audio(np.mean(channels, axis=1) if mono else np.ravel(channels) if _is_mono(wav) else channels.T)
     if sr is None:

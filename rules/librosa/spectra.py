@@ -16,9 +16,20 @@ import tensorflow as tf
 from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, is_scalar, np, ops, require, rule
+from np2tf.ruleapi.toolkit import (
+    align_to_axis,
+    broadcast_sizes,
+    fit_along,
+    index_range,
+    larger_size,
+    pad_along,
+    reshape_to,
+    run_kernel,
+    slice_along,
+    smaller_size,
+)
 from np2tf_rules.librosa.arrays import audio, padded_along
 from np2tf_rules.numpy import fourier
-from np2tf_rules.numpy.lanes import counting, larger, on_axis, padded, part, resized, run, shaped, smaller, spread
 
 SIGNAL = "np.tile(d2, 12)"  # for `uses`
 
@@ -41,17 +52,17 @@ def frames_of(signal: Array, length: int, hop: int, pad_mode: str | None) -> Arr
     if pad_mode is not None:
         signal = padded_along(signal, length // 2, length // 2, mode=pad_mode)
     require(signal.shape[-1] >= length, "the signal is shorter than one frame", ParameterError)
-    count, hops = larger((signal.shape[-1] - length) // hop + 1, 1), -(-length // hop)
-    blocks = shaped(resized(signal, (count + hops - 1) * hop), *signal.shape[:-1], count + hops - 1, hop)
-    return resized(np.concatenate([part(blocks, k, count, -2) for k in range(hops)], axis=-1), length)
+    count, hops = larger_size((signal.shape[-1] - length) // hop + 1, 1), -(-length // hop)
+    blocks = reshape_to(fit_along(signal, (count + hops - 1) * hop), *signal.shape[:-1], count + hops - 1, hop)
+    return fit_along(np.concatenate([slice_along(blocks, k, count, -2) for k in range(hops)], axis=-1), length)
 
 
 def _overlap_added(frames: Any, hop: int) -> Array:
     *outer, count, length = frames.shape
     hops = -(-length // hop)
-    frames = resized(frames, hops * hop)
-    blocks = (padded(part(frames, k * hop, hop), k, hops - 1 - k, -2) for k in range(hops))
-    return asarray(shaped(functools.reduce(operator.add, blocks), *outer, (count + hops - 1) * hop))
+    frames = fit_along(frames, hops * hop)
+    blocks = (pad_along(slice_along(frames, k * hop, hop), k, hops - 1 - k, -2) for k in range(hops))
+    return asarray(reshape_to(functools.reduce(operator.add, blocks), *outer, (count + hops - 1) * hop))
 
 
 @dataclass(frozen=True)
@@ -89,19 +100,19 @@ class Framing:
 
     def powers(self, y: Any, dtype: Any) -> Array:
         frames = self._tapered(y, dtype)
-        return asarray(run(_POWER_SPECTRUM, [frames], dtype, [*frames.shape[:-1], self.n_fft // 2 + 1]))
+        return asarray(run_kernel(_POWER_SPECTRUM, [frames], dtype, [*frames.shape[:-1], self.n_fft // 2 + 1]))
 
     def signal(self, spectra: Array, length: Any = None) -> Array:
         rim, count = self.n_fft // 2 * self.center, spectra.shape[-2]
         if length is None:
             length = self.n_fft + self.hop * (count - 1) - 2 * rim
         else:
-            spectra = part(spectra, 0, smaller(count, -(-(length + 2 * rim) // self.hop)), -2)
+            spectra = slice_along(spectra, 0, smaller_size(count, -(-(length + 2 * rim) // self.hop)), -2)
         frames = fourier.irfft(spectra, self.n_fft)
         taper = asarray(self.taper, frames.dtype)
         sums, weights = (
-            part(resized(_overlap_added(own, self.hop), rim + length), rim, length)
-            for own in (frames * taper, spread(taper**2, *frames.shape[-2:]))
+            slice_along(fit_along(_overlap_added(own, self.hop), rim + length), rim, length)
+            for own in (frames * taper, broadcast_sizes(taper**2, *frames.shape[-2:]))
         )
         return asarray(sums / np.where(weights > numpy.finfo(frames.dtype).tiny, weights, 1))
 
@@ -207,7 +218,7 @@ def pcen(
     frames = time_constant * sr / hop_length
     b = (math.sqrt(1 + 4 * frames**2) - 1) / (2 * frames**2) if b is None else b
     energy = asarray(abs(S) if S.dtype.kind == "c" else S, FLOAT)
-    start = on_axis((1 - b) ** (counting(energy.shape[axis]) + 1), axis, energy.ndim)  # from a steady 1
+    start = align_to_axis((1 - b) ** (index_range(energy.shape[axis]) + 1), axis, energy.ndim)  # from a steady 1
     smooth = call(scipy.signal.lfilter, [b], [1, b - 1], energy, axis) + start
     levelled = energy * (eps + smooth) ** -gain
     if power == 0:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import Array, Value, asarray, note, np, ops, require, rule
-from np2tf_rules.numpy.lanes import run
+from np2tf.ruleapi.toolkit import run_kernel
 from np2tf_rules.numpy.linalg import SIGNS, adjoint, eigh, eigvalsh, matrices, phases, result_dtype
 
 EIGENVALUES = ops.Kernel("tf.linalg.eigvals({0})", core=2, can_fail=True)
@@ -64,7 +64,7 @@ def eigvals(a: Array) -> Any:
         return _as_numpy_gives(eigvalsh(_symmetric(a))[..., ::-1], a)
     x = matrices(a)
     require(np.isfinite(x), "Array must not contain infs or NaNs", numpy.linalg.LinAlgError)
-    values = np.sort(run(EIGENVALUES, [x], complex, x.shape[:-1]))[..., ::-1]
+    values = np.sort(run_kernel(EIGENVALUES, [x], complex, x.shape[:-1]))[..., ::-1]
     if a.dtype.kind != "c" and np.all(np.abs(values.imag) <= _NOISE * np.max(np.abs(values), initial=0)):
         return _as_numpy_gives(values.real, a)
     return asarray(values, numpy.promote_types(result_dtype(a), numpy.complex64))

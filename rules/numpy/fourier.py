@@ -8,7 +8,15 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import Array, Static, asarray, np, ops, python_int, require, rule, to_ir, to_size, to_sizes
-from np2tf_rules.numpy.lanes import along, axis_index, counting, inexact, larger, resized, run
+from np2tf.ruleapi.toolkit import (
+    apply_along,
+    axis_index,
+    fit_along,
+    index_range,
+    inexact_dtype,
+    larger_size,
+    run_kernel,
+)
 from np2tf_rules.numpy.ufunc_calls import store
 
 _FFT = ops.Kernel("tf.signal.fft({0})", core=1)
@@ -19,29 +27,29 @@ Transform = Callable[[Array, Any], Any]  # of the last axis, at a given length, 
 
 
 def _complex(x: Array) -> Array:
-    return asarray(x, numpy.promote_types(inexact(x.dtype), numpy.complex64))
+    return asarray(x, numpy.promote_types(inexact_dtype(x.dtype), numpy.complex64))
 
 
 def fft(x: Array, n: Any) -> Any:
-    x = resized(_complex(x), n)
-    return run(_FFT, [x], x.dtype, x.shape)
+    x = fit_along(_complex(x), n)
+    return run_kernel(_FFT, [x], x.dtype, x.shape)
 
 
 def ifft(x: Array, n: Any) -> Any:
-    x = resized(_complex(x), n)
-    return run(_IFFT, [x], x.dtype, x.shape)
+    x = fit_along(_complex(x), n)
+    return run_kernel(_IFFT, [x], x.dtype, x.shape)
 
 
 def rfft(x: Array, n: Any) -> Any:
     if x.dtype.kind == "c":
         raise TypeError("a real transform cannot take complex input")
-    x = resized(asarray(x, inexact(x.dtype)), n)
-    return run(_RFFT, [x], numpy.promote_types(x.dtype, numpy.complex64), [*x.shape[:-1], n // 2 + 1])
+    x = fit_along(asarray(x, inexact_dtype(x.dtype)), n)
+    return run_kernel(_RFFT, [x], numpy.promote_types(x.dtype, numpy.complex64), [*x.shape[:-1], n // 2 + 1])
 
 
 def irfft(x: Array, n: Any) -> Any:
-    x = resized(_complex(x), n // 2 + 1)
-    return run(_IRFFT, [x, n], numpy.finfo(x.dtype).dtype, [*x.shape[:-1], n])
+    x = fit_along(_complex(x), n // 2 + 1)
+    return run_kernel(_IRFFT, [x, n], numpy.finfo(x.dtype).dtype, [*x.shape[:-1], n])
 
 
 def hfft(x: Array, n: Any) -> Any:
@@ -58,8 +66,8 @@ def transformed(transform: Transform, a: Array, n: Any, axis: int, norm: str | N
     size = a.shape[axis_index(axis, a.ndim)]
     n = python_int(to_size(n)) if n is not None else 2 * (size - 1) if transform in (irfft, hfft) else size
     require(n >= 1, "invalid number of FFT data points")
-    n = larger(n, 1)
-    result = along(lambda x: transform(x, n), a, axis)
+    n = larger_size(n, 1)
+    result = apply_along(lambda x: transform(x, n), a, axis)
     if norm in (None, "backward"):
         return result
     scale = n**0.5 if norm == "ortho" else n
@@ -126,10 +134,10 @@ def ifftshift(x: Array, axes: Static = None) -> Any:
 
 @rule(numpy.fft.fftfreq, uses="np.fft.fftfreq(j0 + 1, 0.1)")
 def fftfreq(n: Any, d: Any = 1.0) -> Any:
-    index = counting(n)
+    index = index_range(n)
     return np.where(index < (n + 1) // 2, index, index - n) * (1.0 / (n * d))
 
 
 @rule(numpy.fft.rfftfreq, uses="np.fft.rfftfreq(j0 + 1, d=1 / 50)")
 def rfftfreq(n: Any, d: Any = 1.0) -> Any:
-    return counting(n // 2 + 1) * (1.0 / (n * d))
+    return index_range(n // 2 + 1) * (1.0 / (n * d))

@@ -27,22 +27,22 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
+from np2tf.ruleapi.toolkit import (
+    PaddingKernel,
+    align_to_axis,
+    broadcast_sizes,
+    fit_along,
+    index_range,
+    inexact_dtype,
+    larger_size,
+    reshape_to,
+    run_kernel,
+    slice_along,
+    take_along,
+)
 from np2tf_rules.numpy import sliding_kernels
 from np2tf_rules.numpy.bin_widths import estimated_count
 from np2tf_rules.numpy.differences import diff
-from np2tf_rules.numpy.lanes import (
-    PaddingKernel,
-    counting,
-    inexact,
-    larger,
-    on_axis,
-    part,
-    picked,
-    resized,
-    run,
-    shaped,
-    spread,
-)
 
 _COUNT = PaddingKernel("{_count}({0}, {shape})", (sliding_kernels._count,), cost=4)
 _LIMITS = "not the estimators `doane` and `stone`"
@@ -50,13 +50,13 @@ _LIMITS = "not the estimators `doane` and `stone`"
 
 def _outer_edges(a: Array, limits: Any) -> tuple[Any, Any]:
     if limits is None:
-        some = resized(a, larger(a.size, 1))
+        some = fit_along(a, larger_size(a.size, 1))
         first, last = np.min(some), np.where(a.size > 0, np.max(some), a.dtype.type(1))[()]
     else:
         first, last = lists.items(limits)
         require(first <= last, "max must be larger than min in range parameter")
     require(np.isfinite(first) & np.isfinite(last), "the histogram's range is not finite")
-    dtype = inexact(result_type(first, last), numpy.float16)
+    dtype = inexact_dtype(result_type(first, last), numpy.float16)
     widening = asarray((first == last) * 0.5, dtype)
     return asarray(first, dtype) - widening, asarray(last, dtype) + widening
 
@@ -76,9 +76,11 @@ def _edges(a: Array, bins: Any, limits: Any, in_own_dtype: bool) -> tuple[Array,
         return edges, False
     count = python_int(to_size(bins))
     require(count >= 1, "`bins` must be positive, when an integer")
-    edges = np.linspace(*_outer_edges(a, limits), larger(count, 1) + 1)
+    edges = np.linspace(*_outer_edges(a, limits), larger_size(count, 1) + 1)
     if in_own_dtype:
-        edges = asarray(edges, inexact(result_type(a, *([] if limits is None else lists.items(limits))), numpy.float16))
+        edges = asarray(
+            edges, inexact_dtype(result_type(a, *([] if limits is None else lists.items(limits))), numpy.float16)
+        )
         require(edges[:-1] < edges[1:], "too many bins for data range")
     return edges, True
 
@@ -91,7 +93,7 @@ def _bin_of(a: Array, edges: Array, even: bool) -> tuple[Any, Any]:
     if even:  # rounding can put an element one bin out, which the edges then correct
         scaled = (asarray(a, FLOAT) - edges[0]) * (count / (asarray(edges[-1], FLOAT) - edges[0]))
         near = np.clip(asarray(np.where(inside, scaled, 0), INT), 0, count - 1)
-        found = near - (a < picked(edges, near)) + (a >= picked(edges, near + 1))
+        found = near - (a < take_along(edges, near)) + (a >= take_along(edges, near + 1))
     else:
         found = wrap(ops.searchsorted(edges.ir, a.ir, "right")) - 1
     return np.minimum(found, count - 1), inside
@@ -101,15 +103,15 @@ def _totals(places: Any, inside: Any, count: Any, weights: Array | None) -> Arra
     """What falls outside goes to a spare bin, which is cheaper than leaving it out."""
     slots = np.where(inside, asarray(places, numpy.int32) + 1, 0)
     if weights is None:
-        return part(run(_COUNT, [slots], INT, [count + 1]), 1, count)
-    empty, amounts = to_ir(spread(weights.dtype.type(0), count + 1)), alike([weights.ir, to_ir(places)])[0]
-    return part(ops.scatter(empty, [to_ir(slots, INT)], amounts, "add"), 1, count)
+        return slice_along(run_kernel(_COUNT, [slots], INT, [count + 1]), 1, count)
+    empty, amounts = to_ir(broadcast_sizes(weights.dtype.type(0), count + 1)), alike([weights.ir, to_ir(places)])[0]
+    return slice_along(ops.scatter(empty, [to_ir(slots, INT)], amounts, "add"), 1, count)
 
 
 def _flat(a: Array, weights: Array | None) -> tuple[Array, Array | None]:
     if weights is not None:
-        weights = shaped(alike([weights.ir, a.ir])[0], a.size)
-    return asarray(shaped(a, a.size), numpy.uint8 if a.dtype.kind == "b" else None), weights
+        weights = reshape_to(alike([weights.ir, a.ir])[0], a.size)
+    return asarray(reshape_to(a, a.size), numpy.uint8 if a.dtype.kind == "b" else None), weights
 
 
 @rule(
@@ -140,7 +142,7 @@ def histogram(a: Array, bins: Any = 10, range: Any = None, density: Static = Non
     a, weights = _flat(a, weights)
     edges, even = _edges(a, bins, range, in_own_dtype=True)
     if a.dtype == numpy.uint8 and weights is None:  # count the levels, and then there are only 256 to place
-        a, weights = counting(256), _totals(a, True, 256, None)
+        a, weights = index_range(256), _totals(a, True, 256, None)
     totals = _totals(*_bin_of(a, edges, even), edges.size - 1, weights)
     return totals / asarray(diff(edges), FLOAT) / np.sum(totals) if density else totals, edges
 
@@ -160,9 +162,9 @@ def _grid(columns: Sequence[Array], bins: Any, limits: Any, density: Any, weight
         places, inside, edges = places * (own.size - 1) + found, inside & within, [*edges, own]
     shape = [own.size - 1 for own in edges]
     totals = _totals(places, inside, math.prod(shape), None if weights is None else asarray(weights, FLOAT))
-    totals = asarray(shaped(totals, *shape), FLOAT)
+    totals = asarray(reshape_to(totals, *shape), FLOAT)
     if density:
-        widths = (on_axis(diff(own), axis, len(edges)) for axis, own in enumerate(edges))
+        widths = (align_to_axis(diff(own), axis, len(edges)) for axis, own in enumerate(edges))
         totals = totals / np.sum(totals) / math.prod(widths)
     return totals, edges
 

@@ -26,8 +26,18 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
+from np2tf.ruleapi.toolkit import (
+    PaddingKernel,
+    broadcast_sizes,
+    inexact_dtype,
+    larger_size,
+    pad_along,
+    reshape_to,
+    run_kernel,
+    slice_along,
+    smaller_size,
+)
 from np2tf_rules.numpy import linalg_kernels
-from np2tf_rules.numpy.lanes import PaddingKernel, inexact, larger, padded, part, run, shaped, smaller, spread
 
 _INV = ops.Kernel("tf.linalg.inv({0})", core=2, can_fail=True)
 _SOLVE = ops.Kernel("tf.linalg.solve({0}, {1})", core=2, can_fail=True)
@@ -54,7 +64,7 @@ _SlogdetResult = type(numpy.linalg.slogdet(_ONE))
 def result_dtype(*arrays: Array) -> DType:
     if any(a.dtype == numpy.float16 for a in arrays):
         raise TypeError("array type float16 is unsupported in linalg")
-    return numpy.result_type(*(inexact(a.dtype) for a in arrays))
+    return numpy.result_type(*(inexact_dtype(a.dtype) for a in arrays))
 
 
 def _real(dtype: DType) -> DType:
@@ -64,7 +74,7 @@ def _real(dtype: DType) -> DType:
 def matrices(a: Array, square: bool = True) -> Array:
     if a.ndim < 2:
         raise LinAlgError(f"{a.ndim}-dimensional array given. Array must be at least two-dimensional")
-    value = to_ir(a, inexact(a.dtype, FLOAT))
+    value = to_ir(a, inexact_dtype(a.dtype, FLOAT))
     if square:
         size = equal_size(*a.dims[-2:], message="the last 2 dimensions of the array must be square")
         value = ops.with_shape(value, (*a.dims[:-2], size, size))
@@ -88,7 +98,7 @@ def adjoint(a: Any) -> Any:
 @rule(numpy.linalg.inv, uses=["np.linalg.inv(m2)", "np.linalg.inv(m3)"])
 def inv(a: Array) -> Any:
     x = matrices(a)
-    return _as(run(_INV, [x], x.dtype, x.shape), result_dtype(a))
+    return _as(run_kernel(_INV, [x], x.dtype, x.shape), result_dtype(a))
 
 
 @rule(numpy.linalg.solve, uses=["np.linalg.solve(m2, m2b[0])", "np.linalg.solve(m3, m2b)"])
@@ -98,17 +108,19 @@ def solve(a: Array, b: Array) -> Any:
     size = equal_size(x.dims[-1], columns.dims[-2])
     stack = ops.broadcast_shapes(x.dims[:-2], columns.dims[:-2])
     x, columns = (
-        spread(ops.with_shape(to_ir(own, inexact(dtype, FLOAT)), (*own.dims[:-2], size, width)), *stack, size, width)
+        broadcast_sizes(
+            ops.with_shape(to_ir(own, inexact_dtype(dtype, FLOAT)), (*own.dims[:-2], size, width)), *stack, size, width
+        )
         for own, width in ((x, size), (columns, columns.dims[-1]))
     )
-    result = _as(run(_SOLVE, [x, columns], x.dtype, columns.shape), dtype)
+    result = _as(run_kernel(_SOLVE, [x, columns], x.dtype, columns.shape), dtype)
     return result[..., 0] if b.ndim == 1 else result
 
 
 @rule(numpy.linalg.det, uses="np.linalg.det(m3)")
 def det(a: Array) -> Any:
     x = matrices(a)
-    return _as(run(_DET, [x], x.dtype, x.shape[:-2]), result_dtype(a))
+    return _as(run_kernel(_DET, [x], x.dtype, x.shape[:-2]), result_dtype(a))
 
 
 @rule(numpy.linalg.slogdet, uses="tuple(np.linalg.slogdet(m2))")
@@ -121,7 +133,7 @@ def slogdet(a: Array) -> Any:
 @rule(numpy.linalg.cholesky, uses=["np.linalg.cholesky(m2 @ m2.T)", "np.linalg.cholesky(m2 @ m2.T, upper=True)"])
 def cholesky(a: Array, /, *, upper: bool = False) -> Any:
     x = matrices(a)
-    lower = run(_CHOLESKY, [adjoint(x) if upper else x], x.dtype, x.shape)
+    lower = run_kernel(_CHOLESKY, [adjoint(x) if upper else x], x.dtype, x.shape)
     require(~np.isnan(lower) | np.any(np.isnan(x)), "Matrix is not positive definite", LinAlgError)
     return _as(adjoint(lower) if upper else lower, result_dtype(a))
 
@@ -135,12 +147,12 @@ def matrix_power(a: Array, n: int) -> Any:
         if bit == "1":
             result = square if result is None else result @ square
         square = square @ square
-    return spread(np.eye(shape[-1], dtype=a.dtype), *shape) if result is None else result
+    return broadcast_sizes(np.eye(shape[-1], dtype=a.dtype), *shape) if result is None else result
 
 
 def phases(vectors: Array) -> Any:
     """What to divide each column by, to make its largest element positive."""
-    vectors = padded(vectors, 0, 1, -2)  # so that a matrix without rows has a largest element
+    vectors = pad_along(vectors, 0, 1, -2)  # so that a matrix without rows has a largest element
     largest = np.take_along_axis(vectors, np.argmax(np.abs(vectors), -2, keepdims=True), -2)
     return largest / np.abs(largest)
 
@@ -170,13 +182,13 @@ def eigh(a: Array, UPLO: str = "L") -> Any:
 @rule(numpy.linalg.eigvalsh, uses=["np.linalg.eigvalsh(m3)", "np.linalg.eigvalsh(m2, 'U')"])
 def eigvalsh(a: Array, UPLO: str = "L") -> Any:
     x = _lower_triangle(a, UPLO)
-    return _as(run(_EIGVALSH, [x], x.dtype, x.shape[:-1]), _real(result_dtype(a)))
+    return _as(run_kernel(_EIGVALSH, [x], x.dtype, x.shape[:-1]), _real(result_dtype(a)))
 
 
 @rule(numpy.linalg.svdvals, uses="np.linalg.svdvals(d3)")
 def svdvals(x: Array, /) -> Any:
     a = matrices(x, square=False)
-    values = run(_SINGULAR_VALUES, [a], FLOAT, [*a.shape[:-2], smaller(*a.shape[-2:])])
+    values = run_kernel(_SINGULAR_VALUES, [a], FLOAT, [*a.shape[:-2], smaller_size(*a.shape[-2:])])
     return _as(values, _real(result_dtype(x)))
 
 
@@ -191,12 +203,12 @@ def svd(a: Array, full_matrices: bool = True, compute_uv: bool = True, hermitian
     if not compute_uv:
         return _as(svdvals(x), _real(dtype))
     note(f"in np.linalg.svd {SIGNS}", warning=True)
-    count = smaller(rows, columns)
+    count = smaller_size(rows, columns)
     kernel = ops.Kernel(f"tf.linalg.svd({{0}}, full_matrices={bool(full_matrices)})", core=2)
     sides = [(x.dtype, [size, size if full_matrices else count]) for size in (rows, columns)]
     values, left, right = _several(kernel, x, (FLOAT, [count]), *sides)
-    signs = part(phases(left), 0, count)
-    left, right = (own / padded(signs, 0, own.shape[-1] - count, fill=1) for own in (left, right))
+    signs = slice_along(phases(left), 0, count)
+    left, right = (own / pad_along(signs, 0, own.shape[-1] - count, fill=1) for own in (left, right))
     return _SVDResult(_as(left, dtype), _as(values, _real(dtype)), _as(adjoint(right), dtype))
 
 
@@ -211,7 +223,7 @@ def qr(a: Array, mode: str = "reduced") -> Any:
         raise NotImplementedError(f"mode {mode!r}")
     x = matrices(a, square=False)
     rows, columns = x.shape[-2:]
-    count = rows if mode == "complete" else smaller(rows, columns)
+    count = rows if mode == "complete" else smaller_size(rows, columns)
     kernel = ops.Kernel(f"tf.linalg.qr({{0}}, full_matrices={mode == 'complete'})", core=2)
     q, r = (
         _as(own, result_dtype(a)) for own in _several(kernel, x, (x.dtype, [rows, count]), (x.dtype, [count, columns]))
@@ -223,8 +235,8 @@ def pseudo_inverse(x: Array, cutoff: Any) -> Any:
     """Of double-precision matrices. A constant is left to NumPy."""
     if x.ir.const is not None and to_ir(cutoff).const is not None:
         return np.linalg.pinv(x, cutoff)
-    cutoffs = spread(asarray(cutoff, FLOAT), *x.shape[:-2])
-    return run(_PSEUDO_INVERSE, [x, cutoffs], x.dtype, [*x.shape[:-2], x.shape[-1], x.shape[-2]])
+    cutoffs = broadcast_sizes(asarray(cutoff, FLOAT), *x.shape[:-2])
+    return run_kernel(_PSEUDO_INVERSE, [x, cutoffs], x.dtype, [*x.shape[:-2], x.shape[-1], x.shape[-2]])
 
 
 @rule(numpy.linalg.pinv, uses=["np.linalg.pinv(m2[:, :2])", "np.linalg.pinv(k2, 1e-9)"])
@@ -233,7 +245,9 @@ def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..
         raise ValueError("`rtol` and `rcond` can't be both set")
     x = _hermitian(a) if hermitian else matrices(a, square=False)
     if rcond is None:
-        rcond = 1e-15 if rtol is ... else larger(*x.shape[-2:]) * numpy.finfo(a.dtype).eps if rtol is None else rtol
+        rcond = (
+            1e-15 if rtol is ... else larger_size(*x.shape[-2:]) * numpy.finfo(a.dtype).eps if rtol is None else rtol
+        )
     return _as(pseudo_inverse(x, rcond), result_dtype(a))
 
 
@@ -243,11 +257,11 @@ def lstsq(a: Array, b: Array, rcond: Any = None) -> Any:
         raise LinAlgError("lstsq takes a matrix, and a vector or a matrix")
     dtype, x, (rows, columns) = result_dtype(a, b), matrices(a, square=False), a.shape
     epsilon = numpy.finfo(FLOAT).eps
-    cutoff = epsilon * larger(rows, columns) if rcond is None else np.where(rcond < 0, epsilon / 2, rcond)
+    cutoff = epsilon * larger_size(rows, columns) if rcond is None else np.where(rcond < 0, epsilon / 2, rcond)
     solution, values = pseudo_inverse(x, cutoff) @ b, svdvals(x)
     rank = np.sum(values > cutoff * np.max(values, initial=0), dtype=numpy.int32)
     misfit = np.atleast_1d(np.sum(np.abs(b - x @ solution) ** 2, 0))
-    residuals = part(misfit, 0, misfit.size * asarray((rank == columns) & (rows > columns), numpy.int64))
+    residuals = slice_along(misfit, 0, misfit.size * asarray((rank == columns) & (rows > columns), numpy.int64))
     return _as(solution, dtype), _as(residuals, _real(dtype)), rank, _as(values, _real(dtype))
 
 
@@ -259,7 +273,7 @@ def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any
         return python_int(to_size(np.any(A != 0) * 1))
     values = svd(A, compute_uv=False, hermitian=hermitian)
     if tol is None:
-        share = larger(*A.shape[-2:]) * numpy.finfo(values.dtype).eps if rtol is None else asarray(rtol)
+        share = larger_size(*A.shape[-2:]) * numpy.finfo(values.dtype).eps if rtol is None else asarray(rtol)
         tol = np.max(values, -1, initial=0) * share
     return np.sum(values > asarray(tol)[..., None], -1)
 
@@ -279,7 +293,7 @@ def tensorinv(a: Array, ind: int = 2) -> Any:
     if ind <= 0:
         raise ValueError("invalid ind argument")
     first, second = a.shape[:ind], a.shape[ind:]
-    return shaped(inv(shaped(a, math.prod(first), math.prod(second))), *second, *first)
+    return reshape_to(inv(reshape_to(a, math.prod(first), math.prod(second))), *second, *first)
 
 
 @rule(numpy.linalg.tensorsolve, uses="np.linalg.tensorsolve(m2[..., None], m2b[0])")
@@ -287,5 +301,5 @@ def tensorsolve(a: Array, b: Array, axes: Static = None) -> Any:
     if axes is not None:
         a = np.transpose(a, [*(axis for axis in range(a.ndim) if axis not in axes), *axes])
     unknowns = a.shape[b.ndim :]
-    square = shaped(a, math.prod(a.shape[: b.ndim]), math.prod(unknowns))
-    return shaped(solve(square, shaped(b, b.size)), *unknowns)
+    square = reshape_to(a, math.prod(a.shape[: b.ndim]), math.prod(unknowns))
+    return reshape_to(solve(square, reshape_to(b, b.size)), *unknowns)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import Array, Static, asarray, np, rule
-from np2tf_rules.numpy.lanes import inexact, shaped
+from np2tf.ruleapi.toolkit import inexact_dtype, reshape_to
 
 
 def _squares(x: Array) -> Any:
@@ -43,9 +43,9 @@ def _matrix_norm(x: Array, order: Any, axes: tuple[int, ...]) -> Any:
 
 def _norm(x: Array, order: Any, axis: Any, keepdims: bool, of_matrices: bool) -> Any:
     axes = tuple(range(x.ndim)) if axis is None else numpy.lib.array_utils.normalize_axis_tuple(axis, x.ndim)
-    x = asarray(x, inexact(x.dtype, numpy.float16))
+    x = asarray(x, inexact_dtype(x.dtype, numpy.float16))
     result = (_matrix_norm if of_matrices else _vector_norm)(x, order, axes)
-    return shaped(result, *(1 if own in axes else size for own, size in enumerate(x.shape))) if keepdims else result
+    return reshape_to(result, *(1 if own in axes else size for own, size in enumerate(x.shape))) if keepdims else result
 
 
 @rule(

@@ -8,7 +8,15 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, Model, asarray, equal_size, np, require, result_type, rule
-from np2tf_rules.numpy.lanes import counting, inexact, larger, on_axis, padded, part, resized
+from np2tf.ruleapi.toolkit import (
+    align_to_axis,
+    fit_along,
+    index_range,
+    inexact_dtype,
+    larger_size,
+    pad_along,
+    slice_along,
+)
 from np2tf_rules.numpy.linalg import pseudo_inverse
 
 CONSTANT_LENGTH = "the number of coefficients must be a constant, or one of a few"
@@ -18,7 +26,7 @@ CONSTANT_LENGTH = "the number of coefficients must be a constant, or one of a fe
 def polyval(p: Any, x: Any) -> Any:
     p, x = asarray(p.rising[::-1] if isinstance(p, Poly1d) else p), asarray(x)
     if not isinstance(p.dims[0], int) and p.ndim == 1:
-        return asarray(x, result_type(p, x))[..., None] ** asarray(counting(p.size)[::-1], result_type(p, x)) @ p
+        return asarray(x, result_type(p, x))[..., None] ** asarray(index_range(p.size)[::-1], result_type(p, x)) @ p
     total = np.zeros_like(x)
     for coefficient in p:
         total = total * x + coefficient
@@ -32,7 +40,7 @@ def least_squares(design: Array, y: Array, weights: Array | None, rcond: Any, pr
     require(design.shape[0] > 0, "expected non-empty vector for x", TypeError)
     equal_size(design.dims[0], y.dims[0], message="expected x and y to have same length")
     if weights is not None:
-        design, y = design * weights[:, None], y * on_axis(weights, 0, y.ndim)
+        design, y = design * weights[:, None], y * align_to_axis(weights, 0, y.ndim)
     scale = np.sqrt(np.sum(np.abs(design) ** 2, 0))
     scale = np.where(scale == 0, 1, scale)
     cutoff = design.shape[0] * float(numpy.finfo(precision).eps) if rcond is None else rcond
@@ -51,7 +59,7 @@ def powers_of(x: Array, degree: int) -> Array:
 def as_points(x: Array) -> Array:
     if x.ndim != 1:
         raise TypeError("expected 1D vector for x")
-    return asarray(x, inexact(x.dtype, FLOAT))
+    return asarray(x, inexact_dtype(x.dtype, FLOAT))
 
 
 @rule(
@@ -60,7 +68,7 @@ def as_points(x: Array) -> Array:
     limits="no `full` or `cov`",
 )
 def polyfit(x: Array, y: Array, deg: int, rcond: Any = None, *, w: Array | None = None) -> Any:
-    return least_squares(powers_of(as_points(x), int(deg))[:, ::-1], y, w, rcond, inexact(x.dtype))
+    return least_squares(powers_of(as_points(x), int(deg))[:, ::-1], y, w, rcond, inexact_dtype(x.dtype))
 
 
 def derivative(rising: Array, times: int, scale: Any = 1) -> Array:
@@ -68,8 +76,8 @@ def derivative(rising: Array, times: int, scale: Any = 1) -> Array:
     if times < 0:
         raise ValueError("the order of a derivative cannot be negative")
     for _ in range(times):
-        size = larger(rising.shape[-1] - 1, 0)
-        rising = part(rising, rising.shape[-1] - size, size) * scale * (counting(size) + 1)
+        size = larger_size(rising.shape[-1] - 1, 0)
+        rising = slice_along(rising, rising.shape[-1] - size, size) * scale * (index_range(size) + 1)
     return rising
 
 
@@ -85,20 +93,20 @@ def polyint(p: Array, m: int = 1, k: Array | None = None) -> Any:
     constants = np.atleast_1d(0.0 if k is None else k)
     for step in range(m):
         constant = constants[0 if constants.size == 1 else step]
-        p = np.concatenate([p / (p.size - counting(p.size)), [constant]])
+        p = np.concatenate([p / (p.size - index_range(p.size)), [constant]])
     return p
 
 
 def same_length(first: Array, second: Array) -> tuple[Array, Array]:
     """Of two rising series."""
-    size = larger(first.size, second.size)
-    return resized(first, size), resized(second, size)
+    size = larger_size(first.size, second.size)
+    return fit_along(first, size), fit_along(second, size)
 
 
 def trimmed(rising: Any) -> Array:
     """Without its highest powers that are zero, but never empty."""
     rising = np.atleast_1d(rising)
-    return resized(rising, np.max(np.where(rising != 0, counting(rising.size), 0), initial=0) + 1)
+    return fit_along(rising, np.max(np.where(rising != 0, index_range(rising.size), 0), initial=0) + 1)
 
 
 @rule(numpy.polyadd, uses="np.polyadd(d1, k1_)")
@@ -122,16 +130,16 @@ def polydiv(u: Array, v: Array) -> Any:
     remainder, quotient = asarray(remainder, result_type(remainder, v)), []
     for k in range(len(remainder) - len(v) + 1):
         quotient.append(remainder[k] / v[0])
-        remainder = remainder - padded(quotient[-1] * v, k, len(remainder) - len(v) - k)
+        remainder = remainder - pad_along(quotient[-1] * v, k, len(remainder) - len(v) - k)
     size = trimmed((np.abs(remainder) > 1e-8)[::-1]).size
-    return asarray(quotient or [0], remainder.dtype), part(remainder, remainder.size - size, size)
+    return asarray(quotient or [0], remainder.dtype), slice_along(remainder, remainder.size - size, size)
 
 
 def from_roots(roots: Array) -> Array:
     """Highest power first."""
     result = asarray([1], roots.dtype)
     for root in roots:
-        result = padded(result, 0, 1) - root * padded(result, 1, 0)
+        result = pad_along(result, 0, 1) - root * pad_along(result, 1, 0)
     return result
 
 
@@ -139,7 +147,7 @@ def from_roots(roots: Array) -> Array:
 def poly(seq_of_zeros: Array) -> Any:
     if seq_of_zeros.ndim > 1 or seq_of_zeros.dtype.kind == "c":
         raise NotImplementedError("only a vector of real roots")
-    roots = asarray(np.atleast_1d(seq_of_zeros), inexact(seq_of_zeros.dtype))
+    roots = asarray(np.atleast_1d(seq_of_zeros), inexact_dtype(seq_of_zeros.dtype))
     return from_roots(roots) if len(roots) else 1.0
 
 

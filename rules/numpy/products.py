@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import Array, Size, Static, Value, asarray, checked_dtype, equal_size, np, ops, rule, to_ir, wrap
-from np2tf_rules.numpy.lanes import axis_index, moved, padded, shaped
+from np2tf.ruleapi.toolkit import axis_index, move_axis, pad_along, reshape_to
 from np2tf_rules.numpy.ufunc_calls import store
 
 _LETTERS = "ijklmnopqrstuvwxyzabcdefgh" + string.ascii_uppercase
@@ -89,7 +89,9 @@ def matmul(x1: Array, x2: Array, /, out: Any = None, *, dtype: Static = None) ->
 
 @rule(numpy.vecdot, numpy.linalg.vecdot, uses=["np.vecdot(c2, c1)", "np.linalg.vecdot(d2, d2b, axis=0)"])
 def vecdot(x1: Array, x2: Array, /, out: Any = None, *, axis: int = -1, dtype: Static = None) -> Any:
-    return store(_stacked_product(_conjugate(moved(x1, axis, -1)), moved(x2, axis, -1), "j", "j", "", dtype), out)
+    return store(
+        _stacked_product(_conjugate(move_axis(x1, axis, -1)), move_axis(x2, axis, -1), "j", "j", "", dtype), out
+    )
 
 
 def matvec(x1: Array, x2: Array, /, out: Any = None, *, dtype: Static = None) -> Any:
@@ -140,12 +142,12 @@ def inner(a: Array, b: Array, /) -> Any:
 
 @rule(numpy.vdot, uses=["np.vdot(c2, c2b)", "np.vdot(d1, k1)"])
 def vdot(a: Array, b: Array, /) -> Any:
-    return vecdot(shaped(a, a.size), shaped(b, b.size))
+    return vecdot(reshape_to(a, a.size), reshape_to(b, b.size))
 
 
 @rule(numpy.outer, uses="np.outer(n2, n1_)", contiguous=True)
 def outer(a: Array, b: Array, out: Any = None) -> Any:
-    return store(to_ir(shaped(a, a.size, 1) * shaped(b, b.size)), out)
+    return store(to_ir(reshape_to(a, a.size, 1) * reshape_to(b, b.size)), out)
 
 
 @rule(numpy.linalg.outer, uses="np.linalg.outer(d1, d1_)")
@@ -159,9 +161,9 @@ def vector_outer(x1: Array, x2: Array, /) -> Any:
 def kron(a: Array, b: Array) -> Any:
     ndim = max(a.ndim, b.ndim)
     first, second = ((1,) * (ndim - x.ndim) + x.shape for x in (a, b))
-    coarse = shaped(a, *(size for own in first for size in (own, 1)))
-    fine = shaped(b, *(size for own in second for size in (1, own)))
-    return shaped(coarse * fine, *(m * n for m, n in zip(first, second)))
+    coarse = reshape_to(a, *(size for own in first for size in (own, 1)))
+    fine = reshape_to(b, *(size for own in second for size in (1, own)))
+    return reshape_to(coarse * fine, *(m * n for m, n in zip(first, second)))
 
 
 _CROSSES_PAIRS = numpy.lib.NumpyVersion(numpy.__version__) < "2.5.0"
@@ -178,16 +180,16 @@ _CROSSES_PAIRS = numpy.lib.NumpyVersion(numpy.__version__) < "2.5.0"
 def cross(a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Any:
     if axis is not None:
         axisa = axisb = axisc = axis
-    vectors = [moved(a, axisa, -1), moved(b, axisb, -1)]
+    vectors = [move_axis(a, axisa, -1), move_axis(b, axisb, -1)]
     assumed = 2 if 2 in (x.dims[-1] for x in vectors) else 3
     sizes = [x.dims[-1] if isinstance(x.dims[-1], int) else assumed for x in vectors]
     if not set(sizes) <= ({2, 3} if _CROSSES_PAIRS else {3}):
         raise ValueError("incompatible dimensions for cross product (dimension must be 3, or before NumPy 2.5, 2)")
     for x, size in zip(vectors, sizes):
         equal_size(x.dims[-1], size, message="a cross product needs vectors of 2 or 3 elements")
-    u, v = (padded(wrap(ops.with_shape(x.ir, (*x.dims[:-1], size))), 0, 3 - size) for x, size in zip(vectors, sizes))
+    u, v = (pad_along(wrap(ops.with_shape(x.ir, (*x.dims[:-1], size))), 0, 3 - size) for x, size in zip(vectors, sizes))
     parts = [u[..., i] * v[..., j] - u[..., j] * v[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return asarray(parts[2]) if sizes == [2, 2] else moved(np.stack(parts, -1), -1, axisc)
+    return asarray(parts[2]) if sizes == [2, 2] else move_axis(np.stack(parts, -1), -1, axisc)
 
 
 @rule(numpy.linalg.cross, uses="np.linalg.cross(d2[:, :3], np.array([1.0, 0.5, 3]))")

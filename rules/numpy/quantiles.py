@@ -25,7 +25,17 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
-from np2tf_rules.numpy.lanes import inexact, known, larger, moved, part, picked, resized, shaped, spread
+from np2tf.ruleapi.toolkit import (
+    broadcast_sizes,
+    constant_of,
+    fit_along,
+    inexact_dtype,
+    larger_size,
+    move_axis,
+    reshape_to,
+    slice_along,
+    take_along,
+)
 from np2tf_rules.numpy.ufunc_calls import store
 
 _MOST_SELECTIONS = 8  # past this, one sort is cheaper
@@ -48,7 +58,7 @@ class _Lanes:
         self.outer = [a.shape[own] for own in kept]
         self.shape = [1 if own in axes else a.shape[own] for own in range(a.ndim)] if keepdims else self.outer
         self.size = math.prod(a.shape[own] for own in axes)
-        values = shaped(ops.transpose(a.ir, [*kept, *axes]), *self.outer, self.size)
+        values = reshape_to(ops.transpose(a.ir, [*kept, *axes]), *self.outer, self.size)
         self.count, self.undefined = self.size, self.size == 0
         if a.dtype.kind == "f" and skips_nan:
             self.count = np.sum(~np.isnan(values), -1, keepdims=True)
@@ -57,28 +67,28 @@ class _Lanes:
             self.undefined = np.any(np.isnan(values), -1, keepdims=True) | self.undefined
         elif a.dtype.kind == "c":
             raise NotImplementedError("complex numbers have no order")
-        self.values = resized(values, larger(self.size, 1))
+        self.values = fit_along(values, larger_size(self.size, 1))
 
     def ranked(self, ranks: Any) -> Any:
         """`ranks` is a vector, or one vector for each lane. NaN ranks last."""
         ranks = asarray(np.clip(ranks, 0, np.maximum(self.count - 1, 0)), INT)
-        fixed, values = known(ranks), self.values
+        fixed, values = constant_of(ranks), self.values
         if fixed is not None and fixed.ndim == 1 and 0 < fixed.size <= _MOST_SELECTIONS and values.dtype.kind != "b":
             return wrap(operations.select_ranks(to_ir(values), tuple(fixed.tolist())))
         if ranks.ndim == 1:
-            return picked(np.sort(values), ranks)
-        paired = to_ir(spread(ranks, *self.outer, ranks.shape[-1]))
+            return take_along(np.sort(values), ranks)
+        paired = to_ir(broadcast_sizes(ranks, *self.outer, ranks.shape[-1]))
         return wrap(ops.take(to_ir(np.sort(values)), paired, axis=len(self.outer), batch=len(self.outer)))
 
     def ranked_pair(self, first: Any, second: Any) -> tuple[Any, Any]:
         """In one selection, which serves neighbours for the price of one."""
         both, count = self.ranked(np.concatenate([first, second], -1)), first.shape[-1]
-        return part(both, 0, count), part(both, count, count)
+        return slice_along(both, 0, count), slice_along(both, count, count)
 
     def finished(self, result: Any, leading: Any, out: Any) -> Any:
         if result.dtype.kind == "f":
             result = np.where(self.undefined, numpy.nan, result)
-        return store(to_ir(shaped(moved(result, -1, 0), *leading, *self.shape)), out)
+        return store(to_ir(reshape_to(move_axis(result, -1, 0), *leading, *self.shape)), out)
 
 
 def _median_rule(function: Any, skips_nan: bool) -> None:
@@ -90,11 +100,11 @@ def _median_rule(function: Any, skips_nan: bool) -> None:
     ) -> Any:
         del overwrite_input  # it permits a change and promises none
         lanes = _Lanes(a, axis, keepdims, skips_nan)
-        working = inexact(a.dtype)
+        working = inexact_dtype(a.dtype)
         middles = lanes.ranked_pair(np.atleast_1d((lanes.count - 1) // 2), np.atleast_1d(lanes.count // 2))
         low, high = (asarray(middle, working) for middle in middles)
         middle = np.where(lanes.count % 2 == 1, low, (low + high) / 2)
-        return lanes.finished(asarray(middle, inexact(a.dtype, numpy.float16)), (), out)
+        return lanes.finished(asarray(middle, inexact_dtype(a.dtype, numpy.float16)), (), out)
 
 
 def _position(method: str, count: Any, q: Any) -> Any:
@@ -110,7 +120,7 @@ def _position(method: str, count: Any, q: Any) -> Any:
 
 
 def _quantiles(lanes: _Lanes, q: Any, method: str, dtype: Any) -> Any:
-    count = asarray(lanes.count, inexact(q.dtype, numpy.float16))
+    count = asarray(lanes.count, inexact_dtype(q.dtype, numpy.float16))
     position = _position(method, count, q)
     if method in _ROUNDINGS or q.dtype.kind != "f" and method == "linear":
         return lanes.ranked(_ROUNDINGS.get(method, np.rint)(position))
@@ -133,13 +143,13 @@ def _weighted(a: Array, q: Any, weights: Array) -> Any:
     """The least element at which the share of the weight so far reaches q."""
     equal_size(a.dims[0], weights.dims[0], message="the weights must have the array's shape")
     order = np.argsort(a, kind="stable")
-    running = np.cumsum(picked(weights, order), dtype=FLOAT)
+    running = np.cumsum(take_along(weights, order), dtype=FLOAT)
     require(
         (weights >= 0) & np.isfinite(weights) & (running[-1] > 0), "weights must be finite, and not negative or all 0"
     )
     reached = asarray(running / running[-1], q.dtype if q.dtype.kind == "f" else FLOAT)
     places = np.searchsorted(np.where(reached == 0, -1, reached), q)
-    return picked(a, picked(order, np.minimum(places, a.size - 1)))
+    return take_along(a, take_along(order, np.minimum(places, a.size - 1)))
 
 
 def _result_dtype(function: Callable[..., Any], a: Array, q: Any, method: str) -> Any:
@@ -181,13 +191,13 @@ def _quantile_rule(function: Any, whole: int, skips_nan: bool) -> None:
         if not skips_nan or dtype.kind != "f" or shares.ndim:
             require(lanes.size > 0, f"an empty array has no {name}", IndexError)
         if weights is None:
-            result = _quantiles(lanes, shaped(shares, shares.size), method, dtype)
+            result = _quantiles(lanes, reshape_to(shares, shares.size), method, dtype)
         elif method != "inverted_cdf":
             raise ValueError("only method 'inverted_cdf' supports weights")
         elif skips_nan or a.ndim != 1 or weights.ndim != 1:
             raise NotImplementedError("`weights` for anything but a vector without NaN")
         else:
-            result = _weighted(a, shaped(shares, shares.size), weights)
+            result = _weighted(a, reshape_to(shares, shares.size), weights)
         return lanes.finished(asarray(result, dtype), shares.shape, out)
 
 

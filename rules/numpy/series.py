@@ -23,7 +23,15 @@ from np2tf.ruleapi import (
     rule,
     to_size,
 )
-from np2tf_rules.numpy.lanes import along, inexact, larger, moved, resized, shaped, smaller
+from np2tf.ruleapi.toolkit import (
+    apply_along,
+    fit_along,
+    inexact_dtype,
+    larger_size,
+    move_axis,
+    reshape_to,
+    smaller_size,
+)
 from np2tf_rules.numpy.polynomials import (
     CONSTANT_LENGTH,
     as_points,
@@ -48,7 +56,7 @@ _PREFIXES = dict(zip(_RECURRENCES, ("poly", "cheb", "leg", "herm", "herme", "lag
 
 
 def _series(c: Array) -> Array:
-    return asarray(np.atleast_1d(c), inexact(c.dtype, numpy.float16))
+    return asarray(np.atleast_1d(c), inexact_dtype(c.dtype, numpy.float16))
 
 
 def _basis(family: Any, x: Any, count: int) -> list[Any]:
@@ -65,7 +73,7 @@ def _series_value(family: Any, x: Any, c: Array, tensor: bool = True) -> Any:
     c = _series(c)
     if not is_scalar(x):
         x = asarray(x)
-        c = shaped(c, *c.shape, *[1] * x.ndim) if tensor else c
+        c = reshape_to(c, *c.shape, *[1] * x.ndim) if tensor else c
     x = asarray(x, result_type(x, c))
     return sum(coefficient * term for coefficient, term in zip(c, _basis(family, x, len(c))))
 
@@ -85,13 +93,13 @@ def _family_rules(family: Any, prefix: str) -> None:
 
     @rule(getattr(family, f"{prefix}fit"), uses=f"{name}fit(k1 / 2, d1, 2, 1e-9)", limits="one degree; no `full`")
     def fit(x: Array, y: Array, deg: int, rcond: Any = None, *, w: Array | None = None) -> Any:
-        return least_squares(vander(as_points(x), deg), y, w, rcond, inexact(x.dtype))
+        return least_squares(vander(as_points(x), deg), y, w, rcond, inexact_dtype(x.dtype))
 
     @rule(getattr(family, f"{prefix}vander2d"), uses=f"{name}vander2d(d1, d1b, [1, 2])")
     def vander2d(x: Array, y: Array, deg: Static) -> Any:
         require(x.size > 0, "cannot reshape array of size 0")
         first, second = (vander(own, degree) for own, degree in zip(_pair_of_points(x, y), deg, strict=True))
-        return shaped(first[..., None] * second[..., None, :], *first.shape[:-1], (deg[0] + 1) * (deg[1] + 1))
+        return reshape_to(first[..., None] * second[..., None, :], *first.shape[:-1], (deg[0] + 1) * (deg[1] + 1))
 
     @rule(getattr(family, f"{prefix}val2d"), uses=f"{name}val2d(d1, d1b, [[1, x0], [2, 3]])", limits=CONSTANT_LENGTH)
     def value2d(x: Array, y: Array, c: Array) -> Any:
@@ -111,7 +119,7 @@ def _linear_rule(function: Any, name: str) -> None:
         c = _series(c)
         if (count := int(c.shape[axis])) < 2:
             raise NotImplementedError("a series with fewer than two coefficients")
-        return along(lambda lanes: lanes @ function(numpy.eye(count), m, scl=scl).T.astype(c.dtype), c, axis)
+        return apply_along(lambda lanes: lanes @ function(numpy.eye(count), m, scl=scl).T.astype(c.dtype), c, axis)
 
 
 for _family, _prefix in _PREFIXES.items():
@@ -123,9 +131,11 @@ for _family, _prefix in _PREFIXES.items():
 @rule(power_series.polyder, uses="np.polynomial.polynomial.polyder(d2, 2, 0.5, axis=1)")
 def series_derivative(c: Array, m: int = 1, scl: Any = 1, axis: int = 0) -> Any:
     c = _series(c)
-    result = asarray(derivative(moved(c, axis, -1), m, scl), c.dtype)
-    fewest = smaller(c.shape[axis], 1)  # a constant's derivative keeps one coefficient
-    return along(lambda own: resized(own, larger(own.shape[-1], fewest)), moved(result, -1, axis), axis)
+    result = asarray(derivative(move_axis(c, axis, -1), m, scl), c.dtype)
+    fewest = smaller_size(c.shape[axis], 1)  # a constant's derivative keeps one coefficient
+    return apply_along(
+        lambda own: fit_along(own, larger_size(own.shape[-1], fewest)), move_axis(result, -1, axis), axis
+    )
 
 
 def _series_pair(c1: Array, c2: Array) -> list[Array]:
@@ -187,4 +197,6 @@ def fit_polynomial(x: Array, y: Array, deg: int, *, rcond: Any = None, w: Array 
     points = as_points(x)
     widening = np.min(points) == np.max(points)
     domain = asarray([np.min(points) - widening, np.max(points) + widening])
-    return PowerSeries(least_squares(powers_of(_in_window(points, domain), deg), y, w, rcond, inexact(x.dtype)), domain)
+    return PowerSeries(
+        least_squares(powers_of(_in_window(points, domain), deg), y, w, rcond, inexact_dtype(x.dtype)), domain
+    )

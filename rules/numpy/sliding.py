@@ -10,8 +10,19 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, Value, alike, asarray, cond, np, ops, require, rule, to_ir, wrap
+from np2tf.ruleapi.toolkit import (
+    PaddingKernel,
+    constant_of,
+    inexact_dtype,
+    larger_size,
+    pad_along,
+    reshape_to,
+    run_kernel,
+    slice_along,
+    smaller_size,
+    take_along,
+)
 from np2tf_rules.numpy import sliding_kernels
-from np2tf_rules.numpy.lanes import PaddingKernel, inexact, known, larger, padded, part, picked, run, shaped, smaller
 
 _CORRELATE = PaddingKernel("{_correlate}({0}, {1}, {2}, {shape})", (sliding_kernels._correlate,), lanes=2)
 _SEARCH_UNSORTED = ops.Kernel("{_search_unsorted}({0}, {1})", (sliding_kernels._search_unsorted,), core=1, cost=200)
@@ -22,27 +33,27 @@ _MODES = {0: "valid", 1: "same", 2: "full"}
 def slide(x: Array, weights: Array, before: Any = 0, after: Any = 0) -> Array:
     """Sums of products of a vector with each window of x's last axis, which has that many zeros added at its ends."""
     taps, length = weights.shape[0], x.shape[-1]
-    size = larger(length + before + after - taps + 1, 0)
-    dtype = inexact(x.dtype) if x.dtype.kind in "fc" else INT
-    x, weights = padded(asarray(x, dtype), before, after), asarray(weights, dtype)
-    fixed = known(weights)
+    size = larger_size(length + before + after - taps + 1, 0)
+    dtype = inexact_dtype(x.dtype) if x.dtype.kind in "fc" else INT
+    x, weights = pad_along(asarray(x, dtype), before, after), asarray(weights, dtype)
+    fixed = constant_of(weights)
     if fixed is not None and 0 < taps <= _MOST_UNROLLED_TAPS and numpy.isfinite(fixed).all():
-        return asarray(functools.reduce(operator.add, (part(x, k, size) * fixed[k] for k in range(taps))))
+        return asarray(functools.reduce(operator.add, (slice_along(x, k, size) * fixed[k] for k in range(taps))))
     lanes = math.prod(x.shape[:-1])
-    inputs = [shaped(x, lanes, x.shape[-1]), weights, [before, before + length, taps]]
-    return asarray(shaped(run(_CORRELATE, inputs, dtype, [lanes, size]), *x.shape[:-1], size))
+    inputs = [reshape_to(x, lanes, x.shape[-1]), weights, [before, before + length, taps]]
+    return asarray(reshape_to(run_kernel(_CORRELATE, inputs, dtype, [lanes, size]), *x.shape[:-1], size))
 
 
 def _convolved(a: Array, v: Array, mode: Any, late: Any) -> Any:
     """`late` is 1 where an even window's centre is the later of its two middle elements."""
     if a.ndim > 1 or v.ndim > 1:
         raise ValueError("object too deep for desired array")
-    a, v, dtype = shaped(a, a.size), shaped(v, v.size), numpy.result_type(a.dtype, v.dtype)
+    a, v, dtype = reshape_to(a, a.size), reshape_to(v, v.size), numpy.result_type(a.dtype, v.dtype)
     require((a.size > 0) & (v.size > 0), "the arrays to convolve cannot be empty")
     lengths = [to_ir(size).interval[1] for size in (a.size, v.size)]  # the most that each can be
     if lengths[0] < lengths[1]:
         a, v = v, a
-    short, mode = smaller(a.size, v.size), _MODES.get(mode, mode)
+    short, mode = smaller_size(a.size, v.size), _MODES.get(mode, mode)
     if mode not in _MODES.values():
         raise ValueError("mode must be one of 'valid', 'same', or 'full'")
     skipped = {"full": 0, "same": (short - 1 + late) // 2, "valid": short - 1}[mode]
@@ -70,7 +81,7 @@ def correlate(a: Array, v: Array, mode: Static = "valid") -> Any:
 
 def segment_of(knots: Array, x: Array) -> Any:
     """The position of the last of the rising knots that is not above x."""
-    fixed = known(knots)
+    fixed = constant_of(knots)
     if fixed is not None and fixed.size and numpy.array_equal(fixed, numpy.arange(fixed.size)):
         return asarray(np.floor(np.where(x >= 0, np.minimum(x, fixed.size - 1), -1)), INT)
     return wrap(ops.searchsorted(knots.ir, x.ir, "right")) - 1
@@ -100,7 +111,7 @@ def _never_falls(x: Value) -> bool:
 
 def _one_period(xp: Array, fp: Array, period: Any) -> tuple[Array, Array]:
     order = np.argsort(xp % period, kind="stable")
-    xp, fp = picked(xp % period, order), picked(fp, order)
+    xp, fp = take_along(xp % period, order), take_along(fp, order)
     return np.concatenate([xp[-1:] - period, xp, xp[:1] + period]), np.concatenate([fp[-1:], fp, fp[:1]])
 
 
@@ -116,22 +127,22 @@ def _one_period(xp: Array, fp: Array, period: Any) -> tuple[Array, Array]:
 def interp(x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, period: Any = None) -> Any:
     if xp.ndim != 1 or fp.ndim != 1:
         raise ValueError("the data points must be 1-D sequences")
-    dtype = inexact(fp.dtype, FLOAT)
+    dtype = inexact_dtype(fp.dtype, FLOAT)
     xp, fp = map(wrap, alike([to_ir(xp, FLOAT), to_ir(fp, dtype)]))
     require(xp.size > 0, "array of sample points is empty")
-    points = asarray(shaped(x, x.size), FLOAT)
+    points = asarray(reshape_to(x, x.size), FLOAT)
     if period is not None:
         require(period != 0, "period must be a non-zero value")
         points, (xp, fp), left, right = points % abs(period), _one_period(xp, fp, abs(period)), None, None
-    last = larger(xp.size - 1, 0)
+    last = larger_size(xp.size - 1, 0)
     found = cond(
-        _never_falls(xp.ir) or np.all(part(xp, xp.size - last, last) >= part(xp, 0, last)),
+        _never_falls(xp.ir) or np.all(slice_along(xp, xp.size - last, last) >= slice_along(xp, 0, last)),
         lambda: segment_of(xp, points),
-        lambda: run(_SEARCH_UNSORTED, [xp, points], INT, points.shape),
+        lambda: run_kernel(_SEARCH_UNSORTED, [xp, points], INT, points.shape),
     )
     low = np.clip(found, 0, last)
     high = np.minimum(low + 1, last)
-    x0, x1, y0, y1 = picked(xp, low), picked(xp, high), picked(fp, low), picked(fp, high)
+    x0, x1, y0, y1 = take_along(xp, low), take_along(xp, high), take_along(fp, low), take_along(fp, high)
     slope = (y1 - y0) / (x1 - x0)
     value = slope * (points - x0) + y0
     if fp.dtype.kind == "c" or not numpy.isfinite(fp.ir.interval).all():  # an infinite end is approached from the other
@@ -143,4 +154,4 @@ def interp(x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, 
         value = np.where(points > xp[-1], asarray(right, dtype), value)
     if x.dtype.kind == "f":
         value = np.where(np.isnan(points) & (last > 0), numpy.nan, value)
-    return shaped(value, *x.shape)
+    return reshape_to(value, *x.shape)

@@ -10,8 +10,16 @@ import scipy.fft
 import scipy.fftpack
 
 from np2tf.ruleapi import Array, Static, asarray, np, python_int, require, rule, to_size
+from np2tf.ruleapi.toolkit import (
+    apply_along,
+    axis_index,
+    fit_along,
+    index_range,
+    inexact_dtype,
+    larger_size,
+    slice_along,
+)
 from np2tf_rules.numpy import fourier
-from np2tf_rules.numpy.lanes import along, axis_index, counting, inexact, larger, part, resized
 from np2tf_rules.scipy.ndimage_arguments import chosen_axes
 
 _LONGEST_MATRIX = 48
@@ -63,7 +71,11 @@ def _waves(x: Array, family: str, kind: int, norm: str | None) -> Any:
     require((size > 0) & (size + c > 0), "invalid number of data points")
     if isinstance(size, int) and size <= _LONGEST_MATRIX:
         return x @ getattr(scipy.fft, family)(numpy.eye(size), kind, norm=norm).astype(x.dtype)
-    half, index, complex_dtype = larger(size + c, 1), counting(size), numpy.promote_types(x.dtype, numpy.complex64)
+    half, index, complex_dtype = (
+        larger_size(size + c, 1),
+        index_range(size),
+        numpy.promote_types(x.dtype, numpy.complex64),
+    )
     ends, scale = (
         (math.sqrt(0.5), (2 * half) ** -0.5) if norm == "ortho" else (0.5, 0.5 / half if norm == "forward" else 1)
     )
@@ -75,7 +87,9 @@ def _waves(x: Array, family: str, kind: int, norm: str | None) -> Any:
         )
     else:
         spectrum = fourier.rfft(x * asarray(before, x.dtype), 2 * half)
-    turned = part(spectrum, 0, size) * asarray(after * np.exp((index + b) * (-1j * math.pi * a) / half), complex_dtype)
+    turned = slice_along(spectrum, 0, size) * asarray(
+        after * np.exp((index + b) * (-1j * math.pi * a) / half), complex_dtype
+    )
     return np.real(turned) if family == "dct" else -np.imag(turned)
 
 
@@ -90,7 +104,9 @@ def _wave_rules(home: Any, family: str, inverse: bool) -> None:
         if inverse:  # fftpack leaves the scaling to the caller
             type, norm = {2: 3, 3: 2}.get(type, type), _OPPOSITE[norm] if home is scipy.fft else norm
         size = x.shape[axis_index(axis, x.ndim)] if n is None else python_int(to_size(n))
-        return along(lambda lanes: _waves(resized(lanes, size), family, type, norm), asarray(x, inexact(x.dtype)), axis)
+        return apply_along(
+            lambda lanes: _waves(fit_along(lanes, size), family, type, norm), asarray(x, inexact_dtype(x.dtype)), axis
+        )
 
     prefix = f"{home.__name__}.{name}"
     kinds = ((1, "ortho"), (3, None), (4, "forward")) if home is scipy.fft and not inverse else ()

@@ -10,8 +10,19 @@ import numpy
 from scipy import interpolate
 
 from np2tf.ruleapi import FLOAT, Array, Model, Static, asarray, equal_size, np, ops, require, rule, static, wrap
+from np2tf.ruleapi.toolkit import (
+    axis_index,
+    constant_of,
+    inexact_dtype,
+    larger_size,
+    move_axis,
+    reshape_to,
+    run_kernel,
+    slice_along,
+    smaller_size,
+    take_along,
+)
 from np2tf_rules.numpy.differences import diff, neighbours
-from np2tf_rules.numpy.lanes import axis_index, inexact, known, larger, moved, part, picked, run, shaped, smaller
 from np2tf_rules.numpy.sliding import segment_of
 
 _TRIDIAGONAL = ops.Kernel("tf.linalg.tridiagonal_solve({0}, {1})", core=2, can_fail=True)
@@ -28,8 +39,8 @@ class _Layout(Model):
     after: tuple[Any, ...]
 
     def restored(self, table: Any, points: Array) -> Array:
-        stacked = shaped(table, points.size, math.prod(self.before), math.prod(self.after))
-        return asarray(shaped(moved(stacked, 0, 1), *self.before, *points.shape, *self.after))
+        stacked = reshape_to(table, points.size, math.prod(self.before), math.prod(self.after))
+        return asarray(reshape_to(move_axis(stacked, 0, 1), *self.before, *points.shape, *self.after))
 
 
 def _table(x: Array, y: Array, axis: int) -> tuple[Array, Array, _Layout]:
@@ -38,7 +49,7 @@ def _table(x: Array, y: Array, axis: int) -> tuple[Array, Array, _Layout]:
     axis = axis_index(axis, y.ndim)
     count = equal_size(x.dims[0], y.dims[axis], message="x and y must be equal in length along the interpolation axis")
     layout = _Layout(y.shape[:axis], y.shape[axis + 1 :])
-    rows = shaped(moved(y, axis, 0), y.shape[axis], math.prod(layout.before + layout.after))
+    rows = reshape_to(move_axis(y, axis, 0), y.shape[axis], math.prod(layout.before + layout.after))
     return wrap(ops.with_shape(x.ir, [count])), wrap(ops.with_shape(rows.ir, [count, rows.dims[1]])), layout
 
 
@@ -56,14 +67,14 @@ class Piecewise(Model):
     def __call__(self, x: Array, nu: int = 0, extrapolate: Static = None) -> Any:
         if "periodic" in (extrapolate, self.extrapolate):
             raise NotImplementedError("periodic extrapolation")
-        points, powers, mix = asarray(shaped(x, x.size), FLOAT), self.derivative(nu).powers, self.mix
-        if mix is not None and known(points) is None:
+        points, powers, mix = asarray(reshape_to(x, x.size), FLOAT), self.derivative(nu).powers, self.mix
+        if mix is not None and constant_of(points) is None:
             powers, mix = tuple(power @ mix for power in powers), None
-        piece = np.clip(segment_of(self.x, points), 0, larger(self.x.size - 2, 0))
-        offset = (points - picked(self.x, piece))[:, None]
-        values = picked(powers[-1], piece, 0)
+        piece = np.clip(segment_of(self.x, points), 0, larger_size(self.x.size - 2, 0))
+        offset = (points - take_along(self.x, piece))[:, None]
+        values = take_along(powers[-1], piece, 0)
         for power in powers[-2::-1]:
-            values = values * offset + picked(power, piece, 0)
+            values = values * offset + take_along(power, piece, 0)
         if not (self.extrapolate if extrapolate is None else extrapolate):
             values = np.where(((points >= self.x[0]) & (points <= self.x[-1]))[:, None], values, numpy.nan)
         return self.layout.restored(values if mix is None else values @ mix, x)
@@ -100,7 +111,7 @@ def call_spline(self: Static, x: Array, nu: int = 0, extrapolate: Static = None)
 
 
 def _checked(x: Array, y: Array, axis: int, least: int = 2) -> tuple[Array, Array, _Layout]:
-    x, y, layout = _table(asarray(x, FLOAT), asarray(y, inexact(y.dtype, FLOAT)), axis)
+    x, y, layout = _table(asarray(x, FLOAT), asarray(y, inexact_dtype(y.dtype, FLOAT)), axis)
     require(x.size >= least, f"`x` must contain at least {least} elements")
     require(np.all(np.isfinite(x)) & np.all(np.isfinite(y)), "`x` and `y` must contain only finite values")
     require(diff(x) > 0, "`x` must be strictly increasing sequence")
@@ -117,8 +128,8 @@ def _hermite(x: Array, y: Array, slopes: Array, layout: _Layout, extrapolate: An
 
 def _end_condition(condition: Any, gaps: Array, chords: Array, outward: int, is_parabola: Any) -> tuple[Any, Any, Any]:
     """The factors of the end's slope and of its neighbour's, and what they add up to. `gaps` start at that end."""
-    second = smaller(gaps.size - 1, 1)
-    near, far, chord, following = gaps[0], picked(gaps, second), chords[0], picked(chords, second, 0)
+    second = smaller_size(gaps.size - 1, 1)
+    near, far, chord, following = gaps[0], take_along(gaps, second), chords[0], take_along(chords, second, 0)
     if isinstance(condition, str) and condition == "not-a-knot":
         total = ((3 * near + 2 * far) * far * chord + near**2 * following) / (near + far)
         options = zip((1.0, 0.0, chord), (1.0, 1.0, 2 * chord), (far, near + far, total))
@@ -132,8 +143,8 @@ def _end_condition(condition: Any, gaps: Array, chords: Array, outward: int, is_
 def _cubic(x: Array, y: Array, layout: _Layout, ends: Any, extrapolate: Any) -> Piecewise:
     if isinstance(ends, str) and ends == "periodic":
         raise NotImplementedError("periodic ends")
-    if isinstance(ends, str) and known(x) is not None and x.size <= _MOST_BASIS_KNOTS:
-        basis = interpolate.CubicSpline(known(x), numpy.eye(x.size), bc_type=ends, extrapolate=extrapolate)
+    if isinstance(ends, str) and constant_of(x) is not None and x.size <= _MOST_BASIS_KNOTS:
+        basis = interpolate.CubicSpline(constant_of(x), numpy.eye(x.size), bc_type=ends, extrapolate=extrapolate)
         return replace(_from_real(basis), layout=layout, mix=y)
     start, end = (ends, ends) if isinstance(ends, str) else ends
     gaps = diff(x)
@@ -143,10 +154,10 @@ def _cubic(x: Array, y: Array, layout: _Layout, ends: Any, extrapolate: Any) -> 
     last = _end_condition(end, gaps[::-1], chords[::-1], 1, is_parabola)
     (left, right), (earlier, later) = neighbours(gaps), neighbours(chords, 0)
     bands = [(first[1], left, 0.0), (first[0], 2 * (left + right), last[0]), (0.0, right, last[1])]
-    bands_table = np.stack([part(np.concatenate([[a], middle, [b]]), 0, x.size) for a, middle, b in bands])
+    bands_table = np.stack([slice_along(np.concatenate([[a], middle, [b]]), 0, x.size) for a, middle, b in bands])
     middle = 3 * (right[:, None] * earlier + left[:, None] * later)
-    totals = part(np.concatenate([first[2][None], middle, last[2][None]]), 0, x.size, 0)
-    slopes = run(_TRIDIAGONAL, [asarray(bands_table, y.dtype), totals], y.dtype, y.shape)
+    totals = slice_along(np.concatenate([first[2][None], middle, last[2][None]]), 0, x.size, 0)
+    slopes = run_kernel(_TRIDIAGONAL, [asarray(bands_table, y.dtype), totals], y.dtype, y.shape)
     return _hermite(x, y, slopes, layout, extrapolate)
 
 
@@ -170,8 +181,8 @@ def hermite_spline(x: Array, y: Array, dydx: Array, axis: int = 0, extrapolate: 
 
 
 def _monotone_end(gaps: Array, chords: Array) -> Any:
-    second = smaller(gaps.size - 1, 1)
-    near, far, chord, following = gaps[0], picked(gaps, second), chords[0], picked(chords, second, 0)
+    second = smaller_size(gaps.size - 1, 1)
+    near, far, chord, following = gaps[0], take_along(gaps, second), chords[0], take_along(chords, second, 0)
     slope = ((2 * near + far) * chord - near * following) / (near + far)
     overshoots = (np.sign(chord) != np.sign(following)) & (np.abs(slope) > 3 * np.abs(chord))
     return np.where(np.sign(slope) != np.sign(chord), 0, np.where(overshoots, 3 * chord, slope))[None]
@@ -186,7 +197,7 @@ def pchip(x: Array, y: Array, axis: int = 0, extrapolate: Static = None) -> Any:
     harmonic = 3 * (left + right) / ((2 * right + left) / earlier + (right + 2 * left) / later)
     inner = np.where(np.sign(earlier) * np.sign(later) > 0, harmonic, 0)
     slopes = np.concatenate([_monotone_end(gaps, chords), inner, _monotone_end(gaps[::-1], chords[::-1])])
-    return _hermite(x, y, part(slopes, 0, x.size, 0), layout, extrapolate)
+    return _hermite(x, y, slice_along(slopes, 0, x.size, 0), layout, extrapolate)
 
 
 def spline_through(x: Array, y: Array, degree: int, axis: int, ends: Any = None) -> Piecewise:
@@ -196,9 +207,9 @@ def spline_through(x: Array, y: Array, degree: int, axis: int, ends: Any = None)
         return _cubic(x, y, layout, "not-a-knot" if ends is None else ends, True)
     if ends is None and degree == 1:
         return Piecewise(x, (neighbours(y, 0)[0], diff(y, axis=0) / diff(x)[:, None]), layout)
-    if ends is not None or not degree or known(x) is None:
+    if ends is not None or not degree or constant_of(x) is None:
         raise NotImplementedError(f"a spline of degree {degree} needs constant knots and no end conditions")
-    basis = _from_real(interpolate.make_interp_spline(known(x), numpy.eye(x.size), degree))
+    basis = _from_real(interpolate.make_interp_spline(constant_of(x), numpy.eye(x.size), degree))
     return replace(basis, layout=layout, mix=y)
 
 
@@ -222,42 +233,42 @@ class Interp1d(Model):
     stands_for = interpolate.interp1d
 
     def __call__(self, x: Array) -> Any:
-        x = asarray(x, inexact(x.dtype, numpy.float16))
+        x = asarray(x, inexact_dtype(x.dtype, numpy.float16))
         if self.bounds_error:
             require(~((x < self.x[0]) | (x > self.x[-1])), "a value in x_new is outside the interpolation range")
         if self.kind in (*_STEPS, "linear", 0):
             knots, table, layout = _table(self.x, self.y, self.axis)
-            values = layout.restored(self._between(knots, table, shaped(x, x.size)), x)
+            values = layout.restored(self._between(knots, table, reshape_to(x, x.size)), x)
         else:
             values = spline_through(self.x, self.y, self.kind, self.axis)(x)
         if self.bounds_error or (self.fills is None and self.kind not in ("previous", "next")):
             return values
         later = self.y.ndim - 1 - self.axis
-        outside = [shaped(test, *x.shape, *[1] * later) for test in (x < self.x[0], x > self.x[-1])]
+        outside = [reshape_to(test, *x.shape, *[1] * later) for test in (x < self.x[0], x > self.x[-1])]
         fills = self.fills or ((numpy.nan, None) if self.kind == "previous" else (None, numpy.nan))
         for where, fill in zip(outside, fills):
             if fill is not None:
                 fill = asarray(fill, values.dtype)
                 cut = max(fill.ndim - later, 0)
-                values = np.where(where, shaped(fill, *fill.shape[:cut], *[1] * x.ndim, *fill.shape[cut:]), values)
+                values = np.where(where, reshape_to(fill, *fill.shape[:cut], *[1] * x.ndim, *fill.shape[cut:]), values)
         return asarray(values)
 
     def _between(self, knots: Array, table: Array, points: Array) -> Any:
-        last = larger(knots.size - 1, 0)
+        last = larger_size(knots.size - 1, 0)
         if self.kind in ("nearest", "nearest-up"):
             middles = np.add(*neighbours(knots / 2.0))
-            return picked(table, np.searchsorted(middles, points, "left" if self.kind == "nearest" else "right"), 0)
+            return take_along(table, np.searchsorted(middles, points, "left" if self.kind == "nearest" else "right"), 0)
         if self.kind == "next":
-            return picked(table, np.minimum(np.searchsorted(knots, points), last), 0)
+            return take_along(table, np.minimum(np.searchsorted(knots, points), last), 0)
         if self.kind != "linear":
-            steps = picked(table, np.maximum(np.searchsorted(knots, points, "right") - 1, 0), 0)
-            return asarray(steps, inexact(table.dtype, FLOAT) if self.kind == 0 else None)
+            steps = take_along(table, np.maximum(np.searchsorted(knots, points, "right") - 1, 0), 0)
+            return asarray(steps, inexact_dtype(table.dtype, FLOAT) if self.kind == 0 else None)
         if self.y.ndim == 1 and self.fills is not None and {knots.dtype.name, table.dtype.name} <= {"float64", "int64"}:
             return np.interp(points, knots, table[:, 0])
         high = np.clip(np.searchsorted(knots, points), 1, last)
         low = np.maximum(high - 1, 0)
-        x0, x1 = (picked(knots, index)[:, None] for index in (low, high))
-        y0, y1 = (picked(table, index, 0) for index in (low, high))
+        x0, x1 = (take_along(knots, index)[:, None] for index in (low, high))
+        y0, y1 = (take_along(table, index, 0) for index in (low, high))
         return (points[:, None] - x0) / (x1 - x0) * y1 + (x1 - points[:, None]) / (x1 - x0) * y0
 
 
@@ -291,10 +302,10 @@ def interp1d(
     require(_table(x, y, axis)[0].size > 0, "x and y arrays must have at least 1 entry")
     if not assume_sorted:
         order = np.argsort(x, kind="stable")
-        x, y = picked(x, order), picked(y, order, axis)
+        x, y = take_along(x, order), take_along(y, order, axis)
     fills = None if extrapolates else fill_value if isinstance(fill_value, tuple) else (fill_value, fill_value)
     raises = not extrapolates if bounds_error is None else bounds_error
-    y = asarray(wrap(y.ir), inexact(y.dtype, numpy.float16))
+    y = asarray(wrap(y.ir), inexact_dtype(y.dtype, numpy.float16))
     return Interp1d(wrap(x.ir), y, _DEGREES.get(kind, kind), axis_index(axis, y.ndim), raises, fills)
 
 

@@ -11,8 +11,8 @@ import numpy
 from scipy import interpolate
 
 from np2tf.ruleapi import FLOAT, Array, Model, Static, asarray, equal_size, np, ops, require, rule, static, to_ir, wrap
+from np2tf.ruleapi.toolkit import inexact_dtype, larger_size, reshape_to, take_along
 from np2tf_rules.numpy.differences import diff
-from np2tf_rules.numpy.lanes import inexact, larger, picked, shaped
 from np2tf_rules.numpy.sliding import segment_of
 from np2tf_rules.scipy.interpolate import Piecewise, call_spline, spline_through
 
@@ -113,8 +113,8 @@ class Grid(Model):
         options, outside = [], False
         for axis, knots in enumerate(self.grid):
             at = asarray(xi[..., axis])
-            low = np.clip(segment_of(knots, at), 0, larger(knots.size - 2, 0))
-            share = (at - picked(knots, low)) / (picked(knots, low + 1) - picked(knots, low))
+            low = np.clip(segment_of(knots, at), 0, larger_size(knots.size - 2, 0))
+            share = (at - take_along(knots, low)) / (take_along(knots, low + 1) - take_along(knots, low))
             is_nearest = self.method == "nearest"
             options.append(
                 [(low + (share > 0.5), share * 0 + 1)] if is_nearest else [(low, 1 - share), (low + 1, share)]
@@ -122,7 +122,7 @@ class Grid(Model):
             outside = outside | (at < knots[0]) | (at > knots[-1])
 
         def widened(x: Any) -> Any:
-            return shaped(x, *x.shape, *[1] * (self.values.ndim - count))
+            return reshape_to(x, *x.shape, *[1] * (self.values.ndim - count))
 
         result = sum(
             wrap(ops.take(self.values.ir, *(to_ir(index) for index, _ in corner)))
@@ -154,7 +154,7 @@ def grid_interpolator(
     for knots, size in zip(grid, values.dims):
         equal_size(knots.dims[0], size, message="the numbers of points and of values differ along an axis")
         require(np.all(diff(knots) > 0) & (knots.size > 1), f"the grid is converted for {_GRID_LIMITS}")
-    return Grid(grid, wrap(to_ir(values, inexact(values.dtype, numpy.float16))), method, bounds_error, fill_value)
+    return Grid(grid, wrap(to_ir(values, inexact_dtype(values.dtype, numpy.float16))), method, bounds_error, fill_value)
 
 
 @rule(

@@ -26,7 +26,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf_rules.numpy.lanes import axis_index, counting, known, larger, spread
+from np2tf.ruleapi.toolkit import axis_index, broadcast_sizes, constant_of, index_range, larger_size
 from np2tf_rules.scipy.ndimage_arguments import chosen_axes, delivered, output_dtype, per_axis, truncated, working_dtype
 from np2tf_rules.scipy.windows import correlated, extended, filtered, filtered_in_order
 
@@ -42,7 +42,7 @@ def reach_back(taps: Any, origin: int) -> Any:
 
 
 def _parity(weights: Array) -> int:
-    fixed = known(weights)
+    fixed = constant_of(weights)
     if fixed is None or fixed.size % 2 == 0:
         return 0
     half, other = fixed[: fixed.size // 2], fixed[: fixed.size // 2 : -1]
@@ -144,11 +144,15 @@ def _gaussian_weights(sigma: Any, order: int, truncate: Any, radius: Any) -> Any
         radius = asarray(truncate * asarray(sigma, FLOAT) + 0.5, INT)
     radius = python_int(to_size(radius))
     require(radius >= 0, "radius must be a nonnegative integer")
-    radius = larger(radius, 0)
-    if isinstance(radius, int) and known(sigma != 0) and known(sigma) is not None:  # SciPy's own, to the last bit
+    radius = larger_size(radius, 0)
+    if (
+        isinstance(radius, int) and constant_of(sigma != 0) and constant_of(sigma) is not None
+    ):  # SciPy's own, to the last bit
         impulse = numpy.eye(1, 2 * radius + 1, radius)[0]
-        return ndimage.gaussian_filter1d(impulse, known(sigma)[()], order=order, mode="constant", radius=radius)[::-1]
-    variance, x = sigma * sigma, radius - counting(2 * radius + 1)
+        return ndimage.gaussian_filter1d(impulse, constant_of(sigma)[()], order=order, mode="constant", radius=radius)[
+            ::-1
+        ]
+    variance, x = sigma * sigma, radius - index_range(2 * radius + 1)
     bell = np.exp(np.where(x == 0, 0, np.divide(-0.5, variance) * x**2))
     lower, factor = 0.0, 1.0
     for k in range(order):  # each derivative is the bell times a Hermite polynomial
@@ -206,10 +210,10 @@ def gaussian_filter(
     dtype, axes, result = output_dtype(input, output), chosen_axes(axes, input.ndim), input
     for axis, *own in zip(axes, *(per_axis(given, len(axes)) for given in (sigma, order, mode, radius))):
         width, derivative, boundary, reach = own
-        if known(width) is None:
+        if constant_of(width) is None:
             width = wrap(to_ir(np.where(width > 1e-15, width, 0)))
             reach = None if reach is None else reach * (width > 0)
-        elif not known(width) > 1e-15:
+        elif not constant_of(width) > 1e-15:
             continue
         weights = _gaussian_weights(width, derivative, truncate, reach)
         result = _one_axis(result, weights, axis, dtype, boundary, cval, parity=(-1) ** derivative)
@@ -228,8 +232,8 @@ def uniform_filter1d(
 ) -> Any:
     dtype, size = output_dtype(input, output), python_int(to_size(size))
     require(size >= 1, "incorrect filter size", RuntimeError)
-    size, x = larger(size, 1), asarray(input, working_dtype(input, dtype))
-    sums = filtered(x, spread(1.0, size), axis_index(axis, x.ndim), reach_back(size, origin), mode, cval)
+    size, x = larger_size(size, 1), asarray(input, working_dtype(input, dtype))
+    sums = filtered(x, broadcast_sizes(1.0, size), axis_index(axis, x.ndim), reach_back(size, origin), mode, cval)
     return delivered(truncated(sums / size, dtype), output)
 
 
@@ -250,7 +254,7 @@ def uniform_filter(
 ) -> Any:
     dtype, axes, result = output_dtype(input, output), chosen_axes(axes, input.ndim), input
     for axis, taps, boundary, shift in zip(axes, *(per_axis(given, len(axes)) for given in (size, mode, origin))):
-        taps = larger(asarray(taps, INT), 1)
+        taps = larger_size(asarray(taps, INT), 1)
         if not isinstance(taps, int) or taps > 1:
             result = uniform_filter1d(result, taps, axis, dtype, boundary, cval, shift)
     return delivered(truncated(result, dtype), output)

@@ -12,7 +12,7 @@ import scipy.special
 from scipy import ndimage
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, np, python_int, require, rule, to_shape, to_size
-from np2tf_rules.numpy.lanes import axis_index, counting, known, larger, on_axis
+from np2tf.ruleapi.toolkit import align_to_axis, axis_index, constant_of, index_range, larger_size
 from np2tf_rules.scipy.ndimage_arguments import chosen_axes, delivered, output_dtype, per_axis, truncated, working_dtype
 from np2tf_rules.scipy.spline_sampling import Spline, coefficients
 
@@ -51,9 +51,9 @@ def map_coordinates(
 def _scaled_axis(size: Any, new_size: Any, scale: Any, shift: Any) -> Any:
     """The coordinates that an axis is read at, or None if those are its own."""
     is_same = to_size(size) is to_size(new_size) or (isinstance(size - new_size, int) and size == new_size)
-    if is_same and numpy.array_equal(known(scale), 1) and numpy.array_equal(known(shift), 0):
+    if is_same and numpy.array_equal(constant_of(scale), 1) and numpy.array_equal(constant_of(shift), 0):
         return None
-    return (counting(new_size) + asarray(shift, FLOAT)) * scale
+    return (index_range(new_size) + asarray(shift, FLOAT)) * scale
 
 
 @rule(
@@ -100,7 +100,7 @@ def zoom(
 ) -> Any:
     vectors: list[Any] = []
     for size, factor in zip(input.shape, per_axis(zoom, input.ndim)):
-        if numpy.array_equal(known(factor), 1):
+        if numpy.array_equal(constant_of(factor), 1):
             vectors.append(None)
             continue
         new_size = python_int(to_shape(asarray(np.rint(size * factor), INT))[0])
@@ -112,7 +112,7 @@ def zoom(
 
 
 def _affine_points(matrix: Any, offsets: Sequence[Any], shape: Sequence[Any]) -> list[Any]:
-    grids = [asarray(on_axis(counting(size), axis, len(shape)), FLOAT) for axis, size in enumerate(shape)]
+    grids = [asarray(align_to_axis(index_range(size), axis, len(shape)), FLOAT) for axis, size in enumerate(shape)]
     terms = [[grid * matrix[row][column] for column, grid in enumerate(grids)] for row in range(len(offsets))]
     return [functools.reduce(operator.add, own, offset) for own, offset in zip(terms, offsets)]
 
@@ -183,7 +183,7 @@ def rotate(
     sizes = new_sizes = [input.shape[axis] for axis in plane]
     if reshape:
         spans = [np.abs(row[0] * sizes[0]) + np.abs(row[1] * sizes[1]) for row in matrix]
-        new_sizes = [larger(asarray(span + 0.5, INT), 0) for span in spans]
+        new_sizes = [larger_size(asarray(span + 0.5, INT), 0) for span in spans]
     offsets = (asarray(sizes) - 1) / 2 - matrix @ ((asarray(new_sizes) - 1) / 2)
     spline = Spline(order, mode, cval, prefilter, output_dtype(input, output))
     result = spline.at_points(np.moveaxis(input, plane, (0, 1)), _affine_points(matrix, list(offsets), new_sizes))

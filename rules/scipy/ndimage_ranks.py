@@ -9,7 +9,7 @@ import numpy
 from scipy import ndimage
 
 from np2tf.ruleapi import Array, Static, asarray, np, repeat_while, rule, static
-from np2tf_rules.numpy.lanes import axis_index, known, spread
+from np2tf.ruleapi.toolkit import axis_index, broadcast_sizes, constant_of
 from np2tf_rules.scipy.ndimage_arguments import chosen_axes, delivered, output_dtype, per_axis, truncated
 from np2tf_rules.scipy.ndimage_filters import on_axes, reach_back, sized_like
 from np2tf_rules.scipy.windows import extended, ranked
@@ -57,7 +57,9 @@ def _filter(
     rank = rank_of(int(mask.sum()))
     if not 0 <= rank < mask.sum():
         raise RuntimeError("rank not within filter footprint size")
-    fits = known(cval) is not None and numpy.array_equal(known(truncated(cval, input.dtype)), known(cval))
+    fits = constant_of(cval) is not None and numpy.array_equal(
+        constant_of(truncated(cval, input.dtype)), constant_of(cval)
+    )
     source = input if fits or input.dtype.kind == "f" else asarray(input, float)
     return delivered(truncated(picked_from_windows(source, mask, rank, axes, mode, cval, origin), dtype), output)
 
@@ -170,7 +172,7 @@ def _binary(x: Array, grows: bool, structure: Any, iterations: Any, mask: Any, b
         return done + 1, np.any(new != current) & (done + 1 != iterations), new
 
     result = x != 0
-    if known(iterations) is None or not 1 <= iterations <= _MOST_UNROLLED_ITERATIONS:
+    if constant_of(iterations) is None or not 1 <= iterations <= _MOST_UNROLLED_ITERATIONS:
         return repeat_while(lambda _, going, __: going, counted, [0, numpy.True_, result])[2]
     for _ in range(iterations):
         result = step(result)
@@ -219,5 +221,5 @@ _double_rule(ndimage.binary_closing, grows_first=True)
 
 @rule(ndimage.binary_fill_holes, uses="scipy.ndimage.binary_fill_holes(s2)", limits=_LIMITS)
 def binary_fill_holes(input: Array, structure: Static = None, output: Array | None = None, origin: Static = 0) -> Any:
-    outside = _binary(spread(False, *input.shape), True, structure, 0, input == 0, 1, origin)
+    outside = _binary(broadcast_sizes(False, *input.shape), True, structure, 0, input == 0, 1, origin)
     return delivered(~outside, output)

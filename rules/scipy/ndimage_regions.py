@@ -25,7 +25,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf_rules.numpy.lanes import counting, on_axis, padded, part, picked, shaped
+from np2tf.ruleapi.toolkit import align_to_axis, index_range, pad_along, reshape_to, slice_along, take_along
 from np2tf_rules.scipy.ndimage_arguments import per_axis
 from np2tf_rules.scipy.ndimage_ranks import connections, picked_from_windows
 
@@ -44,28 +44,28 @@ def label(input: Array, structure: Static = None) -> Any:
         raise ValueError("the structure must be symmetric, with 3 elements along each axis")
     note("labelling takes several passes here, and can be a few times slower than in SciPy")
     neighbourhood[(1,) * input.ndim] = True
-    positions, inside = asarray(counting(count + 1), numpy.int32), padded(shaped(input != 0, count), 0, 1)
+    positions, inside = asarray(index_range(count + 1), numpy.int32), pad_along(reshape_to(input != 0, count), 0, 1)
     background = asarray(count, numpy.int32)  # points past the end
 
     def merged(_: Any, parents: Array) -> Any:
-        grid = shaped(part(parents, 0, count), *input.shape)
+        grid = reshape_to(slice_along(parents, 0, count), *input.shape)
         least = picked_from_windows(grid, neighbourhood, 0, range(input.ndim), "constant", background, 0)
-        least = np.where(inside, padded(shaped(least, count), 0, 1), background)
+        least = np.where(inside, pad_along(reshape_to(least, count), 0, 1), background)
         new = np.minimum(least, wrap(ops.scatter(parents.ir, [to_ir(parents, INT)], to_ir(least), "min")))
         for _ in range(3):
-            new = picked(new, new)
+            new = take_along(new, new)
         return np.any(new != parents), new
 
     start = np.where(inside, positions, background)
     roots = repeat_while(lambda changed, _: changed, merged, [numpy.True_, start])[1]
     is_root = (roots == positions) & inside
-    labels = np.where(inside, picked(np.cumsum(is_root, dtype=numpy.int32), roots), 0)
-    return shaped(part(labels, 0, count), *input.shape), python_int(to_size(np.sum(is_root)))
+    labels = np.where(inside, take_along(np.cumsum(is_root, dtype=numpy.int32), roots), 0)
+    return reshape_to(slice_along(labels, 0, count), *input.shape), python_int(to_size(np.sum(is_root)))
 
 
 def _squared_steps(features: Array, spacing: Any) -> Any:
     """The squared distance to the nearest feature along the first axis alone."""
-    position = asarray(on_axis(counting(features.shape[0]), 0, features.ndim), FLOAT)
+    position = asarray(align_to_axis(index_range(features.shape[0]), 0, features.ndim), FLOAT)
     behind = position - np.maximum.accumulate(np.where(features, position, -numpy.inf), 0)
     ahead = np.minimum.accumulate(np.where(features, position, numpy.inf)[::-1], 0)[::-1] - position
     return (np.minimum(behind, ahead) * spacing) ** 2
@@ -74,10 +74,10 @@ def _squared_steps(features: Array, spacing: Any) -> Any:
 def _nearest_across(squares: Array, axis: int, spacing: Any) -> Any:
     """Looks further and further along one more axis, until nothing that far away could be nearer."""
     size = squares.shape[axis]
-    longer = padded(squares, size, size, axis, numpy.inf)
+    longer = pad_along(squares, size, size, axis, numpy.inf)
 
     def step(k: Any, best: Array) -> Any:
-        nearer = np.minimum(part(longer, size - k, size, axis), part(longer, size + k, size, axis))
+        nearer = np.minimum(slice_along(longer, size - k, size, axis), slice_along(longer, size + k, size, axis))
         return k + 1, np.minimum(best, nearer + (k * spacing) ** 2)
 
     return repeat_while(lambda k, best: (k < size) & np.any(best > (k * spacing) ** 2), step, [1, squares])[1]
@@ -95,7 +95,7 @@ def distance_transform_edt(input: Array, sampling: Any = None) -> Any:
     for axis in range(1, input.ndim):
         squares = _nearest_across(squares, axis, spacings[axis])
     # With no background at all, SciPy measures from just before the first element.
-    steps = [on_axis(counting(size) + (not axis), axis, input.ndim) for axis, size in enumerate(input.shape)]
+    steps = [align_to_axis(index_range(size) + (not axis), axis, input.ndim) for axis, size in enumerate(input.shape)]
     from_corner = sum((step * spacing) ** 2 for step, spacing in zip(steps, spacings))
     return np.sqrt(np.where(np.any(input == 0), squares, from_corner))
 
@@ -107,13 +107,13 @@ def _totals(values: Any, labels: Array | None, index: Array | None) -> Any:
     if index is None or not index.ndim:
         return np.sum(np.where(labels > 0 if index is None else labels == index, values, values.dtype.type(0)))
     require(labels.size > 0, "there are no labels to measure")
-    values, labels = (shaped(own, own.size) for own in np.broadcast_arrays(values, labels))
-    order = np.argsort(shaped(index, index.size), kind="stable")
-    wanted = picked(shaped(index, index.size), order)
+    values, labels = (reshape_to(own, own.size) for own in np.broadcast_arrays(values, labels))
+    order = np.argsort(reshape_to(index, index.size), kind="stable")
+    wanted = take_along(reshape_to(index, index.size), order)
     slots = np.searchsorted(wanted, labels)
-    slots = np.where(picked(padded(wanted, 0, 1), slots) == labels, slots, index.size)
+    slots = np.where(take_along(pad_along(wanted, 0, 1), slots) == labels, slots, index.size)
     sums = ops.scatter(to_ir(np.zeros(index.size + 1)), [to_ir(slots)], to_ir(values, FLOAT), "add")
-    return picked(sums, np.searchsorted(wanted, index))
+    return take_along(sums, np.searchsorted(wanted, index))
 
 
 @rule(
@@ -144,6 +144,8 @@ def standard_deviation(input: Array, labels: Array | None = None, index: Array |
 @rule(ndimage.center_of_mass, uses=["scipy.ndimage.center_of_mass(p2)", "scipy.ndimage.center_of_mass(u2, s2, [1, 2])"])
 def center_of_mass(input: Array, labels: Array | None = None, index: Array | None = None) -> Any:
     total = functools.partial(_totals, labels=labels, index=index)
-    grids = [asarray(on_axis(counting(size), axis, input.ndim), FLOAT) for axis, size in enumerate(input.shape)]
+    grids = [
+        asarray(align_to_axis(index_range(size), axis, input.ndim), FLOAT) for axis, size in enumerate(input.shape)
+    ]
     centres = [total(input * grid) / total(input) for grid in grids]
     return tuple(centres) if index is None or not index.ndim else list(zip(*centres))

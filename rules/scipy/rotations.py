@@ -12,7 +12,7 @@ import numpy
 from scipy.spatial.transform import Rotation as RealRotation
 
 from np2tf.ruleapi import FLOAT, Array, Model, asarray, np, ops, require, rule, to_ir, wrap
-from np2tf_rules.numpy.lanes import run
+from np2tf.ruleapi.toolkit import run_kernel
 
 _NEAREST_ROTATION = ops.Kernel("tf.matmul(*tf.linalg.svd({0})[1:], transpose_b=True)", core=2)
 _R = "scipy.spatial.transform.Rotation"
@@ -176,7 +176,7 @@ def from_euler(seq: str, angles: Array, degrees: bool = False) -> Any:
 def from_matrix(matrix: Array) -> Any:
     matrix = _vectors(matrix, 3, 3)
     require(np.linalg.det(matrix) > 0, "non-positive determinant in rotation matrix")
-    nearest = run(_NEAREST_ROTATION, [matrix], FLOAT, matrix.shape)
+    nearest = run_kernel(_NEAREST_ROTATION, [matrix], FLOAT, matrix.shape)
     outer = np.tensordot(nearest, _MATRIX, ((-2, -1), (2, 3))) + _UNIT  # four times the quaternion's outer product
     largest = np.argmax(np.diagonal(outer, axis1=-2, axis2=-1), -1)
     return from_quat(np.take_along_axis(outer, asarray(largest)[..., None, None], -2)[..., 0, :])

@@ -10,21 +10,21 @@ import numpy
 from scipy import signal
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, np, ops, python_int, require, rule, to_size
-from np2tf_rules.numpy import fourier
-from np2tf_rules.numpy.lanes import (
+from np2tf.ruleapi.toolkit import (
     PaddingKernel,
-    along,
+    apply_along,
     axis_index,
-    counting,
-    inexact,
-    larger,
-    padded,
-    part,
-    resized,
-    run,
-    shaped,
-    smaller,
+    fit_along,
+    index_range,
+    inexact_dtype,
+    larger_size,
+    pad_along,
+    reshape_to,
+    run_kernel,
+    slice_along,
+    smaller_size,
 )
+from np2tf_rules.numpy import fourier
 from np2tf_rules.scipy import signal_kernels
 from np2tf_rules.scipy.ndimage_arguments import chosen_axes, per_axis
 from np2tf_rules.scipy.ndimage_ranks import picked_from_windows
@@ -42,19 +42,19 @@ def _kept(a: Array, b: Array, mode: str, axes: Sequence[int]) -> list[tuple[Any,
     require((a.size > 0) & (b.size > 0), "the arrays to convolve cannot be empty")
     sizes = [(a.shape[axis], b.shape[axis]) for axis in axes]
     if mode == "full":
-        return [(0, larger(n + m - 1, 0)) for n, m in sizes]
+        return [(0, larger_size(n + m - 1, 0)) for n, m in sizes]
     if mode == "same":
-        return [(larger(m - 1, 0) // 2, n) for n, m in sizes]
+        return [(larger_size(m - 1, 0) // 2, n) for n, m in sizes]
     if mode != "valid":
         raise ValueError("acceptable mode flags are 'valid', 'same', or 'full'")
     gaps = asarray([n - m for n, m in sizes])
     require(np.all(gaps >= 0) | np.all(gaps <= 0), "for 'valid' mode, one must be at least as large as the other")
-    return [(larger(smaller(n, m) - 1, 0), larger(n, m) - smaller(n, m) + 1) for n, m in sizes]
+    return [(larger_size(smaller_size(n, m) - 1, 0), larger_size(n, m) - smaller_size(n, m) + 1) for n, m in sizes]
 
 
 def _cut(full: Array, kept: Sequence[tuple[Any, Any]], axes: Sequence[int]) -> Array:
     for axis, (start, size) in zip(axes, kept):
-        full = part(full, start, size, axis)
+        full = slice_along(full, start, size, axis)
     return full
 
 
@@ -69,7 +69,7 @@ def _cut(full: Array, kept: Sequence[tuple[Any, Any]], axes: Sequence[int]) -> A
     limits="at most 3 axes; empty input is an error",
 )
 def fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Static = None) -> Any:
-    dtype = numpy.result_type(inexact(in1.dtype), inexact(in2.dtype))
+    dtype = numpy.result_type(inexact_dtype(in1.dtype), inexact_dtype(in2.dtype))
     axes = [axis for axis in chosen_axes(axes, in1.ndim) if 1 not in (in1.dims[axis], in2.dims[axis])]
     kept = _kept(in1, in2, mode, axes)
     if len(axes) > 3:
@@ -82,7 +82,7 @@ def fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Static = None)
         kernel = PaddingKernel(
             f"{{_fft_convolve}}({{0}}, {{1}}, {len(axes)}, {{shape}})", (signal_kernels._fft_convolve,)
         )
-        result = np.moveaxis(_cut(run(kernel, [a, b], dtype, shape), kept, last), last, axes)
+        result = np.moveaxis(_cut(run_kernel(kernel, [a, b], dtype, shape), kept, last), last, axes)
     else:
         result = in1 * in2
     stretched = [axis for axis in range(in1.ndim) if mode == "same" and in1.dims[axis] == 1]
@@ -91,11 +91,11 @@ def fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Static = None)
 
 def _directly(a: Array, b: Array, kept: Sequence[tuple[Any, Any]], boundary: str = "constant", fill: Any = 0) -> Array:
     dtype = numpy.result_type(a.dtype, b.dtype)
-    working = inexact(dtype) if dtype.kind in "fc" else INT
+    working = inexact_dtype(dtype) if dtype.kind in "fc" else INT
     longer = asarray(a, working)
     for axis, (start, size) in enumerate(kept):
         before, after = b.shape[axis] - 1 - start, start + size - a.shape[axis]
-        longer = extended(longer, axis, larger(before, 0), larger(after, 0), boundary, fill)
+        longer = extended(longer, axis, larger_size(before, 0), larger_size(after, 0), boundary, fill)
     sums = correlated(longer, np.flip(asarray(b, working)))
     return asarray(_cut(sums, [(0, size) for _, size in kept], range(a.ndim)), dtype)
 
@@ -190,11 +190,14 @@ def savgol_filter(
         return smooth
     require(size >= window_length, "if mode is 'interp', window_length must be less than or equal to the size of x")
     fit = signal.savgol_filter(numpy.eye(window_length), window_length, polyorder, deriv, delta).astype(x.dtype)
-    first = along(lambda lanes: lanes @ fit[:, :half], part(x, 0, window_length, axis), axis)
-    last = part(x, size - window_length, window_length, axis)
-    last = along(lambda lanes: lanes @ fit[:, window_length - half :], last, axis)
-    return part(
-        np.concatenate([first, part(smooth, half, larger(size - 2 * half, 0), axis), last], axis), 0, size, axis
+    first = apply_along(lambda lanes: lanes @ fit[:, :half], slice_along(x, 0, window_length, axis), axis)
+    last = slice_along(x, size - window_length, window_length, axis)
+    last = apply_along(lambda lanes: lanes @ fit[:, window_length - half :], last, axis)
+    return slice_along(
+        np.concatenate([first, slice_along(smooth, half, larger_size(size - 2 * half, 0), axis), last], axis),
+        0,
+        size,
+        axis,
     )
 
 
@@ -205,7 +208,7 @@ def detrended(x: Array, kind: str) -> Any:
     centred = x - np.mean(x, -1, keepdims=True)
     if kind[0] == "c":
         return centred
-    time = counting(x.shape[-1]) - (x.shape[-1] - 1) / 2
+    time = index_range(x.shape[-1]) - (x.shape[-1] - 1) / 2
     unit = asarray(time / np.sqrt(np.maximum(np.sum(time * time), 0.25)), x.dtype)
     return centred - asarray(centred @ unit)[..., None] * unit
 
@@ -217,16 +220,16 @@ def detrend(data: Array, axis: int = -1, type: str = "linear") -> Any:
     data = asarray(data, None if data.dtype.char in "fdFD" else FLOAT)
     require((data.size > 0) | (type[0] == "c"), "an empty array has no trend")
     require(np.isfinite(data) | (type[0] == "c"), "array must not contain infs or NaNs")
-    return along(lambda lanes: detrended(lanes, type), data, axis)
+    return apply_along(lambda lanes: detrended(lanes, type), data, axis)
 
 
 def _respaced(x: Array, count: Any) -> Any:
     size = x.shape[-1]
-    shared = smaller(size, count)
+    shared = smaller_size(size, count)
     # An even length's highest frequency stands for both signs, so it is split, or joined, when the length changes.
-    is_shared = (counting(shared // 2 + 1) * 2 == shared) & (size != count)
+    is_shared = (index_range(shared // 2 + 1) * 2 == shared) & (size != count)
     scale = asarray(np.where(is_shared, np.where(count < size, 2, 0.5), 1) * count / size, x.dtype)
-    return fourier.irfft(part(fourier.rfft(x, size), 0, shared // 2 + 1) * scale, count)
+    return fourier.irfft(slice_along(fourier.rfft(x, size), 0, shared // 2 + 1) * scale, count)
 
 
 @rule(
@@ -243,9 +246,9 @@ def resample(x: Array, num: Any, t: Array | None = None, axis: int = 0) -> Any:
     if x.dtype.kind == "c":
         raise NotImplementedError("complex input")
     require((count > 0) & (size > 0), "invalid number of data points")
-    count = larger(count, 1)
-    result = along(lambda lanes: _respaced(lanes, count), asarray(x, inexact(x.dtype)), axis)
-    return result if t is None else (result, t[0] + (t[1] - t[0]) * (size / count) * counting(count))
+    count = larger_size(count, 1)
+    result = apply_along(lambda lanes: _respaced(lanes, count), asarray(x, inexact_dtype(x.dtype)), axis)
+    return result if t is None else (result, t[0] + (t[1] - t[0]) * (size / count) * index_range(count))
 
 
 def _polyphase(x: Array, taps: Any, up: int, down: int) -> Any:
@@ -257,10 +260,12 @@ def _polyphase(x: Array, taps: Any, up: int, down: int) -> Any:
     matrix = numpy.where((lags >= 0) & (lags < len(taps)), taps.take(lags, mode="clip"), 0).astype(x.dtype)
     blocks, step = -(-count // (group * up)), group * down
     reach = -(-width // step)
-    rows = shaped(resized(padded(x, lead, 0), (blocks + reach - 1) * step), *x.shape[:-1], blocks + reach - 1, step)
+    rows = reshape_to(
+        fit_along(pad_along(x, lead, 0), (blocks + reach - 1) * step), *x.shape[:-1], blocks + reach - 1, step
+    )
     pieces = numpy.pad(matrix, ((0, reach * step - width), (0, 0))).reshape(reach, step, -1)
-    total = sum(part(rows, k, blocks, -2) @ piece for k, piece in enumerate(pieces))
-    return part(shaped(total, *x.shape[:-1], blocks * group * up), 0, count)
+    total = sum(slice_along(rows, k, blocks, -2) @ piece for k, piece in enumerate(pieces))
+    return slice_along(reshape_to(total, *x.shape[:-1], blocks * group * up), 0, count)
 
 
 @rule(
@@ -276,13 +281,13 @@ def resample_poly(x: Array, up: int, down: int, axis: int = 0, window: Static = 
     if up == down:
         return x
     require(np.isfinite(np.sum(x)), "resample_poly is converted for finite input only")
-    dtype = inexact(x.dtype)
+    dtype = inexact_dtype(x.dtype)
     if isinstance(window, (list, numpy.ndarray)):
         taps = numpy.asarray(window)
         dtype = numpy.result_type(taps.dtype, x.dtype, numpy.float32)
     else:
         taps = signal.firwin(20 * max(up, down) + 1, 1 / max(up, down), window=window)
-    return along(lambda lanes: _polyphase(lanes, taps * up, up, down), asarray(x, dtype), axis)
+    return apply_along(lambda lanes: _polyphase(lanes, taps * up, up, down), asarray(x, dtype), axis)
 
 
 @rule(
@@ -304,4 +309,4 @@ def decimate(
         smooth = (sosfiltfilt if zero_phase else sosfilt)(asarray(sos), x, axis)
     else:
         raise NotImplementedError("`ftype` other than 'iir' and 'fir'")
-    return part(smooth, 0, -(-x.shape[axis] // q), axis, q)
+    return slice_along(smooth, 0, -(-x.shape[axis] // q), axis, q)

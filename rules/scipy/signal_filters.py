@@ -11,21 +11,21 @@ import numpy
 from scipy import signal
 
 from np2tf.ruleapi import FLOAT, Array, DType, Static, asarray, conform, np, require, rule, to_size, wrap
-from np2tf_rules.numpy.eigenvalues import EIGENVALUES
-from np2tf_rules.numpy.lanes import (
+from np2tf.ruleapi.toolkit import (
     PaddingKernel,
-    along,
-    inexact,
-    known,
-    larger,
-    moved,
-    padded,
-    part,
-    resized,
-    run,
-    shaped,
-    smaller,
+    apply_along,
+    constant_of,
+    fit_along,
+    inexact_dtype,
+    larger_size,
+    move_axis,
+    pad_along,
+    reshape_to,
+    run_kernel,
+    slice_along,
+    smaller_size,
 )
+from np2tf_rules.numpy.eigenvalues import EIGENVALUES
 from np2tf_rules.numpy.sliding import slide
 from np2tf_rules.scipy import signal_kernels
 
@@ -39,8 +39,8 @@ _ORDER = "the order of a recursive filter is a constant, or one of a few"
 def _in_series(x: Array, sections: Any) -> Array:
     """Along the last axis. Each section is [b, a], with a[0] equal to 1."""
     dtype, lanes = numpy.result_type(x.dtype, asarray(sections).dtype), math.prod(x.shape[:-1])
-    inputs = [asarray(shaped(x, lanes, x.shape[-1]), dtype), asarray(sections, dtype)]
-    return asarray(shaped(run(_RECURSIVE, inputs, dtype, [lanes, x.shape[-1]]), *x.shape))
+    inputs = [asarray(reshape_to(x, lanes, x.shape[-1]), dtype), asarray(sections, dtype)]
+    return asarray(reshape_to(run_kernel(_RECURSIVE, inputs, dtype, [lanes, x.shape[-1]]), *x.shape))
 
 
 def _companion(a: Any) -> Any:
@@ -50,9 +50,9 @@ def _companion(a: Any) -> Any:
 
 def _is_tame(a: Array) -> bool:
     """Whether the filter can be run as it is given, rather than factor by factor."""
-    if len(a) <= 3 or known(a) is None:
+    if len(a) <= 3 or constant_of(a) is None:
         return len(a) <= 3
-    step = known(_companion(a))
+    step = constant_of(_companion(a))
     with numpy.errstate(all="ignore"):
         return all(numpy.abs(numpy.linalg.matrix_power(step, 2**k)).max() < _LARGEST_GROWTH for k in range(16))
 
@@ -60,10 +60,10 @@ def _is_tame(a: Array) -> bool:
 def _divided(x: Array, a: Array) -> Array:
     """The all-pole filter 1 / a."""
     if _is_tame(a):
-        return _in_series(x, [[resized([1.0], len(a)), a]])
-    if known(a) is not None and a.dtype.kind == "f":
-        return _in_series(x, signal.zpk2sos(numpy.zeros(len(a) - 1), numpy.roots(known(a)), 1).reshape(-1, 2, 3))
-    poles = run(EIGENVALUES, [_companion(a)], numpy.complex128, [len(a) - 1])
+        return _in_series(x, [[fit_along([1.0], len(a)), a]])
+    if constant_of(a) is not None and a.dtype.kind == "f":
+        return _in_series(x, signal.zpk2sos(numpy.zeros(len(a) - 1), numpy.roots(constant_of(a)), 1).reshape(-1, 2, 3))
+    poles = run_kernel(EIGENVALUES, [_companion(a)], numpy.complex128, [len(a) - 1])
     result = _in_series(x, poles[:, None, None] * numpy.array([[0, 0], [0, -1]]) + numpy.array([1, 0]))
     return asarray(result, numpy.result_type(x.dtype, a.dtype))
 
@@ -71,28 +71,30 @@ def _divided(x: Array, a: Array) -> Array:
 def _weighted_past(x: Array, taps: Array, after: Any = 0) -> Array:
     """The FIR filter with these taps, run on for `after` more samples."""
     dtype = numpy.result_type(x.dtype, taps.dtype)
-    return part(slide(asarray(x, dtype), asarray(taps, dtype)[::-1], taps.size - 1, after), 0, x.shape[-1] + after)
+    return slice_along(
+        slide(asarray(x, dtype), asarray(taps, dtype)[::-1], taps.size - 1, after), 0, x.shape[-1] + after
+    )
 
 
 def _filtered(x: Array, b: Array, a: Array) -> Array:
     if len(a) == 1:
         return _weighted_past(x, b)
     if isinstance(b.size, int) and b.size <= max(len(a), 3) and _is_tame(a):
-        return _in_series(x, [[resized(own, max(len(a), len(b))) for own in (b, a)]])
+        return _in_series(x, [[fit_along(own, max(len(a), len(b))) for own in (b, a)]])
     return _divided(_weighted_past(x, b), a)
 
 
 def _continued(x: Array, b: Array, a: Array, state: Array) -> tuple[Array, Array]:
     """From a state, which acts as extra input to the recursive part. Also gives the state at the end."""
-    size, order = x.shape[-1], larger(a.size, b.size) - 1
+    size, order = x.shape[-1], larger_size(a.size, b.size) - 1
     state = wrap(conform(state.ir, [*x.dims[:-1], to_size(order)]))
-    drive = _weighted_past(x, b, order) + resized(state, size + order)
-    y = part(drive, 0, size) if len(a) == 1 else _divided(part(drive, 0, size), a)
-    return y, part(drive - _weighted_past(y, a, order), size, order)
+    drive = _weighted_past(x, b, order) + fit_along(state, size + order)
+    y = slice_along(drive, 0, size) if len(a) == 1 else _divided(slice_along(drive, 0, size), a)
+    return y, slice_along(drive - _weighted_past(y, a, order), size, order)
 
 
 def _double(x: Array) -> Array:
-    return asarray(x, inexact(x.dtype, FLOAT))
+    return asarray(x, inexact_dtype(x.dtype, FLOAT))
 
 
 def _normalised(b: Array, a: Array) -> tuple[Array, Array]:
@@ -104,7 +106,7 @@ def _normalised(b: Array, a: Array) -> tuple[Array, Array]:
 
 
 def _dtype(*arrays: Array | None) -> DType:
-    return inexact(numpy.result_type(*(own.dtype for own in arrays if own is not None)))
+    return inexact_dtype(numpy.result_type(*(own.dtype for own in arrays if own is not None)))
 
 
 @rule(
@@ -120,17 +122,17 @@ def _dtype(*arrays: Array | None) -> DType:
     limits=_ORDER,
 )
 def lfilter(b: Array, a: Array, x: Array, axis: int = -1, zi: Array | None = None) -> Any:
-    dtype, lanes = _dtype(b, a, x, zi), _double(moved(x, axis, -1))
+    dtype, lanes = _dtype(b, a, x, zi), _double(move_axis(x, axis, -1))
     require((a.size > 1) | (x.size > 0), "an FIR filter cannot be applied to an empty array")
     if zi is None:
-        return asarray(moved(_filtered(lanes, *_normalised(b, a)), -1, axis), dtype)
-    results = _continued(lanes, *_normalised(b, a), moved(zi, axis, -1))
-    return tuple(asarray(moved(result, -1, axis), dtype) for result in results)
+        return asarray(move_axis(_filtered(lanes, *_normalised(b, a)), -1, axis), dtype)
+    results = _continued(lanes, *_normalised(b, a), move_axis(zi, axis, -1))
+    return tuple(asarray(move_axis(result, -1, axis), dtype) for result in results)
 
 
 def _steady_state(b: Array, a: Array) -> Any:
-    size = larger(a.size, b.size)
-    return np.cumsum((resized(b, size) - np.sum(b) / np.sum(a) * resized(a, size))[::-1])[::-1][1:]
+    size = larger_size(a.size, b.size)
+    return np.cumsum((fit_along(b, size) - np.sum(b) / np.sum(a) * fit_along(a, size))[::-1])[::-1][1:]
 
 
 @rule(signal.lfilter_zi, uses="scipy.signal.lfilter_zi([1, x0, 2], [2, t0])")
@@ -143,7 +145,7 @@ def _sections(sos: Array) -> Array:
     if sos.ndim != 2 or sos.shape[1] != 6:
         raise ValueError("sos array must be shape (n_sections, 6)")
     require(sos[:, 3] == 1, "sos[:, 3] should be all ones")
-    return asarray(shaped(resized(sos, len(sos), 0), len(sos), 2, 3))
+    return asarray(reshape_to(fit_along(sos, len(sos), 0), len(sos), 2, 3))
 
 
 @rule(signal.sosfilt_zi, uses="scipy.signal.sosfilt_zi([[1, x0, 0, 1, -t0, 0.25], [t0, 1, 1, 1, 0.5, 0]])")
@@ -164,14 +166,14 @@ def sosfilt_zi(sos: Array) -> Any:
     limits=_ORDER,
 )
 def sosfilt(sos: Array, x: Array, axis: int = -1, zi: Array | None = None) -> Any:
-    dtype, lanes, states = _dtype(sos, x, zi), _double(moved(x, axis, -1)), []
+    dtype, lanes, states = _dtype(sos, x, zi), _double(move_axis(x, axis, -1)), []
     require(lanes.shape[-1] > 0, "cannot filter along an empty axis")
     if zi is None:
-        return asarray(moved(_in_series(lanes, _sections(sos)), -1, axis), dtype)
+        return asarray(move_axis(_in_series(lanes, _sections(sos)), -1, axis), dtype)
     for position, (b, a) in enumerate(_sections(sos)):
-        lanes, state = _continued(lanes, b, a, moved(zi[position], axis, -1))
-        states.append(moved(state, -1, axis))
-    return asarray(moved(lanes, -1, axis), dtype), asarray(states, dtype)
+        lanes, state = _continued(lanes, b, a, move_axis(zi[position], axis, -1))
+        states.append(move_axis(state, -1, axis))
+    return asarray(move_axis(lanes, -1, axis), dtype), asarray(states, dtype)
 
 
 def _there_and_back(x: Array, padtype: Any, edge: Any, from_rest: Callable[[Array], Array], gain: Any) -> Any:
@@ -180,15 +182,15 @@ def _there_and_back(x: Array, padtype: Any, edge: Any, from_rest: Callable[[Arra
         raise ValueError("padtype must be 'even', 'odd', 'constant', or None")
     size, edge = x.shape[-1], 0 if padtype is None else edge
     require(size > edge, "the length of the input vector x must be greater than padlen")
-    edge = larger(smaller(edge, size - 1), 0) if not isinstance(edge, int) else edge
+    edge = larger_size(smaller_size(edge, size - 1), 0) if not isinstance(edge, int) else edge
     ends = []
-    for end, inner in ((x[..., :1], part(x, 1, edge)), (x[..., -1:], part(x, size - 1 - edge, edge))):
+    for end, inner in ((x[..., :1], slice_along(x, 1, edge)), (x[..., -1:], slice_along(x, size - 1 - edge, edge))):
         mirrored = inner[..., ::-1]
         ends.append({"odd": 2 * end - mirrored, "even": mirrored}.get(padtype, np.zeros_like(inner) + end))
     y = _double(np.concatenate([ends[0], x, ends[1]], -1))
     for _ in range(2):
         y = (from_rest(y - y[..., :1]) + gain * y[..., :1])[..., ::-1]
-    return part(y, edge, size)
+    return slice_along(y, edge, size)
 
 
 @rule(
@@ -205,9 +207,9 @@ def filtfilt(
     if method != "pad":
         raise NotImplementedError(f"method {method!r}")
     dtype, (b, a) = numpy.result_type(_dtype(b, a), x.dtype), _normalised(b, a)
-    edge = 3 * larger(a.size, b.size) if padlen is None else padlen
+    edge = 3 * larger_size(a.size, b.size) if padlen is None else padlen
     gain, from_rest = np.sum(b) / np.sum(a), functools.partial(_filtered, b=b, a=a)
-    return asarray(along(lambda lanes: _there_and_back(lanes, padtype, edge, from_rest, gain), x, axis), dtype)
+    return asarray(apply_along(lambda lanes: _there_and_back(lanes, padtype, edge, from_rest, gain), x, axis), dtype)
 
 
 @rule(
@@ -217,10 +219,10 @@ def filtfilt(
 )
 def sosfiltfilt(sos: Array, x: Array, axis: int = -1, padtype: Static = "odd", padlen: Any = None) -> Any:
     sections = _sections(sos)
-    taps = 2 * len(sections) + 1 - smaller(np.sum(sections[:, 0, 2] == 0), np.sum(sections[:, 1, 2] == 0))
+    taps = 2 * len(sections) + 1 - smaller_size(np.sum(sections[:, 0, 2] == 0), np.sum(sections[:, 1, 2] == 0))
     gain = np.prod(np.sum(sections[:, 0], -1) / np.sum(sections[:, 1], -1))
     edge, from_rest = 3 * taps if padlen is None else padlen, functools.partial(_in_series, sections=sections)
-    result = along(lambda lanes: _there_and_back(lanes, padtype, edge, from_rest, gain), x, axis)
+    result = apply_along(lambda lanes: _there_and_back(lanes, padtype, edge, from_rest, gain), x, axis)
     return asarray(result, numpy.result_type(_dtype(sos), x.dtype))
 
 
@@ -266,10 +268,10 @@ def butter(N: int, Wn: Array, btype: str = "low", analog: bool = False, output: 
         digital = asarray(pair, FLOAT) @ numpy.array(bilinear, float)
         sections.append(digital / digital[1, 0])
     if output == "sos":
-        return np.stack([shaped(resized(section, 3), 6) for section in sections])
+        return np.stack([reshape_to(fit_along(section, 3), 6) for section in sections])
     product = sections[0]
     for section in sections[1:]:
-        product = sum(padded(product, k, 2 - k) * section[:, k : k + 1] for k in range(3))
+        product = sum(pad_along(product, k, 2 - k) * section[:, k : k + 1] for k in range(3))
     return product[0], product[1]
 
 

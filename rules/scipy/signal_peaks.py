@@ -9,21 +9,23 @@ import numpy
 from scipy import signal
 
 from np2tf.ruleapi import FLOAT, Array, asarray, call, np, ops, repeat_while, rule, to_ir, wrap
-from np2tf_rules.numpy.lanes import axis_index, counting, larger, padded, part, picked
+from np2tf.ruleapi.toolkit import axis_index, index_range, larger_size, pad_along, slice_along, take_along
 from np2tf_rules.scipy.ndimage_arguments import is_sequence
 from np2tf_rules.scipy.windows import extended
 
 
 def _neighbour(x: Array, step: int) -> Any:
     """NaN past the ends, where no comparison holds."""
-    return part(padded(x, 1, 1, fill=numpy.nan), 1 + step, x.size)
+    return slice_along(pad_along(x, 1, 1, fill=numpy.nan), 1 + step, x.size)
 
 
 def _plateaus(x: Array) -> tuple[Any, Any]:
     """The first and last position of the run of equal samples that each is in."""
-    position = counting(x.size)
+    position = index_range(x.size)
     first = np.maximum.accumulate(np.where(x != _neighbour(x, -1), position, 0))
-    return first, np.minimum.accumulate(np.where(x != _neighbour(x, 1), position, larger(x.size - 1, 0))[::-1])[::-1]
+    return first, np.minimum.accumulate(np.where(x != _neighbour(x, 1), position, larger_size(x.size - 1, 0))[::-1])[
+        ::-1
+    ]
 
 
 def _within(values: Any, limits: Any) -> Any:
@@ -34,11 +36,11 @@ def _within(values: Any, limits: Any) -> Any:
 
 def _nearby_maximum(values: Array, reach: int) -> Any:
     size, covered = values.size, 1
-    result = padded(values, reach, reach, fill=values.dtype.type(0))
+    result = pad_along(values, reach, reach, fill=values.dtype.type(0))
     while covered < 2 * reach + 1:
         step = min(covered, 2 * reach + 1 - covered)
         covered += step
-        result = np.maximum(*(part(result, start, size + 2 * reach + 1 - covered) for start in (0, step)))
+        result = np.maximum(*(slice_along(result, start, size + 2 * reach + 1 - covered) for start in (0, step)))
     return result
 
 
@@ -46,7 +48,7 @@ def _spaced(x: Array, is_peak: Array, distance: float) -> Any:
     """A peak that is the highest left within the distance stays, and removes the others there."""
     if distance < 1:
         raise ValueError("`distance` must be greater or equal to 1")
-    reach, position = math.ceil(distance) - 1, counting(x.size)
+    reach, position = math.ceil(distance) - 1, index_range(x.size)
     ranks = wrap(ops.scatter(position.ir, [ops.argsort(x.ir)], to_ir(position + 1)))
 
     def settle(waiting: Array, kept: Array) -> Any:
@@ -58,23 +60,27 @@ def _spaced(x: Array, is_peak: Array, distance: float) -> Any:
 
 def _left_bases(x: Array) -> Any:
     """The lowest point between each sample and the nearest higher one before it. Each search reuses its neighbours'."""
-    heights = padded(x, 1, 0, fill=numpy.nan)
+    heights = pad_along(x, 1, 0, fill=numpy.nan)
 
     def open_ends(stops: Array, _: Any = None) -> Any:
-        return picked(heights, stops + 1) <= x
+        return take_along(heights, stops + 1) <= x
 
     def jump(stops: Array, bases: Array) -> Any:
         going, other = open_ends(stops), np.maximum(stops, 0)
-        is_lower = going & (picked(x, picked(bases, other)) < picked(x, bases))
-        return np.where(going, picked(stops, other), stops), np.where(is_lower, picked(bases, other), bases)
+        is_lower = going & (take_along(x, take_along(bases, other)) < take_along(x, bases))
+        return np.where(going, take_along(stops, other), stops), np.where(is_lower, take_along(bases, other), bases)
 
-    position = counting(x.size)
+    position = index_range(x.size)
     return repeat_while(lambda *state: np.any(open_ends(*state)), jump, [position - 1, position])[1]
 
 
 def _prominences(x: Array) -> dict[str, Any]:
     left, right = _left_bases(x), x.size - 1 - _left_bases(x[::-1])[::-1]
-    return {"prominences": x - np.maximum(picked(x, left), picked(x, right)), "left_bases": left, "right_bases": right}
+    return {
+        "prominences": x - np.maximum(take_along(x, left), take_along(x, right)),
+        "left_bases": left,
+        "right_bases": right,
+    }
 
 
 @rule(
@@ -99,7 +105,9 @@ def find_peaks(
     x = asarray(x, FLOAT)
     found: dict[str, Any] = {}
     (first, last), before, after = _plateaus(x), _neighbour(x, -1), _neighbour(x, 1)
-    is_peak = (counting(x.size) == (first + last) // 2) & (picked(before, first) < x) & (picked(after, last) < x)
+    is_peak = (
+        (index_range(x.size) == (first + last) // 2) & (take_along(before, first) < x) & (take_along(after, last) < x)
+    )
     if plateau_size is not None:
         found |= {"plateau_sizes": last - first + 1, "left_edges": first, "right_edges": last}
         is_peak &= _within(found["plateau_sizes"], plateau_size)
@@ -115,7 +123,7 @@ def find_peaks(
         found |= _prominences(x)
         is_peak &= _within(found["prominences"], prominence)
     peaks = np.flatnonzero(is_peak)
-    return peaks, {name: picked(values, peaks) for name, values in found.items()}
+    return peaks, {name: take_along(values, peaks) for name, values in found.items()}
 
 
 @rule(signal.argrelextrema, uses="scipy.signal.argrelextrema(k2, np.greater_equal, 1, 2, 'wrap')")
@@ -125,7 +133,7 @@ def argrelextrema(data: Array, comparator: Any, axis: int = 0, order: int = 1, m
     axis, is_extreme = axis_index(axis, data.ndim), True
     longer = extended(data, axis, order, order, mode.replace("clip", "nearest"))
     for start in (*range(order), *range(order + 1, 2 * order + 1)):
-        is_extreme = is_extreme & call(comparator, data, part(longer, start, data.shape[axis], axis))
+        is_extreme = is_extreme & call(comparator, data, slice_along(longer, start, data.shape[axis], axis))
     return np.nonzero(is_extreme)
 
 

@@ -10,19 +10,19 @@ import numpy
 from scipy import signal
 
 from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, np, ops, python_int, require, rule, to_ir, to_size
-from np2tf_rules.numpy import fourier
-from np2tf_rules.numpy.lanes import (
-    along,
+from np2tf.ruleapi.toolkit import (
+    apply_along,
     axis_index,
-    counting,
-    inexact,
-    larger,
-    moved,
-    part,
-    picked,
-    smaller,
-    spread,
+    broadcast_sizes,
+    index_range,
+    inexact_dtype,
+    larger_size,
+    move_axis,
+    slice_along,
+    smaller_size,
+    take_along,
 )
+from np2tf_rules.numpy import fourier
 from np2tf_rules.scipy.signal_convolution import detrended
 from np2tf_rules.scipy.windows import extended
 
@@ -35,7 +35,7 @@ def _window(name: str, size: Any, symmetric: bool, *parameters: Any) -> Any:
     size = python_int(to_size(size))
     require(size >= 0, "window length must be a non-negative integer")
     span = size - 1 if symmetric else size
-    position = counting(larger(size, 0)) / larger(span, 1)  # from 0 to 1
+    position = index_range(larger_size(size, 0)) / larger_size(span, 1)  # from 0 to 1
     if name in _COSINE_TERMS:
         shape = sum((-1) ** k * term * np.cos(2 * math.pi * k * position) for k, term in enumerate(_COSINE_TERMS[name]))
     elif name == "bartlett":
@@ -87,13 +87,13 @@ def hilbert(x: Array, N: Any = None, axis: int = -1) -> Any:
         raise ValueError("x must be real")
     size = x.shape[axis_index(axis, x.ndim)] if N is None else N
     require(size > 0, "N must be positive")
-    size = larger(size, 1)
-    return along(lambda lanes: fourier.ifft(_both_signs(fourier.rfft(lanes, size), size), size), x, axis)
+    size = larger_size(size, 1)
+    return apply_along(lambda lanes: fourier.ifft(_both_signs(fourier.rfft(lanes, size), size), size), x, axis)
 
 
 def _both_signs(half: Any, size: Any) -> Any:
     """A one-sided spectrum with each frequency's negative twin added to it."""
-    bins = counting(size // 2 + 1)
+    bins = index_range(size // 2 + 1)
     return half * asarray(np.where((bins == 0) | (2 * bins == size), 1, 2), half.dtype)
 
 
@@ -120,13 +120,13 @@ class _Segments:
         points = taper.size if points is None else points
         require((hop > 0) & (points >= taper.size), "noverlap must be less than nperseg, and nfft at least that")
         rate, detrend, one_sided = others
-        return _Segments(taper, larger(hop, 1), points, rate, detrend, one_sided and x.dtype.kind != "c")
+        return _Segments(taper, larger_size(hop, 1), points, rate, detrend, one_sided and x.dtype.kind != "c")
 
     def frequencies(self) -> Any:
         return (np.fft.rfftfreq if self.one_sided else np.fft.fftfreq)(self.points, 1 / self.rate)
 
     def times(self, count: Any) -> Any:
-        return (counting(count) * self.hop + self.taper.size / 2) / self.rate
+        return (index_range(count) * self.hop + self.taper.size / 2) / self.rate
 
     def scale(self, scaling: str) -> Any:
         """Of power."""
@@ -136,9 +136,9 @@ class _Segments:
 
     def spectra(self, x: Array, scaling: str) -> Any:
         """Of the last axis, as [..., segment, frequency]."""
-        x, length = asarray(x, inexact(numpy.result_type(x.dtype, numpy.float32))), self.taper.size
-        count = larger((x.shape[-1] - length) // self.hop + 1, 0)
-        frames = picked(x, counting(count)[:, None] * self.hop + counting(length))
+        x, length = asarray(x, inexact_dtype(numpy.result_type(x.dtype, numpy.float32))), self.taper.size
+        count = larger_size((x.shape[-1] - length) // self.hop + 1, 0)
+        frames = take_along(x, index_range(count)[:, None] * self.hop + index_range(length))
         frames = detrended(frames, self.detrend) if self.detrend else frames
         frames = frames * asarray(self.taper * np.sqrt(self.scale(scaling)), x.dtype)
         return (fourier.rfft if self.one_sided else fourier.fft)(frames, self.points)
@@ -175,7 +175,7 @@ def stft(
     axis: int = -1,
     scaling: str = "spectrum",
 ) -> Any:
-    lanes, axis = moved(x, axis, -1), axis_index(axis, x.ndim)
+    lanes, axis = move_axis(x, axis, -1), axis_index(axis, x.ndim)
     overlap = _half if noverlap is None else noverlap
     plan = _Segments.of(x, lanes.shape[-1], window, nperseg, overlap, nfft, fs, detrend, return_onesided)
     if boundary not in (None, "zeros", "even", "constant"):
@@ -186,7 +186,7 @@ def stft(
         lanes = extended(lanes, -1, 0, (plan.taper.size - lanes.shape[-1]) % plan.hop % plan.taper.size, "constant")
     spectra = plan.spectra(lanes, scaling)
     times = plan.times(spectra.shape[-2]) - (0 if boundary is None else plan.taper.size / 2 / fs)
-    return plan.frequencies(), times, moved(spectra, -1, axis)
+    return plan.frequencies(), times, move_axis(spectra, -1, axis)
 
 
 @rule(
@@ -209,19 +209,19 @@ def istft(
     length = even if nperseg is None else nperseg
     points = even + (length == even + 1) if nfft is None else nfft
     plan = _Segments.of(Zxx, length, window, length, _half if noverlap is None else noverlap, points, fs, None, True)
-    frames = part(fourier.irfft(moved(Zxx, -2, -1), points), 0, length)
+    frames = slice_along(fourier.irfft(move_axis(Zxx, -2, -1), points), 0, length)
     frames = frames * asarray(plan.taper / np.sqrt(plan.scale(scaling)), frames.dtype)
-    weights = _overlap_added(spread(asarray(plan.taper**2, frames.dtype), *frames.shape[-2:]), plan.hop)
+    weights = _overlap_added(broadcast_sizes(asarray(plan.taper**2, frames.dtype), *frames.shape[-2:]), plan.hop)
     x = _overlap_added(frames, plan.hop) / np.where(weights > 1e-10, weights, 1)
-    x = part(x, length // 2, larger(x.shape[-1] - length // 2 * 2, 0)) if boundary else x
-    return counting(x.shape[0]) / fs, x
+    x = slice_along(x, length // 2, larger_size(x.shape[-1] - length // 2 * 2, 0)) if boundary else x
+    return index_range(x.shape[0]) / fs, x
 
 
 def _overlap_added(frames: Array, hop: Any) -> Array:
     *outer, count, length = frames.shape
-    size, places = length + (count - 1) * hop, counting(count)[:, None] * hop + counting(length)
-    empty = to_ir(spread(frames.dtype.type(0), size, *outer))
-    return moved(ops.scatter(empty, [to_ir(places)], to_ir(np.moveaxis(frames, (-2, -1), (0, 1))), "add"), 0, -1)
+    size, places = length + (count - 1) * hop, index_range(count)[:, None] * hop + index_range(length)
+    empty = to_ir(broadcast_sizes(frames.dtype.type(0), size, *outer))
+    return move_axis(ops.scatter(empty, [to_ir(places)], to_ir(np.moveaxis(frames, (-2, -1), (0, 1))), "add"), 0, -1)
 
 
 @rule(
@@ -247,11 +247,11 @@ def spectrogram(
 ) -> Any:
     if mode not in ("psd", "complex", "magnitude", "angle"):
         raise NotImplementedError(f"mode {mode!r}")
-    lanes, overlap = moved(x, axis, -1), (lambda length: length // 8) if noverlap is None else noverlap
+    lanes, overlap = move_axis(x, axis, -1), (lambda length: length // 8) if noverlap is None else noverlap
     plan = _Segments.of(x, lanes.shape[-1], window, nperseg, overlap, nfft, fs, detrend, return_onesided)
     result = plan.powers(lanes, scaling) if mode == "psd" else plan.spectra(lanes, scaling)
     result = {"magnitude": np.abs, "angle": np.angle}.get(mode, asarray)(result)
-    return plan.frequencies(), plan.times(result.shape[-2]), moved(result, -1, axis_index(axis, x.ndim))
+    return plan.frequencies(), plan.times(result.shape[-2]), move_axis(result, -1, axis_index(axis, x.ndim))
 
 
 @rule(
@@ -277,14 +277,14 @@ def welch(
 ) -> Any:
     if average not in ("mean", "median"):
         raise ValueError('average must be "median" or "mean"')
-    lanes, overlap = moved(x, axis, -1), _half if noverlap is None else noverlap
+    lanes, overlap = move_axis(x, axis, -1), _half if noverlap is None else noverlap
     plan = _Segments.of(x, lanes.shape[-1], window, nperseg, overlap, nfft, fs, detrend, return_onesided)
     powers = plan.powers(lanes, scaling)
     if average == "mean":
-        return plan.frequencies(), moved(np.mean(powers, -2), -1, axis)
-    even = 2.0 * (counting(larger(powers.shape[-2] - 1, 0) // 2) + 1)
+        return plan.frequencies(), move_axis(np.mean(powers, -2), -1, axis)
+    even = 2.0 * (index_range(larger_size(powers.shape[-2] - 1, 0) // 2) + 1)
     bias = asarray(1 + np.sum(1 / (even + 1) - 1 / even), powers.dtype)
-    return plan.frequencies(), moved(np.median(powers, -2) / bias, -1, axis)
+    return plan.frequencies(), move_axis(np.median(powers, -2) / bias, -1, axis)
 
 
 @rule(
@@ -307,9 +307,9 @@ def periodogram(
 ) -> Any:
     require(x.size > 0, "the periodogram of an empty array is not supported")  # SciPy's has another dtype and rank
     size = x.shape[axis_index(axis, x.ndim)]
-    length = size if nfft is None else smaller(size, nfft)
+    length = size if nfft is None else smaller_size(size, nfft)
     window = "boxcar" if window is None else window
-    return welch(part(x, 0, length, axis), fs, window, length, 0, nfft, detrend, return_onesided, scaling, axis)
+    return welch(slice_along(x, 0, length, axis), fs, window, length, 0, nfft, detrend, return_onesided, scaling, axis)
 
 
 @rule(signal.square, uses="scipy.signal.square(t1 * 20, t0)")

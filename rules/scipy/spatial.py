@@ -10,8 +10,8 @@ import scipy.linalg
 from scipy.spatial import distance, distance_matrix
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, call, equal_size, np, ops, require, rule
+from np2tf.ruleapi.toolkit import index_range, inexact_dtype, larger_size, pad_along, run_kernel, take_along
 from np2tf_rules.numpy import linalg, norms
-from np2tf_rules.numpy.lanes import counting, inexact, larger, padded, picked, run
 
 _EXPM = ops.Kernel("tf.linalg.expm({0})", core=2, can_fail=True)
 _ORDERS = {"euclidean": 2, "cityblock": 1, "chebyshev": math.inf}
@@ -65,10 +65,10 @@ def squareform(X: Array, *, checks: bool = True) -> Any:
                 np.all(X == X.T) & np.all(np.diagonal(X) == 0), "the matrix must be symmetric, with a zero diagonal"
             )
         return X[np.triu_indices(X.shape[0], 1)]
-    size = larger(asarray(np.ceil(np.sqrt(2 * X.size)), INT), 1)
+    size = larger_size(asarray(np.ceil(np.sqrt(2 * X.size)), INT), 1)
     require(size * (size - 1) == 2 * X.size, "incompatible vector size")
-    low, high = (extreme(counting(size)[:, None], counting(size)) for extreme in (np.minimum, np.maximum))
-    return picked(padded(X, 1, 0), np.where(low == high, 0, low * size - low * (low + 1) // 2 + high - low))
+    low, high = (extreme(index_range(size)[:, None], index_range(size)) for extreme in (np.minimum, np.maximum))
+    return take_along(pad_along(X, 1, 0), np.where(low == high, 0, low * size - low * (low + 1) // 2 + high - low))
 
 
 def _pair_rule(metric: str) -> None:
@@ -91,7 +91,8 @@ for _metric in (*_ORDERS, "cosine"):
 @rule(scipy.linalg.expm, uses="scipy.linalg.expm(m2 / 4)")
 def expm(A: Array) -> Any:
     return asarray(
-        run(_EXPM, [asarray(A, inexact(A.dtype, FLOAT))], inexact(A.dtype, FLOAT), A.shape), inexact(A.dtype)
+        run_kernel(_EXPM, [asarray(A, inexact_dtype(A.dtype, FLOAT))], inexact_dtype(A.dtype, FLOAT), A.shape),
+        inexact_dtype(A.dtype),
     )
 
 
@@ -122,10 +123,10 @@ def toeplitz(c: Array, r: Array | None = None) -> Any:
     r = np.conj(c) if r is None else r
     if c.ndim != 1 or r.ndim != 1:
         raise NotImplementedError("stacks of vectors")
-    return np.concatenate([c[::-1], r[1:]])[c.size - 1 - counting(c.size)[:, None] + counting(r.size)]
+    return np.concatenate([c[::-1], r[1:]])[c.size - 1 - index_range(c.size)[:, None] + index_range(r.size)]
 
 
 @rule(scipy.linalg.solve_toeplitz, uses="scipy.linalg.solve_toeplitz(m2[0], m2b[0])")
 def solve_toeplitz(c_or_cr: Any, b: Array) -> Any:
     matrix = toeplitz(*map(asarray, c_or_cr if isinstance(c_or_cr, tuple) else (c_or_cr,)))
-    return solve(asarray(matrix, inexact(matrix.dtype, FLOAT)), b)
+    return solve(asarray(matrix, inexact_dtype(matrix.dtype, FLOAT)), b)

@@ -10,7 +10,7 @@ import numpy
 from scipy import special
 
 from np2tf.ruleapi import FLOAT, Array, Static, Value, asarray, np, ops, rule, to_ir, wrap
-from np2tf_rules.numpy.lanes import inexact
+from np2tf.ruleapi.toolkit import inexact_dtype
 from np2tf_rules.numpy.ufunc_calls import ufunc_rule
 
 
@@ -139,7 +139,9 @@ def log_softmax(x: Array, axis: Static = None) -> Any:
     limits="no `return_sign`",
 )
 def logsumexp(a: Array, axis: Static = None, b: Array | None = None, keepdims: bool = False) -> Any:
-    a = np.atleast_1d(asarray(a, inexact(a.dtype if b is None else numpy.result_type(a.dtype, b.dtype), numpy.float16)))
+    a = np.atleast_1d(
+        asarray(a, inexact_dtype(a.dtype if b is None else numpy.result_type(a.dtype, b.dtype), numpy.float16))
+    )
     a = a if b is None else np.where(b == 0, -numpy.inf, a)
     peak = _finite_peak(a, axis, initial=-numpy.inf)  # unlike log_softmax, this takes an empty array
     terms = np.exp(a - peak) if b is None else np.exp(a - peak) * b

@@ -14,7 +14,16 @@ import numpy
 from scipy import ndimage
 
 from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, cond, np
-from np2tf_rules.numpy.lanes import along, counting, larger, on_axis, picked, resized, shaped, smaller
+from np2tf.ruleapi.toolkit import (
+    align_to_axis,
+    apply_along,
+    fit_along,
+    index_range,
+    larger_size,
+    reshape_to,
+    smaller_size,
+    take_along,
+)
 from np2tf_rules.scipy.ndimage_arguments import rounded, truncated, working_dtype
 from np2tf_rules.scipy.windows import extended, filtered, inside_index
 
@@ -46,11 +55,11 @@ def coefficients(x: Array, axis: int, order: int, mode: str) -> Any:
 
     def tabulated() -> Array:
         table = [numpy.pad(matrix(n), (0, _SHORT_AXIS - n)) for n in range(1, _SHORT_AXIS + 1)]
-        chosen = picked(numpy.stack(table), larger(smaller(size, _SHORT_AXIS) - 1, 0), 0)
-        return along(lambda lanes: resized(resized(lanes, _SHORT_AXIS) @ chosen, size), x, axis)
+        chosen = take_along(numpy.stack(table), larger_size(smaller_size(size, _SHORT_AXIS) - 1, 0), 0)
+        return apply_along(lambda lanes: fit_along(fit_along(lanes, _SHORT_AXIS) @ chosen, size), x, axis)
 
     if isinstance(size, int) and 0 < size <= _SHORT_AXIS:
-        return along(lambda lanes: lanes @ matrix(size), x, axis)
+        return apply_along(lambda lanes: lanes @ matrix(size), x, axis)
     return cond(size > _SHORT_AXIS, ideal, tabulated) if extension == "reflect" else ideal()
 
 
@@ -58,13 +67,13 @@ def _folded_coordinate(at: Any, size: Any, mode: str, order: int) -> Any:
     """Past order 1 it is the indices that are folded instead, since a window can then cross an edge."""
     extension, last = _extension(mode), size - 1
     if mode == "wrap":
-        period = larger(last, 1)
+        period = larger_size(last, 1)
         turns = np.where(at < 0, np.trunc(-at / period) + 1, np.where(at > last, -np.trunc(at / period), 0))
         return at + period * turns
     if order > 1 or mode == "constant" or extension not in ("mirror", "reflect"):
         return at
     edge = int(extension == "reflect")
-    period = larger(2 * (last + edge), 1)
+    period = larger_size(2 * (last + edge), 1)
     nearest = at - period * np.rint((at + edge / 2) / period)
     folded = np.where(nearest < -edge / 2, -nearest - edge, nearest)
     if order or edge:
@@ -173,14 +182,14 @@ class Spline:
         count, working = len(points), working_dtype(x, self.dtype)
         source = self._prepared(x, range(count))
         taps = [self._taps(asarray(at, FLOAT), size, working) for at, size in zip(points, x.shape)]
-        table = shaped(source, math.prod(source.shape[:count]), *source.shape[count:])
+        table = reshape_to(source, math.prod(source.shape[:count]), *source.shape[count:])
         strides = [math.prod(source.shape[axis + 1 : count]) for axis in range(count)]
 
         def read(indices: Sequence[Any]) -> Any:
-            return picked(table, functools.reduce(operator.add, map(operator.mul, indices, strides)), 0)
+            return take_along(table, functools.reduce(operator.add, map(operator.mul, indices, strides)), 0)
 
         def widened(weights: Any, _: int = 0) -> Any:
-            return shaped(weights, *weights.shape, *[1] * (x.ndim - count))
+            return reshape_to(weights, *weights.shape, *[1] * (x.ndim - count))
 
         insides = [widened(own.inside) for own in taps if own.inside is not None]
         return self._finished(self._combined(taps, read, widened, working), x, insides, tuple(range(count)))
@@ -188,7 +197,7 @@ class Spline:
     def on_grid(self, x: Array, vectors: Sequence[Any]) -> Array:
         """One vector of coordinates for each axis, or None for an axis that stays as it is."""
         if self.order > 1 and (not self.prefilter or _extension(self.mode) == "reflect"):
-            vectors = [counting(size) if at is None else at for at, size in zip(vectors, x.shape)]
+            vectors = [index_range(size) if at is None else at for at, size in zip(vectors, x.shape)]
         axes, working = [axis for axis, at in enumerate(vectors) if at is not None], working_dtype(x, self.dtype)
         values = self._prepared(x, axes)
         taps = [self._taps(asarray(vectors[axis], FLOAT), x.shape[axis], working) for axis in axes]
@@ -199,15 +208,15 @@ class Spline:
             read = functools.partial(_meshed, values, own_axes)
             weigh = functools.partial(_laid_along, own_axes, x.ndim)
             values = self._combined([taps[position] for position in group], read, weigh, working)
-        insides = [on_axis(own.inside, axis, x.ndim) for own, axis in zip(taps, axes) if own.inside is not None]
+        insides = [align_to_axis(own.inside, axis, x.ndim) for own, axis in zip(taps, axes) if own.inside is not None]
         return self._finished(values, x, insides, None)
 
 
 def _meshed(x: Array, axes: Sequence[int], indices: Sequence[Any]) -> Any:
     for axis, index in zip(axes, indices):
-        x = picked(x, index, axis)
+        x = take_along(x, index, axis)
     return x
 
 
 def _laid_along(axes: Sequence[int], ndim: int, weights: Any, position: int) -> Any:
-    return on_axis(weights, axes[position], ndim)
+    return align_to_axis(weights, axes[position], ndim)

@@ -9,14 +9,14 @@ import numpy
 from scipy import integrate, special, stats
 
 from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, np, ops, require, rule, to_ir, wrap
+from np2tf.ruleapi.toolkit import apply_along, index_range, inexact_dtype, pad_along, reshape_to
 from np2tf_rules.numpy import differences
-from np2tf_rules.numpy.lanes import along, counting, inexact, padded, shaped
 
 _ModeResult = type(stats.mode([0]))
 
 
 def _floats(a: Array) -> Array:
-    return asarray(a, inexact(a.dtype, numpy.float16))
+    return asarray(a, inexact_dtype(a.dtype, numpy.float16))
 
 
 def _counted(a: Array, nan_policy: str) -> Any:
@@ -81,7 +81,7 @@ def zscore(a: Array, axis: Static = 0, ddof: int = 0, nan_policy: str = "propaga
 @rule(stats.entropy, uses=["scipy.stats.entropy(p2)", "scipy.stats.entropy(s2, p2, 2, axis=1)"])
 def entropy(pk: Array, qk: Array | None = None, base: Any = None, axis: Static = 0) -> Any:
     given = [pk] if qk is None else np.broadcast_arrays(pk, qk)
-    dtype = inexact(numpy.result_type(*(own.dtype for own in given)))
+    dtype = inexact_dtype(numpy.result_type(*(own.dtype for own in given)))
     shares = [asarray(own, dtype) / np.sum(own, axis, dtype, keepdims=True) for own in given]
     total = np.sum(call(special.entr if qk is None else special.rel_entr, *shares), axis)
     return total if base is None else total / call(math.log, base)
@@ -130,7 +130,7 @@ def _ranks(x: Array, method: str) -> Any:
     ordered = np.sort(x)
     below, up_to = (wrap(ops.searchsorted(to_ir(ordered), x.ir, side)) for side in ("left", "right"))
     if method == "dense":
-        steps = np.cumsum(padded(differences.diff(ordered) != 0, 1, 0, fill=True), -1)
+        steps = np.cumsum(pad_along(differences.diff(ordered) != 0, 1, 0, fill=True), -1)
         return np.take_along_axis(steps, below, -1)
     if method not in ("average", "min", "max"):
         raise ValueError(f"unknown method {method!r}")
@@ -148,8 +148,8 @@ def _ranks(x: Array, method: str) -> Any:
 def rankdata(a: Array, method: str = "average", *, axis: int | None = None) -> Any:
     require(a == a, "rankdata is converted for data without NaN only")
     dtype = stats.rankdata(numpy.ones(2, a.dtype), method).dtype
-    lanes = shaped(a, a.size) if axis is None else a
-    return asarray(along(lambda own: _ranks(own, method), lanes, axis or 0), dtype)
+    lanes = reshape_to(a, a.size) if axis is None else a
+    return asarray(apply_along(lambda own: _ranks(own, method), lanes, axis or 0), dtype)
 
 
 @rule(
@@ -159,11 +159,11 @@ def rankdata(a: Array, method: str = "average", *, axis: int | None = None) -> A
 )
 def mode(a: Array, axis: int | None = 0, *, keepdims: bool = False) -> Any:
     require(np.all(a == a) & (a.size > 0), "mode is converted for data that is not empty and has no NaN")
-    ordered = np.sort(shaped(a, a.size) if axis is None else np.moveaxis(a, axis, -1))
-    counts = wrap(ops.searchsorted(ordered.ir, ordered.ir, "right")) - counting(ordered.shape[-1])
+    ordered = np.sort(reshape_to(a, a.size) if axis is None else np.moveaxis(a, axis, -1))
+    counts = wrap(ops.searchsorted(ordered.ir, ordered.ir, "right")) - index_range(ordered.shape[-1])
     first = np.argmax(counts, -1, keepdims=True)
     shape = [1 if axis is None or own == axis % a.ndim else size for own, size in enumerate(a.shape)]
-    results = (shaped(np.take_along_axis(own, first, -1), *shape) for own in (ordered, counts))
+    results = (reshape_to(np.take_along_axis(own, first, -1), *shape) for own in (ordered, counts))
     return _ModeResult(*(_reduced(result, axis, keepdims) for result in results))
 
 
@@ -184,7 +184,7 @@ _normal_rule("ppf", lambda p: call(special.ndtri, p), is_inverse=True)
 
 @rule(integrate.trapezoid, uses=["scipy.integrate.trapezoid(d2, t1)", "scipy.integrate.trapezoid(u2, dx=x0, axis=0)"])
 def trapezoid(y: Array, x: Array | None = None, dx: Any = 1.0, axis: int = -1) -> Any:
-    return np.sum(differences.trapezoids(y, x, dx, axis), axis, inexact(y.dtype, numpy.float16))
+    return np.sum(differences.trapezoids(y, x, dx, axis), axis, inexact_dtype(y.dtype, numpy.float16))
 
 
 @rule(integrate.cumulative_trapezoid, uses="scipy.integrate.cumulative_trapezoid(d2, dx=x0, axis=0, initial=0)")
@@ -194,16 +194,16 @@ def cumulative_trapezoid(
     if initial not in (None, 0):
         raise ValueError("`initial` must be `None` or `0`")
     require(y.shape[axis] > 0, "at least one point is required along `axis`")
-    return padded(np.cumsum(differences.trapezoids(y, x, dx, axis), axis), int(initial is not None), 0, axis)
+    return pad_along(np.cumsum(differences.trapezoids(y, x, dx, axis), axis), int(initial is not None), 0, axis)
 
 
 @rule(integrate.simpson, uses="scipy.integrate.simpson(t2, dx=x0)", limits="even spacing; float64 or integers")
 def simpson(y: Array, *, dx: Any = 1.0, axis: int = -1) -> Any:
-    if inexact(y.dtype) != FLOAT:
+    if inexact_dtype(y.dtype) != FLOAT:
         raise NotImplementedError("narrow floats, for which SciPy's dtype depends on the length")
     size = y.shape[axis]
     require(size > 0, "at least one point is required along `axis`", IndexError)
-    index, end = counting(size), size - 2 + size % 2  # an even count's last step is a parabola of its own
+    index, end = index_range(size), size - 2 + size % 2  # an even count's last step is a parabola of its own
     weights = np.where(index > end, 0, np.where(index % 2 == 1, 4, 2) - (index == 0) - (index == end)) / 3
     last_step = np.where(index == end + 1, 5, np.where(index == end, 8, (index == end - 1) * -1)) / 12
     weights = np.where(size == 2, 0.5, weights + last_step * (1 - size % 2))

@@ -11,19 +11,19 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, cond, np, scan
-from np2tf_rules.numpy.lanes import (
+from np2tf.ruleapi.toolkit import (
     PaddingKernel,
-    along,
-    counting,
-    known,
-    larger,
-    moved,
-    padded,
-    part,
-    picked,
-    run,
-    shaped,
-    spread,
+    apply_along,
+    broadcast_sizes,
+    constant_of,
+    index_range,
+    larger_size,
+    move_axis,
+    pad_along,
+    reshape_to,
+    run_kernel,
+    slice_along,
+    take_along,
 )
 from np2tf_rules.numpy.sliding import slide
 from np2tf_rules.scipy import window_kernels
@@ -38,13 +38,13 @@ _FILTER_MODES = {"grid-mirror": "reflect", "grid-wrap": "wrap", "grid-constant":
 def inside_index(index: Any, size: Any, mode: str) -> Any:
     """The position whose element an extended axis repeats at `index`. Modes that repeat none give the nearest."""
     if mode == "wrap":
-        return index % larger(size, 1)
+        return index % larger_size(size, 1)
     if mode in ("reflect", "mirror"):
-        period = larger(2 * size - 2 * (mode == "mirror"), 1)
+        period = larger_size(2 * size - 2 * (mode == "mirror"), 1)
         index = np.minimum(index % period, period - (mode == "reflect") - index % period)
     elif mode not in ("nearest", "constant"):
         raise RuntimeError("boundary mode not supported")
-    return np.clip(index, 0, larger(size - 1, 0))
+    return np.clip(index, 0, larger_size(size - 1, 0))
 
 
 def extended(x: Array, axis: int, before: Any, after: Any, mode: str, fill: Any = 0) -> Array:
@@ -52,9 +52,9 @@ def extended(x: Array, axis: int, before: Any, after: Any, mode: str, fill: Any 
     if isinstance(before + after, int) and before == after == 0:
         return x
     if mode == "constant":
-        return padded(x, before, after, axis, fill)
-    source = padded(x, 0, larger(1 - size, 0), axis)  # so that an empty array can be read
-    return asarray(picked(source, inside_index(counting(size + before + after) - before, size, mode), axis))
+        return pad_along(x, before, after, axis, fill)
+    source = pad_along(x, 0, larger_size(1 - size, 0), axis)  # so that an empty array can be read
+    return asarray(take_along(source, inside_index(index_range(size + before + after) - before, size, mode), axis))
 
 
 def folded(count: Any, initial: Any, step: Callable[[Any, Any], Any]) -> Any:
@@ -67,23 +67,25 @@ def folded(count: Any, initial: Any, step: Callable[[Any, Any], Any]) -> Any:
 def filtered(x: Array, weights: Array, axis: int, before: Any, mode: str, fill: Any = 0) -> Array:
     """Correlate one axis of a float array, keeping its size. The window starts `before` elements back."""
     mode, size, taps = _FILTER_MODES.get(mode, mode), x.shape[axis], weights.size
-    weights, axis, fixed = asarray(weights, x.dtype), axis % x.ndim, known(weights)
+    weights, axis, fixed = asarray(weights, x.dtype), axis % x.ndim, constant_of(weights)
     outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
     is_short = fixed is not None and taps <= 5
     is_shared = fixed is not None or (
         isinstance(outer * inner, int) and isinstance(size, int) and outer * inner >= size
     )
-    fills = mode == "constant" and not numpy.array_equal(known(fill), 0)
+    fills = mode == "constant" and not numpy.array_equal(constant_of(fill), 0)
     if isinstance(size, int) and 0 < size <= _LONGEST_MATRIX and is_shared and not (is_short or fills):
-        index = counting(size + taps - 1) - before
+        index = index_range(size + taps - 1) - before
         sources = inside_index(index, size, mode)
         sources = np.where(sources == index, index, size) if mode == "constant" else sources
-        inputs = [shaped(x, outer, size, inner), weights, sources, taps]
-        return asarray(shaped(run(_FILTER_AXIS, inputs, x.dtype, [outer, size, inner]), *x.shape))
+        inputs = [reshape_to(x, outer, size, inner), weights, sources, taps]
+        return asarray(reshape_to(run_kernel(_FILTER_AXIS, inputs, x.dtype, [outer, size, inner]), *x.shape))
     longer = extended(x, axis, before, taps - 1 - before, mode, fill)
     if is_short:
-        return asarray(functools.reduce(operator.add, (part(longer, k, size, axis) * weights[k] for k in range(taps))))
-    return part(along(lambda lanes: slide(lanes, weights), longer, axis), 0, size, axis)
+        return asarray(
+            functools.reduce(operator.add, (slice_along(longer, k, size, axis) * weights[k] for k in range(taps)))
+        )
+    return slice_along(apply_along(lambda lanes: slide(lanes, weights), longer, axis), 0, size, axis)
 
 
 def filtered_in_order(x: Array, weights: Array, axis: int, before: Any, mode: str, fill: Any, parity: int) -> Any:
@@ -92,56 +94,58 @@ def filtered_in_order(x: Array, weights: Array, axis: int, before: Any, mode: st
     `parity` is 1 or -1 if the weights are symmetric or antisymmetric about their middle one, else 0.
     """
     taps, size = weights.size, x.shape[axis]
-    narrow = x.dtype if mode not in ("constant", "grid-constant") or numpy.array_equal(known(fill), 0) else FLOAT
+    narrow = x.dtype if mode not in ("constant", "grid-constant") or numpy.array_equal(constant_of(fill), 0) else FLOAT
     longer = extended(asarray(x, narrow), axis, before, taps - 1 - before, mode, fill)
 
     def window(k: Any) -> Array:
-        return asarray(part(longer, k, size, axis), FLOAT)
+        return asarray(slice_along(longer, k, size, axis), FLOAT)
 
     def pair(k: Any) -> Any:
         return window(k) + window(taps - 1 - k) if parity > 0 else window(k) - window(taps - 1 - k)
 
     first = taps // 2 if parity else taps - 1
-    start = window(first) * picked(weights, first)
-    return folded(first, start, lambda total, k: total + (pair(k) if parity else window(k)) * picked(weights, k))
+    start = window(first) * take_along(weights, first)
+    return folded(first, start, lambda total, k: total + (pair(k) if parity else window(k)) * take_along(weights, k))
 
 
 def _window(longer: Array, at: Sequence[Any], shape: Sequence[Any]) -> Array:
     for axis, (start, size) in enumerate(zip(at, shape)):
-        longer = part(longer, start, size, axis)
+        longer = slice_along(longer, start, size, axis)
     return longer
 
 
 def _place(flat: Any, shape: Sequence[Any]) -> list[Any]:
-    return [flat // larger(math.prod(shape[axis + 1 :]), 1) % larger(size, 1) for axis, size in enumerate(shape)]
+    return [
+        flat // larger_size(math.prod(shape[axis + 1 :]), 1) % larger_size(size, 1) for axis, size in enumerate(shape)
+    ]
 
 
 def correlated(longer: Array, weights: Array, in_order: bool = False, skips_zeros: bool = False) -> Any:
     """Sums of products with each window that fits. The arrays have one dtype and one rank."""
-    shape = [larger(size - taps + 1, 0) for size, taps in zip(longer.shape, weights.shape)]
-    fixed, nothing = known(weights), spread(longer.dtype.type(0), *shape)
-    counted = None if fixed is None else np.flatnonzero(fixed) if skips_zeros else counting(fixed.size)
+    shape = [larger_size(size - taps + 1, 0) for size, taps in zip(longer.shape, weights.shape)]
+    fixed, nothing = constant_of(weights), broadcast_sizes(longer.dtype.type(0), *shape)
+    counted = None if fixed is None else np.flatnonzero(fixed) if skips_zeros else index_range(fixed.size)
     count = weights.size if counted is None else counted.size
 
     def add_tap(total: Any, k: Any) -> Any:
-        flat = k if counted is None else picked(counted, k)
-        weight = picked(shaped(weights, weights.size), flat)
+        flat = k if counted is None else take_along(counted, k)
+        weight = take_along(reshape_to(weights, weights.size), flat)
         product = _window(longer, _place(flat, weights.shape), shape) * weight
         return total + (np.where(weight != 0, product, 0) if skips_zeros and counted is None else product)
 
     def by_rows() -> Any:
         axis = max(own for own, size in enumerate(weights.dims) if size != 1 or not own)
-        source, rows = moved(longer, axis, -1), moved(weights, axis, -1)
+        source, rows = move_axis(longer, axis, -1), move_axis(weights, axis, -1)
         outer = [*shape[:axis], *shape[axis + 1 :]]
-        table = shaped(rows, math.prod(rows.shape[:-1]), rows.shape[-1])
+        table = reshape_to(rows, math.prod(rows.shape[:-1]), rows.shape[-1])
 
         def row_sums(k: Any) -> Array:
-            return slide(_window(source, _place(k, rows.shape[:-1]), outer), picked(table, k, 0))
+            return slide(_window(source, _place(k, rows.shape[:-1]), outer), take_along(table, k, 0))
 
         total = row_sums(0)
         if table.dims[0] != 1:
             total = scan(table.shape[0] - 1, [total], lambda k, so_far: ([so_far + row_sums(k + 1)], 0))[0][0]
-        return asarray(moved(total, -1, axis), longer.dtype)
+        return asarray(move_axis(total, -1, axis), longer.dtype)
 
     if in_order or (isinstance(count, int) and count <= _MOST_UNROLLED_TERMS and weights.ndim > 1):
         return folded(count, nothing, add_tap)
@@ -152,13 +156,13 @@ def correlated(longer: Array, weights: Array, in_order: bool = False, skips_zero
 
 def ranked(longer: Array, footprint: Any, rank: int) -> Array:
     """The element of this rank in each window that fits. The footprint is a constant."""
-    shape = [larger(size - taps + 1, 0) for size, taps in zip(longer.shape, footprint.shape)]
+    shape = [larger_size(size - taps + 1, 0) for size, taps in zip(longer.shape, footprint.shape)]
     channels = longer.shape[-1]
     if longer.ndim > 1 and footprint.shape[-1] == 1 and isinstance(channels, int) and 0 < channels <= _FEW_CHANNELS:
         spaced = numpy.zeros((*footprint.shape[:-2], (footprint.shape[-2] - 1) * channels + 1), bool)
         spaced[..., ::channels] = footprint[..., 0]  # with the channels folded into the rows, the inner loop is long
-        rows = shaped(longer, *longer.shape[:-2], longer.shape[-2] * channels)
-        return asarray(shaped(ranked(rows, spaced, rank), *shape))
+        rows = reshape_to(longer, *longer.shape[:-2], longer.shape[-2] * channels)
+        return asarray(reshape_to(ranked(rows, spaced, rank), *shape))
     text = str(footprint.shape) if footprint.all() else str(footprint.astype(INT).tolist())
     kernel = PaddingKernel(
         f"{{_ranked}}({{_shifted}}({{0}}, {text}, {{shape}}), {rank})",
@@ -167,4 +171,4 @@ def ranked(longer: Array, footprint: Any, rank: int) -> Array:
         cost=int(footprint.sum()),
     )
     values = asarray(longer, numpy.uint8 if longer.dtype.kind == "b" else None)
-    return asarray(run(kernel, [values], values.dtype, shape), longer.dtype)
+    return asarray(run_kernel(kernel, [values], values.dtype, shape), longer.dtype)

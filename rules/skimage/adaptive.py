@@ -8,7 +8,7 @@ import skimage.util
 from skimage import color, exposure
 
 from np2tf.ruleapi import INT, Array, Static, asarray, call, is_scalar, np, repeat_while, rule
-from np2tf_rules.numpy.lanes import counting, larger, picked
+from np2tf.ruleapi.toolkit import index_range, larger_size, take_along
 from np2tf_rules.scipy.windows import inside_index
 from np2tf_rules.skimage.dtypes import SINGLE, working_dtype
 
@@ -27,7 +27,7 @@ def _limited(counts: Any, limit: Any) -> Any:
         return ((left > 0) & (raised < limit)).any()
 
     def share(turn: Any, raised: Any, left: Any) -> tuple[Any, ...]:
-        has_room, offsets = (raised < limit) & (left > 0), counting(bins) - turn % bins
+        has_room, offsets = (raised < limit) & (left > 0), index_range(bins) - turn % bins
         stride = np.maximum(has_room.sum(axis=1, keepdims=True) // np.maximum(left, 1), 1)
         gains = asarray(has_room & (offsets >= 0) & (offsets % stride == 0), INT)
         return turn + 1, raised + gains, left - gains.sum(axis=1, keepdims=True)
@@ -37,7 +37,7 @@ def _limited(counts: Any, limit: Any) -> Any:
 
 def _neighbours(size: Any, tile: Any, tiles: Any) -> list[tuple[Any, Any]]:
     """For each pixel along an axis, the two tiles whose centres are around it, each with its weight."""
-    place = counting(size) + tile // 2
+    place = index_range(size) + tile // 2
     share = place % tile / tile
     return [(np.clip(place // tile + step, 0, tiles - 1), weight) for step, weight in ((-1, 1 - share), (0, share))]
 
@@ -46,14 +46,16 @@ def _equalised(image: Array, kernel_size: Any, clip_limit: Any, bins: int) -> An
     stretched = call(exposure.rescale_intensity, call(skimage.util.img_as_uint, image), out_range=(0, _GREYS - 1))
     levels = asarray(np.round(stretched), INT) // (1 + _GREYS // bins)
     if kernel_size is None:
-        kernel_size = [larger(size // 8, 1) for size in image.shape]
+        kernel_size = [larger_size(size // 8, 1) for size in image.shape]
     tall, wide = (
-        larger(asarray(side, INT), 1) for side in ([kernel_size] * 2 if is_scalar(kernel_size) else kernel_size)
+        larger_size(asarray(side, INT), 1) for side in ([kernel_size] * 2 if is_scalar(kernel_size) else kernel_size)
     )
     (height, width), area = image.shape, tall * wide
     down, across = -(-height // tall), -(-width // wide)
-    rows, columns = counting(down * tall), counting(across * wide)
-    longer = picked(picked(levels, inside_index(rows, height, "mirror"), 0), inside_index(columns, width, "mirror"), 1)
+    rows, columns = index_range(down * tall), index_range(across * wide)
+    longer = take_along(
+        take_along(levels, inside_index(rows, height, "mirror"), 0), inside_index(columns, width, "mirror"), 1
+    )
     tile = (rows // tall * across)[:, None] + columns // wide
     counts = np.zeros(down * across * bins, INT)
     np.add.at(counts, (tile * bins + longer).reshape(-1), 1)
@@ -64,7 +66,7 @@ def _equalised(image: Array, kernel_size: Any, clip_limit: Any, bins: int) -> An
     for row, row_weight in _neighbours(height, tall, down):
         for column, weight in _neighbours(width, wide, across):
             entry = ((row * across)[:, None] + column) * bins + levels
-            blend = blend + asarray(picked(tables, entry) * (weight * row_weight[:, None]), SINGLE)
+            blend = blend + asarray(take_along(tables, entry) * (weight * row_weight[:, None]), SINGLE)
     return call(exposure.rescale_intensity, asarray(np.trunc(blend), working_dtype(image.dtype)))
 
 

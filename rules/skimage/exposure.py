@@ -9,7 +9,7 @@ from skimage import exposure
 from skimage.exposure.exposure import intensity_range
 
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, require, rule
-from np2tf_rules.numpy.lanes import picked
+from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.numpy.random.values import python_scalar
 from np2tf_rules.skimage.dtypes import COLOUR, limits, working_dtype
 
@@ -63,7 +63,7 @@ def adjust_gamma(image: Array, gamma: Any = 1, gain: Any = 1) -> Any:
     require(gamma >= 0, "Gamma should be a non-negative real number.")
     if image.dtype == numpy.uint8:
         table = 255 * gain * asarray(numpy.linspace(0, 1, _LEVELS)) ** gamma
-        return picked(asarray(np.minimum(np.rint(table), 255), image.dtype), image)
+        return take_along(asarray(np.minimum(np.rint(table), 255), image.dtype), image)
     shares, white = _shares(image)
     return asarray(shares**gamma * white * gain, image.dtype)
 
@@ -99,7 +99,7 @@ def equalize_hist(image: Array, nbins: int = 256, mask: Array | None = None) -> 
     counts, centres = counted(image if mask is None else image[asarray(mask, bool)], nbins)
     ranks = asarray(np.cumsum(counts) / counts.sum(), working_dtype(image.dtype))
     if image.dtype.kind != "f":
-        return picked(ranks, asarray(image, INT) - centres[0])
+        return take_along(ranks, asarray(image, INT) - centres[0])
     return asarray(np.interp(image, centres, ranks), ranks.dtype)
 
 
@@ -108,7 +108,7 @@ def _matched(image: Any, reference: Any) -> Any:
     levels, counts = np.unique(reference, return_counts=True)
     if image.dtype == numpy.uint8:
         ranks = np.cumsum(counted(image, _LEVELS)[0]) / image.size
-        return picked(np.interp(ranks, np.cumsum(counts) / reference.size, levels), image)
+        return take_along(np.interp(ranks, np.cumsum(counts) / reference.size, levels), image)
     ranks = np.searchsorted(np.sort(image, axis=None), image, side="right") / image.size
     return np.interp(ranks, np.cumsum(counts) / reference.size, levels)
 

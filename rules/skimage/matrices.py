@@ -9,7 +9,7 @@ import numpy
 from skimage.transform import AffineTransform, EuclideanTransform, ProjectiveTransform, SimilarityTransform
 
 from np2tf.ruleapi import FLOAT, Array, Box, Model, asarray, capture, is_scalar, np, python, require, rule
-from np2tf_rules.numpy.lanes import known
+from np2tf.ruleapi.toolkit import constant_of
 from np2tf_rules.skimage import LIBRARY
 
 _KINDS = (ProjectiveTransform, AffineTransform, SimilarityTransform, EuclideanTransform)
@@ -18,7 +18,7 @@ _LIMITS = "in two dimensions; an affine `estimate` takes 3 points, and a project
 
 def _is_affine(matrix: Any) -> bool:
     """Whether that is known before the graph runs."""
-    return numpy.array_equal(known(matrix[2]), [0, 0, 1])
+    return numpy.array_equal(constant_of(matrix[2]), [0, 0, 1])
 
 
 def mapped(matrix: Any, x: Any, y: Any) -> tuple[Any, Any]:

@@ -26,7 +26,7 @@ from np2tf.ruleapi import (
     rule,
     to_size,
 )
-from np2tf_rules.numpy.lanes import counting, known, larger, picked, shaped
+from np2tf.ruleapi.toolkit import constant_of, index_range, larger_size, reshape_to, take_along
 from np2tf_rules.scipy.spline_sampling import Spline
 from np2tf_rules.scipy.windows import inside_index
 from np2tf_rules.skimage.dtypes import COLOUR, SINGLE, as_floats
@@ -93,14 +93,14 @@ def resize(
     anti_aliasing: bool | None = None,
     anti_aliasing_sigma: Any = None,
 ) -> Any:
-    wanted = [larger(size, 0) for size in _sizes(output_shape)]
+    wanted = [larger_size(size, 0) for size in _sizes(output_shape)]
     if len(wanted) < image.ndim - 1:
         raise ValueError("output_shape length cannot be smaller than the image number of dimensions")
     image = image.reshape(*image.shape, *[1] * (len(wanted) - image.ndim))
     wanted, order = [*wanted, *image.shape[len(wanted) :]], _order(image, order)
     if anti_aliasing and image.dtype == BOOL:
         raise ValueError("anti_aliasing must be False for boolean images")
-    is_kept = [bool(known(size == new)) for size, new in zip(image.shape, wanted)]
+    is_kept = [bool(constant_of(size == new)) for size, new in zip(image.shape, wanted)]
     steps = [1.0 if same else np.divide(size, new) for size, new, same in zip(image.shape, wanted, is_kept)]
     sigmas = [np.maximum(0, (step - 1) / 2) for step in steps]
     if anti_aliasing_sigma is not None:
@@ -110,7 +110,9 @@ def resize(
     x = source = as_floats(image, preserve_range) if order or image.dtype == numpy.float16 else image
     if smooths:
         x = call(ndimage.gaussian_filter, x, sigmas, cval=cval, mode=_mode(mode))
-    places = [None if same else (counting(new) + 0.5) * step - 0.5 for new, step, same in zip(wanted, steps, is_kept)]
+    places = [
+        None if same else (index_range(new) + 0.5) * step - 0.5 for new, step, same in zip(wanted, steps, is_kept)
+    ]
     result = Spline(order, _mode(mode), cval, True, x.dtype).on_grid(asarray(x), places)
     return _clipped(result, source, mode, cval) if clip and (order or smooths) else result
 
@@ -148,11 +150,11 @@ def _catmull_rom(image: Array, points: Sequence[Any], mode: str, cval: Any) -> A
         return [(inside_index(p, size, extension), (p >= 0) & (p < size), 0.5 * w) for p, w in zip(places, weights)]
 
     height, width = image.shape[:2]
-    table, (rows, columns) = shaped(image, height * width, *image.shape[2:]), map(taps, points, (height, width))
+    table, (rows, columns) = reshape_to(image, height * width, *image.shape[2:]), map(taps, points, (height, width))
     spare = (..., *[None] * (image.ndim - 2))
 
     def term(row: tuple[Any, Any, Any], column: tuple[Any, Any, Any]) -> Any:
-        pixels = picked(table, row[0] * width + column[0], 0)
+        pixels = take_along(table, row[0] * width + column[0], 0)
         if mode == "constant":
             pixels = np.where((row[1] & column[1])[spare], pixels, asarray(cval, image.dtype))
         return pixels * (row[2] * column[2])[spare]
@@ -162,7 +164,7 @@ def _catmull_rom(image: Array, points: Sequence[Any], mode: str, cval: Any) -> A
 
 def _sources(inverse_map: Any, map_args: dict[str, Any], size: Sequence[Any]) -> tuple[Any, Any]:
     """For each pixel of the output, the row and the column that it is read at."""
-    x, y = asarray(counting(size[1]), FLOAT), asarray(counting(size[0]), FLOAT)[:, None]
+    x, y = asarray(index_range(size[1]), FLOAT), asarray(index_range(size[0]), FLOAT)[:, None]
     if isinstance(inverse_map, Array):
         return mapped(asarray(inverse_map, FLOAT), x, y)[::-1]
     pairs = np.stack(np.broadcast_arrays(x[:, None], y.T), axis=-1).reshape(-1, 2)  # column by column
@@ -197,20 +199,20 @@ def warp(
     x = asarray(as_floats(image, preserve_range) if order else image)
     spline = Spline(order, _mode(mode), cval, True, x.dtype)
     inverse_map = inverse_map.params if isinstance(inverse_map, Homography) and not map_args else inverse_map
-    is_matrix = isinstance(inverse_map, Array) and inverse_map.ndim == 2 and known(inverse_map.size == 9)
+    is_matrix = isinstance(inverse_map, Array) and inverse_map.ndim == 2 and constant_of(inverse_map.size == 9)
     if isinstance(inverse_map, Array) and not is_matrix:
         result = call(ndimage.map_coordinates, x, inverse_map, order=order, mode=spline.mode, cval=cval)
     elif x.ndim not in (2, 3):
         raise ValueError("Only 2-D images (grayscale or color) are supported, when providing a callable `inverse_map`.")
     else:
-        size = x.shape if output_shape is None else [larger(size, 0) for size in _sizes(output_shape)]
+        size = x.shape if output_shape is None else [larger_size(size, 0) for size in _sizes(output_shape)]
         points = _sources(inverse_map, map_args or {}, size)
         if is_matrix and order == 3:
             result = _catmull_rom(x, points, mode, cval)
         elif x.ndim == 3 and (
-            order > 1 or not known(size[-1] == x.shape[2]) and len(size) == 3 and not (is_matrix and order)
+            order > 1 or not constant_of(size[-1] == x.shape[2]) and len(size) == 3 and not (is_matrix and order)
         ):
-            channels = counting(size[2] if len(size) == 3 else x.shape[2])  # which SciPy filters along, too
+            channels = index_range(size[2] if len(size) == 3 else x.shape[2])  # which SciPy filters along, too
             result = spline.at_points(x, np.broadcast_arrays(points[0][..., None], points[1][..., None], channels))
         else:
             result = spline.at_points(x, np.broadcast_arrays(*points))
@@ -266,12 +268,12 @@ def swirl(
 ) -> Any:
     centre = asarray(image.shape[1::-1]) / 2 if center is None else asarray(center)
     height, width = (image.shape if output_shape is None else _sizes(output_shape))[:2]
-    x, y = counting(width) - centre[0], counting(height)[:, None] - centre[1]
+    x, y = index_range(width) - centre[0], index_range(height)[:, None] - centre[1]
     distance = np.sqrt(x * x + y * y)
     angle = rotation + strength * np.exp(-distance / (radius / 5 * numpy.log(2))) + np.arctan2(y, x)
     points = [centre[1] + distance * np.sin(angle), centre[0] + distance * np.cos(angle)]
     if image.ndim == 3:
-        points = np.broadcast_arrays(points[0][..., None], points[1][..., None], counting(image.shape[2]))
+        points = np.broadcast_arrays(points[0][..., None], points[1][..., None], index_range(image.shape[2]))
     return warp(image, np.stack(points), None, None, order, mode, cval, clip, preserve_range)
 
 
@@ -284,7 +286,7 @@ def block_reduce(
         raise ValueError("`block_size` must be positive, and one number or one for each axis")
     counts = [-(-size // block) for size, block in zip(image.shape, blocks)]
     padded = np.pad(image, [(0, -size % block) for size, block in zip(image.shape, blocks)], constant_values=cval)
-    split = shaped(padded, *(size for pair in zip(counts, blocks) for size in pair))
+    split = reshape_to(padded, *(size for pair in zip(counts, blocks) for size in pair))
     apart = split.transpose(*range(0, split.ndim, 2), *range(1, split.ndim, 2))
     return call(func, apart, axis=tuple(range(image.ndim, split.ndim)), **func_kwargs or {})
 

@@ -77,6 +77,7 @@ _PIPELINE = _Compose(_Transform(1), _Flipping.plain(), functools.partial(_shift,
 
 def helpers_and_imports(x, n):
     import math
+
     from numpy import roll as turn
 
     return _shift(turn(x, 1), n, 2, **{"extra": math.pi}) * _window(6)
