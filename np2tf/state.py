@@ -27,7 +27,7 @@ _MOST_BYTES = 64 << 20  # of arrays that are copied
 _DEEPEST_IN_LIBRARY = 8
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, os.PathLike, np.generic)
 _PLAIN = (*_ATOMS, np.ndarray, tuple, list, dict)
-# Their objects are made to be shared between threads, or only keep caches.
+# Their objects are made to be shared between threads, or only keep caches. Not from `Library`: workers load no rules.
 _NOT_ENTERED = {"tensorflow", "keras", "tf_keras", "pandas", "logging", "threading", "multiprocessing", "concurrent"}
 
 

@@ -79,6 +79,20 @@ def test_listed_source_is_interpreted(library):
     agrees(lambda x: library.twice(x), WAVE)
 
 
+def test_a_librarys_dataset_gives_batches(library):
+    library.Batches = type("Batches", (), {"__module__": library.__name__})
+    Library(library.__name__, batches={library.__name__: "Batches"})
+
+    class Pairs(library.Batches):
+        def __len__(self):
+            return 4
+
+        def __getitem__(self, index):
+            return WAVE[2 * index : 2 * index + 2]
+
+    assert_same(next(iter(np2tf.pipeline(Pairs()))), WAVE[:2])
+
+
 def test_annotations_convert_as_objects_too(library):
     @rule(library.twice)
     def twice(x: Array | None, unused: Annotated[int, Converter(len)] = 0):

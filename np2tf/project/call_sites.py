@@ -11,7 +11,7 @@ from np2tf.project.inputs import DTYPES
 from np2tf.project.names import Function, Imports, argument, dotted, last_name, local_names, own_nodes, parameters
 
 WRAPPERS = ("py_function", "numpy_function", "py_func")
-NUMERICAL = ("numpy", "random", "scipy", "cv2", "PIL")
+NUMERICAL = ("numpy", "random", "scipy", "cv2", "PIL")  # not from `Library`, since nothing may be imported yet
 _TRANSPARENT = ("function", "do_not_convert", "auto")
 _NOT_A_DATASET = re.compile(r"(\w*_)?(pool|executor|df|series)(_\w*)?", re.I)
 _PARALLELISM = re.compile(r"\d+|.*(auto|parallel|thread|worker|core|cpu|calls).*", re.I)

@@ -26,8 +26,9 @@ def is_dataset(value: object) -> bool:
 
 
 def gives_batches(dataset: object) -> bool:
-    bases = type(dataset).__mro__
-    return any(base.__name__ in ("PyDataset", "Sequence") and "keras" in base.__module__ for base in bases)
+    from np2tf.staging.libraries import is_listed
+
+    return any(is_listed(base, "batches") for base in type(dataset).__mro__)
 
 
 def over_indices(request: Request, dataset: Sized, expression: str) -> Request:

@@ -20,7 +20,7 @@ from np2tf.staging.registry import ALWAYS_LOADED, library_of, load
 Members: TypeAlias = Mapping[str, str]
 Modeller: TypeAlias = Callable[[Any], object]
 _Modeller = TypeVar("_Modeller", bound=Modeller)
-_Listing = Literal["pure", "data", "inexact", "interpreted"]
+_Listing = Literal["pure", "data", "inexact", "interpreted", "batches", "tables", "shuffles"]
 
 _STANDARD = sysconfig.get_paths()["stdlib"]
 _described: dict[str, list[Library]] = {}
@@ -30,7 +30,7 @@ _described: dict[str, list[Library]] = {}
 class Library:
     """Describes the top-level package `name`. Making one declares it, and its source is then never interpreted.
 
-    `pure`, `data`, `inexact` and `interpreted` each map a place to names, which are separated by spaces; `*` is every
+    The arguments from `pure` to `shuffles` each map a place to names, which are separated by spaces; `*` is every
     name. A place is a module, a class (for methods, in subclasses too), or `package.*` (whatever is defined in it):
 
         pure={"scipy.signal": "butter firwin", "scipy.fft": "*", "scipy.interpolate.*": "__call__ derivative"}
@@ -39,6 +39,9 @@ class Library:
     data: classes whose objects hide no draw and no state, so a pure function may be given them. Pure classes are too.
     inexact: two right implementations may round differently, which `check` then allows for.
     interpreted: its source is compiled like the user's own.
+    batches: base classes of datasets whose items are whole batches, which `pipeline` does not batch again.
+    tables: classes of rows that an epoch hook may reorder with `iloc`, `sample` and `reset_index`.
+    shuffles: `f(*sequences, random_state=None)` gives copies in one new uniform order, so an epoch hook may call it.
     native: its calls are tuned code that releases the GIL, which `explain` weighs.
     live: its objects are read when the graph runs, or not at all, so a change to one needs no new compilation.
     volatile: a call without a rule can give something else each time, and the refusal says so.
@@ -54,6 +57,9 @@ class Library:
     data: Members = field(default_factory=dict)
     inexact: Members = field(default_factory=dict)
     interpreted: Members = field(default_factory=dict)
+    batches: Members = field(default_factory=dict)
+    tables: Members = field(default_factory=dict)
+    shuffles: Members = field(default_factory=dict)
     native: bool = False
     live: bool = False
     volatile: bool = False

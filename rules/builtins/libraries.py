@@ -49,8 +49,10 @@ for _name in ("cmath", "colorsys"):
     Library(_name, pure={_name: "*"})
 for _name in ("datetime", "glob", "io", "secrets", "socket", "subprocess", "time", "uuid"):
     Library(_name, volatile=True)
-for _name in ("keras", "logging", "multiprocessing", "tf_keras"):
+for _name in ("logging", "multiprocessing"):
     Library(_name, live=True)
+for _name in ("keras", "tf_keras"):
+    Library(_name, live=True, batches={f"{_name}.*": "PyDataset Sequence"})
 
 for _name in ("h5py", "imgaug", "jax", "numba", "torch", "torchvision"):
     Library(_name)

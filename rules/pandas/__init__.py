@@ -11,7 +11,12 @@ from np2tf.ruleapi import Array, Kind, Library, Model, asarray, python, rule, wr
 from np2tf_rules.pandas.frames import Frame, Groups
 from np2tf_rules.pandas.series import Labels, Series
 
-LIBRARY = Library("pandas", pure={"pandas": "isna isnull notna notnull unique"}, data={"pandas.*": "*"})
+LIBRARY = Library(
+    "pandas",
+    pure={"pandas": "isna isnull notna notnull unique"},
+    data={"pandas.*": "*"},
+    tables={"pandas": "DataFrame Series"},
+)
 LIBRARY.model(pandas.DataFrame)(Frame)
 LIBRARY.model(pandas.Series)(Series)
 LIBRARY.model(pandas.Index)(Labels)

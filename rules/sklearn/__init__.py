@@ -2,4 +2,4 @@
 
 from np2tf.ruleapi import Library
 
-LIBRARY = Library("sklearn", inexact={"sklearn.*": "*"}, tested=">=1.5,<1.10")
+LIBRARY = Library("sklearn", inexact={"sklearn.*": "*"}, shuffles={"sklearn.utils": "shuffle"}, tested=">=1.5,<1.10")

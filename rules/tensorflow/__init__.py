@@ -9,6 +9,7 @@ LIBRARY = Library(
     "tensorflow",
     data={"tensorflow": "DType"},
     inexact={"tensorflow.*": _REDUCTIONS},
+    batches={"tensorflow.python.keras.*": "Sequence"},
     live=True,
     namespaces=["tensorflow", *(f"tensorflow.{name}" for name in _PARTS)],
 )

@@ -5,15 +5,14 @@ from __future__ import annotations
 import copy
 import logging
 import random
-import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from np2tf.staging.libraries import is_listed
 from np2tf.staging.purity import is_pure
-from np2tf.staging.registry import library_of
 
 _GENERATORS = (np.random.RandomState, np.random.Generator, random.Random)
 _MAKE_GENERATORS = (np.random.RandomState, np.random.default_rng, random.Random)
@@ -44,7 +43,7 @@ class Varying:
 
 
 def is_table(value: object) -> bool:
-    return library_of(type(value)) == "pandas" and hasattr(value, "iloc")
+    return is_listed(type(value), "tables")
 
 
 def known(value: Any) -> Any:
@@ -59,9 +58,7 @@ class Shuffler:
 
     def __init__(self) -> None:
         self._rows: dict[int, Rows] = {}
-        self._streams: dict[
-            Any, Hashable
-        ] = {}  # for each generator: its seed, and the sizes that it has shuffled since
+        self._streams: dict[Any, Hashable] = {}  # for each generator: its seed, and the sizes shuffled since
 
     def held(self, value: Any, is_own: bool = False) -> Any:
         """A sequence is the same `Rows` under all its names. Only the object's own, or a new one, may be shuffled."""
@@ -82,7 +79,7 @@ class Shuffler:
         if function in _MAKE_GENERATORS:
             self._draw(generator := function(), "seed", *args, **kwargs)
             return generator
-        if function is getattr(sys.modules.get("sklearn.utils"), "shuffle", self):
+        if is_listed(function, "shuffles"):
             draw = self._permutation(self._generator(**kwargs), len(first.base))
             shuffled = tuple(Rows(rows.base, (*rows.order, draw)) for rows in args)
             return shuffled if len(args) > 1 else shuffled[0]
@@ -137,7 +134,7 @@ class Shuffler:
         return None
 
     def _generator(self, random_state: Any = None) -> Any:
-        """As pandas and scikit-learn understand the keyword."""
+        """The keyword is None for NumPy's global generator, or a generator, or a seed."""
         if random_state is None or isinstance(random_state, _GENERATORS):
             return random_state or _GLOBAL_GENERATOR
         return self.call(np.random.RandomState, [random_state], {})
