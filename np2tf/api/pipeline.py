@@ -17,7 +17,9 @@ from np2tf.api.reporting import show, without_our_frames
 from np2tf.api.sources import Source
 from np2tf.api.workers import Workers, worker_count
 from np2tf.compiler import Compiled, compile_function, render_pipeline
+from np2tf.errors import ConversionError
 from np2tf.project.datasets import gives_batches, is_dataset
+from np2tf.project.mistakes import bad_input
 from np2tf.runtime.epochs import _stream
 from np2tf.runtime.pipelines import _check_settings
 from np2tf.signature import Examples
@@ -108,7 +110,12 @@ def pipeline(
         examples = Examples(functools.cache(lambda: Source(reading()).examples.read()))  # the first epoch stays unread
     else:
         examples = (samples := Source(source, function)).examples
-    compiled = compile_function(function, samples.args, {}, replace(options, examples=examples))
+    try:
+        compiled = compile_function(function, samples.args, {}, replace(options, examples=examples))
+    except ConversionError as error:
+        if samples.is_empty:  # an empty list has no type, so the refusal is beside the point
+            raise bad_input("the source has no samples", "check the folder or the pattern that lists them") from error
+        raise
     show(compiled.notes, set())
     return Workers(compiled).serving(arranged(compiled, samples.data, settings))
 

@@ -11,7 +11,7 @@ import tensorflow as tf
 from np2tf.api.arguments import typed_call
 from np2tf.api.examples import Peek, _unpacked, first_rows
 from np2tf.project.datasets import is_dataset
-from np2tf.runtime.columns import _element_spec, _fields, _have_fields, _normalised
+from np2tf.runtime.columns import _element_spec, _fields, _have_fields, _normalised, _row_count
 
 
 class Source:
@@ -27,6 +27,11 @@ class Source:
     def data(self) -> Any:
         """What a generated pipeline reads. It has every sample, whether or not `examples` has been read."""
         return self._peek.dataset if self._peek else self._data
+
+    @property
+    def is_empty(self) -> bool:
+        """Not known of a Dataset, which has its types in any case."""
+        return not self._peek and not _row_count(self._data)
 
 
 def first_samples(source: Any, count: int, function: Any = None) -> list[tuple[Any, ...]]:

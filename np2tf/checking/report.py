@@ -59,6 +59,10 @@ class Report:
     def __str__(self) -> str:
         return f"{self.verdict}: {self.details()}"
 
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        """How a notebook shows it."""
+        printer.text(str(self))
+
     def details(self) -> str:
         if self:
             lines = [f"{self.name}: {self.examples} examples, {self.method}; largest error {self.largest_error:.2g}"]

@@ -71,7 +71,8 @@ def run_check(subject: Subject, leaves: Sequence[Leaf], code: Code, leeway: Leew
 
     def run(side: Replayer | ports.Port) -> None:
         session = _Session(side, leaves, effort, report)
-        session.run(compared_constants(code.source), "a fallback" if is_recordable else "a hand-written port")
+        port = "a hand-written port" if code.source else "a LiteRT model"
+        session.run(compared_constants(code.source), "a fallback" if is_recordable else port)
 
     try:
         try:
@@ -133,10 +134,10 @@ class _Session:
 
     def _waves(self) -> None:
         count = self.effort.count
-        self._try(self._cases(int(min(_FIRST_WAVE, count, self.inputs.count))), "examples")
+        self._try(self._cases(int(min(_FIRST_WAVE, count, self.inputs.count))), "the first examples")
         for _ in range(3):  # more, to make up for those on which the original raises
             unused = count if self.draws else self.inputs.count - self.made
-            self._try(self._cases(int(min(count - self.report.examples, unused))), "examples")
+            self._try(self._cases(int(min(count - self.report.examples, unused))), "more examples")
         if self.effort.is_brief:
             return
         self._try(map(self._case, self.inputs.at_thresholds(self._thresholds())), "inputs at thresholds")

@@ -17,7 +17,7 @@ import click
 from np2tf.checking.report import Report, Verdict
 from np2tf.cli import report as terminal
 from np2tf.cli.selection import Selection, selects_functions
-from np2tf.errors import ConversionError
+from np2tf.errors import ConversionError, Note
 from np2tf.project.mistakes import internal_errors
 
 if TYPE_CHECKING:
@@ -94,6 +94,8 @@ def _checked(
         terminal.notes(unit.notes)
         yield from (refused(unit, refusal) for refusal in unit.refusals)
         file = against or (None if selection.files else committed_file(unit))
+        if not file and unit.targets and (unread := committed_file(unit)):
+            terminal.notes([Note(f"this checks a fresh conversion; to check {unread}, add --against {unread}")])
         for target in unit.targets:
             terminal.assumed(target.assumed)
             tf.random.set_seed(seed)  # a hand-written port draws from TensorFlow's own generator

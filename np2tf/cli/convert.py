@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from np2tf.project.targets import Target, Unit
     from np2tf.signature import Spec
 
+_NEEDED = ("keras", "np2tf", "numpy", "tensorflow")  # a file of one of these names breaks every script beside it
 _LIKELY_SIZE = 256
 _LIKELY_SHAPES = {1: (16000,), 3: (_LIKELY_SIZE, _LIKELY_SIZE, 3)}  # by rank: a waveform, an image
 
@@ -166,6 +167,8 @@ def _check_destinations(unit: Unit, force: bool) -> None:
     for path, option in destinations.items():
         if path.exists() and path.samefile(unit.file):
             raise bad_input(f"{path} is the file being converted", f"choose another with {option}")
+        if path.stem in _NEEDED and not path.with_name("__init__.py").exists():
+            raise bad_input(f"{path} would hide the module `{path.stem}`", f"choose another name with {option}")
         if not path.resolve().parent.is_dir():
             raise bad_input(
                 f"{path} cannot be written: its folder does not exist", f"choose another place with {option}"
@@ -189,7 +192,8 @@ def _store(unit: Unit) -> dict[Path, bool]:
         write_atomically(path, texts[path].encode(), "-o" if path == unit.output else "--helpers")
     if changed[unit.output]:
         old, new = (re.findall(r"^def ([^\W_]\w*)\(", each[unit.output], re.M) for each in (existing, texts))
-        lost = [name for name in old if name not in new and not name.endswith("_batch")]
+        entries = [name for name in old if f"{name}_batch" in old or f"{name}_pipeline" in old]  # and not their stages
+        lost = [name for name in entries if name not in new]
         report.notes(Note(f"{unit.output} no longer has `{name}`", warning=True) for name in lost)
         if not unit.output.stem.isidentifier():
             report.notes([Note(f"`import` cannot name {unit.output}; choose another name with -o", warning=True)])

@@ -11,6 +11,8 @@ import click
 
 from np2tf.cli import report
 from np2tf.cli.selection import Selection, selects_functions
+from np2tf.errors import Note
+from np2tf.project.mistakes import bad_input
 
 
 @click.command("preview", short_help="Write a page that shows the original's and the converted results.")
@@ -32,20 +34,25 @@ def command(selection: Selection, examples: Sequence[str], output: Path, count: 
     from np2tf.checking.preview import Preview, require_replaceable
     from np2tf.project.targets import resolve
 
+    if output.exists() and any(request.file.exists() and output.samefile(request.file) for request in requests):
+        raise bad_input(f"{output} is the file being previewed", "choose another with -o")
     if not force:
         require_replaceable(output)
     requests, real = with_examples(requests, examples, count)
-    previews, refused = [], False
+    previews, refused, is_made_up = [], False, False
     with redirect_stdout(sys.stderr):
         for unit in resolve(requests, selection.debug):
             report.problems(unit, selection.debug)
             refused |= bool(unit.refusals)
             for target in unit.targets:
                 report.assumed(target.assumed)
+                is_made_up |= not real and target.dataset is None
                 previews.append(preview_target(target, count, seed, real))
     if previews:
         Preview(", ".join(each.title for each in previews), "\n".join(each.body for each in previews)).save(
             output, force
         )
         report.say("wrote", str(output), "bold green")
+        if is_made_up:
+            report.notes([Note("the inputs are made up; to see real ones, give --examples, as in 'image=rows.npy'")])
     raise SystemExit(int(refused))

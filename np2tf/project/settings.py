@@ -130,7 +130,7 @@ def _inputs(table: Mapping[str, object], prefix: str, folder: Path) -> Iterable[
 def _literal(value: object) -> str:
     """A TOML value as Python. An array becomes a tuple, which sizes and axes need."""
     if isinstance(value, list):
-        return f"({''.join(f'{_literal(item)}, ' for item in value)})"
+        return f"({', '.join(map(_literal, value))}{',' * (len(value) == 1)})"
     if isinstance(value, dict):
         return f"{{{', '.join(f'{key!r}: {_literal(item)}' for key, item in value.items())}}}"
     if isinstance(value, float) and not math.isfinite(value):

@@ -182,6 +182,8 @@ def test_python_loads_and_the_graph_augments(tmp_path):
 
 def test_an_empty_source():
     assert list(np2tf.pipeline(same, X[:0], 4, shuffle=True)) == []
+    with pytest.raises(np2tf.ConversionError, match="the source has no samples"):
+        np2tf.pipeline(lambda path, label: np.load(path.decode()), ([], []))
 
 
 @pytest.mark.parametrize(

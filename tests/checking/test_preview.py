@@ -74,5 +74,6 @@ def test_the_command_replaces_only_its_own_page(tmp_path, monkeypatch):
         return CliRunner().invoke(main, ["preview", "flip.py", "--examples", "image=rows.npy", *options])
 
     assert "is not a preview" in run().output and page.read_text() == "mine"
+    assert "is the file being previewed" in run("-o", "flip.py", "--force").output
     assert run("--force").exit_code == 0 and len(images_in(page.read_text())) == 6
     assert run("-n", "1").exit_code == 0 and len(images_in(page.read_text())) == 3

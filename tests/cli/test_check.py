@@ -18,7 +18,10 @@ SETTINGS = '[[tool.np2tf.targets]]\nsource = "shift.py"\ninputs = { x = "float64
 
 def test_a_pass_shows_its_evidence(np2tf, write):
     write("shift.py", SHIFT.replace("x[0] > 1e30", "np.isinf(x[0])"))
-    output = np2tf("check", "shift.py", *TYPE).stdout
+    write("shift_tf.py", "")
+    result = np2tf("check", "shift.py", *TYPE)
+    assert "add --against shift_tf.py" in result.stderr
+    output = result.stdout
     assert "examples, value for value on the same draws" in output
     assert "shift.py:4: `np.isinf(x[0])` was never true" in output
     assert "never" not in np2tf("check", "shift.py", *TYPE, "-n", "200", "--non-finite").stdout

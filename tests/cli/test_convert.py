@@ -127,6 +127,7 @@ def test_an_edited_output_needs_force(write, np2tf):
         (["aug.py", "--const", "offset=1", "-i", "offset=int"], "both a type and a constant"),
         (["aug.py", "-o", "nowhere/out.py"], "nowhere/out.py cannot be written"),
         (["aug.py", "-o", "aug.py", "--force"], "is the file being converted"),
+        (["aug.py", "--helpers", "np2tf.py"], "would hide the module `np2tf`"),
         (["aug.py", "other.py", "-o", "out.py"], "would both be written"),
         (["."], "is a folder"),
     ],
