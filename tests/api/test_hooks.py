@@ -21,6 +21,7 @@ class Base(keras.utils.PyDataset):
         self.names, self.labels = [f"n{k}" for k in range(COUNT)], [k % 3 for k in range(COUNT)]
         self.boxes = [np.full(1 + k % 4, k) for k in range(COUNT)]
         self.df = pd.DataFrame({"name": self.names, "number": self.indexes})
+        self.texts, self.distinct, self.column = self.df.name.values, self.df.name.unique(), self.df.name.array
         self.rng, self.shuffle, self.epoch = np.random.default_rng(0), True, 0
 
     def __len__(self):
@@ -73,6 +74,18 @@ def sampled(self):
     self.df = self.df.sample(frac=1).reset_index(drop=True)
 
 
+def with_text_of_a_table(self):
+    self.x, self.texts = sklearn.utils.shuffle(self.x, self.texts)
+
+
+def unique_texts(self):
+    np.random.shuffle(self.distinct)
+
+
+def under_a_table(self):
+    np.random.shuffle(self.column)
+
+
 def counted(self):
     self.epoch += 1
     print(f"epoch {self.epoch}")
@@ -96,6 +109,8 @@ def switched_off(self):
         (with_one_state, [["x", "y"]]),
         (by_scikit_learn, [["x", "names"]]),
         (sampled, [["df"]]),
+        (with_text_of_a_table, [["x", "texts"]]),
+        (unique_texts, [["distinct"]]),
         (counted, [["indexes"]]),
         (switched_off, []),
     ],
@@ -142,7 +157,7 @@ def logged(self):
 
 
 @pytest.mark.parametrize(
-    "hook", [sometimes, after_a_while, resampled, in_part, always_alike, shrinking, elsewhere, logged]
+    "hook", [sometimes, after_a_while, resampled, in_part, always_alike, shrinking, elsewhere, logged, under_a_table]
 )
 def test_any_other_hook_is_refused_at_its_line(hook):
     with pytest.raises(np2tf.ConversionError, match="more here than shuffle") as refusal:
@@ -170,6 +185,10 @@ def by_names(self, index):
     return self.part(self.x, index) / 2, np.array([int(name[1:]) for name in self.part(self.names, index)])
 
 
+def by_texts(self, index):
+    return self.part(self.x, index) / 2, np.array([int(name[1:]) for name in self.part(self.texts, index)])
+
+
 def by_table(self, index):
     rows = self.df.loc[4 * index : 4 * index + 3]
     return rows["number"].values, np.array([int(name[1:]) for name in rows["name"]])
@@ -189,7 +208,13 @@ def epochs(dataset, count=3):
 
 @pytest.mark.parametrize(
     ("hook", "item"),
-    [(reset_and_shuffled, by_indexes), (in_step, by_names), (sampled, by_table), (uneven_in_step, by_boxes)],
+    [
+        (reset_and_shuffled, by_indexes),
+        (in_step, by_names),
+        (sampled, by_table),
+        (with_text_of_a_table, by_texts),
+        (uneven_in_step, by_boxes),
+    ],
 )
 def test_the_first_epoch_is_the_present_one_and_each_later_one_is_new(hook, item):
     dataset = with_hook(hook, item)

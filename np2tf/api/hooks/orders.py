@@ -46,6 +46,21 @@ def is_table(value: object) -> bool:
     return is_listed(type(value), "tables")
 
 
+def is_array(value: object) -> bool:
+    """NumPy's, or what pandas gives as the `.values` of text and categories."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return library_of(type(value)) == "pandas" and isinstance(
+        value, sys.modules["pandas"].api.extensions.ExtensionArray
+    )
+
+
+def _arrays_in(rows: Any) -> list[Any]:
+    if is_table(rows):
+        return [rows.array] if rows.ndim == 1 else [column.array for _, column in rows.items()]
+    return [rows] if is_array(rows) else []
+
+
 def known(value: Any) -> Any:
     """The real value, if it is the same in every epoch."""
     if isinstance(value, Varying) or (isinstance(value, Rows) and value.order):
@@ -62,8 +77,7 @@ class Shuffler:
 
     def held(self, value: Any, is_own: bool = False) -> Any:
         """A sequence is the same `Rows` under all its names. Only the object's own, or a new one, may be shuffled."""
-        is_array = isinstance(value, np.ndarray) and value.ndim
-        if is_array or type(value) in (list, tuple, range) or is_table(value):
+        if is_array(value) or type(value) in (list, tuple, range) or is_table(value):
             return self._rows.setdefault(id(value), Rows(value, is_own=is_own))
         return value
 
@@ -170,10 +184,10 @@ class Shuffler:
 
     def _moves_alone(self, rows: Rows, generator: Any) -> bool:
         """Whether shuffling it in place changes nothing else. Python's shuffle would spoil the rows of a matrix."""
-        if not rows.is_own or not isinstance(rows.base, np.ndarray):
+        if not rows.is_own or not is_array(rows.base):
             return rows.is_own and isinstance(rows.base, list)
-        arrays = [each.base for each in self._rows.values() if isinstance(each.base, np.ndarray)]
-        is_shared = any(array is not rows.base and np.may_share_memory(array, rows.base) for array in arrays)
+        others = [part for each in self._rows.values() if each.base is not rows.base for part in _arrays_in(each.base)]
+        is_shared = any(other is rows.base or np.may_share_memory(other, rows.base) for other in others)
         return not is_shared and not (isinstance(generator, random.Random) and rows.base.ndim > 1)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from np2tf.api.hooks.orders import NotAReshuffle, Rows, Varying, is_table
+from np2tf.api.hooks.orders import NotAReshuffle, Rows, Varying, is_array, is_table
 from np2tf.api.hooks.tracer import HOOKS, Tracer
 from np2tf.errors import Code, ConversionError, Note
 from np2tf.staging.libraries import is_users
@@ -61,7 +61,7 @@ def changed_by_hooks(dataset: object) -> set[str]:
         return {*found.varying, *(name for group in found.groups for name in group.members)}
     steps = [step for code in _hook_codes(dataset) for step in dis.get_instructions(code)]
     own = getattr(dataset, "__dict__", {})
-    rows = {name for name, value in own.items() if isinstance(value, (list, np.ndarray)) or is_table(value)}
+    rows = {name for name, value in own.items() if isinstance(value, list) or is_array(value) or is_table(value)}
     named = {step.argval for step in steps if step.opname == "LOAD_ATTR"}
     return {step.argval for step in steps if step.opname in ("STORE_ATTR", "STORE_GLOBAL")} | (named & rows)
 

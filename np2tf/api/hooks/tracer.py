@@ -15,9 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from np2tf.api.hooks.orders import Method, NotAReshuffle, Rows, Shuffler, Varying, is_table, known
+from np2tf.api.hooks.orders import Method, NotAReshuffle, Rows, Shuffler, Varying, is_array, is_table, known
 from np2tf.errors import Note, Span
 from np2tf.staging.libraries import is_users
 
@@ -215,7 +213,7 @@ class _Call(ast.NodeVisitor):
         key = self.visit(keys[0])
         if is_table(owner.base) and isinstance(key, str) and owner.base.ndim == 2:
             return replace(owner, base=owner.base[key])
-        if isinstance(key, Rows) and (is_positional or isinstance(owner.base, np.ndarray)):
+        if isinstance(key, Rows) and (is_positional or is_array(owner.base)):
             return self.shuffler.taken(owner, key)
         return self.shuffler.held(known(owner)[known(key)])
 
