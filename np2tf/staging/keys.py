@@ -13,6 +13,7 @@ from np2tf.signature import STRING, Kind
 from np2tf.staging.array import Array, wrap
 from np2tf.staging.columns import encoded
 from np2tf.staging.conversion import to_ir
+from np2tf.staging.objects import Model
 
 _MOST_COMPARED = 32  # so few keys are quicker to compare one by one
 _HASH = ops.Kernel("{_hash_text}({0}, {1})", (_hash_text,), core=0, shared=1)
@@ -34,6 +35,8 @@ def position_of(keys: Sequence[object] | Constant, key: object, any_text: bool =
     Only strings and real numbers are found. With `any_text`, a str equals the bytes that encode it.
     """
     listed = keys.tolist() if isinstance(keys, np.ndarray) else keys
+    if isinstance(key, Model):
+        raise NotImplementedError(f"looking up a {key.stands_for.__name__} among constants")
     if not isinstance(key, Array):
         return next((position for position, known in enumerate(listed) if known == key), -1)
     kinds: tuple[type, ...] = (int, float, np.integer, np.floating, np.bool_)

@@ -2,20 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
 import numpy
 from sklearn import preprocessing
 
-from np2tf.ruleapi import Array, Model, asarray, lists, np, position_of, python, require
+from np2tf.ruleapi import Array, Model, asarray, lists, np, ops, position_of, python, require
 from np2tf_rules.sklearn.estimators import Transformer, method
+
+
+def _listed(table: Any) -> Any:
+    """A table, or an array of strings or objects, as a list of its rows."""
+    values = table.to_numpy() if hasattr(table, "to_numpy") else table
+    return values if isinstance(values, (Array, list, lists.List)) else values.tolist()
 
 
 def _positions(classes: Any, labels: Any, any_text: bool = False) -> Array:
     """Of each label among the classes, or -1."""
     if any(value is None or value != value for value in classes):
         raise NotImplementedError("None or NaN as a category")
+    if isinstance(labels, (Model, numpy.ndarray)):
+        labels = _listed(labels)
     if isinstance(labels, (list, tuple)):
         return asarray([_positions(classes, label, any_text) for label in labels], int)
     return asarray(position_of(classes, asarray(labels) if lists.is_sequence(labels) else labels, any_text))
@@ -62,8 +71,26 @@ def indicated(encoder: Transformer, y: Any) -> Any:
     classes = encoder.constant("classes_")
     if encoder.sparse_output:
         raise NotImplementedError("a sparse MultiLabelBinarizer")
-    rows = [np.any(_positions(classes, own)[:, None] == numpy.arange(len(classes)), axis=0) for own in lists.items(y)]
-    return asarray(np.stack(rows), int)
+
+    def row(own: Any) -> Any:
+        return np.any(_positions(classes, python.to_list(own))[:, None] == numpy.arange(len(classes)), axis=0)
+
+    return asarray(np.stack(python.to_list(python.mapped(row, y))), int)
+
+
+def _features(X: Any, count: int) -> list[Any]:
+    problem = "X does not have the features that were fitted"
+    X = _listed(X) if isinstance(X, (Model, numpy.ndarray)) else X
+    if isinstance(X, Array):
+        require(X.ndim == 2 and X.shape[1] == count, problem)
+        return [X[:, place] for place in range(count)]
+
+    def field(place: int, row: Any) -> Any:
+        require(lists.is_sequence(row) and ops.equal(lists.length(row), count), problem)
+        return python.get_item(row, place)
+
+    fields = [python.to_list(python.mapped(functools.partial(field, place), X)) for place in range(count)]
+    return [lists.fixed_items(each) or each for each in fields]
 
 
 def _categories(encoder: Transformer, X: Any) -> list[Array]:
@@ -71,11 +98,7 @@ def _categories(encoder: Transformer, X: Any) -> list[Array]:
     categories = encoder.constant("categories_")
     if encoder.min_frequency is not None or encoder.max_categories is not None:
         raise NotImplementedError("infrequent categories")
-    rows = None if isinstance(X, Array) else [lists.items(row) for row in lists.items(X)]
-    columns = list(X.T) if rows is None and X.ndim == 2 else list(zip(*rows or ()))
-    if len(columns) != len(categories):
-        raise ValueError("X does not have the features that were fitted")
-    found = list(map(_positions, categories, columns))
+    found = list(map(_positions, categories, _features(X, len(categories))))
     require(encoder.handle_unknown != "error" or np.stack(found) >= 0, "Found unknown categories during transform")
     return found
 

@@ -1,9 +1,10 @@
 """Fitted transformers, and scalers that are fitted to each sample."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import tensorflow as tf
-from helpers import agrees, assert_same, generate
+from helpers import agrees, agrees_on, assert_same, generate
 from sklearn import preprocessing as pre
 from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.impute import SimpleImputer
@@ -88,6 +89,25 @@ def test_labels_are_encoded_alike():
     rows = np2tf.auto(encodes).batched(tf.constant(names), tf.constant(numbers))
     for position, name in enumerate(names):
         assert_same(tuple(part[position] for part in rows), encodes(name.encode(), numbers[position]))
+
+
+ANIMALS = pd.DataFrame({"name": ["dog", "cat", "dog", "cat"], "legs": [3, 7, 11, 3]})
+ANIMALS["tags"] = [["cat"], ["eel", "dog"], [], ["dog"]]
+TEXTS = ANIMALS.name.to_numpy()
+
+
+def test_rows_of_a_table_are_encoded_alike():
+    def encode(start):
+        rows = ANIMALS.iloc[start : start + 2]
+        return (
+            NAMES.transform(rows["name"]),
+            NAMES.transform(TEXTS[start : start + 1]),
+            NUMBERS.transform(rows.legs),
+            TAGS.transform(rows.tags),
+            ORDINAL.transform(rows[["name", "legs"]].values),
+        )
+
+    agrees_on(encode, [(np.int64(start),) for start in (0, 1, 3)])
 
 
 def test_a_fit_that_would_reach_the_next_call_is_refused():
