@@ -182,8 +182,8 @@ class Picture(Model):
         return tuple(ImageMode.getmode(self.mode).bands)
 
     def split(self) -> tuple[Picture, ...]:
-        bands = self.raster.bands
-        return (self.copy(),) if len(bands) == 1 else tuple(Picture.of(band, "L") for band in bands)
+        bands = [Raster(band, "L", self.raster.has_key) for band in self.raster.bands]
+        return (self.copy(),) if len(bands) == 1 else tuple(map(Picture.showing, bands))
 
     def getchannel(self, channel: Static) -> Picture:
         return self.split()[self.getbands().index(channel) if isinstance(channel, str) else channel]
@@ -304,7 +304,8 @@ def merge(mode: str, bands: Any) -> Picture:
     rasters = [raster_of(band) for band in lists.items(bands)]
     if pixel_dtype(mode) != BYTE or len(rasters) != CHANNELS[mode] or any(own.mode != "L" for own in rasters):
         raise ValueError("merge needs one image of mode L for each band")
-    return Picture.of(modes.joined([require_alike(rasters[0], own).pixels for own in rasters]), mode)
+    pixels = modes.joined([require_alike(rasters[0], own).pixels for own in rasters])
+    return Picture.showing(Raster(pixels, mode, rasters[0].has_key))
 
 
 @rule(Image.blend, always=True)

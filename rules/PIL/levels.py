@@ -72,4 +72,6 @@ def mapped(raster: Raster, lut: Any, mode: str | None) -> Raster:
     if is_table and table.size != LEVELS * CHANNELS[raster.mode]:
         raise ValueError("wrong number of lut entries")
     rounded = np.rint(table) if table.dtype.kind == "f" else asarray(table, INT)
-    return Raster(looked_up(raster.pixels, asarray(table, SINGLE) if mode == "F" else saturated(rounded)), mode)
+    return Raster(
+        looked_up(raster.pixels, asarray(table, SINGLE) if mode == "F" else saturated(rounded)), mode, raster.has_key
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import FLOAT, Array, asarray, np
+from np2tf.ruleapi import FLOAT, Array, asarray, np, require, to_ir
 from np2tf.ruleapi.toolkit import broadcast_sizes
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, pixel_dtype, saturated
 
@@ -102,6 +102,14 @@ def with_alpha(raster: Raster, alpha: Any) -> Raster:
 
 
 def converted(raster: Raster, mode: str) -> Raster:
+    if mode in ("LA", "RGBA") and not raster.has_alpha:
+        problem = "this image's file has a transparent colour; convert it to RGBA straight after `open`"
+        require(~to_ir(raster.has_key), problem, NotImplementedError)
+    result = _converted(raster, mode)
+    return Raster(result.pixels, mode, not result.has_alpha and raster.has_key)
+
+
+def _converted(raster: Raster, mode: str) -> Raster:
     source, dtype = raster.mode, pixel_dtype(mode)
     if mode == source:
         return raster
@@ -133,7 +141,7 @@ def thresholded(raster: Raster) -> Raster:
         is_white = red * 299 + green * 587 + blue * 114 >= 128000
     else:
         is_white = converted(raster, "L").pixels >= 128
-    return Raster(asarray(np.where(is_white, numpy.uint8(255), numpy.uint8(0))), "1")
+    return Raster(asarray(np.where(is_white, numpy.uint8(255), numpy.uint8(0))), "1", raster.has_key)
 
 
 def through_premultiplied(raster: Raster, resample: Callable[[Raster], Raster]) -> Raster:

@@ -25,11 +25,12 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
-from np2tf_rules.io.image_kernels import _has_key
+from np2tf_rules.io.image_kernels import _names_a_key
 from np2tf_rules.io.images import FORMATS, MODES, SHAPES, ImageFile, known_modes, refuse_other_formats
 from np2tf_rules.io.kinds import branch_on_kind, unknown, with_expected
 from np2tf_rules.io.sources import Source, run_helper
 from np2tf_rules.PIL.images import Picture
+from np2tf_rules.PIL.rasters import Raster
 
 _CONVERTED = ("L", "RGB", "RGBA")  # what any file is decoded to directly
 _ORIENTATION = 0x112
@@ -99,7 +100,9 @@ class Opened(Model):
             image = image.with_contents(contents)
         if mode == "I;16":
             image = image.with_contents(image.source.contents)  # not clipped
-        self._decoded.set(picture := Picture.of(image.in_mode(mode), mode))
+        (has_key,) = run_helper(_names_a_key, [(BOOL, [])], image.source.contents)
+        raster = Raster(image.in_mode(mode), mode, mode not in ("LA", "RGBA") and wrap(has_key, Kind.PYTHON))
+        self._decoded.set(picture := Picture.showing(raster))
         return picture
 
     @property
@@ -135,9 +138,6 @@ class Opened(Model):
         if self._loaded() is None and not any(self._was_given[MODES.index(earlier)] for earlier in losing):
             flags = _flags(mode.__eq__)
             return self._copy(_mode=to_ir(mode), _has=flags, _was_given=flags)
-        if mode == "RGBA":
-            (has_key,) = run_helper(_has_key, [(BOOL, [])], self._file.contents)
-            require(~has_key, "convert an image that has a transparent colour to RGBA first", NotImplementedError)
         return self.picture().convert(mode)
 
     def in_grey(self) -> Opened:

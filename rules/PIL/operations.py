@@ -111,7 +111,8 @@ def colorize(
     for start, end, first, last in zip(points, points[1:], colours, colours[1:]):
         ramp = first + (_LEVEL - start) * (last - first) // np.maximum(end - start, 1)
         table = np.where(end <= _LEVEL, last, np.where(start <= _LEVEL, ramp, table))
-    return Picture.of(looked_up(converted(raster, "RGB").pixels, saturated(table)), "RGB")
+    grey = converted(raster, "RGB")
+    return Picture.showing(grey.holding(looked_up(grey.pixels, saturated(table))))
 
 
 @rule(ImageOps.mirror, always=True)

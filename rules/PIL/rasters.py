@@ -45,10 +45,14 @@ _WIDE: dict[str, DType] = {"I": INT32, "I;16": numpy.dtype("uint16"), "F": SINGL
 
 @dataclass(frozen=True, eq=False)
 class Raster(Model):
-    """`pixels` has an axis of channels in every mode, and nothing writes to it. In mode 1, all but 0 is white."""
+    """`pixels` has an axis of channels in every mode, and nothing writes to it. In mode 1, all but 0 is white.
+
+    `has_key` says that it comes from a file that names a transparent colour, which Pillow hands on to what it computes.
+    """
 
     pixels: Array
     mode: str
+    has_key: Any = False
 
     @property
     def size(self) -> tuple[Any, Any]:
@@ -63,7 +67,7 @@ class Raster(Model):
         return [slice_along(self.pixels, k, 1) for k in range(CHANNELS[self.mode])]
 
     def holding(self, pixels: Any) -> Raster:
-        return Raster(asarray(pixels, self.pixels.dtype), self.mode)
+        return Raster(asarray(pixels, self.pixels.dtype), self.mode, self.has_key)
 
     def levels(self, operation: str) -> Array:
         """The bytes, for an operation that takes them as brightness."""

@@ -31,6 +31,11 @@ def _png_chunk(contents: tf.Tensor, name: bytes, before: bytes = b"IDAT") -> tup
     return at, _part(contents, at + 8, tf.where(tf.equal(_part(contents, at + 4, 4), name), size(at), 0))
 
 
+def _is_animated_png(contents: tf.Tensor) -> tf.Tensor:
+    is_png = tf.equal(_part(contents, 0, 4), b"\x89PNG")
+    return tf.cond(is_png, lambda: tf.not_equal(_png_chunk(contents, b"acTL")[1], b""), lambda: False)
+
+
 def _jpeg_header(contents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Where it ends, and its APP1 segments, which hold Exif and XMP."""
 

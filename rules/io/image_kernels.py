@@ -71,6 +71,16 @@ def _has_key(contents: tf.Tensor) -> tf.Tensor:
     return tf.cond(_is_jpeg(contents), lambda: False, lambda: tf.not_equal(_png_chunk(contents, b"tRNS")[1], b""))
 
 
+def _names_a_key(contents: tf.Tensor) -> tf.Tensor:
+    """As `_has_key`, for a file in any format."""
+
+    def in_gif() -> tf.Tensor:  # the lowest bit of a frame's flags
+        control = r"!\C\x04[\x01\x03\x05\x07\x09\x0b\x0d\x0f]\C{3}\x00[!,]"
+        return tf.strings.regex_full_match(contents, rf"GIF8\C*{control}\C*")
+
+    return tf.cond(tf.equal(_part(contents, 0, 4), b"\x89PNG"), lambda: _has_key(contents), in_gif)
+
+
 def _decode_luma(contents: tf.Tensor, mode: tf.Tensor) -> tf.Tensor:
     """Like Pillow's `convert("L")`."""
 

@@ -9,19 +9,20 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import INT, Array, DType, Model, Size, Value, fresh, ops, to_ir, to_size
+from np2tf.ruleapi import BOOL, INT, Array, DType, Model, Size, Value, fresh, ops, to_ir, to_size
 from np2tf_rules.io.image_formats import _open_image
-from np2tf_rules.io.image_headers import _image_format, _orientation
+from np2tf_rules.io.image_headers import _image_format, _is_animated_png, _orientation
 from np2tf_rules.io.image_kernels import _decode_luma, _decode_rgb, _decode_rgba, _palette_indices, _pixels, _upright
 from np2tf_rules.io.kinds import RealFile, branch_on_kind, known_kinds, sample_files, unknown, with_expected
 from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
 
 FORMATS = "JPEG, PNG, BMP, GIF and WebP"
-LIKE_IMAGEIO = "JPEG, PNG, BMP and WebP; the mode comes from real samples or `returns`"
+LIKE_IMAGEIO = "JPEG, still PNG, BMP and WebP; the mode comes from real samples or `returns`"
 MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "CMYK", "I;16")
 WORD = numpy.dtype("uint16")
 SHAPES = {"L": (64, 64), "RGB": (64, 64, 3), "RGBA": (64, 64, 4)}  # typical ones
 _PILLOW_NAMES = ("JPEG", "MPO", "PNG", "BMP", "GIF", "WEBP")
+_ANIMATED = "an animated PNG"
 
 
 class _Decoder(ops.Kernel):
@@ -55,6 +56,8 @@ def refuse_other_formats(function: Any, source: Source, also: Sequence[str] = ()
                 form = image.format
         except (OSError, ValueError, Image.DecompressionBombError):
             continue  # a bad sample is for the run to report
+        if form == "PNG" and _ANIMATED in also and image.get_format_mimetype() == "image/apng":
+            raise NotImplementedError(f"{file} is {_ANIMATED}, whose frames `{function.__name__}` would stack")
         if form not in _PILLOW_NAMES or form in also:
             raise NotImplementedError(f"{file} is a {form} file, which `{function.__name__}` cannot read in a graph")
 
@@ -153,6 +156,7 @@ def read_with_pillow(
 
 def read_like_imageio(function: Any, source: Source) -> Array:
     image = ImageFile.open(source, "pillow")
-    refuse_other_formats(function, source, also=["GIF"])  # it has an axis of frames
+    refuse_other_formats(function, source, also=["GIF", _ANIMATED])  # they have an axis of frames
     found = ops.select(ops.equal(image.format, to_ir("GIF")), to_ir("a GIF"), image.mode)
+    found = ops.select(run_helper(_is_animated_png, [(BOOL, [])], source.contents)[0], to_ir(_ANIMATED), found)
     return read_with_pillow(function, image, found, known_modes(function, source), {"P": "RGB"})

@@ -59,6 +59,7 @@ def files(tmp_path_factory):
     few.save(folder / "P.gif", comment="a comment")
     few.save(folder / "key.gif", transparency=1)
     few.save(folder / "moving.gif", save_all=True, append_images=[few.rotate(9)], loop=0)
+    colour.save(folder / "moving.png", save_all=True, append_images=[colour.rotate(9)])
     colour.save(folder / "RGB.webp")
     image.save(folder / "RGBA.webp", lossless=True)
     colour.save(folder / "key.png", transparency=tuple(PIXELS[0, 0, :3].tolist()))
@@ -160,7 +161,19 @@ def test_a_rank_that_the_code_tests_for_needs_no_example(files, reader):
             image = image[..., :3]
         return image
 
-    reads(read, files, ["RGB.png", "L.png", "RGBA.png", "P.png"], ["L16.png"], returns={"reader": files / "RGB.png"})
+    good, bad = ["RGB.png", "L.png", "RGBA.png", "P.png"], ["L16.png"]
+    (good if reader is plt.imread else bad).append("moving.png")
+    reads(read, files, good, bad, returns={"reader": files / "RGB.png"})
+
+
+def test_a_transparent_colour_is_never_lost_on_the_way_to_rgba(files):
+    def read(path):
+        return np.array(ImageOps.mirror(Image.open(path).convert("RGB")).crop((0, 0, 26, 9)).convert("RGBA"))
+
+    converted = reads(read, files, ["RGB.png", "RGB.jpg", "P.gif"])
+    for name in ("key.png", "Pkey.png", "key.gif"):
+        with pytest.raises(tf.errors.OpError, match="transparent colour"):
+            converted(tf.constant(str(files / name)))
 
 
 def test_a_window_of_an_image_is_decoded_exactly(tmp_path):
