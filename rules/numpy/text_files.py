@@ -65,7 +65,7 @@ def _cells(
         return tf.gather(cells, tf.cumsum(counts, exclusive=True)[:, None] + wanted)
 
 
-def _text_and_source(file: Any, encoding: str | None) -> tuple[Any, Source]:
+def text_and_source(file: Any, encoding: str | None) -> tuple[Any, Source]:
     if isinstance(file, TextFile):
         return substituted(file.read(), r"\r\n", "\n", everywhere=True), file._source
     if isinstance(file, (list, lists.List)):
@@ -84,7 +84,19 @@ def _table(
         text, trims = substituted(text, f"[^\\S\\n]|[{spaces(True).replace(quoted(chr(10)), '')}]", " ", True), True
     ignored = f"^ +| *{comment}$" if trims else f"{comment}$"
     columns = None if usecols is None else [int(column) for column in numpy.atleast_1d(usecols)]
-    options = (constant_text(delimiter or ""), ignored, skip, -1 if most is None else most, columns)
+    return cells_of(text, source, constant_text(delimiter or ""), ignored, skip, most, columns)
+
+
+def cells_of(
+    text: Any,
+    source: Source,
+    delimiter: str,
+    ignored: str,
+    skip: int,
+    most: int | None,
+    columns: list[int] | None = None,
+) -> Value:
+    options = (delimiter, ignored, skip, -1 if most is None else most, columns)
     shape = [None, None if columns is None else len(columns)]
     return run_helper(_cells, [(STRING, shape)], to_ir(text), source.name, *options)[0]
 
@@ -125,7 +137,7 @@ def loadtxt(
     encoding: Static = None,
     max_rows: Static = None,
 ) -> Any:
-    text, source = _text_and_source(fname, encoding)
+    text, source = text_and_source(fname, encoding)
     cells = _table(text, source, delimiter, comments, skiprows, max_rows, usecols, trims=False)
     table = _squeezed(numpy.loadtxt, parsed(cells, checked_dtype(dtype), "a field of the file"), source, ndmin)
     return table.T if unpack else table
@@ -147,7 +159,7 @@ def genfromtxt(
     is_plain = isinstance(delimiter, (str, type(None))) and not numpy.ndim(filling_values)
     if dtype is None or checked_dtype(dtype).kind != "f" or not is_plain or isinstance(filling_values, dict):
         raise NotImplementedError("np.genfromtxt of anything but floats between delimiters, with one filling value")
-    text, source = _text_and_source(fname, encoding)
+    text, source = text_and_source(fname, encoding)
     cells = _table(text, source, delimiter, comments, skip_header, max_rows, usecols, trims=True)
     bare = stripped(wrap(cells), None, True, True)
     problem = "a field has an underscore between digits, or is not ASCII"

@@ -18,6 +18,8 @@ from np2tf.ruleapi import (
     Static,
     asarray,
     cond,
+    dtype_of,
+    is_scalar,
     lists,
     np,
     ops,
@@ -284,6 +286,24 @@ class Computed(Vector):
         if self.dtype.kind == "f" and numpy.dtype(dtype).kind in "iu":
             require(np.isfinite(self._values), "Cannot convert non-finite values (NA or inf) to integer")
         return Computed(self._values.astype(dtype), self._of)
+
+    def isna(self) -> Computed:
+        return Computed(self._values != self._values, self._of)
+
+    def notna(self) -> Computed:
+        return Computed(self._values == self._values, self._of)
+
+    isnull, notnull = isna, notna
+
+    def fillna(self, value: Any) -> Computed:
+        if not is_scalar(value) or dtype_of(value).kind not in "iuf":
+            raise NotImplementedError("filling a computed series with anything but one number")
+        if self.dtype.kind != "f":
+            return self
+        return Computed(asarray(np.where(self._values == self._values, self._values, value), self.dtype), self._of)
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._indexed(key, by_label=not isinstance(key, slice))
 
     def _indexed(self, key: Any, by_label: bool) -> Any:
         if by_label:

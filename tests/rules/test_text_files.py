@@ -7,6 +7,7 @@ import struct
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from file_trials import reads
 
@@ -89,3 +90,51 @@ def test_folders(tmp_path):
     reads(read, tmp_path, ["a", "[odd]*", "missing"])
     with pytest.raises(np2tf.ConversionError, match="order of its own"):
         reads(lambda path: len(os.listdir(path)[0]), tmp_path, ["a"])
+
+
+LOG = 'at,step,"x",y\nmon,1,,-inf\n\n"tue",2,1.5e1, 4\nwed,3,NA,6.25\nthu,4,.5,\nfri,+5,,7\n'
+LOGS = {
+    "log": LOG,
+    "windows": "\ufeff" + LOG.replace("\n", "\r\n").rstrip(),
+    "short": 'at,step,"x",y\n,1,2.0,3.0\n',
+}
+BAD_LOGS = {
+    "renamed": LOG.replace("step", "stop"),
+    "wordy": LOG.replace("NA", "none"),
+    "longer": LOG + "sat,6,1,2,3\n",
+    "broken": LOG.replace('"tue"', '"t,1,2,3\nue"'),
+    "halves": LOG.replace("+5", "5.5"),
+    "bare": LOG.partition("\n")[0],
+}
+
+
+@pytest.fixture
+def logs(tmp_path):
+    for name, text in (LOGS | BAD_LOGS).items():
+        (tmp_path / name).write_bytes(text.encode())
+    return tmp_path
+
+
+def test_read_csv(logs):
+    def read(path):
+        table = pd.read_csv(path)
+        numbers = table.drop(columns="at")
+        return (
+            table.shape,
+            table.step.values,
+            table.iloc[1:, 2:].to_numpy(np.float32),
+            (table["x"].fillna(table["x"].mean()) * table.step).values,
+            table.loc[table.step > 2, "x":].values,
+            np.array(numbers.dropna()),
+            np.stack([numbers.interpolate(), numbers.ffill().bfill(), numbers.fillna(-1)]),
+            pd.read_csv(path, index_col=0, usecols=["at", "y", "x"], nrows=3).astype("float32").values,
+            pd.read_csv(path, usecols=[1, 2], dtype="float32").values,
+            pd.read_csv(path, header=None, skiprows=1)[[3, 1]].values,
+        )
+
+    reads(read, logs, LOGS, BAD_LOGS, returns={"read_csv": logs / "log"})
+
+
+def test_a_column_of_text_in_a_file_is_refused(logs):
+    with pytest.raises(np2tf.ConversionError, match="'at' of this file"):
+        reads(lambda path: pd.read_csv(path).values, logs, LOGS, returns={"read_csv": logs / "log"})
