@@ -22,6 +22,7 @@ for _name in _BINARY.split():
 for _name in ("neg", "pos", "invert", "abs"):
     _operator_rule(getattr(operator, _name), functools.partial(python.unary, getattr(operator, _name)))
 _operator_rule(operator.getitem, python.get_item)
+_operator_rule(operator.contains, python.contains)
 _operator_rule(operator.not_, lambda value: python.negated(python.truth(value)))
 
 

@@ -6,6 +6,7 @@ import dataclasses
 import enum
 import functools
 import inspect
+import operator
 import types
 from collections.abc import Callable, MutableSequence, MutableSet
 from typing import Any
@@ -30,6 +31,7 @@ from np2tf.staging.decisions import decided
 from np2tf.staging.dispatch import apply_rule, call, dispatch, name_of
 from np2tf.staging.heap import CAPTURED, Ref, checkpoint, read_only
 from np2tf.staging.libraries import described, has_trait, is_listed, is_users, refuse_untested
+from np2tf.staging.lists import List
 from np2tf.staging.native import adopt, as_column, capture, is_captured, is_stand_in, static
 from np2tf.staging.objects import UNBOUND, Dict, Instance
 from np2tf.staging.operators import operate
@@ -39,6 +41,8 @@ from np2tf.staging.stage import Raised, Semantics, Stage, stage
 
 DEEPEST_CALL = 100
 _MUTATORS = {*vars(MutableSet), *vars(MutableSequence), "update", "rotate", "appendleft", "popleft", "extendleft"}
+# As in `map(table.__getitem__, keys)`.
+_SPELLED_OUT = [getattr(kind, name) for kind in (dict, list, tuple) for name in ("__getitem__", "__contains__")]
 
 
 def new_stage(options: Options, careful: bool) -> Stage:
@@ -102,6 +106,8 @@ def _unknown(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     if library == "collections" and (name := getattr(function, "__name__", "")) in ("_replace", "_asdict", "_make"):
         given = (args[0], iterables.unpack(args[1])) if name == "_make" else args
         return adopt(function(*given, **kwargs))  # a namedtuple's methods only move its fields about
+    if any(function is each for each in _SPELLED_OUT) and args and isinstance(decided(args[0]), (Dict, List, tuple)):
+        return invoke(getattr(operator, function.__name__), args, kwargs)
     if isinstance(owner, (MutableSet, MutableSequence)) and is_captured(owner) and function.__name__ in _MUTATORS:
         raise ConversionError(*CAPTURED)
     # A library's decorator gives its wrapper the module of the function inside.

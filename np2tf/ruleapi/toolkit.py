@@ -12,6 +12,8 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import Array, DType, Kind, Size, Value, asarray, ops, to_ir, to_size, wrap
+from np2tf.staging.text_arrays import require_room as require_room
+from np2tf.staging.text_arrays import retyped as retyped
 
 
 def axis_index(axis: int, ndim: int) -> int:

@@ -21,6 +21,7 @@ from np2tf.staging.heap import Cell
 from np2tf.staging.messages import Wording
 from np2tf.staging.slots import locate
 from np2tf.staging.stage import stage
+from np2tf.staging.text_arrays import holds_str, require_room
 from np2tf.staging.views import Step, joined_windows
 
 PYTHON_TYPES: dict[str, type] = {"b": bool, "i": int, "f": float, "c": complex, "O": str}
@@ -98,6 +99,7 @@ class Array:
         for step, part in zip(steps[::-1], bases[::-1]):
             new = step.write(part, new)
         new = ops.with_shape(new, base.shape)
+        require_room(base, new)
         new.name = new.name or (base.name if new.const is None else "")
         self.cell.write(new)
 
@@ -131,7 +133,7 @@ class Array:
         if self.kind is Kind.TENSOR:
             return tf.Tensor  # type: ignore[no-any-return]
         if self.kind is Kind.PYTHON or (self.dtype == STRING and not self.dims):
-            return PYTHON_TYPES[self.dtype.kind] if self.kind is Kind.PYTHON else bytes
+            return PYTHON_TYPES[self.dtype.kind] if self.kind is Kind.PYTHON or holds_str(self.dtype) else bytes
         return np.ndarray if self.kind is Kind.ARRAY else self.dtype.type
 
     @property
@@ -240,6 +242,7 @@ def _outline(text: Value) -> str:
 def wrap(value: Value, kind: Kind | None = None) -> Any:
     """An IR value as Python code holds it. By default rank 0 is a NumPy scalar. Constant scalars become real ones."""
     kind = kind or (Kind.ARRAY if value.shape else Kind.SCALAR)
+    kind = Kind.PYTHON if kind is Kind.SCALAR and holds_str(value.dtype) else kind
     if kind in (Kind.ARRAY, Kind.TENSOR):
         return Array(value, kind)
     const = current().resolve(value).const

@@ -18,6 +18,7 @@ from np2tf.staging.array import Array, fresh, wrap
 from np2tf.staging.checks import require
 from np2tf.staging.decisions import Choice, decide, decided
 from np2tf.staging.objects import Model, name_of_type
+from np2tf.staging.text_arrays import STR, holds_str, retyped
 
 PLAIN_ARRAYS = (np.ndarray, np.memmap, np.recarray)
 _NUMBERS = (bool, int, float, complex, np.number, np.bool_)
@@ -61,6 +62,8 @@ def result_type(*operands: object) -> DType:
 def to_ir(value: Any, dtype: Any = None) -> Value:
     """The IR value of `np.asarray(value, dtype)`."""
     dtype = None if dtype is None else np.dtype(dtype)
+    if dtype is not None and holds_str(dtype):
+        return retyped(to_ir(value, STRING), STR)
     if isinstance(value, (Value, Array)) and dtype is not None and value.dtype == STRING != dtype:
         raise NotImplementedError("taking run-time text for a number here; use `float` or `int` on it")
     if isinstance(value, Value):
@@ -68,7 +71,8 @@ def to_ir(value: Any, dtype: Any = None) -> Value:
     if isinstance(value, Choice):
         if dtype is None:
             return to_ir(value.decided())
-        return to_ir(decided(branching.settle(lambda: wrap(to_ir(value.decided(), dtype)))))
+        kind = Kind.TENSOR if dtype == STRING else None  # a real string would stay a variant of its own
+        return to_ir(decided(branching.settle(lambda: wrap(to_ir(value.decided(), dtype), kind))))
     if isinstance(value, Array):
         if dtype is not None and dtype.kind in "iu" and value.kind is Kind.PYTHON:
             low, high = dtype_interval(dtype)
@@ -89,7 +93,8 @@ def to_ir(value: Any, dtype: Any = None) -> Value:
         return to_ir(value.__array__(), dtype)  # type: ignore[attr-defined]
     if not lists.is_sequence(value):
         raise TypeError(f"{name_of_type(value)!r} is not a number or an array")
-    return _stacked(value, dtype or common_dtype(value))
+    dtype = dtype or common_dtype(value)
+    return to_ir(value, STR) if holds_str(dtype) else _stacked(value, dtype)
 
 
 def _is_plain(value: object) -> bool:
@@ -106,6 +111,8 @@ def _dtypes(value: object) -> Iterator[tuple[DType, Callable[[], Value] | None]]
                 yield dtype, lambda c=case, i=inner: ops.is_case(value.tag, c) & (i() if i else True)  # type: ignore[misc]
     elif lists.is_sequence(value) and not _is_plain(value):
         yield from lists.leaves_present(value, _dtypes)
+    elif isinstance(value, str) or (isinstance(value, Array) and value.python_type is str):
+        yield STR, None
     elif not (isinstance(value, (list, tuple)) and not value):
         yield to_ir(value).dtype if not isinstance(value, Array) else value.dtype, None
 
@@ -179,6 +186,8 @@ def asarray(value: object, dtype: object = None) -> Array:
     dtype = None if dtype is None else checked_dtype(dtype)
     if isinstance(value, Array) and value.kind is Kind.ARRAY and (dtype is None or dtype == value.dtype):
         return value
+    if dtype is None and isinstance(value, Array) and value.python_type is str:
+        dtype = STR
     return fresh(to_ir(value, dtype), not isinstance(value, Array) or value.is_contiguous)
 
 
@@ -225,7 +234,8 @@ def joined(arrays: object, axis: int, prepare: Callable[[Any], Any] = lambda ite
     """np.concatenate of `prepare(item)` for each item, also of a list whose length is only known at run time."""
     items = lists.fixed_items(arrays)
     if dtype is None and not isinstance(arrays, Array):  # each item is an array by itself, so `[]` is float64
-        dtype = np.result_type(*map(dtype_of, map(decided, items))) if items else common_dtype(arrays)
+        dtypes = list(map(dtype_of, map(decided, items))) if items else [common_dtype(arrays)]
+        dtype = STR if any(map(holds_str, dtypes)) else np.result_type(*dtypes)
     if items is not None:
         parts = [to_ir(prepare(item), dtype) for item in items]
         if not parts or not parts[0].ndim:

@@ -11,16 +11,18 @@ import numpy as np
 
 from np2tf.errors import Code, ConversionError
 from np2tf.ir import ops
-from np2tf.ir.builder import as_size, current
+from np2tf.ir.builder import as_size, current, is_visible
 from np2tf.ir.core import INT, DType, Size, Value
 from np2tf.ir.linear import difference
+from np2tf.signature import Kind
 from np2tf.staging import branching, conversion, iteration, limits, merging, rows
 from np2tf.staging.array import Array, python_int
-from np2tf.staging.decisions import decide, decided
+from np2tf.staging.checks import require
+from np2tf.staging.decisions import Undecided, decide, decided
 from np2tf.staging.heap import Box, CapturedCell, Cell, Ref, Stale, undo
 from np2tf.staging.objects import DEAD, UNBOUND, Staged
 from np2tf.staging.slots import Misspeculated
-from np2tf.staging.stage import stage
+from np2tf.staging.stage import Raised, stage
 
 if TYPE_CHECKING:
     from np2tf.staging.columns import Column
@@ -324,8 +326,27 @@ def tabulated(count: Size, function: Callable[[Any], Any]) -> List:
 
 def padded(sequence: object, convert: Callable[[Any], Value]) -> tuple[Value, Sequence[Value | None]]:
     """The converted items stacked, and their lengths along each axis where those differ."""
-    (stack,) = rows.to_rows(entries_of(sequence), convert).dense().stacks
+    try:
+        found = rows.to_rows(entries_of(sequence), convert)
+    except Undecided as undecided:
+        if is_visible(undecided.value):
+            raise
+        found = rows.to_rows(entries_of(sequence), _in_rank_of_first(sequence, convert))
+    (stack,) = found.dense().stacks
     return stack.buffer, stack.lengths
+
+
+def _in_rank_of_first(sequence: object, convert: Callable[[Any], Value]) -> Callable[[Any], Value]:
+    """For items whose rank is each one's own choice. Only equal ranks can be joined, so the first decides."""
+    require(ops.greater(length(sequence), 0), "joining no arrays, whose rank is unknown", NotImplementedError)
+    rank = convert(decided(item(sequence, 0))).ndim
+
+    def checked(each: object) -> Array:
+        if (value := convert(decided(each))).ndim != rank:
+            raise Raised(ValueError("all the arrays must have the same number of dimensions"), is_deliberate=True)
+        return Array(value, Kind.TENSOR)
+
+    return lambda each: conversion.to_ir(branching.settle(lambda: checked(each)))
 
 
 _Leaves = Iterator[tuple[DType, Callable[[], Value] | None]]

@@ -33,7 +33,7 @@ def formatted_value(value: Any, format_spec: str = "") -> Any:
         except python.NotConstant:
             pass
     elif value.python_type is str and format_spec in ("", "s"):
-        return value
+        return value if value.cell is None else value.item()
     elif _is_integer(value) and (spec := re.fullmatch(r"(0>?)?(\d+)?d?", format_spec)):
         digits = wrap(applied("as_string", STRING, ops.cast(value.ir)), Kind.PYTHON)
         digits.label(value.ir.name and f"{value.ir.name}_text")

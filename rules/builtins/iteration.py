@@ -215,7 +215,7 @@ def _extreme(better: Any, arguments: tuple[Any, ...], key: Any, default: Any) ->
 
     def apply(sequence: Any) -> Any:
         found = None if key is not None else rows_in(sequence)
-        if found is None or found.array.ndim != 1:
+        if found is None or found.array.ndim != 1 or found.array.dtype == STRING:
             best = folded(lambda best, item: python.settle(lambda: pick(best, decided(item))), sequence)
             return python.settle(lambda: empty() if decided(best) is python.UNBOUND else decided(best))
         array = found.array

@@ -97,7 +97,7 @@ def _text(function: Any, template: str, *args: Any, **kwargs: Any) -> Any:
 def to_text(value: Any = "", *options: Any) -> Any:
     value = decided(value)
     if isinstance(value, Array) and value.python_type in (str, bytes) and (options or value.python_type is str):
-        return value.decode(*options) if options else value
+        return value.decode(*options) if options else value if value.cell is None else value.item()
     if isinstance(value, Array) and value.python_type is bytes:
         return bytes_as_text(value)
     is_path = isinstance(value, Model) and hasattr(type(value), "__fspath__")

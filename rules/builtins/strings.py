@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import codecs
 import functools
+import itertools
+import operator
 import re
 import sys
 from collections.abc import Callable
@@ -36,6 +38,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
+from np2tf.ruleapi.toolkit import retyped
 from np2tf_rules.builtins.string_kernels import _found_at, _replaced, _substring, _text_ranks
 
 JOIN = ops.Elementwise(lambda left, right: numpy.asarray(left + right, object), "{} + {}", name="join", fusable=False)
@@ -118,7 +121,7 @@ def decode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
 
 @rule(str.encode, limits="UTF-8 and ASCII")
 def encode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
-    return wrap(_encoded(self, encoding, errors))
+    return wrap(retyped(_encoded(self, encoding, errors), STRING))
 
 
 def _encoded(text: Any, encoding: str, errors: str) -> Value:
@@ -198,6 +201,28 @@ def _position_in(text: Any, part: Array) -> Any:
 def ranks(texts: Value) -> Value:
     """Integers that sort as a vector of strings does."""
     return ops.Kernel("{_text_ranks}({0})", (_text_ranks,))([texts], [(INT, texts.shape)])[0]
+
+
+def ranks_among(*arrays: Value) -> list[Value]:
+    """For arrays of strings, integers that compare as they do, also from one array to another."""
+    sizes = [ops.product(array.shape) for array in arrays]
+    numbers = ranks(ops.concat([ops.reshape(array, [size]) for array, size in zip(arrays, sizes)]))
+    starts = itertools.accumulate(sizes, initial=0)
+    cuts = [ops.slice_axis(numbers, 0, start, size) for start, size in zip(starts, sizes)]
+    return [ops.reshape(cut, array.shape) for cut, array in zip(cuts, arrays)]
+
+
+def _order_rule(compare: Callable[[Any, Any], Any]) -> None:
+    @method(f"__{compare.__name__}__")
+    def compared(self: Any, other: Any) -> Any:
+        if not is_text(other):
+            raise TypeError("text can only be ordered against text")
+        found = to_ir(compare(*map(wrap, ranks_among(to_ir(self), to_ir(other)))))
+        return wrap(found, None if found.shape else Kind.PYTHON)
+
+
+for _compare in (operator.lt, operator.le, operator.gt, operator.ge):
+    _order_rule(_compare)
 
 
 @method("__contains__")

@@ -8,7 +8,7 @@ from typing import Any
 import keras
 import numpy
 
-from np2tf.ruleapi import INT, Array, Kind, Static, asarray, np, require, rule, to_ir
+from np2tf.ruleapi import INT, Array, Kind, Static, asarray, np, require, rule, stated, to_ir
 
 _CAFFE_MEAN = (103.939, 116.779, 123.68)
 _TORCH_MEAN, _TORCH_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -18,10 +18,23 @@ def _is_tensor(value: Any) -> bool:
     return isinstance(value, Array) and value.kind is Kind.TENSOR
 
 
+def _ends_in_one(labels: Array) -> bool:
+    """It decides the result's rank, so a size that is only known at run time has to be like the samples'."""
+    is_one = labels.shape[-1] == 1
+    calls = [] if isinstance(is_one, bool) else stated.real_calls(keras.utils.to_categorical)
+    shapes = [numpy.shape(call.args[0] if call.args else call.kwargs["x"]) for call in calls]
+    seen = {shape[-1] == 1 for shape in shapes if len(shape) == labels.ndim}
+    if len(seen) != 1:
+        return bool(is_one)
+    problem = "to_categorical drops a last axis of size 1, and these labels differ in that from the first samples'"
+    require(is_one == (expected := seen.pop()), problem, NotImplementedError)
+    return bool(expected)
+
+
 @rule(keras.utils.to_categorical, always=True)
 def to_categorical(x: Any, num_classes: Any = None) -> Any:
     labels = asarray(x, INT)
-    labels = labels[..., 0] if labels.ndim > 1 and labels.shape[-1] == 1 else labels
+    labels = labels[..., 0] if labels.ndim > 1 and _ends_in_one(labels) else labels
     if _is_tensor(x):
         return Array(to_ir(labels[..., None] == np.arange(num_classes), keras.config.floatx()), Kind.TENSOR)
     count = num_classes if isinstance(num_classes, Array) or num_classes else np.max(labels) + 1

@@ -25,6 +25,7 @@ from np2tf.ruleapi import (
     lists,
     np,
     ops,
+    python,
     python_int,
     require,
     result_type,
@@ -34,6 +35,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
+from np2tf.ruleapi.toolkit import require_room
 from np2tf_rules.numpy.arranging import as_indices, cycled, flat, flat_or_axis, spliced, with_rank
 from np2tf_rules.numpy.ufunc_calls import store
 
@@ -55,11 +57,17 @@ def _safe_for_all(arrays: Any, dtype: Any) -> DType | None:
     return checked_dtype(dtype) if is_direct else None
 
 
+def _blank(item: Any) -> Value:
+    """Of its rank, whatever its dtype."""
+    rank = python.settle(lambda: to_ir(item).ndim)
+    return ops.as_value(numpy.zeros((1,) * int(rank), bool))
+
+
 def _rank(arrays: Any) -> int:
     """The rank of the first item."""
     items = lists.fixed_items(arrays)
     if items is None:
-        return lists.padded(arrays, to_ir)[0].ndim - 1
+        return lists.padded(arrays, _blank)[0].ndim - 1
     if not items:
         raise ValueError("need at least one array to concatenate")
     return asarray(items[0]).ndim
@@ -181,6 +189,7 @@ def insert(arr: Array, obj: Any, values: Any, axis: int | None = None) -> Any:
     x, axis = flat_or_axis(arr, axis)
     size = x.shape[axis]
     places, new = _positions(obj, size), to_ir(values, x.dtype)
+    require_room(x, new)
     if places.ndim > 1:
         raise ValueError("the index must be a scalar or one-dimensional")
     require((places >= -size) & (places <= size), "index is out of bounds", IndexError)

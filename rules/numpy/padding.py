@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import INT, Array, Size, Static, Value, asarray, fresh, np, ops, require, rule, to_ir, to_size, wrap
+from np2tf.ruleapi.toolkit import require_room
 from np2tf_rules.numpy.arranging import along
 
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
@@ -131,7 +132,9 @@ def pad(array: Array, pad_width: Any, mode: Static = "constant", **kwargs: Any) 
         raise ValueError(f"mode {mode!r} is not supported, or does not take these keyword arguments")
     x, widths, option = array.ir, _widths(pad_width, array.ndim), next(iter(kwargs.values()), None)
     if mode in ("constant", "empty"):
-        return fresh(_constant(x, widths, 0 if option is None else option) if x.ndim else x)
+        padded = _constant(x, widths, 0 if option is None else option) if x.ndim else x
+        require_room(x, padded)
+        return fresh(padded)
     for axis, (before, after) in enumerate(widths):
         if (before, after) == (0, 0):
             continue

@@ -8,6 +8,7 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from np2tf.ruleapi import (
+    STRING,
     Array,
     Kind,
     Static,
@@ -44,12 +45,14 @@ def size(a: Array, axis: Static = None) -> Any:
 
 @rule(numpy.ndarray.itemsize, uses="a1.itemsize")
 def itemsize(self: Array) -> Any:
+    if self.dtype == STRING:
+        raise NotImplementedError("the width of an array of strings")
     return self.dtype.itemsize
 
 
 @rule(numpy.ndarray.nbytes, uses="a2.nbytes")
 def nbytes(self: Array) -> Any:
-    return self.size * self.dtype.itemsize
+    return self.size * itemsize(self)
 
 
 @rule(numpy.isscalar, uses="np.isscalar(x0), np.isscalar(a0), np.isscalar(a1), np.isscalar([x0])")

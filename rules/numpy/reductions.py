@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from np2tf.ruleapi import (
     BOOL,
     INT,
+    STRING,
     Array,
     DType,
     Kind,
@@ -26,6 +27,7 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
+from np2tf_rules.builtins.strings import ranks_among
 from np2tf_rules.numpy.floats import isnan
 from np2tf_rules.numpy.ufunc_calls import LOWERINGS, store
 
@@ -94,7 +96,7 @@ def mask_of(where: Any, x: Value) -> Value:
 def _position(operation: str, x: Value) -> Value:
     """Of the first max or min along the last axis."""
     if x.dtype.kind != "c":
-        return ops.arg_extreme(operation, x)
+        return ops.arg_extreme(operation, ranks_among(x)[0] if x.dtype == STRING else x)
     real, last = ops.real(x), [x.ndim - 1]
     level = ops.equal(real, keeping(ops.reduce(operation, real, last), x, last))
     keys = ops.select(level, ops.imag(x), ops.identity(operation, real.dtype))

@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from np2tf.ruleapi import (
     FLOAT,
     INT,
+    STRING,
     Array,
     Value,
     alike,
@@ -28,6 +29,7 @@ from np2tf.ruleapi import (
     to_shape,
     wrap,
 )
+from np2tf_rules.builtins.strings import ranks_among
 from np2tf_rules.numpy.arranging import as_indices, flat_or_axis, take_last
 
 _PARTITION = "gives a full sort, which is one valid partition: NumPy leaves the order on each side unspecified"
@@ -37,6 +39,8 @@ _MOST_COMPARED_EDGES = 6
 
 def _keys(x: Value) -> list[Value]:
     """Real keys that order `x`, the least significant first."""
+    if x.dtype == STRING:
+        return ranks_among(x)
     if x.dtype.kind != "c":
         return [x]
     real, imag = ops.real(x), ops.imag(x)
@@ -151,7 +155,9 @@ def sort_complex(a: Array) -> Any:
 
 
 def comparable(*arrays: Array) -> list[Value]:
-    """In their common dtype, which must be real."""
+    """In their common dtype, which must be real. Strings become their ranks among them all."""
+    if all(array.dtype == STRING for array in arrays):
+        return ranks_among(*(array.ir for array in arrays))
     dtype = numpy.result_type(*(array.dtype for array in arrays))
     if dtype.kind == "c":
         raise NotImplementedError("complex numbers")
@@ -173,7 +179,7 @@ def _search(ordered: Value, sought: Value, side: str) -> Value:
     numpy.searchsorted,
     numpy.ndarray.searchsorted,
     uses=["np.searchsorted(np.sort(a1), a2_)", "k1.searchsorted(x0, 'right', np.argsort(k1))"],
-    limits="real numbers only",
+    limits="no complex numbers",
     contiguous=True,
 )
 def searchsorted(a: Array, v: Array, side: str = "left", sorter: Any = None) -> Any:

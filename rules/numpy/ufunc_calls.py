@@ -10,6 +10,7 @@ import numpy
 from np2tf.ruleapi import (
     BOOL,
     INT,
+    STRING,
     Array,
     DType,
     Kind,
@@ -30,6 +31,7 @@ from np2tf.ruleapi import (
 LOWERINGS: dict[numpy.ufunc, Callable[..., Any]] = {}
 _WEAK = {"i": int, "u": int, "O": int, "f": float, "c": complex}
 _COMPARISONS = {numpy.less, numpy.less_equal, numpy.greater, numpy.greater_equal, numpy.equal, numpy.not_equal}
+_ON_TEXT = {numpy.equal, numpy.not_equal}
 
 
 def ufunc_rule(ufunc: numpy.ufunc, lowering: Callable[..., Any], uses: str | Sequence[str], limits: str = "") -> None:
@@ -44,6 +46,8 @@ def ufunc_rule(ufunc: numpy.ufunc, lowering: Callable[..., Any], uses: str | Seq
             raise TypeError(f"{ufunc.__name__}() takes {ufunc.nin} arguments")
         outs = operands[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
         inputs = [operand if is_scalar(operand) else asarray(operand) for operand in operands[: ufunc.nin]]
+        if ufunc not in _ON_TEXT and any(isinstance(x, Array) and x.dtype == STRING for x in inputs):
+            raise NotImplementedError(f"np.{ufunc.__name__} of run-time strings")
         loop = _loop(ufunc, inputs, outs, dtype, casting)
         results = lowering(*_operands(ufunc, inputs, loop))
         results = results if isinstance(results, tuple) else (results,)

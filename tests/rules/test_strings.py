@@ -29,6 +29,13 @@ USES = {
     "slices": lambda s: (len(s), len(s.encode()), s[:-4] + ".png", s[1:3], s[30:], (s + "é")[-1], s.encode()[:1]),
     "cleaning": lambda s: (s.strip(), s.rstrip("/a"), s.upper(), s.lower(), s.removesuffix(".gz"), s.zfill(4)),
     "formats": lambda s: (f"{s}_{len(s) - 2:03d}.npy", str(len(s)), "%s/%02d%%" % (s, len(s)), "{1}{0}".format(s, 1.5)),  # noqa: UP030, UP031, UP032
+    "order": lambda s: (s < "cat", s >= s[::-1], max(f"{s} é a".split()), min(s, "b")),
+    "arrays": lambda s: (
+        str(np.sort(words := np.array(f"{s} é b b".split()))[-1]),
+        len(np.concatenate([s.split("/"), np.unique(words)])[-1]),
+        CLASSES.get(np.insert(words, 0, "a")[-3], 0),
+        np.searchsorted(np.sort(words), "c") + np.argmax(words),
+    ),
     "table": lambda s: (CLASSES.get(s, -1), CLASSES[s] if s in CLASSES else 0),  # noqa: SIM401
     "branches": lambda s: (s[5] if len(s) > 5 else "none", int(s) if s.startswith("-") else 0),
     "windows": lambda s: (*ntpath.split(s), *ntpath.splitext(s), ntpath.join("D:x", s), ntpath.join(s, "y", s)),
@@ -132,3 +139,24 @@ def test_a_pattern_that_re2_reads_otherwise_is_refused(pattern):
 def test_text_that_re2_reads_otherwise_fails(pattern, text):
     with pytest.raises(tf.errors.InvalidArgumentError, match="cannot match this text"):
         np2tf.auto(lambda text: re.sub(pattern, "", text.decode()))(tf.constant(text))
+
+
+def test_a_string_that_numpy_would_cut_is_an_error():
+    def replace_first(text):
+        words = np.array(text.decode().split())
+        words[0] = "four"
+        return len(words[0])
+
+    converted = np2tf.auto(replace_first)
+    assert converted(tf.constant("a longer")) == 4
+    with pytest.raises(tf.errors.OpError, match="NumPy cuts"):
+        converted(tf.constant("a béé"))
+
+
+def test_a_constant_can_replace_one_of_the_pieces():
+    def moved(path):
+        parts = path.decode().split("/")
+        parts[-2] = "masks"
+        return "/".join(parts)
+
+    assert np2tf.auto(moved)(tf.constant("data/images/0.png")) == "data/masks/0.png"
