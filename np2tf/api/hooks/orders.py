@@ -47,12 +47,11 @@ def is_table(value: object) -> bool:
 
 
 def is_array(value: object) -> bool:
-    """NumPy's, or what pandas gives as the `.values` of text and categories."""
+    """NumPy's, or a library's own, such as the `.values` of a table's column of text."""
     if isinstance(value, np.ndarray):
         return value.ndim > 0
-    return library_of(type(value)) == "pandas" and isinstance(
-        value, sys.modules["pandas"].api.extensions.ExtensionArray
-    )
+    is_vector = hasattr(type(value), "take") and is_listed(type(value), "data") and getattr(value, "ndim", 0) == 1
+    return is_vector and not is_table(value)
 
 
 def _arrays_in(rows: Any) -> list[Any]:
