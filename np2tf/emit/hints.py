@@ -78,6 +78,8 @@ class Hints:
         owners = [self._destinations.get(value, ""), *map(self.name, sources)]
         owners = [owner.lower() for owner in dict.fromkeys(owners) if owner]
         qualified = [f"{owner}_{role}" for role in roles for owner in owners if owner != role]
+        if roles[0] == _ROLES["switch"] and value in self._destinations:  # that role alone says nothing
+            states += qualified[:1]
         return [*states, roles[0], *qualified, *roles[1:], *(f"other_{hint}" for hint in (*qualified, *roles))]
 
     def _roles(self, value: Value) -> list[str]:
