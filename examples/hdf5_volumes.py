@@ -56,7 +56,8 @@ def main():
         layers = [keras.layers.Conv3D(4, 4, 4), keras.layers.GlobalAveragePooling3D(), keras.layers.Dense(1)]
         model = keras.Sequential([keras.Input((PATCH, PATCH, PATCH, 1)), *layers])
         model.compile("adam", keras.losses.BinaryCrossentropy(from_logits=True))
-        print(f"trained, loss {model.fit(train, epochs=2, verbose=0).history['loss'][-1]:.3f}")
+        losses = model.fit(train, epochs=2, shuffle=False, verbose=0).history["loss"]
+        print(f"trained, loss {losses[-1]:.3f}")
 
 
 if __name__ == "__main__":
