@@ -155,7 +155,7 @@ class _Entry:
                         value = whole_in_python(self.function, args, kwargs, name)
                 else:
                     value = calls.invoke(self.function, args, kwargs)
-                result = results.finish(value)
+                result = results.finish(value, lambda: call.original.results if call.original else [])
             except Raised as raised:
                 refusal = raised.refusal()
                 refusal.span = refusal.span or where

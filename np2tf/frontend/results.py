@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from np2tf import trees
 from np2tf.errors import Code, ConversionError
 from np2tf.frontend import attributes
 from np2tf.ir import ops
@@ -22,15 +24,29 @@ from np2tf.staging.object_arrays import ObjectArray
 from np2tf.staging.objects import UNBOUND, Dict, Instance, Model
 from np2tf.staging.stage import Raised, note, stage
 
+Seen: TypeAlias = Callable[[], Sequence[Any]]  # what the original gives in one place of its result, on real samples
 
-def finish(value: object) -> Any:
+
+def _part(seen: Seen, key: object) -> Seen:
+    def parts() -> list[Any]:
+        members = [trees.children(whole) or {} for whole in seen()]
+        return [each[key] for each in members if key in each]
+
+    return parts
+
+
+def _members(items: Iterable[object], seen: Seen) -> list[Any]:
+    return [_tree(item, _part(seen, position)) for position, item in enumerate(items)]
+
+
+def finish(value: object, seen: Seen = tuple) -> Any:
     """A tree of Outputs. Their values become the results of the program's body."""
     if value is None:
         message = "the function returns nothing, and a graph cannot change its arguments in place"
         raise ConversionError(Code.RESULT, message, "return the array that it changes")
     if isinstance(value, lists.List) and (items := lists.fixed_items(value)) is not None:
-        return list(map(_tree, items))
-    return _tree(value)
+        return _members(items, seen)
+    return _tree(value, seen)
 
 
 def _is_numbers(value: object) -> bool:
@@ -45,29 +61,29 @@ def _is_numbers(value: object) -> bool:
     return len(lengths) == 1 and len(are_flags) < 2 and all(map(_is_numbers, items))  # a flag stays a bool
 
 
-def _tree(value: object) -> Any:
+def _tree(value: object, seen: Seen = tuple) -> Any:
     value = value.narrowed() if isinstance(value, Choice) else value
     if isinstance(value, Choice):
-        return _tree(_widened(value))
+        return _tree(_widened(value, seen), seen)
     if value is None or isinstance(value, Untyped):
         return value
     if isinstance(value, tuple):
-        return same_tuple(value, map(_tree, value))
+        return same_tuple(value, _members(value, seen))
     if isinstance(value, lists.List) and (items := lists.fixed_items(value)) is not None and not _is_numbers(value):
-        return tuple(map(_tree, items))  # tf.data would stack a list that is inside another result
+        return tuple(_members(items, seen))  # tf.data would stack a list that is inside another result
     if isinstance(value, Dict):
-        return {key: _tree(member) for key, member in value.cell.read().items()}
+        return {key: _tree(member, _part(seen, key)) for key, member in value.cell.read().items()}
     if isinstance(value, Instance) and dataclasses.is_dataclass(value.of_class):
         result = object.__new__(value.of_class)
         for field in dataclasses.fields(value.of_class):
-            object.__setattr__(result, field.name, _tree(value.get(field.name)))
+            object.__setattr__(result, field.name, _tree(value.get(field.name), _part(seen, field.name)))
         return result
     if isinstance(value, lists.List):
-        return _tree(settle(lambda: conversion.asarray(value)))
+        return _tree(settle(lambda: conversion.asarray(value)), seen)
     if isinstance(value, (ObjectArray, np.ndarray)):
         return _tree(Array((value if isinstance(value, ObjectArray) else ObjectArray.of(value)).tensor()))
     if isinstance(value, Model) and hasattr(type(value), "__array__"):  # as numpy_function would make it one
-        return _tree(settle(lambda: conversion.asarray(value)))
+        return _tree(settle(lambda: conversion.asarray(value)), seen)
     if not _is_data(value):
         kind = attributes.type_of(value).__name__
         raise ConversionError(Code.RESULT, f"a dataset cannot hold a {kind}", "return arrays, in tuples or dicts")
@@ -80,11 +96,24 @@ def _is_data(value: object) -> bool:
     return isinstance(value, (Array, str, bytes)) or conversion.is_scalar(value)
 
 
-def _widened(choice: Choice) -> Any:
+def _unseen_ranks(choice: Choice, cases: Sequence[int], seen: Seen) -> list[int]:
+    """The cases whose rank no sample has, as when `np.squeeze` might drop an axis whose size is unknown."""
+    if not all(_is_data(choice.variants[case]) for case in cases):
+        return []
+    ranks = {case: getattr(choice.variants[case], "ndim", 0) for case in cases}
+    real = {len(getattr(each, "shape", ())) for each in seen()} if len(set(ranks.values())) > 1 else set()
+    return [case for case in cases if ranks[case] not in real] if len(real) == 1 and real <= set(ranks.values()) else []
+
+
+def _widened(choice: Choice, seen: Seen) -> Any:
     """The one place where dtypes that differ by branch are joined."""
     cases = choice.possible()
     for case in [case for case in cases if choice.variants[case] is None]:
         fail_if(ops.is_case(choice.tag, case), Raised(TypeError("the function returns None here")))
+        cases.remove(case)
+    for case in _unseen_ranks(choice, cases, seen):
+        problem = NotImplementedError("a result has another rank than in the first samples")
+        fail_if(ops.is_case(choice.tag, case), Raised(problem, is_deliberate=True))
         cases.remove(case)
     variants = [choice.variants[case] for case in cases]
     if len(variants) == 1:

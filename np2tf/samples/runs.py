@@ -163,6 +163,20 @@ class Original:
                     spent.append(time.perf_counter() - start)
         return float(np.median(spent[1:] or spent or [0]))
 
+    @functools.cached_property
+    def results(self) -> list[Any]:
+        """What it returns for the first samples."""
+        found, calls = [], list(itertools.islice(itertools.cycle(self.arguments()), _ENOUGH_RUNS))
+        with contained(self.state), _as_in_a_graph():
+            start = time.perf_counter()
+            for number, (args, kwargs) in enumerate(calls):
+                reseed(self.state.generators, number)
+                with contextlib.suppress(Exception):  # one bad sample says nothing about the others
+                    found.append(self.function(*copied(args), **copied(kwargs)))
+                if len(found) >= _FEWEST_RUNS and time.perf_counter() - start > _SECONDS:
+                    break
+        return found
+
     def real_calls(self, function: Any) -> list[RealCall]:
         return self.calls_of(function).seen
 

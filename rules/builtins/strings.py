@@ -114,20 +114,25 @@ def method(name: str, **declaration: Any) -> Callable[[Callable[..., Any]], Call
     return rule(getattr(str, name), getattr(bytes, name), **declaration)
 
 
-@rule(bytes.decode, limits="UTF-8 and ASCII")
+@rule(bytes.decode, limits="UTF-8, ASCII and Latin-1; `errors` is strict or ignore")
 def decode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
+    if codecs.lookup(encoding).name == "iso8859-1" and not is_str(self):
+        return wrap(applied("unicode_transcode", STRING, to_ir(self), "ISO-8859-1", "UTF-8"), Kind.PYTHON)
     return wrap(_encoded(self, encoding, errors), Kind.PYTHON)
 
 
-@rule(str.encode, limits="UTF-8 and ASCII")
+@rule(str.encode, limits="UTF-8 and ASCII; `errors` is strict or ignore")
 def encode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
     return wrap(retyped(_encoded(self, encoding, errors), STRING))
 
 
 def _encoded(text: Any, encoding: str, errors: str) -> Value:
     name, value = codecs.lookup(encoding).name, to_ir(text)
-    if name not in ("utf-8", "ascii") or errors != "strict":
-        raise NotImplementedError("run-time text is only decoded strictly, as UTF-8 or ASCII")
+    if name not in ("utf-8", "ascii") or errors not in ("strict", "ignore"):
+        raise NotImplementedError("run-time text is UTF-8 or ASCII, and its errors are raised or ignored")
+    if errors == "ignore":
+        valid = value if is_str(text) else applied("unicode_transcode", STRING, value, "UTF-8", "UTF-8", errors=errors)
+        return applied("regex_replace", STRING, valid, "[[:^ascii:]]+", "") if name == "ascii" else valid
     if name == "ascii":
         require(matches(text, "[[:ascii:]]*"), "the text is not ASCII", UnicodeError)
     elif not is_str(text):

@@ -9,13 +9,14 @@ from typing import Any
 import numpy
 import pandas
 
-from np2tf.ruleapi import Array, Model, Static, python, require, static
+from np2tf.ruleapi import Array, Model, Static, decided, python, require, static
 from np2tf_rules.pandas.cells import cell, rows_of_group
+from np2tf_rules.pandas.numbers import REDUCTIONS, NumberFrame
 from np2tf_rules.pandas.rows import Row, field_names
-from np2tf_rules.pandas.selections import NOT_CONSTANT, Method, Selection, constant, for_all_rows, is_one
-from np2tf_rules.pandas.series import Series, labels_of
+from np2tf_rules.pandas.selections import NOT_CONSTANT, Method, Selection, Tabular, constant, for_all_rows, is_one
+from np2tf_rules.pandas.series import Applied, Series, labels_of
 
-_ACROSS = ("all", "any", "idxmax", "idxmin", "max", "mean", "min", "sum")  # row-wise with axis=1
+_ACROSS = ("all", "any", "idxmax", "idxmin", *REDUCTIONS)  # row-wise with axis=1
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -78,6 +79,17 @@ class Frame(Selection):
 
         return self._each(record)
 
+    def apply(self, func: Any, axis: Static = 0) -> Applied:
+        if axis not in (1, "columns"):
+            raise NotImplementedError("`apply` on a frame's columns")
+        require(self.__len__() > 0, "`apply` on no rows, for which pandas gives a frame", NotImplementedError)
+
+        def applied(pair: Any) -> Any:
+            found = python.invoke(func, (pair[1],), {})
+            return python.settle(lambda: _not_a_table(decided(found)))
+
+        return Applied(python.to_list(python.mapped(applied, self.iterrows())))
+
     def drop(self, labels: Static = None, *, axis: Static = 0, columns: Static = None) -> Any:
         if labels is not None and axis in (0, "index"):
             return static(self).drop(labels, columns=columns)
@@ -88,12 +100,14 @@ class Frame(Selection):
             return function(*found)
         found = constant(others)
         if found is NOT_CONSTANT or any(numpy.ndim(other) > 1 for other in found):
-            raise NotImplementedError("arithmetic on a frame with anything but a constant row; take `.values` first")
+            return NumberFrame.of(self)._operate(function, *others)
         return self._with(for_all_rows(lambda: function(self._real, *found)))
 
     def _reduced(self, name: str, axis: Any = 0, **options: Any) -> Any:
         if axis in (1, "columns"):
             return self._with(for_all_rows(lambda: getattr(self._real, name)(axis=1, **options)))
+        if name in REDUCTIONS and constant(self) is NOT_CONSTANT:
+            return NumberFrame.of(self)._reduced(name, axis, **options)
         return getattr(static(self), name)(axis=axis, **options)
 
     def __dir__(self) -> list[str]:
@@ -105,6 +119,12 @@ class Frame(Selection):
         if not name.startswith("_") and name in field_names(self._real.columns, pandas.DataFrame):
             return self[name]
         return super().__getattr__(name)
+
+
+def _not_a_table(value: Any) -> Any:
+    if isinstance(value, Tabular):
+        raise NotImplementedError("`apply` of a function that gives a series, which pandas would make a frame of")
+    return value
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -1,10 +1,10 @@
-"""Filling in NaN along the first axis, as pandas does."""
+"""Filling in NaN, and moving values so that some become NaN, along the first axis, as pandas does."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from np2tf.ruleapi import FLOAT, Array, asarray, np
+from np2tf.ruleapi import FLOAT, Array, asarray, np, require
 from np2tf.ruleapi.toolkit import align_to_axis, index_range
 
 
@@ -30,3 +30,24 @@ def interpolated(values: Array) -> Any:
     line = slope * (_positions(values) - before) + first
     line = np.where(line == line, line, np.where(first == last, first, slope * (_positions(values) - after) + last))
     return np.where(values == values, values, np.where(last == last, line, first))
+
+
+def _moved(values: Array, periods: int) -> tuple[Any, Any]:
+    """What comes `periods` before each value, and whether there is any."""
+    sources = index_range(values.shape[0]) - periods
+    return np.roll(values, periods), (sources >= 0) & (sources < values.shape[0])
+
+
+def _with_gaps(values: Any, is_there: Any) -> Any:
+    return np.where(is_there, values if values.dtype.kind == "f" else asarray(values, FLOAT), float("nan"))
+
+
+def shifted(values: Array, periods: int) -> Any:
+    if values.dtype.kind != "f" and periods:
+        require(values.shape[0] > 0, "pandas leaves integers if there are none to shift", NotImplementedError)
+    return _with_gaps(*_moved(values, periods)) if periods else values
+
+
+def differences(values: Array, periods: int) -> Any:
+    before, is_there = _moved(values, periods)
+    return _with_gaps(values - before, is_there)

@@ -18,9 +18,11 @@ from np2tf_rules.io.kinds import RealFile, known_kinds, unknown
 from np2tf_rules.io.sources import run_helper
 from np2tf_rules.numpy.text_files import cells_of, text_and_source
 from np2tf_rules.pandas.cells import is_numeric
-from np2tf_rules.pandas.loaded import LoadedFrame
+from np2tf_rules.pandas.numbers import NumberFrame
+from np2tf_rules.pandas.series import Series
 
 _WHITE_SPACE = r"\s+"
+_UNKNOWN_ROWS = pandas.Series([], dtype=float)
 _COMPRESSED = (".gz", ".bz2", ".zip", ".xz", ".zst", ".tar")
 
 
@@ -135,13 +137,13 @@ def read_csv(
     )
     places = numpy.full(len(layout.columns), -1)
     places[numeric] = range(len(numeric))
-    frame = LoadedFrame(
+    labels = None if index_col is None or index_col is False else fresh(values)  # only ever compared by identity
+    frame = NumberFrame(
         fresh(values),
         fresh(is_whole),
         pandas.Series(places, pandas.Index(layout.columns)),
         tuple("".join(example.kinds[k] for k in numeric) for example in examples),
-        fresh(ops.iota(values.shape[0])),
-        None if index_col is None or index_col is False else fresh(cells),
+        Series(_UNKNOWN_ROWS, fresh(ops.iota(values.shape[0])), labels),
         source,
     )
     return frame if dtype is None else frame.astype(dtype)

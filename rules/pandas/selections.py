@@ -18,6 +18,7 @@ from np2tf.ruleapi import (
     Model,
     Static,
     asarray,
+    call,
     cond,
     fresh,
     in_range,
@@ -120,6 +121,9 @@ class Tabular(Model):
             raise NotImplementedError(f"np.{name} of a table, which pandas defines; take its `.values` first")
         method = python.get_attribute(self, {"amax": "max", "amin": "min"}.get(name, name))
         return python.invoke(method, (), {"ddof": 0} if name in ("std", "var") else {})
+
+    def pipe(self, func: Any, *args: Any, **kwargs: Any) -> Any:
+        return call(func, self, *args, **kwargs)
 
     def __bool__(self) -> bool:
         raise ValueError(f"The truth value of a {self.stands_for.__name__} is ambiguous")

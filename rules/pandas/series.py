@@ -11,6 +11,8 @@ import numpy
 import pandas
 
 from np2tf.ruleapi import (
+    FLOAT,
+    INT,
     STRING,
     Array,
     Kind,
@@ -29,6 +31,7 @@ from np2tf.ruleapi import (
     static,
 )
 from np2tf_rules.pandas.cells import cell, is_numeric, rows_equal_to, taken
+from np2tf_rules.pandas.gaps import differences, filled_from_neighbours, interpolated, shifted
 from np2tf_rules.pandas.selections import (
     NOT_CONSTANT,
     Method,
@@ -40,6 +43,7 @@ from np2tf_rules.pandas.selections import (
 )
 
 _TEXT_METHODS = ("contains", "endswith", "len", "lower", "replace", "split", "startswith", "strip", "upper", "zfill")
+_DATE_FIELDS = ("year", "quarter", "month", "day", "dayofweek", "weekday", "dayofyear", "hour", "minute", "second")
 
 
 class Vector(Tabular):
@@ -85,10 +89,45 @@ class Vector(Tabular):
         for other in others:
             if isinstance(other, Tabular) and not (rows is not None and _pairs_off(rows, other)):
                 raise NotImplementedError("aligning series by their labels at run time; take `.values` of one")
-        operands = [self._numbers(), *map(_operand, others)]
-        if function in (operator.floordiv, operator.mod):
-            require(operands[1] != 0, "pandas makes floats of integers that are divided by zero", NotImplementedError)
-        return Computed(asarray(function(*operands)), rows)
+        return Computed(arithmetic(function, self._numbers(), *others), rows)
+
+    def _rows_in(self) -> Selection | None:
+        """The rows that another series must have to pair off with it."""
+        return self if isinstance(self, Selection) else self._of if isinstance(self, Computed) else None
+
+    def _along(self, name: str, compute: Callable[[Array], Any], *args: Any) -> Any:
+        if (real := constant((self, *args))) is not NOT_CONSTANT:
+            return getattr(real[0], name)(*real[1:])
+        if (values := self._numbers()).dtype not in (INT, FLOAT, numpy.float32):
+            raise NotImplementedError(f"`{name}` of a series of {values.dtype}")
+        return Computed(asarray(compute(values)), self._rows_in())
+
+    def cumsum(self) -> Any:
+        return self._along("cumsum", lambda values: np.where(values == values, np.nancumsum(values), values))
+
+    def shift(self, periods: int = 1) -> Any:
+        return self._along("shift", lambda values: shifted(values, periods), periods)
+
+    def diff(self, periods: int = 1) -> Any:
+        return self._along("diff", lambda values: differences(values, periods), periods)
+
+    def ffill(self) -> Any:
+        return self._along("ffill", filled_from_neighbours)
+
+    def bfill(self) -> Any:
+        return self._along("bfill", lambda values: filled_from_neighbours(values[::-1])[::-1])
+
+    def interpolate(self) -> Any:
+        return self._along(
+            "interpolate", lambda values: asarray(interpolated(values), values.dtype) if values.dtype != INT else values
+        )
+
+
+def arithmetic(function: Callable[..., Any], values: Array, *others: Any) -> Array:
+    operands = [values, *map(_operand, others)]
+    if function in (operator.floordiv, operator.mod):
+        require(operands[1] != 0, "pandas makes floats of integers that are divided by zero", NotImplementedError)
+    return asarray(function(*operands))
 
 
 def _operand(value: Any) -> Any:
@@ -200,6 +239,10 @@ class Series(Selection, Vector):
         return Computed(mask, self, rows_equal_to(self._real, key) if self._rows is None else None)
 
     @property
+    def dt(self) -> Dates:
+        return Dates(self)
+
+    @property
     def str(self) -> Text:
         return Text(self)
 
@@ -251,6 +294,23 @@ class Text(Model):
         if name not in _TEXT_METHODS:
             raise AttributeError(name)
         return Method(lambda *args, **kwargs: self._changed(operator.methodcaller(name, *args, **kwargs)))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Dates(Model):
+    """`Series.dt`."""
+
+    _series: Series
+
+    def __dir__(self) -> list[str]:
+        return list(_DATE_FIELDS)
+
+    def __getattr__(self, name: str) -> Series:
+        if name not in _DATE_FIELDS:
+            raise AttributeError(name)
+        if self._series._real.isna().any():  # the dtype would depend on the rows
+            raise NotImplementedError("the fields of dates that have gaps")
+        return self._series._with(getattr(self._series._real.dt, name))
 
 
 def labels_of(rows: Selection) -> Any:

@@ -22,6 +22,21 @@ def test_masks_of_any_size_are_made_categorical(tmp_path):
         assert_same(found, load(path.encode()))
 
 
+def test_samples_settle_the_rank_of_a_squeezed_result(tmp_path):
+    def load(path):
+        return {"x": (np.squeeze(np.load(path.decode())), 1)}
+
+    paths = [str(tmp_path / name) for name in ("plane.npy", "row.npy")]
+    for height, path in zip((3, 1), paths):
+        np.save(path, np.ones((height, 1, 2)))
+    converted = np2tf.auto(load, examples=paths[:1])
+    assert_same(converted(tf.constant(paths[0])), load(paths[0].encode()))
+    with pytest.raises(tf.errors.OpError, match="another rank"):
+        converted(tf.constant(paths[1]))
+    with pytest.raises(np2tf.ConversionError, match="rank depends on a branch"):
+        np2tf.pipeline(load, paths)
+
+
 def test_the_first_of_a_list_decides_the_rank_of_all():
     def stack(x):
         return np.stack([row[:, None] if row[0] > 0 else row for row in x]).ndim

@@ -36,6 +36,12 @@ USES = {
         CLASSES.get(np.insert(words, 0, "a")[-3], 0),
         np.searchsorted(np.sort(words), "c") + np.argmax(words),
     ),
+    "lenient": lambda s: (
+        s.encode("ascii", "ignore"),
+        (cut := s.encode()[:2] + b"\xed\xa0\x80\x85z").decode(errors="ignore"),
+        cut.decode("ascii", "ignore"),
+        cut.decode("latin-1"),
+    ),
     "table": lambda s: (CLASSES.get(s, -1), CLASSES[s] if s in CLASSES else 0),  # noqa: SIM401
     "branches": lambda s: (s[5] if len(s) > 5 else "none", int(s) if s.startswith("-") else 0),
     "windows": lambda s: (*ntpath.split(s), *ntpath.splitext(s), ntpath.join("D:x", s), ntpath.join(s, "y", s)),

@@ -25,6 +25,7 @@ NUMBERS = FRAME[["n", "w", "small"]]
 BY_FILE, BY_N = FRAME.set_index("file"), FRAME.set_index("n")
 GROUPS, FILES, MEANS = FRAME.groupby("n"), FRAME["file"].values, NUMBERS.mean()
 LISTS = pd.Series([str(list(range(k + 1))) for k in range(6)])
+DAYS = pd.Series(pd.date_range("2020-02-27", periods=6))
 ORDER, HALF = np.array([4, 0, 5, 2, 1, 3]), np.float32(0.5)
 
 
@@ -47,6 +48,23 @@ USES = {
         row.name,
         row.get("no", 1),
         len(row),
+    ),
+    "down_the_columns": lambda i: (
+        ((part := rows(i)[["n", "w"]]) - part.mean()).values,
+        ((part - part.min()) / (part.max() - MEANS[["n", "w"]]) * i).to_numpy(np.float32),
+        part.std()["n"],
+        part[["n"]].sum().values,
+        (part[["n"]] * i).values,
+        (part / (i + 1)).max(axis=1).values,
+        part.apply(lambda row: row.n * 2, axis=1).pipe(np.array),
+    ),
+    "down_a_series": lambda i: (
+        (w := FRAME.w.iloc[i // 2 : i // 2 + 3]).cumsum().values,
+        (w.diff() + w.shift(-1).fillna(0)).values,
+        np.stack([w.ffill(), w.bfill(), w.interpolate()]),
+        rows(i).n.shift().values,
+        rows(i).n.diff(-1).values,
+        DAYS.iloc[i : i + 1].dt.dayofweek.values,
     ),
     "row_of_numbers": lambda i: (
         NUMBERS.iloc[i]["n"],

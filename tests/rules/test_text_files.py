@@ -126,6 +126,7 @@ def test_read_csv(logs):
             (table["x"].fillna(table["x"].mean()) * table.step).values,
             table.loc[table.step > 2, "x":].values,
             np.array(numbers.dropna()),
+            ((numbers.iloc[:, :2] - numbers.iloc[:, :2].mean()) / numbers.iloc[:, :2].max()).values,
             np.stack([numbers.interpolate(), numbers.ffill().bfill(), numbers.fillna(-1)]),
             pd.read_csv(path, index_col=0, usecols=["at", "y", "x"], nrows=3).astype("float32").values,
             pd.read_csv(path, usecols=[1, 2], dtype="float32").values,
@@ -136,5 +137,5 @@ def test_read_csv(logs):
 
 
 def test_a_column_of_text_in_a_file_is_refused(logs):
-    with pytest.raises(np2tf.ConversionError, match="'at' of this file"):
+    with pytest.raises(np2tf.ConversionError, match="'at' does not hold"):
         reads(lambda path: pd.read_csv(path).values, logs, LOGS, returns={"read_csv": logs / "log"})
