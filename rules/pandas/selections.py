@@ -46,6 +46,7 @@ _FOLDED = """all any argmax argmin count cumsum describe drop drop_duplicates dr
     sort_values std sum tail to_dict to_frame unique value_counts var""".split()  # noqa: SIM905
 # NumPy's functions of these names call the table's own method, which skips NaN.
 _DELEGATED = "all amax amin any argmax argmin cumprod cumsum max mean min prod std sum var".split()  # noqa: SIM905
+_JOINS = ("stack", "vstack", "hstack")
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 NOT_CONSTANT: Any = object()
@@ -115,6 +116,8 @@ class Tabular(Model):
 
     def __array_function__(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         name = getattr(function, "__name__", "")
+        if name in _JOINS and self.stands_for is pandas.Series:
+            return call(function, python.to_list(self), *args[1:], **kwargs)
         if name not in _DELEGATED:
             return NotImplemented
         if len(args) > 1 or kwargs or self.stands_for is pandas.DataFrame:

@@ -63,6 +63,7 @@ USES = {
         (w.diff() + w.shift(-1).fillna(0)).values,
         np.stack([w.ffill(), w.bfill(), w.interpolate()]),
         rows(i).n.shift().values,
+        np.stack(rows(i).n.apply(lambda n: ORDER * n)),
         rows(i).n.diff(-1).values,
         DAYS.iloc[i : i + 1].dt.dayofweek.values,
     ),
