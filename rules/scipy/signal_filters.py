@@ -88,9 +88,11 @@ def _continued(x: Array, b: Array, a: Array, state: Array) -> tuple[Array, Array
     """From a state, which acts as extra input to the recursive part. Also gives the state at the end."""
     size, order = x.shape[-1], larger_size(a.size, b.size) - 1
     state = wrap(conform(state.ir, [*x.dims[:-1], to_size(order)]))
-    drive = _weighted_past(x, b, order) + fit_along(state, size + order)
+    # What passes straight through stays out of the recursion, which would lose digits where zeros all but cancel poles.
+    taps = b if len(a) == 1 else fit_along(b, order + 1) - b[0] * fit_along(a, order + 1)
+    drive = _weighted_past(x, taps, order) + fit_along(state, size + order)
     y = slice_along(drive, 0, size) if len(a) == 1 else _divided(slice_along(drive, 0, size), a)
-    return y, slice_along(drive - _weighted_past(y, a, order), size, order)
+    return y if len(a) == 1 else y + b[0] * x, slice_along(drive - _weighted_past(y, a, order), size, order)
 
 
 def _double(x: Array) -> Array:

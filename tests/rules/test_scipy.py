@@ -114,3 +114,8 @@ def test_time_warp_that_runs_backwards():
 
 def test_peaks():
     agrees(lambda x: signal.find_peaks(x, distance=9, prominence=2)[0].sum(), WAVE)
+
+
+def test_a_filter_from_a_state_keeps_its_digits_where_zeros_all_but_cancel_poles():
+    sections = signal.butter(2, 1e-3, "high", output="sos")
+    agrees(lambda x: signal.sosfilt(sections, x, zi=signal.sosfilt_zi(sections) * x[0])[0], WAVE, batch=False)
