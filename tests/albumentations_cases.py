@@ -60,6 +60,8 @@ MultiplicativeNoise(per_channel=True, elementwise=True)
 ShotNoise()
 SaltAndPepper()
 RandomShadow()
+FancyPCA(9)
+ZoomBlur()
 """
 
 COLOUR = """
@@ -134,6 +136,7 @@ SomeOf([A.HorizontalFlip(p=1), A.InvertImg()], 3, replace=True)
 RandomOrder([A.HorizontalFlip(p=1), A.Transpose(p=1), A.InvertImg()], 2)
 OneOrOther(A.HorizontalFlip(), A.VerticalFlip())
 Sequential([A.RandomCrop(20, 20), A.Compose([A.VerticalFlip()], p=0.5)])
+AtLeastOneBBoxRandomCrop(12, 14, 0.3)
 """
 
 # On an image with a mask and keypoints.

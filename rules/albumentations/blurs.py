@@ -6,15 +6,15 @@ A kernel whose size is drawn is built at its largest size, with zeros around it,
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import cv2
 import numpy
 import scipy.special
 
-from np2tf.ruleapi import FLOAT, Array, asarray, call, np, settle
-from np2tf.ruleapi.toolkit import take_along
+from np2tf.ruleapi import FLOAT, Array, asarray, call, np, repeat_while, settle
+from np2tf.ruleapi.toolkit import index_range, larger_size, take_along
 from np2tf_rules.albumentations.images import (
     channels,
     clipped,
@@ -22,6 +22,7 @@ from np2tf_rules.albumentations.images import (
     on_bytes,
     on_floats,
     opencv,
+    resized,
     scaled,
     shaped_like,
 )
@@ -226,5 +227,32 @@ def image_compression(step: Step, compression_type: str, quality_range: Counts) 
         if channels(x) <= 3:
             return through_jpeg(x)
         return np.dstack([through_jpeg(x[..., :3]), *(through_jpeg(x[..., k]) for k in range(3, channels(x)))])
+
+    return change
+
+
+def _middle(x: Array, size: Sequence[Number]) -> Array:
+    """Rounding can leave a zoomed image one line short, and the library then repeats its last line throughout."""
+    for axis, length in enumerate(size):
+        spare = x.shape[axis] - length
+        x = take_along(x, np.where(spare < 0, x.shape[axis] - 1, spare // 2 + index_range(length)), axis)
+    return x
+
+
+@transform("ZoomBlur")
+def zoom_blur(step: Step, max_factor: Range, step_factor: Range) -> Change:
+    stride = step.uniform(step_factor)
+    zooms = np.arange(1.0, most(1 + stride, step.uniform(max_factor)), stride)
+
+    @on_floats
+    def change(x: Array) -> Any:
+        def add_zoomed(k: Number, total: Array) -> tuple[Number, Any]:
+            zoom = asarray(zooms)[k]
+            seen = [larger_size(call(math.ceil, side / zoom), 1) for side in x.shape[:2]]
+            enlarged = resized(_middle(x, seen), [truncated(side * zoom) for side in seen], cv2.INTER_LINEAR)
+            return k + 1, total + _middle(enlarged, x.shape[:2])
+
+        count, total = repeat_while(lambda k, _: k < zooms.shape[0], add_zoomed, (asarray(0)[()], np.zeros_like(x)))
+        return clipped((x + total) / asarray(count + 1, SINGLE), SINGLE)
 
     return change

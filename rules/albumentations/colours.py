@@ -16,6 +16,7 @@ from np2tf_rules.albumentations.images import (
     clipped,
     converted,
     on_bytes,
+    on_floats,
     require_channels,
     require_usual,
     scaled,
@@ -194,5 +195,26 @@ def planckian_jitter(step: Step, mode: str, temperature_limit: Counts, sampling_
         require_channels(x, 3)
         require_usual(x)
         return scaled(x, np.stack([red / green, 1.0, blue / green]))
+
+    return change
+
+
+@transform("FancyPCA", limits="up to 3 channels")
+def fancy_pca(step: Step, alpha: float) -> Change:
+    count = channels(step.image)
+    if count > 3:  # the result depends on the signs of eigenvectors, and LAPACK's are followed only so far
+        raise NotImplementedError("FancyPCA on more than 3 channels")
+    strengths = asarray(step.rng.normal(0, alpha, count), SINGLE)
+
+    @on_floats
+    def change(x: Array) -> Any:
+        require_channels(x, count)
+        pixels = x.reshape(-1, count)
+        centred = pixels - np.mean(pixels, axis=0)
+        if count == 1:
+            return clipped(pixels + strengths[0] * np.std(centred) * centred, SINGLE).reshape(x.shape)
+        variances, axes = np.linalg.eigh(np.cov(centred, rowvar=False))
+        mixing = axes[:, ::-1] * (strengths * variances[::-1])
+        return clipped(pixels + centred @ mixing.T, SINGLE).reshape(x.shape)
 
     return change

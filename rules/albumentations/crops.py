@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import Array, asarray, cond, np, repeat_while, require
+from np2tf.ruleapi import FLOAT, Array, asarray, call, cond, np, repeat_while, require
 from np2tf.ruleapi.toolkit import constant_of, larger_size, slice_along, smaller_size
 from np2tf_rules.albumentations.boxes import Boxes, twice
 from np2tf_rules.albumentations.images import Fill, resized
@@ -234,6 +234,25 @@ def sized_box_safe_crop(
     step: Step, height: int, width: int, erosion_rate: float, interpolation: int, mask_interpolation: int
 ) -> Effect:
     return _resized_crop(step, _around_boxes(step, erosion_rate), (height, width), (interpolation, mask_interpolation))
+
+
+@transform("AtLeastOneBBoxRandomCrop", frames=True)
+def crop_on_a_box(step: Step, height: int, width: int, erosion_factor: float) -> Effect:
+    boxes, (rows, columns) = step.target("bboxes"), step.size
+    if not isinstance(boxes, Boxes):
+        raise NotImplementedError("a crop around a box, without `bboxes` and `bbox_params`")
+    require((rows >= height) & (columns >= width), "the crop is larger than the image")
+    wanted, count = numpy.array([width, height]), python_scalar(boxes.kept.sum())
+    room = asarray([columns - width, rows - height], FLOAT)
+
+    def starts_that_meet_a_box() -> tuple[Any, Any]:
+        box = boxes.pixels(step.size)[np.argmax(np.cumsum(boxes.kept) > step.py.choice(call(range, count)))]
+        shown = (box[2:] - box[:2]) * (1.0 - erosion_factor)
+        return np.clip(box[:2] + shown - wanted, 0, room), np.clip(box[2:] - shown, 0, room)
+
+    first, last = cond(count > 0, starts_that_meet_a_box, lambda: (np.zeros(2), room))
+    left, top = (truncated(step.py.uniform(first[k], last[k])) for k in range(2))
+    return cropping(step.size, (top, left, height, width))
 
 
 def _amounts(given: Any, is_independent: bool, draw: Any) -> list[Number]:

@@ -71,6 +71,11 @@ def test_geometry(source):
     agrees(lambda sample: transform(**sample), sample | ({"bboxes": BOXES, "labels": LABELS} if has_boxes else {}))
 
 
+def test_a_zoom_that_rounds_one_line_short():
+    transform = A.ZoomBlur((1.31, 1.31), (0.16, 0.16), p=1)
+    agrees(lambda image: transform(image=image)["image"], FLOATS[:29], runs=1)
+
+
 def test_sizes_that_are_only_known_at_run_time():
     fit = [A.LongestMaxSize(32), A.PadIfNeeded(32, 32), A.RandomCrop(24, 24), A.CoarseDropout()]
     transform = A.Compose(fit, A.BboxParams("coco", min_area=9, clip=True))
