@@ -17,6 +17,13 @@ from np2tf_rules.librosa import effects
 
 LIBRARY = Library("audiomentations", interpreted={"audiomentations.*": "*"}, tested=">=0.43,<0.44")
 _BASES = (transforms_interface.BaseTransform, composition.BaseCompose)
+_NATIVE = (
+    audiomentations.Limiter,
+    audiomentations.LoudnessNormalization,
+    audiomentations.Mp3Compression,
+    audiomentations.RoomSimulator,
+)
+_BANDS = ("low_shelf_filter", "peaking_filters", "high_shelf_filter")
 _VOCODER_ONLY = '`method="librosa_phase_vocoder"`'
 
 
@@ -24,6 +31,15 @@ _VOCODER_ONLY = '`method="librosa_phase_vocoder"`'
 def working_copy(real: Any) -> Any:
     if capture(lambda: real.are_parameters_frozen):
         raise NotImplementedError("a transform whose parameters are frozen")
+    if isinstance(real, _NATIVE):
+        raise NotImplementedError(f"{type(real).__name__} calls native code that cannot be matched")
+    for path in getattr(real, "sound_file_paths", getattr(real, "ir_files", ())):
+        if not str(path).lower().endswith(".wav"):
+            raise NotImplementedError(f"a graph decodes only WAV files, and {path} is not one")
+    return _copied(real)
+
+
+def _copied(real: Any) -> Any:
     parameters = python.as_captured(python.Dict({"should_apply": None}), writable=True)
     scratch = {"parameters": parameters, "should_apply": True, "transform_index": 0, "transform_indexes": ()}
     attributes: dict[str, Any] = {}
@@ -33,6 +49,11 @@ def working_copy(real: Any) -> Any:
             attributes[name] = scratch[name]
         elif getattr(value, "__self__", None) is real:
             attributes[name] = Bound(value.__func__, (copy,))
+        elif name == "time_info_arr":  # a cache of the files' durations, which may as well start empty on each call
+            attributes[name] = python.as_captured(np.full(value.shape, -1, value.dtype), writable=True)
+        elif type(real) is audiomentations.SevenBandParametricEQ and name in _BANDS:
+            # They are frozen, but only so that the equaliser can draw for them, which it does on every call.
+            attributes[name] = tuple(map(_copied, value)) if isinstance(value, list) else _copied(value)
         else:
             attributes[name] = capture(functools.partial(getattr, real, name))
     return python.as_captured(copy, writable=type(real).__module__.startswith("audiomentations."))

@@ -10,6 +10,7 @@ from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, np, python_int, require, rule, to_size
 from np2tf.ruleapi.toolkit import axis_index, fit_along, larger_size, slice_along
+from np2tf_rules.io.sound import Wav
 
 
 def audio(y: Any) -> Array:
@@ -90,8 +91,15 @@ def to_mono(y: Array) -> Any:
     return np.mean(audio(y), axis=tuple(range(y.ndim - 1))) if y.ndim > 1 else audio(y)
 
 
-@rule(librosa.get_duration, uses="librosa.get_duration(y=d2, sr=j0 + 1)", limits="of a signal")
-def get_duration(*, y: Array, sr: Any = 22050) -> Any:
+@rule(
+    librosa.get_duration, uses="librosa.get_duration(y=d2, sr=j0 + 1)", limits="of a signal or a WAV file", always=True
+)
+def get_duration(*, y: Array | None = None, sr: Any = 22050, path: Any = None) -> Any:
+    if path is not None:
+        wav = Wav.open(librosa.get_duration, path)
+        return wav.length() / python_int(wav.rate)
+    if y is None:
+        raise ParameterError("At least one of (y, sr), S, or path must be provided")
     return y.shape[-1] / sr
 
 

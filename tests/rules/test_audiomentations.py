@@ -1,8 +1,13 @@
-"""audiomentations, compared value for value on the same draws."""
+"""audiomentations, compared value for value on the same draws. NP2TF_EXAMPLES=1 adds the slower transforms."""
+
+import os
+import pathlib
+import re
 
 import audiomentations as aud
 import numpy as np
 import pytest
+import soundfile
 from helpers import generate
 
 from np2tf.checking.replay import replay
@@ -44,6 +49,63 @@ def augmenting(transform):
 @pytest.mark.parametrize("name", TRANSFORMS)
 def test_the_draws_replay(name):
     replay(augmenting(TRANSFORMS[name]), [(clip,) for clip in CLIPS], runs=6, with_xla=False)
+
+
+PART = "min_part_duration=0.02, max_part_duration=0.1"
+QUICK = [
+    "AddBackgroundNoise(sounds)",
+    "AdjustDuration(duration_seconds=0.5, padding_mode='reflect', padding_position='start')",
+    "BitCrush()",
+    "HighShelfFilter(min_center_freq=8100, max_center_freq=8200)",  # its poles all but touch the unit circle
+    "Lambda(lambda clip, rate, gain: clip * gain, gain=0.5)",
+    "Trim(top_db=10)",
+]
+SLOW = [
+    "AddBackgroundNoise(sounds, noise_rms='absolute', noise_transform=Reverse())",
+    "AddColorNoise(p_apply_a_weighting=0.5)",
+    "AddShortNoises(sounds)",
+    "AirAbsorption()",
+    "Aliasing()",
+    "ApplyImpulseResponse(sounds)",
+    "BandPassFilter(max_rolloff=12)",
+    "BandStopFilter(max_rolloff=12, zero_phase=True)",
+    "HighPassFilter(max_rolloff=18)",
+    "LowShelfFilter()",
+    "PeakingFilter()",
+    f"RepeatPart({PART})",
+    f"RepeatPart({PART}, mode='replace', crossfade_duration=0.0, part_transform=Gain())",
+    "Resample()",
+    "SevenBandParametricEQ()",
+]
+NATIVE = ["Limiter", "LoudnessNormalization", "Mp3Compression", "RoomSimulator"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("source", QUICK + SLOW * bool(os.environ.get("NP2TF_EXAMPLES")))
+def test_each_transform(source, tmp_path):
+    for length in (1000, 5000):
+        soundfile.write(tmp_path / f"{length}.wav", np.resize(CLIPS, length), 16000)
+    transform = eval(source, vars(aud) | {"sounds": tmp_path})
+    transform.p = 1
+    fading = CLIPS[0] * np.geomspace(1, 1e-3, CLIPS.shape[1], dtype=np.float32)
+    replay(lambda clip: transform(clip, 16000), [(fading,)], runs=4, with_xla=False, with_batches=False)
+
+
+def test_every_transform_is_compared_or_refused():
+    names = {name for name, kind in vars(aud).items() if isinstance(kind, type)}
+    assert names <= {*re.findall(r"(\w+)\(", pathlib.Path(__file__).read_text()), *NATIVE}
+
+
+@pytest.mark.parametrize("name", NATIVE)
+def test_native_code_is_refused(name):
+    with pytest.raises(ConversionError, match="native code"):
+        generate(augmenting(getattr(aud, name)()), CLIPS[0])
+
+
+def test_sounds_that_a_graph_cannot_decode_are_refused(tmp_path):
+    soundfile.write(tmp_path / "room.flac", CLIPS[0], 8000)
+    with pytest.raises(ConversionError, match="only WAV"):
+        generate(augmenting(aud.ApplyImpulseResponse(tmp_path)), CLIPS[0])
 
 
 def built_in_the_call(clip):
