@@ -31,8 +31,6 @@ _VOCODER_ONLY = '`method="librosa_phase_vocoder"`'
 def working_copy(real: Any) -> Any:
     if capture(lambda: real.are_parameters_frozen):
         raise NotImplementedError("a transform whose parameters are frozen")
-    if isinstance(real, _NATIVE):
-        raise NotImplementedError(f"{type(real).__name__} calls native code that cannot be matched")
     for path in getattr(real, "sound_file_paths", getattr(real, "ir_files", ())):
         if not str(path).lower().endswith(".wav"):
             raise NotImplementedError(f"a graph decodes only WAV files, and {path} is not one")
@@ -62,6 +60,11 @@ def _copied(real: Any) -> Any:
 @rule(*(base.freeze_parameters for base in _BASES), limits="refused", always=True)
 def freeze_parameters(self: Any, apply_to_children: Any = True) -> None:
     raise NotImplementedError("frozen parameters, which last beyond the call")
+
+
+@rule(*(kind.randomize_parameters for kind in _NATIVE), limits="refused", always=True)
+def native(self: Any, samples: Any, sample_rate: Any) -> None:
+    raise NotImplementedError(f"{python.type_of(self).__name__} calls native code that cannot be matched")
 
 
 def _drawn_for_vocoder(transform: Any, name: str) -> Any:

@@ -42,6 +42,10 @@ TRANSFORMS = {
 }
 
 
+def scaled(clip, sample_rate, gain):
+    return clip * gain
+
+
 def augmenting(transform):
     return lambda clip: transform(samples=clip, sample_rate=8000)
 
@@ -57,7 +61,7 @@ QUICK = [
     "AdjustDuration(duration_seconds=0.5, padding_mode='reflect', padding_position='start')",
     "BitCrush()",
     "HighShelfFilter(min_center_freq=8100, max_center_freq=8200)",  # its poles all but touch the unit circle
-    "Lambda(lambda clip, rate, gain: clip * gain, gain=0.5)",
+    "Lambda(scaled, gain=0.5)",
     "Trim(top_db=10)",
 ]
 SLOW = [
@@ -85,7 +89,7 @@ NATIVE = ["Limiter", "LoudnessNormalization", "Mp3Compression", "RoomSimulator"]
 def test_each_transform(source, tmp_path):
     for length in (1000, 5000):
         soundfile.write(tmp_path / f"{length}.wav", np.resize(CLIPS, length), 16000)
-    transform = eval(source, vars(aud) | {"sounds": tmp_path})
+    transform = eval(source, vars(aud) | {"sounds": tmp_path, "scaled": scaled})
     transform.p = 1
     fading = CLIPS[0] * np.geomspace(1, 1e-3, CLIPS.shape[1], dtype=np.float32)
     replay(lambda clip: transform(clip, 16000), [(fading,)], runs=4, with_xla=False, with_batches=False)
@@ -99,7 +103,7 @@ def test_every_transform_is_compared_or_refused():
 @pytest.mark.parametrize("name", NATIVE)
 def test_native_code_is_refused(name):
     with pytest.raises(ConversionError, match="native code"):
-        generate(augmenting(getattr(aud, name)()), CLIPS[0])
+        generate(lambda clip: getattr(aud, name)()(clip, 8000), CLIPS[0])
 
 
 def test_sounds_that_a_graph_cannot_decode_are_refused(tmp_path):
