@@ -56,8 +56,10 @@ SMALL_ITERATION = 64  # elements: worth computing apart from the state that a lo
 
 # Forms for XLA.
 MOST_CHANNELS = 4  # a last axis up to this long does not vectorise, and is unrolled
+MOST_SLABS = 8  # along a first axis, that are kept apart while they are written
 LARGE_ARRAY = 4096  # elements. Smaller work keeps its plain form
 VECTOR_LANES = 64  # elements side by side in a folded reduction
+SUMMED_PARTS = 8  # of an array that is larger than the cache
 LONGEST_UNROLLED_REDUCTION = 24
 MOST_UNROLLED_TAPS = 4  # of a resampling whose count of taps is a run-time value
 MOST_UNROLLED_FIXED_TAPS = 12

@@ -14,10 +14,11 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
 from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import Node, Value
+from np2tf.ir.linear import difference
 from np2tf.ir.liveness import prune
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
-from np2tf.ir.ops.stores import store
+from np2tf.ir.ops.stores import STORE, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.runtime import xla
@@ -80,6 +81,8 @@ class _Packer(FusedCloner):
         self._words.pop(value, None)
         if (plane := self._one_channel(node)) is not None:
             return [plane]
+        if node.primitive is ops.TRANSPOSE and node.attrs["axes"] == (2, 0, 1) and self._has_planes(node.operands[0]):
+            return [ops.stack([self._plane(node.operands[0], k) for k in range(_channels(node.operands[0]))])]
         if _is_image(value) and (words := self._packed(node)) is not None:
             self._words[value] = words
             return [_unpacked(words, _channels(value))]
@@ -89,11 +92,14 @@ class _Packer(FusedCloner):
         words = self._words.get(old)
         return words if words is not None and is_visible(words) else None
 
+    def _has_planes(self, old: Value) -> bool:
+        return old in self._planar or self._word(old) is not None
+
     def _one_channel(self, node: Node) -> Value | None:
         if node.primitive not in (ops.TAKE, ops.SLICE) or (x := node.operands[0]).ndim - 1 != node.attrs["axis"]:
             return None
         channel, is_one = node.operands[1], node.output.shape in (x.shape[:-1], (*x.shape[:-1], 1))
-        if not is_one or channel.const is None or channel.shape or (x not in self._planar and self._word(x) is None):
+        if not is_one or channel.const is None or channel.shape or not self._has_planes(x):
             return None
         return ops.reshape(self._plane(x, int(channel.const)), list(map(self.size, node.output.shape)))
 
@@ -120,7 +126,7 @@ class _Packer(FusedCloner):
     def _is_by_pixel(self, operand: Value) -> bool:
         """Whether it is not laid out as bytes in a row: packed, planar, or one number for all channels of a pixel."""
         is_shared = operand.ndim > 1 and operand.shape[-1] == 1 and operand.shape[-2] != 1
-        return is_shared or operand in self._planar or self._word(operand) is not None
+        return is_shared or self._has_planes(operand)
 
     def _gathered(self, node: Node) -> Value:
         table, index = map(self.get, node.operands)
@@ -130,10 +136,9 @@ class _Packer(FusedCloner):
         if node.attrs["batch"]:
             rows = ops.cast(ops.iota(table.shape[0]) * table.shape[1], WORD)
             index += ops.reshape(rows, (rows.shape[0], *[1] * (index.ndim - 1)))
-        data, channels = ops.reshape(store(table), [ops.product(table.shape)]), _channels(table)
-        read = ops.Kernel(f"{{_packed_pixels}}({{0}}, {{1}}, {channels})", (xla._packed_pixels,), fusable=True, cost=2)
-        (words,) = read([data, (index if _is_quick(index) else store(index)) * channels], [(WORD, index.shape)])
-        return words
+        if stored := index.made_by(STORE):
+            return _words_at(table, store(stored.operands[0] * _channels(table)))
+        return _words_at(table, (index if _is_quick(index) else store(index)) * _channels(table))
 
     def _like(self, node: Node, operands: Sequence[Value]) -> Value:
         """The node on operands that have no axis of channels."""
@@ -195,6 +200,30 @@ class _Packer(FusedCloner):
             self._words[node.outputs[k]] = outputs[k]
             outputs[k] = _unpacked(outputs[k], _channels(node.outputs[k]))
         return outputs
+
+
+def _words_at(table: Value, at: Value) -> Value:
+    """A load of four bytes passes the end of the last pixel. In a part of a larger table, that needs no care."""
+    channels, (whole, before, after) = _channels(table), _margins(table)
+    over, back = 4 - channels, 0
+    if after >= over or before >= over:
+        back = over * (after < over)
+        helper, settings = xla._words, f"{before - back}, {after - over + back}"
+    else:
+        whole, helper, settings = table, xla._packed_pixels, str(channels)
+    read = ops.Kernel(f"{{{helper.__name__}}}({{0}}, {{1}}, {settings})", (helper,), fusable=True, cost=2)
+    (words,) = read([ops.reshape(store(whole), [ops.product(whole.shape)]), at], [(WORD, at.shape)])
+    return words >> 8 * back if back else words
+
+
+def _margins(table: Value) -> tuple[Value, int, int]:
+    """The table that this one is some rows of, and how many bytes of that lie before and after them."""
+    if table.ndim == 2 and (cut := table.made_by(ops.SLICE)) and cut.attrs == {"axis": 0, "step": 1}:
+        whole, start, size = cut.operands
+        rest = difference(whole.shape[0], size)
+        if start.const is not None and not rest.terms and cost.elements(whole) < 2**30:
+            return whole, int(start.const) * _channels(table), (rest.constant - int(start.const)) * _channels(table)
+    return table, 0, 0
 
 
 def _is_quick(index: Value, steps: int = 2) -> bool:

@@ -8,12 +8,12 @@ import numpy as np
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner, rewritten
-from np2tf.ir.core import FLOAT, SINGLE, Node, Value
+from np2tf.ir.core import FLOAT, Node, Value
 from np2tf.ir.liveness import prune
 from np2tf.ir.operations import Operation
 from np2tf.ir.program import Program
 
-_PARTS = ops.Kernel("tf.bitcast({0}, tf.float32)", core=0, cost=0)
+_FAR = 2.0**500  # squares of float64 stay exact between this and its reciprocal
 
 
 def lower_to_reference(program: Program) -> Program:
@@ -41,14 +41,24 @@ def _lowered(program: Program, fast: bool) -> Program:
 
 
 def _is_complex_magnitude(node: Node) -> bool:
-    is_magnitude = node.primitive is ops.absolute and node.operands[0].dtype == np.complex64
+    is_magnitude = node.primitive is ops.absolute and node.operands[0].dtype.kind == "c"
     return is_magnitude and node.output.is_static and cost.elements(node.output) >= cost.LARGE_ARRAY
 
 
 def _magnitude(z: Value) -> Value:
-    """In a form that is fused with what follows a transform. In float64, the squares cannot overflow."""
-    (parts,) = _PARTS([z], [(SINGLE, [*z.shape, 2])])
+    """In a form that is fused with what follows a transform. The squares are kept from overflowing."""
+    dtype = np.finfo(z.dtype).dtype
+    (parts,) = ops.Kernel(f"tf.bitcast({{0}}, tf.{dtype})", core=0, cost=0)([z], [(dtype, [*z.shape, 2])])
     real, imaginary = (ops.cast(ops.take(parts, part, axis=z.ndim), FLOAT) for part in (0, 1))
-    length = ops.sqrt(ops.accumulate(ops.weigh(real, real), ops.weigh(imaginary, imaginary)))
+    if dtype == FLOAT:
+        most = ops.absolute(real) + ops.absolute(imaginary)
+        down, up = (ops.select(most > _FAR, k, ops.select(most < 1 / _FAR, 1 / k, 1.0)) for k in (2.0**-600, 2.0**600))
+        length = ops.weigh(_length(ops.weigh(real, down), ops.weigh(imaginary, down)), up)
+    else:
+        length = _length(real, imaginary)
     is_infinite = ops.equal(ops.absolute(real), np.inf) | ops.equal(ops.absolute(imaginary), np.inf)  # even beside NaN
-    return ops.cast(ops.select(is_infinite, np.inf, length), SINGLE)
+    return ops.cast(ops.select(is_infinite, np.inf, length), dtype)
+
+
+def _length(x: Value, y: Value) -> Value:
+    return ops.sqrt(ops.accumulate(ops.weigh(x, x), ops.weigh(y, y)))

@@ -9,14 +9,17 @@ from collections.abc import Callable, Sequence
 from np2tf.ir.program import Program
 from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
+from np2tf.passes.flips import expose_flips
 from np2tf.passes.fusion import fuse, lift_checks
 from np2tf.passes.layouts import pack_pixels
 from np2tf.passes.lowering import lower_for_xla, lower_to_reference
+from np2tf.passes.masking import mask_reductions
 from np2tf.passes.narrowing import narrow_floats
+from np2tf.passes.padding import expose_padding, pad_without_branches
 from np2tf.passes.simplify import simplify
+from np2tf.passes.slabs import split_slabs
 from np2tf.passes.switches import merge_switches, sink_into_arms
 from np2tf.passes.tabulating import inline_tables, tabulate
-from np2tf.passes.views import expose_views
 from np2tf.passes.windows import fold_windows
 from np2tf.passes.xla_forms import choose_xla_forms
 
@@ -34,7 +37,7 @@ def after_evaluation(float32: bool) -> list[Pass]:
 FOR_READING: list[Pass] = [lower_to_reference]
 
 # Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best.
-FOLDING: list[Pass] = [expose_views, fold_windows]
+FOLDING: list[Pass] = [mask_reductions, split_slabs, pad_without_branches, expose_padding, expose_flips, fold_windows]
 
 _FUSING: list[Pass] = [
     lift_checks,  # so that they do not cut fused code in pieces

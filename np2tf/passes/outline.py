@@ -93,6 +93,10 @@ class _Outliner:
                 "is_library": any(call.is_library for call in entered),
             }
         path = max(entered, self._paths[node], key=len)
+        if all(map(_is_own, path)):  # library calls that moved into a helper's branch are still calls there
+            for inner in (inner for region in node.regions for inner in region.walk()):
+                if self._paths[inner][: len(path)] != path:
+                    self._paths[inner] = (*path, *itertools.dropwhile(_is_own, self._paths[inner]))
         return replace(node, attrs=attrs, regions=tuple(self.region(inner, path) for inner in node.regions))
 
 

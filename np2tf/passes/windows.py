@@ -14,6 +14,7 @@ from dataclasses import replace
 from typing import Any
 
 from np2tf.ir import cost, ops
+from np2tf.ir.builder import as_size
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Region, Size, Value
 from np2tf.ir.liveness import owners, prerequisites, prune
@@ -29,11 +30,23 @@ def fold_windows(program: Program) -> Program:
     demands = _Demands(program.body)
     program = rewritten(program, lambda: _Folder(demands))
     prune(program.body)
-    return program
+    return fold_windows(program) if demands.fixes_positions else program
 
 
 def _values(steps: Iterable[Step]) -> Iterator[Value]:
     return (value for step in steps for value in vars(step).values() if isinstance(value, Value))
+
+
+def _is_always_inside(step: Step, size: Size) -> bool:
+    """Whether it stays within an axis of this size whichever branches are taken."""
+    least = size.interval[0] if isinstance(size, Value) else size
+    if isinstance(step, Cut):
+        return step.start.interval[0] >= 0 and step.start.interval[1] + (step.size.interval[1] - 1) * step.step < least
+    return isinstance(step, Flip) or 0 <= step.index.interval[0] <= step.index.interval[1] < least
+
+
+def _depth(value: Value) -> int:
+    return value.scope.depth if value.scope else 0
 
 
 def _operand_windows(node: Node, window: Window) -> list[dict[int, Steps]]:
@@ -56,6 +69,8 @@ def _through_view(value: Value, window: Window) -> tuple[Value, Window] | None:
 class _Demands:
     def __init__(self, body: Region) -> None:
         self.windows: dict[Value, Window] = {}  # what is computed of each value that is used
+        self.fixes_positions = False  # a pick gets a fixed size, and so can itself move in another round
+        self._sure_at: dict[Step, int] = {}  # the depth of the arm outside which a step may leave its array
         self._absorbing: dict[tuple[Value, int], bool] = {}
         self._seen: set[Node] = set()
         self._want_whole(body.results)
@@ -92,6 +107,9 @@ class _Demands:
             for arm in node.regions:
                 for result, output in zip(arm.results, node.outputs):
                     self._want(result, self.windows[output])
+                    for axis, steps in self.windows[output].items():
+                        if result.shape[axis] != output.shape[axis]:
+                            self._keep_within(_depth(output) + 1, steps, result.shape[axis])
                 self._visit(arm)
         elif node.regions:  # a loop would compute its window of an outer value on each trip
             self._want_whole([*node.inputs, *(result for region in node.regions for result in region.results)])
@@ -103,9 +121,21 @@ class _Demands:
         elif view := _through_view(node.output, self.windows[node.output]):
             self._want_whole(node.operands[1:])
             self._want(*view)
+            if found := view_of(node.output):
+                self._keep_within(_depth(node.output), found[2:], found[0].shape[found[1]])
         else:
+            if found := view_of(node.output):
+                size = functools.reduce(size_after, self.windows[node.output][found[1]], node.output.shape[found[1]])
+                self.fixes_positions |= isinstance(as_size(size), int)
             for operand, window in zip(node.operands, _operand_windows(node, self.windows[node.output])):
                 self._want(operand, window)
+
+    def _keep_within(self, depth: int, steps: Steps, size: Size) -> None:
+        """Only the condition of an arm may have shown that these steps are in range, so they must not run before it."""
+        for step in steps:
+            if not _is_always_inside(step, size):
+                self._sure_at[step] = max(depth, self._sure_at.get(step, 0))
+            size = size_after(size, step)
 
     def _accepted(self, node: Node, value: Value) -> Window:
         """As much of the wanted window as this node can, and should, compute alone."""
@@ -121,7 +151,7 @@ class _Demands:
         return accepted
 
     def _takes(self, node: Node, value: Value, axis: int, step: Step) -> bool:
-        if not self._can_precede(_values([step]), node, set()):
+        if self._sure_at.get(step, 0) > _depth(value) or not self._can_precede(_values([step]), node, set()):
             return False
         if view_of(value):
             return True
@@ -173,7 +203,7 @@ class _Demands:
 
     def _can_precede(self, values: Iterable[Value], node: Node, tried: set[Node]) -> bool:
         """Whether the node can wait for these values: they are in reach, and neither need it nor wait too."""
-        depth = node.output.scope.depth if node.output.scope else 0
+        depth = _depth(node.output)
         for value in owners(values):
             maker = value.node
             if value.scope is not None and value.scope.depth > depth or maker is node:
@@ -258,7 +288,7 @@ class _Folder(Cloner):
         if cuts:
             return [primitive.cropped(node, operands, {axis: (cut.start, cut.size) for axis, cut in cuts.items()})]  # type: ignore[union-attr]
         if found := view_of(value):
-            return [_applied(operands[0], {found[1]: [Pick(operands[1])]})]
+            return [viewed(operands[0], found[1], Pick(operands[1]))]
         shape = [self._size(value, axis) for axis in range(value.ndim)]
         return self.builder.bind(primitive, primitive.operands_for(operands, shape), node.attrs)
 

@@ -16,9 +16,9 @@ from np2tf.ir.liveness import prune
 from np2tf.ir.ops.stores import hide, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
+from np2tf.passes.padding import placed
 from np2tf.passes.short_reductions import unrolled_reduction
 from np2tf.passes.stores import worth_storing
-from np2tf.passes.views import placed
 
 _INT32 = np.dtype("int32")
 _NARROWED = {ops.add, ops.subtract, ops.multiply, ops.maximum, ops.minimum, ops.floor_divide, ops.remainder, ops.select}
@@ -71,7 +71,7 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         return None
     if node.primitive is ops.REDUCE:
         unrolled = unrolled_reduction(operands[0], **node.attrs)
-        return _folded_reduction(operands[0], **node.attrs) if unrolled is None else unrolled
+        return _long_sum(operands[0], **node.attrs) if unrolled is None else unrolled
     if node.primitive in (ops.STACK, ops.CONCAT) and node.attrs["axis"] == node.output.ndim - 1:
         return _interleaved([ops.reshape(x, (*x.shape, 1)) if node.primitive is ops.STACK else x for x in operands])
     if node.primitive is ops.EINSUM:
@@ -139,6 +139,18 @@ def _short_product(a: Value, b: Value, terms: tuple[str, str, str]) -> Value | N
     return functools.reduce(
         ops.add, (ops.multiply(factor(a, terms[0], k), factor(b, terms[1], k)) for k in range(count))
     )
+
+
+def _long_sum(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:
+    """XLA writes out all that it is to sum. Adding a few parts first, in the same kernel, leaves less to write."""
+    size, parts = int(elements(x)), cost.SUMMED_PARTS
+    is_computed = x.node is not None and isinstance(x.node.primitive, ops.Elementwise)
+    is_whole = operation == "sum" and len(axes) == x.ndim and x.is_static and is_computed
+    if not is_whole or size % parts or size * x.dtype.itemsize < cost.CACHED_BYTES:
+        return _folded_reduction(x, operation, axes)
+    is_count = _fits_32_bits(x) and max(map(abs, x.interval)) * size < 2**31
+    rows = ops.reshape(_narrow(x) if is_count else x, (parts, size // parts))
+    return ops.cast(ops.reduce("sum", functools.reduce(ops.add, (ops.take(rows, k) for k in range(parts)))), x.dtype)
 
 
 def _folded_reduction(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:

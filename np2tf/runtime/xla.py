@@ -45,18 +45,29 @@ def _updated(x: Any, piece: Any, starts: Sequence[Any]) -> Any:
     )
 
 
-def _packed_pixels(data: Any, at: Any, channels: int) -> Any:
-    """The bytes of the pixel at each position of a flat array, in one int32. Its other bytes are undefined.
+def _words(data: Any, at: Any, before: int = 0, after: int = 0) -> Any:
+    """The four bytes from each position, as one int32, of a flat array without so many bytes at its two ends.
 
     XLA's compiler joins the four reads into one load, so a pixel costs no more than a byte. A zero that it cannot see
-    keeps it from taking the load apart again. The last pixel is read from further back, and shifted into place.
+    keeps it from taking the load apart again.
     """
-    last = tf.size(data) - 4
-    start = tf.minimum(at, last) if not _is_under_xla() else at  # XLA clamps
-    words = tf.cast(tf.gather(data[:-3], start), tf.int32)
+    at = at if _is_under_xla() else tf.minimum(at, tf.size(data) - before - after - 4)  # XLA clamps
+    parts = [tf.cast(tf.gather(data[before + k : k - 3 - after or None], at), tf.int32) for k in range(4)]
+    words = parts[0]
     for k in (1, 2, 3):
-        words |= tf.bitwise.left_shift(tf.cast(tf.gather(data[k : k - 3 or None], start), tf.int32), 8 * k)
-    return tf.bitwise.right_shift(words ^ _stored(tf.constant(0)), tf.where(at > last, 8 * (4 - channels), 0))
+        words |= tf.bitwise.left_shift(parts[k], 8 * k)
+    return words ^ _stored(tf.constant(0))
+
+
+def _packed_pixels(data: Any, at: Any, channels: int) -> Any:
+    """Each pixel in the low bytes of an int32. The last one is read from further back, and shifted into place."""
+    return tf.bitwise.right_shift(_words(data, at), tf.where(at > tf.size(data) - 4, 8 * (4 - channels), 0))
+
+
+def _with_room(x: Any, room: Any) -> Any:
+    """A vector, filled up with zeros. TensorFlow pads several times more slowly than it joins."""
+    spare = room - tf.size(x, tf.int64)
+    return tf.cond(spare > 0, lambda: tf.concat([x, tf.zeros([spare], x.dtype)], 0), lambda: x)
 
 
 def _confine(x: Any, low: Any, high: Any) -> Any:

@@ -124,7 +124,8 @@ class Window(Step):
         is_box = all(item is None or (isinstance(item, Run) and item.step == 1) for item in self.items)
         source = ops.unbroadcast(new)
         is_whole = source.ndim == new.ndim == base.ndim and 1 not in source.shape[:-1]
-        return is_box and is_whole and base.is_static and cost.elements(base) >= cost.LARGE_SAMPLE and not stage().loops
+        is_sized = base.is_static or not all(map(cost.is_bounded, base.shape))
+        return is_box and is_whole and is_sized and cost.elements(base) >= cost.LARGE_SAMPLE and not stage().loops
 
     def _scattered(self, base: Value, new: Value) -> Value | None:
         """For a small window in a loop, where a select would go through the whole array in each iteration."""

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from np2tf.ruleapi import Array, asarray, np, require
-from np2tf.ruleapi.toolkit import broadcast_sizes
+from np2tf.ruleapi import Array, asarray, np, operations, require, to_ir, to_size, wrap
+from np2tf.ruleapi.toolkit import broadcast_sizes, larger_size, slice_along, smaller_size
 from np2tf_rules.PIL.modes import converted, joined, over_255
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, ink, require_alike, saturated, selected, shifted
 
@@ -34,6 +34,8 @@ def pasted(canvas: Raster, source: Any, box: list[Any], mask: Raster | None) -> 
     def placed(pixels: Array) -> tuple[Array, Any]:
         return shifted(pixels, -left, -top, *canvas.size)
 
+    if isinstance(source, Raster) and mask is None and not to_ir(canvas.pixels).is_static:
+        return canvas.holding(_written(canvas.pixels, converted(source, canvas.mode).pixels, (top, left)))
     if isinstance(source, Raster):
         above, inside = placed(converted(source, canvas.mode).pixels)
     else:
@@ -50,6 +52,17 @@ def pasted(canvas: Raster, source: Any, box: list[Any], mask: Raster | None) -> 
         of_colours = np.where((canvas.bands[-1] == 0) & (opacity > 0), BYTE.type(255), opacity)
         opacity = joined([*[of_colours] * (len(canvas.bands) - 1), opacity])
     return canvas.holding(mixed(canvas.levels("pasting through a soft mask"), above, opacity))
+
+
+def _written(below: Array, above: Array, corner: tuple[Any, Any]) -> Array:
+    """What falls outside is left out."""
+    starts = []
+    for axis, at in enumerate(corner):
+        room, size = below.shape[axis], above.shape[axis]
+        start, skipped = smaller_size(larger_size(at, 0), room), smaller_size(larger_size(-at, 0), size)
+        above = slice_along(above, skipped, smaller_size(size - skipped, room - start), axis)
+        starts.append(to_size(start))
+    return asarray(wrap(operations.paste(to_ir(below), to_ir(above), [*starts, 0])))
 
 
 def box_mask(raster: Raster, left: Any, top: Any, right: Any, bottom: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, np, require, rule, to_ir
+from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, cond, np, require, rule, to_ir
 from np2tf.ruleapi.toolkit import (
     constant_of,
     fit_along,
@@ -39,10 +39,12 @@ from np2tf_rules.cv2.arguments import (
     working_dtype,
 )
 from np2tf_rules.cv2.interpolation import weighted_sum
+from np2tf_rules.scipy.signal_convolution import fftconvolve
 from np2tf_rules.scipy.windows import correlated, filtered
 
 _LONGEST_UNROLLED_LINE = 25
 _MOST_UNROLLED_TAPS = 81
+_FEWEST_TRANSFORMED_TAPS = 130  # from here OpenCV too filters by Fourier transform, and so has its rounding
 _LONGEST_TABULATED = 9  # up to this size, a Gaussian without a sigma has weights of its own
 _DEFAULT = cv2.BORDER_DEFAULT
 
@@ -116,7 +118,17 @@ def _sums(x: Array, kernel: Array, anchor: Any, border: int) -> Any:
     longer = bordered(x, (top, larger_size(rows - 1 - top, 0)), (left, larger_size(columns - 1 - left, 0)), border)
     if _is_small(kernel):
         return _unrolled(asarray(longer, kernel.dtype), kernel, x.shape[0], x.shape[1], x.dtype.kind == "f")
-    return reshape_to(correlated(asarray(longer, kernel.dtype), kernel[..., None]), *x.shape)
+    longer = asarray(longer, kernel.dtype)
+
+    def directly() -> Any:
+        return reshape_to(correlated(longer, kernel[..., None]), *x.shape)
+
+    def by_transform() -> Any:
+        sums = fftconvolve(np.moveaxis(longer, 2, 0), kernel[None, ::-1, ::-1], "full", (1, 2))
+        return np.moveaxis(slice_along(slice_along(sums, rows - 1, x.shape[0], 1), columns - 1, x.shape[1], 2), 0, 2)
+
+    is_large = rows * columns >= _FEWEST_TRANSFORMED_TAPS
+    return cond(is_large & np.isfinite(np.sum(longer) * np.sum(np.abs(kernel))), by_transform, directly)
 
 
 def _offset(sums: Any, delta: Any, dtype: DType) -> Array:

@@ -213,6 +213,72 @@ def scale_pad_and_crop(image, box):
     return image[top : top + 16, 1:17]
 
 
+def pad_if_too_small_and_crop(image, box):
+    size = 8 + int(box[2]) * 3 % 30
+    image, mask = (
+        cv2.resize(image, (size, size + 1)),
+        cv2.resize(image[..., 0], (size, size + 1), interpolation=cv2.INTER_NEAREST),
+    )
+    below, right = max(15 - size, 0), max(16 - size, 0)
+    if below > 0 or right > 0:
+        image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=0)
+        mask = cv2.copyMakeBorder(mask, 0, below, 0, right, cv2.BORDER_CONSTANT, value=255)
+    top, left = (mask.shape[0] - 16) // 2, mask.shape[1] - 16
+    return image[top : top + 16, left : left + 16], mask[top : top + 16, left : left + 16]
+
+
+def cropped_if_it_fits(image, box):
+    brighter = image.astype(np.float32) * 1.5
+    top = box[3] % 32
+    return brighter[top : top + 8].sum(0) if top + 8 <= len(image) else np.zeros(image.shape[1:], np.float32)
+
+
+def reflected_if_too_small_and_cropped(image, box):
+    short = max(16 - image.shape[0], 0)
+    brighter = image.astype(np.float32) * 1.5
+    padded = np.pad(image, ((0, short), (0, 0), (0, 0)), "edge").astype(np.float32) if short else brighter
+    return padded[padded.shape[0] - 16 :][:16].sum(0)
+
+
+@pytest.mark.parametrize(
+    ("function", "unknown"),
+    [(pad_if_too_small_and_crop, False), (cropped_if_it_fits, False), (reflected_if_too_small_and_cropped, True)],
+)
+def test_a_crop_that_fits_in_one_branch_only_is_not_made_before_it(function, unknown):
+    heights = [14, 20, 5] if unknown else [14] * 3
+    agrees(function, [(photo(height, 19), box) for height, box in zip(heights, boxes(14, 19))], unknown=unknown)
+
+
+def square_by_numpy(image, box):
+    side = max(image.shape[:2])
+    canvas = np.full((side, side, 3), (9, 99, 199), np.uint8)
+    top, left = (side - image.shape[0]) // 2, (side - image.shape[1]) // 2
+    canvas[top : top + image.shape[0], left : left + image.shape[1]] = image
+    return canvas, cv2.resize(canvas, (8, 8)).transpose(2, 0, 1)
+
+
+def square_by_pillow(image, box):
+    picture = Image.fromarray(image)
+    canvas = Image.new("RGB", (max(picture.size),) * 2, (9, 99, 199))
+    canvas.paste(picture, (int(box[0]) - 2, 4 - int(box[1])))
+    picture.paste(canvas, (int(box[3]) - 3, 1))
+    return np.asarray(canvas), np.asarray(picture.resize((8, 8)))
+
+
+@pytest.mark.parametrize("function", [square_by_numpy, square_by_pillow])
+def test_pasting_into_a_canvas_of_unknown_size(function):
+    agrees(function, [(photo(*size), box) for size, box in zip([(14, 19), (20, 6), (7, 7)], boxes(14, 19))], 0, True)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_a_large_filter_goes_by_fourier_transform(dtype):
+    def blurred(image, kernel):
+        return cv2.filter2D(image, -1, kernel / kernel.sum(), anchor=(2, 9))
+
+    samples = [(photo(20, 25).astype(dtype), RNG.random((13, 11), np.float32))]
+    agrees(blurred, samples, levels=1 if dtype == np.uint8 else 0)
+
+
 def floats_before_the_resize(image, box):
     return cv2.resize(cropped(image, box)[:, ::-1].astype(np.float32) / 255, (9, 8))
 
@@ -225,11 +291,39 @@ def mosaic(image, box):
     return canvas
 
 
-@pytest.mark.parametrize("function", [scale_pad_and_crop, floats_before_the_resize, mosaic])
+@pytest.mark.parametrize("function", [scale_pad_and_crop, pad_if_too_small_and_crop, floats_before_the_resize, mosaic])
 def test_nothing_of_a_drawn_size_is_made(function):
     empty = [np.int64([3, 4, 0, 5, 0])] * (function is mosaic)
     program = agrees(function, [(photo(14, 19), box) for box in boxes(14, 19) + empty])
     assert all(value.is_static for node in program.body.walk() for value in node.outputs if value.ndim > 2)
+
+
+def test_a_crop_of_a_wide_image_is_pasted_by_rows():
+    def pasted(image, box):
+        canvas = np.zeros((450, 900, 3), np.uint8)
+        canvas[box[4] : box[4] + box[6], box[5] : box[5] + box[7]] = cropped(image, box)
+        return canvas
+
+    # The crop's corner and size, then the box's: whole, at opposite edges, stretched each way, and empty.
+    places = [[0, 0, 170, 330, 280, 570, 170, 330], [161, 0, 9, 5, 0, 895, 9, 5], [0, 321, 3, 9, 447, 0, 3, 9]]
+    places += [[7, 329, 165, 1, 3, 20, 163, 800], [169, 4, 1, 300, 10, 600, 400, 300], [5, 5, 0, 7, 9, 9, 0, 7]]
+    agrees(pasted, [(photo(170, 330), np.int64(box)) for box in places])
+
+
+def test_channels_are_written_and_measured_one_by_one():
+    def standardised(volume, box):
+        volume = volume.copy()
+        for channel in range(3):
+            inside = volume[channel] > 0.3
+            values = volume[channel][inside]
+            volume[channel][inside] = (values - values.mean()) / values.std() + np.abs(values).max()
+            if box[channel] % 2:
+                volume[channel] = volume[channel - 1, ::-1] + 0.5
+        volume[1:] = volume[:2] * 2
+        return volume, volume[0][volume[2, :, 0] > 1].sum(0)
+
+    program = agrees(standardised, [(RNG.random((3, 6, 5), np.float32), box) for box in boxes(14, 19)])
+    assert all(value.is_static for node in program.body.walk() for value in node.outputs)
 
 
 def test_a_pasted_row_is_stretched_over_more_than_one_tile():
@@ -267,6 +361,7 @@ def test_neighbouring_ranks_of_short_lanes():
 
 def test_the_magnitude_of_a_spectrum_does_not_overflow():
     agrees(lambda x: np.abs(np.fft.rfft(x)) / x.max(), [(RNG.random(64, np.float32) * scale,) for scale in (1, 1e30)])
+    agrees(lambda x: np.abs(np.fft.rfft(x)) / x.max(), [(RNG.random(64) * scale,) for scale in (1, 1e200, 1e-200)])
 
 
 @pytest.mark.parametrize("length", [31, 700, 9000])

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from np2tf.ir import cost, ops
@@ -11,7 +13,7 @@ from np2tf.ir.builder import bind
 from np2tf.ir.core import Interval, Node, Shape, Size, Value
 from np2tf.ir.numerics import CHOICE
 from np2tf.ir.operations.base import Operation
-from np2tf.ir.operations.views import bounded_size, reader
+from np2tf.ir.operations.views import Cut, bounded_size, reader, view_of
 from np2tf.ir.ops.stores import store
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import xla
@@ -76,18 +78,22 @@ class Paste(_Writing, Operation):
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
         """Tile by tile, each of a fixed size: it is read, changed where the box covers it, and written back."""
         base, piece, *starts = operands
+        if not base.is_static:
+            return _joined(base, piece, starts, _cut_axes(base, piece))
         if not self.is_local(base, piece):
             return self.reference(*operands)
         axes, source = _cut_axes(base, piece), _unstretched(base, piece)
         sides = {axis: min(cost.TILE, int(cost.likely(base.shape[axis]))) for axis in axes}
+        if (band := _Band.of(source, axes)) is not None:
+            sides[1] = min(band.width, int(cost.likely(base.shape[1])))
         counts = {axis: (piece.shape[axis] + (side - 1)) // side for axis, side in sides.items()}
         # Channels go into the rows, where a select vectorises.
         last, repeats = max(axes), ops.product(base.shape[max(axes) + 1 :])
         rows = ops.reshape(base, (*base.shape[:last], ops.product(base.shape[last:])))
-        read = reader(source, axes)
+        read = _by_pixels(source, sides) if band is None else functools.partial(band.tile, sides=sides)
 
         def write_tile(number: Value, carried: list[Value]) -> tuple[list[Value], list[Value]]:
-            old, inside, picks, corners = (
+            old, inside, offsets, corners = (
                 carried[0],
                 ops.as_value(True),
                 dict[int, Value](),
@@ -98,12 +104,87 @@ class Paste(_Writing, Operation):
                 corner = ops.clip(starts[axis] + number % counts[axis] * side, 0, base.shape[axis] - side)
                 number, offset, corners[axis] = number // counts[axis], corner - starts[axis], corner * width
                 inside &= _between(ops.iota(side * width) + offset * width, piece.shape[axis] * width, axis, rows.ndim)
-                picks[axis] = ops.clamped(ops.iota(side) + offset, source.shape[axis])
+                offsets[axis] = offset
                 old = ops.slice_axis(old, axis, corners[axis], side * width)
-            new = store(ops.reshape(read(picks), old.shape))
+            new = store(ops.reshape(read(offsets), old.shape))
             return [update(carried[0], ops.select(inside, new, old), corners)], []
 
         return ops.reshape(ops.scan(ops.product(list(counts.values())), [rows], write_tile)[0][0], base.shape)
+
+
+def _by_pixels(source: Value, sides: Mapping[int, int]) -> Callable[[Mapping[int, Value]], Value]:
+    """Reads the tile at some offsets. What lies outside the source is undefined, unless that is being stretched."""
+    read = reader(source, list(sides))
+    return lambda offsets: read(
+        {axis: ops.clamped(ops.iota(side) + offsets[axis], source.shape[axis]) for axis, side in sides.items()}
+    )
+
+
+@dataclass(frozen=True)
+class _Band:
+    """A crop of an image of known size. Its tiles are as wide as that image, and are copied row by row."""
+
+    crop: Value
+    rows: Value  # the image, with its channels folded into its rows
+    corner: tuple[Value, Value]
+    width: int
+
+    @staticmethod
+    def of(crop: Value, axes: Sequence[int]) -> _Band | None:
+        whole, corner = crop, [ops.as_value(0)] * 2
+        while (view := view_of(whole)) and isinstance(cut := view[2], Cut) and cut.step == 1 and view[1] < 2:
+            whole, corner[view[1]] = view[0], corner[view[1]] + cut.start
+        if list(axes) != [0, 1] or not whole.is_static or not cost.likely(whole.shape[1]) >= 2 * cost.TILE:
+            return None
+        rows = store(ops.reshape(whole, (whole.shape[0], ops.product(whole.shape[1:]))))
+        return _Band(crop, rows, (corner[0], corner[1]), int(cost.likely(whole.shape[1])))
+
+    def tile(self, offsets: Mapping[int, Value], sides: Mapping[int, int]) -> Value:
+        """Consecutive rows are one run of memory, so moving that run moves every row sideways."""
+        height, length = sides[0], int(cost.likely(self.rows.shape[1]))
+        pixel = length // self.width
+        within = ops.clamped(ops.iota(height + 2) + (offsets[0] - 1), self.crop.shape[0])
+        rows = store(ops.take(self.rows, ops.clamped(self.corner[0] + within, self.rows.shape[0])))
+
+        def moved() -> Value:
+            start = length + ops.clip(self.corner[1] + offsets[1], -self.width, self.width) * pixel
+            run = ops.slice_axis(ops.reshape(rows, [(height + 2) * length]), 0, start, height * length)
+            return ops.slice_axis(ops.reshape(run, (height, length)), 1, 0, sides[1] * pixel)
+
+        def stretched() -> Value:
+            start = ops.clamped(self.corner[1], self.width) * pixel
+            column = ops.slice_axis(ops.slice_axis(rows, 0, 1, height), 1, start, pixel)
+            repeated = ops.broadcast(ops.reshape(column, (height, 1, pixel)), (height, sides[1], pixel))
+            return ops.reshape(repeated, (height, sides[1] * pixel))
+
+        return ops.branch(ops.equal(ops.as_value(self.crop.shape[1]), 1), lambda case: [(moved, stretched)[case]()])[0]
+
+
+def _joined(base: Value, piece: Value, starts: Sequence[Value], axes: Sequence[int]) -> Value:
+    """Outside XLA, slices and joins copy whole runs, while selects and updates go one element at a time."""
+    if not axes:
+        return piece
+    axis, start, size = axes[0], starts[axes[0]], piece.shape[axes[0]]
+    middle = _joined(_part(base, axis, start, size, ops.broadcast), piece, starts, axes[1:])
+    ends = [_part(base, axis, *span, _filled) for span in ((0, start), (start + size, base.shape[axis] - start - size))]
+    return ops.with_shape(ops.concat([ends[0], middle, ends[1]], axis), base.shape)
+
+
+def _part(x: Value, axis: int, start: Size, size: Size, fill: Callable[[Value, Shape], Value]) -> Value:
+    """Of a canvas of one colour, only this much is made."""
+    colour = ops.unbroadcast(x)
+    if colour is not x and (axis < x.ndim - colour.ndim or colour.shape[axis - x.ndim] == 1):
+        return fill(colour, ops.replaced(x.shape, axis, size))
+    return ops.slice_axis(x, axis, start, size)
+
+
+def _filled(colour: Value, shape: Shape) -> Value:
+    """TensorFlow repeats a long row several times as fast as a pixel."""
+    if not colour.shape or len(shape) < 3 or any(size != 1 for size in colour.shape[:-1]):
+        return ops.broadcast(colour, shape)
+    width = ops.product(shape[1:])
+    row = ops.reshape(ops.broadcast(ops.reshape(colour, colour.shape[-1:]), shape[1:]), [width])
+    return ops.reshape(ops.broadcast(row, (shape[0], width)), shape)
 
 
 def _unstretched(base: Value, piece: Value) -> Value:

@@ -18,6 +18,7 @@ from np2tf.ir.primitive import Emitter, Type
 from np2tf.runtime import xla
 
 POSITION = np.dtype("int32")  # in one sample. Vectors hold twice as many as of int64
+_WITH_ROOM = ops.Kernel("{_with_room}({0}, {1})", (xla._with_room,), cost=0.5)
 
 
 @dataclass(frozen=True)
@@ -181,10 +182,11 @@ def take_from_table(table: Value, index: Value) -> Value:
     if not table.is_static and not all(size is table.shape[0] or isinstance(size, int) for size in table.shape):
         return ops.take(table, index)
     room, width = fused_capacity(table.shape[0], ELEMENTS), ops.product(table.shape[1:])
-    if room != table.shape[0]:  # TensorFlow pads several times more slowly than it joins vectors
-        spare = ops.broadcast(ops.zero(table), [(room - table.shape[0]) * width])
-        flat = ops.concat([ops.reshape(table, [ops.product(table.shape)]), spare])
-        table = ops.reshape(flat, (room, *table.shape[1:]))
+    if room != table.shape[0]:
+        rows = room if isinstance(room, int) else room + 1  # with one to spare, the last pixel is read as any other
+        flat = ops.reshape(table, [ops.product(table.shape)])
+        (flat,) = _WITH_ROOM([flat, ops.as_value(rows * width)], [(table.dtype, [rows * width])])
+        table = ops.slice_axis(ops.reshape(flat, (rows, *table.shape[1:])), 0, 0, room)
     return ops.take(table, index)
 
 

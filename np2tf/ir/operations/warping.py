@@ -108,14 +108,21 @@ class _Warping:
             weights[1] = ops.select(step > 0, weights[1], 0)
         return ops.cast(first, POSITION), step, [ops.reshape(weight, (*weight.shape, 1)) for weight in weights]
 
+    def _beyond(self, corner: Value, offset: Value, most: Value) -> Value:
+        """Where the sizes are known, each tap reads a part of the table, so that all share their arithmetic."""
+        if offset.const is None or most.const is None or not self.table.is_static:
+            return self.take(self.table, corner + offset)
+        return self.take(
+            ops.slice_axis(self.table, 0, int(offset.const), self.table.shape[0] - int(most.const)), corner
+        )
+
     def by_blocks(self) -> Value:
         """One position serves all four taps, as the border is in their weights. A weight of 0 would spread NaN."""
         (left, right, across), (top, below, down) = map(self._pair, self.points, (self.width, self.height))
         width = ops.cast(ops.as_value(self.width), POSITION)
         corner = store(top * width + left)
-        pixels = [
-            [self.take(self.table, corner + (row + column)) for column in (0, right)] for row in (0, below * width)
-        ]
+        offsets = [[row + column for column in (0, right)] for row in (ops.zero(width), below * width)]
+        pixels = [[self._beyond(corner, offset, offsets[1][1]) for offset in line] for line in offsets]
         terms = list(zip((weighted_sum(zip(line, across)) for line in pixels), down))
         if self.border is Border.CONSTANT and ops.uniform_constant(self.fill) != 0:
             terms.append((self.fill, 1 - ops.weigh(total(across), total(down))))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from np2tf.ir import ops, partition
 from np2tf.ir.builder import Scope, current, is_visible
-from np2tf.ir.core import BOOL, Node, Size, Value
+from np2tf.ir.core import BOOL, INT, Node, Size, Value
 from np2tf.ir.ops.elementwise import as_value, uniform_constant
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import failures
@@ -132,7 +132,8 @@ def switch(selector: Value, arms: Sequence[Scope]) -> list[Value]:
         if all(value is first for value in values):
             return first
         if all(map(is_visible, values)) and not first.shape:
-            return pick(selector, values)
+            common = _common_size(arms, values)
+            return pick(selector, values) if common is None else common
         if values not in columns:
             shape: list[Size] = [joined(sizes) for sizes in zip(*(value.shape for value in values))]
             output = columns[values] = builder.scope.new_value(first.dtype, shape)
@@ -147,6 +148,16 @@ def switch(selector: Value, arms: Sequence[Scope]) -> list[Value]:
     if columns or node.has_effect:
         builder.add(node, []).outputs = tuple(columns.values())
     return results
+
+
+def _common_size(arms: Sequence[Scope], sizes: Sequence[Value]) -> Value | None:
+    """`n + missing`, if `missing` is 0 in the arm that gives `n`. What is known of it then holds after the branch."""
+    if len(arms) == 2 and sizes[0].dtype == INT and all(size.const is None for size in sizes):
+        for scope, other in zip(arms, sizes[::-1]):
+            with current().inside(scope):
+                if ops.same_size(*sizes):
+                    return other
+    return None
 
 
 def pick(selector: Value, values: Sequence[Value]) -> Value:

@@ -1,0 +1,53 @@
+"""Spells branches that only flip as views, which `fold_windows` can move."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from np2tf.ir import cost, ops
+from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.core import BOOL, Node, Value
+from np2tf.ir.liveness import prune
+from np2tf.ir.operations.views import flip_if
+from np2tf.ir.program import Program
+
+
+def expose_flips(program: Program) -> Program:
+    program = rewritten(program, _FlipFinder)
+    prune(program.body)
+    return program
+
+
+class _FlipFinder(Cloner):
+    def convert(self, node: Node) -> Sequence[Value]:
+        outputs = list(super().convert(node))
+        if node.primitive is ops.SWITCH and node.operands[0].dtype == BOOL:
+            for position, (no, yes) in enumerate(zip(*(arm.results for arm in node.regions))):
+                if (flipped := self._flipped(self.get(node.operands[0]), no, yes, node.outputs[position])) is not None:
+                    outputs[position] = flipped
+        return outputs
+
+    def _flipped(self, condition: Value, no: Value, yes: Value, output: Value) -> Value | None:
+        (source, never), (other, always) = _flips(no, output), _flips(yes, output)
+        if source is not other or cost.elements(source) < cost.LARGE_ARRAY:
+            return None
+        result = self.get(source)
+        for axis in sorted(never | always):
+            when = ops.as_value(True) if axis in never & always else condition if axis in always else ~condition
+            result = flip_if(result, axis, when)
+        return result
+
+
+def _flips(result: Value, output: Value) -> tuple[Value, set[int]]:
+    """The value from outside the arm that a result is a reversal of, and the axes. Otherwise the result itself."""
+    value, axes, flipped = result, list(range(result.ndim)), set[int]()
+    while (node := value.node) is not None and value.scope is not output.scope and value.scope is result.scope:
+        if node.primitive is ops.REVERSE and node.attrs["axis"] in axes:
+            flipped ^= {axes.index(node.attrs["axis"])}
+        elif node.primitive is ops.RESHAPE and all(sources := [ops.RESHAPE.axis_sources(node, axis) for axis in axes]):
+            axes = [source[0] for source in sources if source]
+        else:
+            break
+        value = node.operands[0]
+    is_outer = value.scope is None or output.scope is None or value.scope.depth <= output.scope.depth
+    return (value, flipped) if is_outer and value.shape == result.shape else (result, set())

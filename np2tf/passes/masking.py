@@ -1,0 +1,66 @@
+"""Reduces `x[mask]` without making it: its size follows the data, so it would be gathered outside XLA."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from np2tf.ir import ops
+from np2tf.ir.builder import bind
+from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.core import Node, Size, Value
+from np2tf.ir.liveness import prune
+from np2tf.ir.program import Program
+
+
+def mask_reductions(program: Program) -> Program:
+    if any(node.primitive is ops.NONZERO for node in program.body.walk()):
+        program = rewritten(program, _Masker)
+        prune(program.body)
+    return program
+
+
+class _Masker(Cloner):
+    def convert(self, node: Node) -> Sequence[Value]:
+        if node.primitive is ops.REDUCE and 0 in node.attrs["axes"]:
+            x, operation, axes = self.get(node.operands[0]), node.attrs["operation"], node.attrs["axes"]
+            selection = _Selection(x)
+            if (whole := selection.whole(x)) is not None and (mask := selection.mask) is not None:
+                step = "sum" if operation == "mean" else operation
+                kept = ops.reshape(mask, (*mask.shape, *[1] * (x.ndim - 1)))
+                result = ops.reduce(
+                    step, ops.select(kept, whole, ops.as_value(ops.identity(step, x.dtype), x.dtype)), axes
+                )
+                count = ops.product([x.shape[axis] for axis in axes])
+                return [result / ops.cast(count, x.dtype) if operation == "mean" else result]
+        return super().convert(node)
+
+
+class _Selection:
+    """Element-wise work on the rows that one mask selects, done on all rows instead. None of it can fail."""
+
+    def __init__(self, x: Value) -> None:
+        self.mask: Value | None = None
+        self._rows: Size = x.shape[0]
+        self._ndim = x.ndim
+        self._done: dict[Value, Value | None] = {}
+
+    def whole(self, x: Value) -> Value | None:
+        if x not in self._done:
+            self._done[x] = self._converted(x)
+        return self._done[x]
+
+    def _converted(self, x: Value) -> Value | None:
+        if x.ndim < self._ndim or x.shape[0] == 1:
+            return x
+        if x.node is None or x.shape[0] is not self._rows or x.dtype.kind not in "biuf":
+            return None
+        if isinstance(x.node.primitive, ops.Elementwise):
+            operands = [found for operand in x.node.operands if (found := self.whole(operand)) is not None]
+            return bind(x.node.primitive, *operands, **x.node.attrs) if len(operands) == len(x.node.operands) else None
+        if x.node.primitive is not ops.TAKE or x.node.attrs != {"axis": 0, "batch": 0} or len(x.node.operands) != 2:
+            return None
+        source, found = x.node.operands[0], x.node.operands[1].made_by(ops.NONZERO)
+        if found is None or not source.is_static or found.operands[0].shape != source.shape[:1]:
+            return None
+        self.mask = found.operands[0] if self.mask is None else self.mask
+        return source if self.mask is found.operands[0] else None

@@ -1,0 +1,177 @@
+"""Spells padding that only places an array, or that is cropped again, as gathers, which `fold_windows` can move."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from np2tf.ir import cost, ops
+from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.core import BOOL, Node, Region, Shape, Size, Value
+from np2tf.ir.liveness import prune
+from np2tf.ir.operations.pasting import PASTE
+from np2tf.ir.program import Program
+
+
+def pad_without_branches(program: Program) -> Program:
+    """`if too_small: x = pad(x)` becomes padding whose widths are 0 where the branch is not taken."""
+    if any(_padding_arm(node) is not None for node in program.body.walk()):
+        program = rewritten(program, _BranchRemover)
+        prune(program.body)
+    return program
+
+
+def expose_padding(program: Program) -> Program:
+    if any(node.primitive in (ops.PAD, PASTE) for node in program.body.walk()):
+        cropped = _cropped_axes(program.body)
+        program = rewritten(program, lambda: _PaddingFinder(cropped))
+        prune(program.body)
+    return program
+
+
+def _padding_arm(node: Node) -> int | None:
+    """The arm that only pads what the other leaves as it is."""
+    if node.primitive is not ops.SWITCH or node.operands[0].dtype != BOOL:
+        return None
+    for case, (arm, other) in enumerate(zip(node.regions, node.regions[::-1])):
+        is_plain = all(map(_only_pads, (*arm.nodes, *other.nodes))) and not any(map(_is_pad, other.nodes))
+        pairs = zip(arm.results, other.results)
+        if is_plain and any(map(_is_pad, arm.nodes)) and all(_is_padded(*pair) for pair in pairs if pair[0].shape):
+            return case
+    return None
+
+
+def _is_pad(node: Node) -> bool:
+    return node.primitive is ops.PAD
+
+
+def _only_pads(node: Node) -> bool:
+    is_scalar = isinstance(node.primitive, ops.Elementwise) and not node.output.shape and cost.unit_cost(node) <= 2
+    return is_scalar or _is_pad(node) or _adds_or_drops_ones(node)
+
+
+def _adds_or_drops_ones(node: Node) -> bool:
+    shapes = ([size for size in x.shape if size != 1] for x in (*node.operands[:1], *node.outputs))
+    return node.primitive is ops.RESHAPE and next(shapes) == next(shapes)
+
+
+def _is_padded(padded: Value, plain: Value) -> bool:
+    """Whether widths of 0 would make the one the other."""
+
+    def source(x: Value, through_pads: bool) -> Value:
+        is_step = x.node is not None and (_adds_or_drops_ones(x.node) or (through_pads and _is_pad(x.node)))
+        is_near = x.node is not None and (not _is_pad(x.node) or x.scope is padded.scope is not plain.scope)
+        return source(x.node.operands[0], through_pads) if x.node and is_step and is_near else x
+
+    ones = ([size == 1 for size in x.shape] for x in (padded, plain))
+    return not plain.is_static and source(padded, True) is source(plain, False) and next(ones) == next(ones)
+
+
+class _BranchRemover(Cloner):
+    def convert(self, node: Node) -> Sequence[Value]:
+        if (case := _padding_arm(node)) is None:
+            return super().convert(node)
+        condition = self.get(node.operands[0])
+        for inner in (*node.regions[0].nodes, *node.regions[1].nodes):
+            with self.builder.at(inner.origin):
+                x, *others = map(self.get, inner.operands)
+                if _is_pad(inner):
+                    widths = [ops.select(ops.is_case(condition, case), width, 0) for width in others[1:]]
+                    new = ops.pad(x, list(zip(widths[::2], widths[1::2])), others[0])
+                elif _adds_or_drops_ones(inner):
+                    sizes = (new for new, old in zip(x.shape, inner.operands[0].shape) if old != 1)
+                    new = ops.reshape(x, [1 if size == 1 else next(sizes) for size in inner.output.shape])
+                else:
+                    (new,) = super().convert(inner)
+                self.define(inner.output, new)
+        columns = (list(map(self.get, pair)) for pair in zip(*(arm.results for arm in node.regions)))
+        outputs = [pair[case] if pair[case].shape else ops.pick(condition, pair) for pair in columns]
+        known = dict(zip(node.outputs, outputs))
+        shapes = ([known.get(size, self.size(size)) for size in old.shape] for old in node.outputs)  # type: ignore[arg-type]
+        return list(map(_sized, outputs, shapes))
+
+
+def _sized(x: Value, shape: Sequence[Size]) -> Value:
+    """The same array, under the names that later code has for its sizes."""
+    for axis, size in enumerate(shape):
+        x = x if size == x.shape[axis] else ops.slice_axis(x, axis, 0, size)
+    return x
+
+
+def _cropped_axes(body: Region) -> dict[Value, set[int]]:
+    """For each array, the axes that all its users cut to a fixed size, at once or after work that keeps them."""
+    cropped: dict[Value, set[int]] = {}
+
+    def use(value: Value, axes: set[int]) -> None:
+        cropped[value] = cropped.get(value, axes) & axes
+
+    def visit(region: Region) -> None:
+        for result in region.results:
+            use(result, set())
+        for node in reversed(region.nodes):
+            for inner in node.regions:
+                visit(inner)
+            later = cropped.get(node.output, set()) if len(node.outputs) == 1 and not node.regions else set()
+            sources = [node.primitive.axis_sources(node, axis) or {} for axis in later]
+            for position, operand in enumerate(node.operands):
+                axes = {source[position] for source in sources if position in source}
+                if position == 0 and node.primitive in (ops.PAD, ops.SLICE):
+                    is_fixed = node.primitive is ops.SLICE and node.operands[2].const is not None
+                    axes = later | {node.attrs["axis"]} if is_fixed else later
+                use(operand, axes)
+
+    visit(body)
+    return cropped
+
+
+class _PaddingFinder(Cloner):
+    def __init__(self, cropped: Mapping[Value, set[int]]) -> None:
+        super().__init__()
+        self._cropped = cropped
+
+    def convert(self, node: Node) -> Sequence[Value]:
+        if node.primitive is PASTE and node.output.is_static and not PASTE.is_local(*map(self.get, node.operands[:2])):
+            return [PASTE.reference(*map(self.get, node.operands), pad=_padded)]
+        if _is_pad(node):
+            (x, fill, *widths), shape = map(self.get, node.operands), tuple(map(self.size, node.output.shape))
+            is_large = cost.elements(node.output) >= cost.LARGE_ARRAY
+            if is_large and (result := placed(x, fill, *widths, shape=shape)) is not None:
+                return [result]
+            axes = [axis for axis in self._cropped.get(node.output, ()) if not ops.PAD.axis_sources(node, axis)]
+            if wanted := {axis: ops.iota(shape[axis]) for axis in sorted(axes) if not isinstance(shape[axis], int)}:
+                return [_gathered_padding(x, fill, list(zip(widths[::2], widths[1::2])), wanted)]
+        return super().convert(node)
+
+
+def _padded(x: Value, widths: Sequence[tuple[Size, Size]], shape: Shape) -> Value:
+    flat = [ops.as_value(width) for pair in widths for width in pair]
+    result = placed(x, ops.zero(x), *flat, shape=shape)
+    return ops.with_shape(ops.pad(x, widths) if result is None else result, shape)
+
+
+def placed(x: Value, fill: Value, *widths: Value, shape: Shape) -> Value | None:
+    """Padding by run-time widths to a fixed size, as a gather. XLA would need the widths as constants."""
+    is_drawn = [any(width.const is None for width in widths[2 * axis : 2 * axis + 2]) for axis in range(x.ndim)]
+    moving = {axis: ops.iota(size) for axis, size in enumerate(shape) if isinstance(size, int) and is_drawn[axis]}
+    return _gathered_padding(x, fill, list(zip(widths[::2], widths[1::2])), moving) if moving else None
+
+
+def _gathered_padding(x: Value, fill: Value, widths: list[tuple[Size, Size]], wanted: Mapping[int, Value]) -> Value:
+    """A padded array at these positions along some axes."""
+    inside, sizes = ops.as_value(True), x.shape
+    for axis, positions in wanted.items():
+        positions, widths[axis] = positions - widths[axis][0], (0, 0)
+        covered = (positions >= 0) & (positions < sizes[axis])
+        inside &= ops.reshape(covered, (positions.shape[0], *[1] * (x.ndim - axis - 1)))
+        x = _take_nearest(x, positions, axis)
+    return ops.pad(ops.select(inside, x, fill), widths, fill)
+
+
+def _take_nearest(x: Value, positions: Value, axis: int) -> Value:
+    """`x` may be empty, and any element will then do."""
+    if not ops.at_most(1, x.shape[axis]) and (cut := x.made_by(ops.SLICE)) and cut.operands[2].const is None:
+        (whole, start, size), along, step = cut.operands, cut.attrs["axis"], cut.attrs["step"]
+        if along == axis:
+            return _take_nearest(whole, start + positions * step, axis)
+        return ops.slice_axis(_take_nearest(whole, positions, axis), along, start, size, step)
+    x = ops.never_empty(x, [axis])
+    return ops.take(x, ops.clamped(positions, x.shape[axis]), axis=axis)
