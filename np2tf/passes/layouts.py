@@ -6,7 +6,8 @@ that leads to it is done on *planes*, one array for each channel. It is unpacked
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -206,6 +207,7 @@ def _words_at(table: Value, at: Value) -> Value:
     """A load of four bytes passes the end of the last pixel. In a part of a larger table, that needs no care."""
     channels, (whole, before, after) = _channels(table), _margins(table)
     over, back = 4 - channels, 0
+    helper: Callable[..., Any]
     if after >= over or before >= over:
         back = over * (after < over)
         helper, settings = xla._words, f"{before - back}, {after - over + back}"

@@ -59,8 +59,8 @@ class _Selection:
             return bind(x.node.primitive, *operands, **x.node.attrs) if len(operands) == len(x.node.operands) else None
         if x.node.primitive is not ops.TAKE or x.node.attrs != {"axis": 0, "batch": 0} or len(x.node.operands) != 2:
             return None
-        source, found = x.node.operands[0], x.node.operands[1].made_by(ops.NONZERO)
-        if found is None or not source.is_static or found.operands[0].shape != source.shape[:1]:
+        source, positions = x.node.operands[0], x.node.operands[1].made_by(ops.NONZERO)
+        if positions is None or not source.is_static or positions.operands[0].shape != source.shape[:1]:
             return None
-        self.mask = found.operands[0] if self.mask is None else self.mask
-        return source if self.mask is found.operands[0] else None
+        self.mask = positions.operands[0] if self.mask is None else self.mask
+        return source if self.mask is positions.operands[0] else None

@@ -166,8 +166,9 @@ def _joined(base: Value, piece: Value, starts: Sequence[Value], axes: Sequence[i
         return piece
     axis, start, size = axes[0], starts[axes[0]], piece.shape[axes[0]]
     middle = _joined(_part(base, axis, start, size, ops.broadcast), piece, starts, axes[1:])
-    ends = [_part(base, axis, *span, _filled) for span in ((0, start), (start + size, base.shape[axis] - start - size))]
-    return ops.with_shape(ops.concat([ends[0], middle, ends[1]], axis), base.shape)
+    before = _part(base, axis, 0, start, _filled)
+    after = _part(base, axis, start + size, base.shape[axis] - start - size, _filled)
+    return ops.with_shape(ops.concat([before, middle, after], axis), base.shape)
 
 
 def _part(x: Value, axis: int, start: Size, size: Size, fill: Callable[[Value, Shape], Value]) -> Value:
