@@ -37,7 +37,8 @@ def make_files(folder, count):
     for name, features in records.items():
         with tf.io.TFRecordWriter(str(folder / name)) as writer:
             for feature in features:
-                writer.write(tf.train.Example(features={"feature": {"data": feature}}).SerializeToString())
+                example = tf.train.Example(features={"feature": {"data": tf.train.Feature(**feature)}})
+                writer.write(example.SerializeToString())
 
 
 def read(path, dtype):

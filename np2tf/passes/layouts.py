@@ -206,15 +206,21 @@ class _Packer(FusedCloner):
 def _words_at(table: Value, at: Value) -> Value:
     """A load of four bytes passes the end of the last pixel. In a part of a larger table, that needs no care."""
     channels, (whole, before, after) = _channels(table), _margins(table)
-    over, back = 4 - channels, 0
+    over, back, data = 4 - channels, 0, ops.reshape(store(whole), [ops.product(whole.shape)])
+    if (
+        max(before, after) < over
+        and whole.is_static
+        and cost.elements(at) >= cost.WORTH_A_MARGIN * cost.elements(whole)
+    ):
+        data, after = store(ops.pad(data, [(0, over)])), after + over
     helper: Callable[..., Any]
     if after >= over or before >= over:
         back = over * (after < over)
         helper, settings = xla._words, f"{before - back}, {after - over + back}"
     else:
-        whole, helper, settings = table, xla._packed_pixels, str(channels)
+        helper, settings = xla._packed_pixels, str(channels)
     read = ops.Kernel(f"{{{helper.__name__}}}({{0}}, {{1}}, {settings})", (helper,), fusable=True, cost=2)
-    (words,) = read([ops.reshape(store(whole), [ops.product(whole.shape)]), at], [(WORD, at.shape)])
+    (words,) = read([data, at], [(WORD, at.shape)])
     return words >> 8 * back if back else words
 
 

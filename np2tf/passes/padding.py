@@ -46,7 +46,20 @@ def _is_pad(node: Node) -> bool:
 
 def _only_pads(node: Node) -> bool:
     is_scalar = isinstance(node.primitive, ops.Elementwise) and not node.output.shape and cost.unit_cost(node) <= 2
-    return is_scalar or _is_pad(node) or _adds_or_drops_ones(node)
+    is_mask = node.primitive is ops.BROADCAST and _is_all_true(node.output)
+    return is_scalar or is_mask or _is_pad(node) or _adds_or_drops_ones(node) or _colours_border(node)
+
+
+def _is_all_true(x: Value) -> bool:
+    return x.dtype == BOOL and ops.uniform_constant(ops.unbroadcast(x)) == 1
+
+
+def _colours_border(node: Node) -> bool:
+    """A select by a padded mask, which gives each channel a fill of its own."""
+    mask = node.operands[0] if node.primitive is ops.select else None
+    while mask is not None and (padding := mask.made_by(ops.PAD)):
+        mask = padding.operands[0]
+    return mask is not None and mask is not node.operands[0] and _is_all_true(mask)
 
 
 def _adds_or_drops_ones(node: Node) -> bool:
@@ -58,6 +71,8 @@ def _is_padded(padded: Value, plain: Value) -> bool:
     """Whether widths of 0 would make the one the other."""
 
     def source(x: Value, through_pads: bool) -> Value:
+        if through_pads and x.node is not None and x.scope is not plain.scope and _colours_border(x.node):
+            return source(x.node.operands[1], through_pads)
         is_step = x.node is not None and (_adds_or_drops_ones(x.node) or (through_pads and _is_pad(x.node)))
         is_near = x.node is not None and (not _is_pad(x.node) or x.scope is padded.scope is not plain.scope)
         return source(x.node.operands[0], through_pads) if x.node and is_step and is_near else x

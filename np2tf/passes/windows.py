@@ -19,6 +19,7 @@ from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Region, Size, Value
 from np2tf.ir.liveness import owners, prerequisites, prune
 from np2tf.ir.operations import Operation
+from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.views import Cut, Flip, Pick, Step, gather, size_after, source_positions, view_of, viewed
 from np2tf.ir.program import Program
 
@@ -308,13 +309,20 @@ def _positions(steps: Sequence[Step], size: Size) -> Value:
 
 
 def _applied(x: Value, window: Mapping[int, Sequence[Step]]) -> Value:
-    """Whole rows are picked in one gather. Along a row, slices and reversals vectorise, and a gather does not."""
+    """Whole rows are picked in one gather. Along a row, slices and reversals vectorise, and a gather does not.
+
+    Nor does a reversal of pixels, which are gathered as words.
+    """
     row = max((axis for axis, size in enumerate(x.shape) if cost.likely(size) > cost.MOST_CHANNELS), default=0)
-    picks = {}
+    picks, is_by_pixel = {}, x.dtype == BYTE and row == x.ndim - 2 and x.shape[-1] != 1
     for axis, steps in window.items():
         is_pick = any(isinstance(step, Pick) for step in steps)
         is_drawn_flip = any(isinstance(step, Flip) and step.when is not None for step in steps)
-        if x.const is None and cost.elements(x) >= cost.LARGE_ARRAY and (is_pick or (is_drawn_flip and axis < row)):
+        if (
+            x.const is None
+            and cost.elements(x) >= cost.LARGE_ARRAY
+            and (is_pick or (is_drawn_flip and axis < row + is_by_pixel))
+        ):
             positions = _positions(steps, x.shape[axis])
             if positions.is_static:
                 picks[axis] = positions

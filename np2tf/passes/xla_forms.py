@@ -74,6 +74,8 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         return _long_sum(operands[0], **node.attrs) if unrolled is None else unrolled
     if node.primitive in (ops.STACK, ops.CONCAT) and node.attrs["axis"] == node.output.ndim - 1:
         return _interleaved([ops.reshape(x, (*x.shape, 1)) if node.primitive is ops.STACK else x for x in operands])
+    if node.primitive is ops.TRANSPOSE:
+        return _transposed_rows(operands[0], node.attrs["axes"])
     if node.primitive is ops.EINSUM:
         return _short_product(operands[0], operands[1], node.attrs["terms"])
     if node.primitive is ops.TAKE and all(map(_fits_32_bits, operands[1:])) and elements(operands[0]) < 2**30:
@@ -119,6 +121,14 @@ def _interleaved(parts: Sequence[Value]) -> Value | None:
     for channel, part in enumerate(parts[1:], 1):
         result = ops.select(ops.as_value(np.arange(len(parts)) == channel), part, result)
     return ops.broadcast(result, (*parts[0].shape[:-1], len(parts)))
+
+
+def _transposed_rows(x: Value, axes: tuple[int, ...]) -> Value | None:
+    """Rows of pixels that stay whole, as when an image is cut into patches, move with their channels folded in."""
+    if axes[-2:] != (x.ndim - 2, x.ndim - 1) or not x.is_static or cost.likely(x.shape[-1]) > cost.MOST_CHANNELS:
+        return None
+    rows = ops.reshape(store(x), (*x.shape[:-2], ops.product(x.shape[-2:])))
+    return ops.reshape(store(ops.transpose(rows, axes[:-1])), [x.shape[axis] for axis in axes])
 
 
 def _short_product(a: Value, b: Value, terms: tuple[str, str, str]) -> Value | None:

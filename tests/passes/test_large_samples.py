@@ -166,7 +166,14 @@ def picked_and_flipped(image, box):
     return image, image[1:5].sum(-1)
 
 
-@pytest.mark.parametrize("function", [two_windows, window_from_the_same_branch, channel_by_channel, picked_and_flipped])
+def cut_into_patches(image, box):
+    image = image[:12, 1:][:, ::-1] if box[4] else image[:12, 1:]
+    return (image / 255).reshape(3, 4, 3, 6, 3).swapaxes(1, 2).reshape(9, -1)
+
+
+@pytest.mark.parametrize(
+    "function", [two_windows, window_from_the_same_branch, channel_by_channel, picked_and_flipped, cut_into_patches]
+)
 def test_plain_numpy(function):
     agrees(function, [(photo(14, 19), box) for box in boxes(14, 19)])
 
@@ -221,7 +228,7 @@ def pad_if_too_small_and_crop(image, box):
     )
     below, right = max(15 - size, 0), max(16 - size, 0)
     if below > 0 or right > 0:
-        image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=0)
+        image = cv2.copyMakeBorder(image, 0, below, 0, right, cv2.BORDER_CONSTANT, value=(9, 99, 199))
         mask = cv2.copyMakeBorder(mask, 0, below, 0, right, cv2.BORDER_CONSTANT, value=255)
     top, left = (mask.shape[0] - 16) // 2, mask.shape[1] - 16
     return image[top : top + 16, left : left + 16], mask[top : top + 16, left : left + 16]
