@@ -39,8 +39,7 @@ def _power_spectrum(frames: tf.Tensor) -> tf.Tensor:
     return tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum))
 
 
-# No complex number leaves it, so it can be fused with the work around it.
-_POWER_SPECTRUM = ops.Kernel("{_power_spectrum}({0})", (_power_spectrum,), core=1, fusable=True, cost=1)
+_POWER_SPECTRUM = ops.Kernel("{_power_spectrum}({0})", (_power_spectrum,), core=1)
 
 
 def swapped(x: Any) -> Any:

@@ -371,6 +371,20 @@ def test_the_magnitude_of_a_spectrum_does_not_overflow():
     agrees(lambda x: np.abs(np.fft.rfft(x)) / x.max(), [(RNG.random(64) * scale,) for scale in (1, 1e200, 1e-200)])
 
 
+def test_no_fourier_transform_is_given_to_xla():
+    """It waits for the pool that it runs in, so two samples at once hang a machine with two cores."""
+    librosa = pytest.importorskip("librosa")
+
+    def spectra(wave):
+        mel = librosa.feature.melspectrogram(y=wave * 2, sr=8000, n_fft=64, hop_length=16, n_mels=8)
+        return np.log(mel + 1), np.abs(np.fft.rfft(wave + 1)), signal.fftconvolve(wave * 3, wave[:9])
+
+    run, _ = fused(spectra, (spec_of(np.zeros(256, np.float32)),))
+    graph = run.get_concrete_function(tf.TensorSpec([256])).graph.as_graph_def()
+    compiled = [function for function in graph.library.function if function.attr["_XlaMustCompile"].b]
+    assert compiled and not any("FFT" in node.op for function in compiled for node in function.node_def)
+
+
 @pytest.mark.parametrize("length", [31, 700, 9000])
 def test_a_fused_recursive_filter(length):
     sections = signal.butter(3, [0.01, 0.3], "band", output="sos")

@@ -31,7 +31,7 @@ class Kernel(Primitive):
     core: int | None = None
     shared: int = 0
     can_fail: bool = False  # on undefined values: padding, or a row that did not take this branch
-    fusable: bool = False
+    fusable: bool = False  # never a Fourier transform: XLA's can deadlock when several run at once
     effect: bool = False
     cost: float = 20
     runs_python: bool = False
