@@ -64,7 +64,6 @@ LONGEST_UNROLLED_REDUCTION = 24
 MOST_UNROLLED_TAPS = 4  # of a resampling whose count of taps is a run-time value
 MOST_UNROLLED_FIXED_TAPS = 12
 FEW_DRAWS = 512  # by rejection, for which a few more rounds of all cost less than leaving XLA
-WORTH_A_MARGIN = 0.05  # pixels read for each byte of an image, which is then copied to leave room for whole words
 WORTH_A_STORE = 6  # work saved for each element
 FEWEST_STORED_READS = 1 << 14  # each store is one more kernel to compile
 SCALAR_PENALTY = 0.5  # of the work, lost where it is not vectorised

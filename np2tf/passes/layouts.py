@@ -207,12 +207,6 @@ def _words_at(table: Value, at: Value) -> Value:
     """A load of four bytes passes the end of the last pixel. In a part of a larger table, that needs no care."""
     channels, (whole, before, after) = _channels(table), _margins(table)
     over, back, data = 4 - channels, 0, ops.reshape(store(whole), [ops.product(whole.shape)])
-    if (
-        max(before, after) < over
-        and whole.is_static
-        and cost.elements(at) >= cost.WORTH_A_MARGIN * cost.elements(whole)
-    ):
-        data, after = store(ops.pad(data, [(0, over)])), after + over
     helper: Callable[..., Any]
     if after >= over or before >= over:
         back = over * (after < over)
