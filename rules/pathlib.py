@@ -15,6 +15,7 @@ from np2tf_rules.builtins.splitting import split
 from np2tf_rules.builtins.strings import concatenated, is_str, length, matches, selected, substituted
 from np2tf_rules.io.streams import open_file
 from np2tf_rules.os import folders
+from np2tf_rules.os.links import resolved
 from np2tf_rules.os.paths import POSIX, WINDOWS, Flavour, as_path
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -159,6 +160,16 @@ class Path(Model):
         require(is_below, "the path is not in the subpath of the other")
         return self._made(selected(self._text == ".", "", whole[length(start) :]))
 
+    @_folded
+    def is_absolute(self) -> Any:
+        return self._flavour.isabs(self._text)
+
+    def absolute(self) -> Path:
+        return self._made(self._flavour.anchored(self._text))
+
+    def resolve(self) -> Any:
+        return resolved(self._text, self._kind)
+
     def open(
         self,
         mode: str = "r",
@@ -180,6 +191,9 @@ class Path(Model):
 
     def is_file(self) -> Any:
         return folders.isfile(self)
+
+    def is_dir(self) -> Any:
+        return folders.isdir(self)
 
     def glob(self, pattern: str) -> Any:
         if "**" in pattern or self._flavour is WINDOWS:

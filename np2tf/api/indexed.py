@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import threading
 from collections.abc import Callable
 from dataclasses import replace
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from np2tf import trees
 from np2tf.api.examples import first_indices
 from np2tf.api.fingerprints import fingerprint
-from np2tf.api.hooks.holders import Reordered, Unsettled
+from np2tf.api.hooks.holders import InBatches, Reordered, Unsettled
 from np2tf.api.hooks.reshuffle import Reshuffle, changed_by_hooks, hooks_of, reshuffle_of
 from np2tf.compiler import Compiled, compile_function
 from np2tf.errors import Code, ConversionError
@@ -54,6 +55,10 @@ class Indexed:
         for name, rows in shuffled.items():
             order = {"order": np.arange(len(rows.base))}
             self._data.setdefault(name, Reordered((rows.base, rows.is_renumbered), order))
+            if sizes := self.reshuffle.batch_sizes.get(name):
+                self._data[name] = InBatches(sizes, {"rows": self._data[name]})
+                runs = itertools.pairwise(itertools.accumulate(sizes, initial=0))
+                vars(self._dataset)[name] = [rows.base[start:end] for start, end in runs]  # for runs of the original
         specs = trees.map_leaves(lambda array: Spec(array.dtype.newbyteorder("="), array.shape), self._data)
         index = Spec(np.dtype("int64"), (), Kind.PYTHON)
         self.function = type(dataset).__getitem__ if specs else self._dataset.__getitem__

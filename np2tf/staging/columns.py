@@ -149,6 +149,11 @@ class Column:
         return lambda at: kind(*fields(at))
 
 
+def read_on_use(read: Reader, count: int) -> lists.List:
+    """`[read(k) for k in range(count)]`, with no work for the items that are not used."""
+    return _lister(read, count)(ops.iota(count))
+
+
 def _lister(read: Reader, count: int) -> Callable[[Value], lists.List]:
     form = merging.Form(("column", id(read)), lambda binding: read(ops.clamped(binding.values[0], count)))
     return lambda at: read_only(lists.List([rows.Rows(at.shape[0], None, form, (rows.Stack(at, ()),), Cell(None))]))

@@ -1,4 +1,4 @@
-"""What kind of characters a run-time string has, and `translate`."""
+"""What kind of characters a run-time string has, their case, and `translate`."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from np2tf.ruleapi import STRING, Static, fresh, ops, position_of, rule, to_ir
+from np2tf.ruleapi import STRING, Static, fresh, ops, position_of, require, rule, to_ir, wrap
 from np2tf_rules.builtins.splitting import characters, code_points
-from np2tf_rules.builtins.strings import as_list, is_str, join, matches, quoted, spaces, substituted
+from np2tf_rules.builtins.strings import applied, as_list, is_str, join, matches, quoted, spaces, substituted
 
 _ASSIGNED = 0x32400  # past this are only tags and private characters
 # For each test: the Unicode categories that all pass it, and what bytes pass it.
@@ -71,6 +71,38 @@ def islower(self: Any) -> Any:
 @rule(str.isupper, bytes.isupper)
 def isupper(self: Any) -> Any:
     return _is_in_case(self, lower=False)
+
+
+@functools.cache
+def _differing(first: Callable[[str], str], second: Callable[[str], str]) -> str:
+    """The inside of a character class."""
+    return _ranges(k for k in range(_ASSIGNED) if first(chr(k)) != second(chr(k)))
+
+
+def _with_capitals(text: Any, in_each_word: bool) -> Any:
+    letters = characters(code_points(text))
+    is_first = ops.equal(positions := ops.iota(letters.shape[0]), 0)
+    if in_each_word:
+        cased = rf"[{_passing(str.islower, 'Ll')}{_passing(str.isupper, 'Lu')}\p{{Lt}}]"
+        is_first |= ~ops.take(to_ir(matches(wrap(letters), cased)), ops.maximum(positions - 1, 0))
+    # TensorFlow has no title case, and a small sigma depends on what follows it.
+    odd = (to_ir(matches(wrap(letters), pattern)) for pattern in (f"[{_differing(str.title, str.upper)}]", "Σ"))
+    require(wrap(~ops.select(is_first, *odd)), "a letter with a special title or final form", NotImplementedError)
+    cases = (applied(name, STRING, letters, "utf-8") for name in ("upper", "lower"))
+    return join("", as_list(ops.select(is_first, *cases), text))
+
+
+_CAPITALS = "a word that starts with ß, a ligature or the like, and Σ inside one, are errors"
+
+
+@rule(str.title, limits=_CAPITALS)
+def title(self: Any) -> Any:
+    return _with_capitals(self, in_each_word=True)
+
+
+@rule(str.capitalize, limits=_CAPITALS)
+def capitalize(self: Any) -> Any:
+    return _with_capitals(self, in_each_word=False)
 
 
 @rule(str.translate, limits="the table is a constant dict")

@@ -7,6 +7,7 @@ from typing import Any
 
 from np2tf.ruleapi import Array, Model, Static, decided, note, python, rule
 from np2tf_rules.builtins.formatting import as_text, bytes_as_text, with_fields
+from np2tf_rules.os.links import Resolved
 
 _MISSING: Any = object()
 _ERRORS = [kind for kind in vars(builtins).values() if isinstance(kind, type) and issubclass(kind, Exception)]
@@ -100,6 +101,8 @@ def to_text(value: Any = "", *options: Any) -> Any:
         return value.decode(*options) if options else value if value.cell is None else value.item()
     if isinstance(value, Array) and value.python_type is bytes:
         return bytes_as_text(value)
+    if isinstance(value, Resolved) and not options:
+        return value._as_text()
     is_path = isinstance(value, Model) and hasattr(type(value), "__fspath__")
     if (is_path or (isinstance(value, Array) and value.ir.const is None)) and not options:
         return as_text(value)

@@ -10,6 +10,7 @@ import numpy
 
 from np2tf.ruleapi import STRING, Array, DType, Kind, Model, Size, Value, asarray, literal, ops, to_ir
 from np2tf_rules.numpy.memory import JOIN_BYTES, SPLIT_BYTES
+from np2tf_rules.os.links import Resolved
 from np2tf_rules.os.paths import as_path
 
 BYTE = numpy.dtype("uint8")
@@ -36,6 +37,8 @@ def run_helper(
 
 
 def path_of(file: Any) -> Value:
+    if isinstance(file, Resolved):
+        return path_of(file._leads_there)
     if isinstance(file, Array) and file.kind is Kind.TENSOR:
         raise TypeError("a path cannot be a tf.Tensor; call .numpy() on it")
     return to_ir(as_path(file))

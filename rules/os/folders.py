@@ -37,6 +37,18 @@ def _names_in(folder: tf.Tensor, pattern: tf.Tensor, hides_dots: bool, must_exis
     return names[~is_hidden] if hides_dots else names
 
 
+def _is_folder(path: tf.Tensor) -> tf.Tensor:
+    """An empty folder is listed like a file. Only reading tells them apart, and for the folder that fails."""
+
+    def after_reading() -> tf.Tensor:
+        with _expect(tf.strings.length(tf.io.read_file(path)) > 0, path, "a graph cannot tell if this is a folder"):
+            return tf.identity(False)
+
+    is_there = (path != "") & _exists(path)
+    has_items = is_there & (tf.size(_matching(tf.where(is_there, path, "missing") + "/", "*")) > 0)
+    return tf.cond(is_there & ~has_items, after_reading, lambda: has_items)
+
+
 def _names(folder: Any, pattern: Any, hides_dots: bool = False, must_exist: bool = False) -> Value:
     is_plain = not set(pattern) & set("/\\[") if isinstance(pattern, str) else matches(pattern, r"[^/\\[]*")
     require(is_plain, "a graph only matches * and ? in the last part of a path", NotImplementedError)
@@ -59,6 +71,11 @@ def exists(path: Any) -> Any:
 @rule(os.path.isfile, limits="an empty folder is taken for a file", always=True)
 def isfile(path: Any) -> Any:
     return exists(path) & (python_int(_names(path, "*").shape[0]) == 0)
+
+
+@rule(os.path.isdir, limits="an empty folder or file is an error", always=True)
+def isdir(path: Any) -> Any:
+    return wrap(run_helper(_is_folder, [(BOOL, [])], path_of(path))[0], Kind.PYTHON)
 
 
 @rule(os.listdir, limits=ONLY_SORTED, always=True)

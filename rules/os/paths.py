@@ -8,8 +8,41 @@ import posixpath
 from dataclasses import dataclass
 from typing import Any
 
-from np2tf.ruleapi import Array, Model, require, rule, to_ir
-from np2tf_rules.builtins.strings import concatenated, decode, encode, is_str, is_text, matches, selected, substituted
+import tensorflow as tf
+
+from np2tf.ruleapi import STRING, Array, Model, ops, require, rule, to_ir
+from np2tf_rules.builtins.strings import (
+    concatenated,
+    decode,
+    encode,
+    is_str,
+    is_text,
+    like,
+    matches,
+    selected,
+    substituted,
+)
+
+
+def _working_folder() -> tf.Tensor:
+    """No op gives it, so it is that of the process which traces the graph."""
+    return tf.constant(os.getcwdb())
+
+
+def _without_returns(path: tf.Tensor) -> tf.Tensor:
+    """Drops each `name/..` of a tidy POSIX path, and each `..` at the root."""
+    pair = r"(^|/)(?:[^/.][^/]*|\.[^/.][^/]*|\.\.[^/]+)/\.\./|^(/+)\.\./"
+
+    def shortened(_: tf.Tensor, old: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        return old, tf.strings.regex_replace(old, pair, r"\1\2")
+
+    closed = tf.strings.regex_replace(path, "([^/])$", r"\1/")
+    closed = tf.while_loop(lambda old, new: tf.reduce_any(old != new), shortened, shortened(closed, closed))[1]
+    return tf.strings.regex_replace(tf.strings.regex_replace(closed, "([^/])/$", r"\1"), "^$", ".")
+
+
+_WORKING_FOLDER = ops.Kernel("{_working_folder}()", (_working_folder,))
+_WITHOUT_RETURNS = ops.Kernel("{_without_returns}({0})", (_without_returns,), core=0)
 
 
 @rule(os.fspath)
@@ -116,14 +149,42 @@ class Flavour:
 
     def normpath(self, path: Any) -> Any:
         path, sep = self.tidied(path), self._sep
+        if not self.drive:
+            return like(_WITHOUT_RETURNS([to_ir(path)], [(STRING, [])])[0], path)
         goes_up = matches(substituted(path, rf"^(\.\.{sep})*"), rf"\C*{sep}\.\.({sep}\C*)?")
         require(~to_ir(goes_up), "normpath of a path that goes up out of a folder", NotImplementedError)
         return path
+
+    def isabs(self, s: Any) -> Any:
+        if self.drive:
+            raise NotImplementedError("isabs of a run-time Windows path")
+        return matches(as_path(s), r"/\C*")
+
+    def anchored(self, path: Any) -> Any:
+        """Joined to the working folder."""
+        if self.drive:
+            raise NotImplementedError("making a Windows path absolute, as each drive has a working folder")
+        path = as_path(path)
+        if not isinstance(path, Array) and self.module.isabs(path):
+            return path
+        return self.join(like(_WORKING_FOLDER([], [(STRING, [])])[0], path), path)
+
+    def abspath(self, path: Any) -> Any:
+        path = self.anchored(path)
+        return self.normpath(path) if isinstance(path, Array) else self.module.normpath(path)
 
 
 POSIX = Flavour(posixpath, "/", "")
 WINDOWS = Flavour(ntpath, r"\\/", r"(?:.:|[\\/]{2}[^\\/]+[\\/][^\\/]+)?")
 
 for _flavour in (POSIX, WINDOWS):
-    for _name in ("basename", "dirname", "join", "normpath", "split", "splitext"):
+    for _name in ("basename", "dirname", "isabs", "join", "normpath", "split", "splitext"):
         rule(getattr(_flavour.module, _name))(getattr(_flavour, _name))
+
+WORKING_FOLDER = "POSIX; the working folder is read when the graph is traced"
+rule(posixpath.abspath, limits=WORKING_FOLDER, always=True)(POSIX.abspath)
+
+
+@rule(os.getcwd, limits=WORKING_FOLDER, always=True)
+def getcwd() -> Any:
+    return like(_WORKING_FOLDER([], [(STRING, [])])[0], "")

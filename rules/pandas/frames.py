@@ -61,6 +61,12 @@ class Frame(Selection):
         first = top[0, static(columns)] if isinstance(key, tuple) else top[0]
         return Row(real, first, self._in_real(found), self._label(found))
 
+    def squeeze(self, axis: Static = None) -> Any:
+        if axis not in (None, 0, 1, "index", "columns"):
+            raise ValueError(f"No axis named {axis} for object type DataFrame")
+        rows = 0 if axis not in (1, "columns") and self._has_one_row() else slice(None)
+        return self.iloc[rows, 0 if axis not in (0, "index") and self._real.shape[1] == 1 else slice(None)]
+
     def iterrows(self) -> Any:
         _, first = next(self._real.iterrows())
 

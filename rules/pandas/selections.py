@@ -125,6 +125,14 @@ class Tabular(Model):
         method = python.get_attribute(self, {"amax": "max", "amin": "min"}.get(name, name))
         return python.invoke(method, (), {"ddof": 0} if name in ("std", "var") else {})
 
+    def _has_one_row(self) -> Any:
+        """A look-up that can find no more than one is taken to find it, so that the result has one form."""
+        count = self.__len__()  # type: ignore[attr-defined]
+        if to_ir(count).const is not None or not to_ir(count <= 1).const:
+            return count == 1
+        require(count == 1, "squeezing a selection of no rows", NotImplementedError)
+        return True
+
     def pipe(self, func: Any, *args: Any, **kwargs: Any) -> Any:
         return call(func, self, *args, **kwargs)
 

@@ -61,6 +61,9 @@ class Vector(Tabular):
         require(ops.equal(lists.length(items), 1), "can only convert an array of size 1 to a Python scalar")
         return python.get_item(items, 0)
 
+    def squeeze(self) -> Any:
+        return self._indexed(0, by_label=False) if self._has_one_row() else self  # type: ignore[attr-defined]
+
     def _numbers(self) -> Array:
         if not is_numeric(self.dtype):  # type: ignore[attr-defined]
             raise NotImplementedError("computing with a series that does not hold plain numbers; use `.astype` first")

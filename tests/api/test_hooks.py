@@ -22,6 +22,7 @@ class Base(keras.utils.PyDataset):
         self.boxes = [np.full(1 + k % 4, k) for k in range(COUNT)]
         self.df = pd.DataFrame({"name": self.names, "number": self.indexes})
         self.texts, self.distinct, self.column = self.df.name.values, self.df.name.unique(), self.df.name.array
+        self.batches = np.array_split(np.arange(COUNT), 3)
         self.rng, self.shuffle, self.epoch = np.random.default_rng(0), True, 0
 
     def __len__(self):
@@ -156,9 +157,15 @@ def logged(self):
     np.save("order.npy", self.indexes)
 
 
-@pytest.mark.parametrize(
-    "hook", [sometimes, after_a_while, resampled, in_part, always_alike, shrinking, elsewhere, logged, under_a_table]
-)
+def overlapping(self):
+    order = np.random.permutation(COUNT)
+    self.batches = [order[k : k + 5] for k in range(0, COUNT, 4)]
+
+
+OTHERS = [sometimes, after_a_while, resampled, in_part, always_alike, shrinking, elsewhere, logged, under_a_table]
+
+
+@pytest.mark.parametrize("hook", [*OTHERS, overlapping])
 def test_any_other_hook_is_refused_at_its_line(hook):
     with pytest.raises(np2tf.ConversionError, match="more here than shuffle") as refusal:
         reshuffle_of(with_hook(hook))
@@ -175,6 +182,31 @@ def test_a_shuffled_list_cannot_be_read_under_another_name():
     type(dataset).on_epoch_end, dataset.names = each_by_itself, SHARED
     with pytest.raises(np2tf.ConversionError, match="another name"):
         np2tf.pipeline(dataset)
+
+
+def test_views_of_a_shuffled_array_are_not_taken_for_constants():
+    dataset = with_hook(counted)
+    dataset.batches = np.array_split(dataset.indexes, 3)
+    with pytest.raises(np2tf.ConversionError, match="more here than shuffle"):
+        reshuffle_of(dataset)
+
+
+def split(self):
+    np.random.shuffle(self.indexes)
+    self.batches = np.array_split(self.indexes, len(self))
+
+
+def by_batches(self, index):
+    return self.x[self.batches[index]] / 2, self.batches[index % len(self.batches)]
+
+
+def sliced(self):
+    names = random.sample(self.names, COUNT)
+    self.batches = [names[k : k + 4] for k in range(0, len(names), 4)]
+
+
+def by_batches_of_names(self, index):
+    return (numbers := np.array([int(name[1:]) for name in self.batches[index]])), numbers
 
 
 def by_indexes(self, index):
@@ -214,6 +246,8 @@ def epochs(dataset, count=3):
         (sampled, by_table),
         (with_text_of_a_table, by_texts),
         (uneven_in_step, by_boxes),
+        (split, by_batches),
+        (sliced, by_batches_of_names),
     ],
 )
 def test_the_first_epoch_is_the_present_one_and_each_later_one_is_new(hook, item):

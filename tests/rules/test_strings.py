@@ -52,6 +52,15 @@ USES = {
         p == p.parent,
     ),
     "windows_pathlib": lambda s: (str(p := PureWindowsPath(s)), p.stem, p.parent.name, "|".join(p.parts), p.as_posix()),
+    "absolute": lambda s: (
+        os.path.abspath(s),
+        os.path.normpath(f"{s}/../a/.../../..b/../.."),
+        os.path.normpath("../" + s + "/.."),
+        str(Path(s).absolute()),
+        os.path.isabs(s),
+        os.path.abspath("x/..") == os.getcwd(),
+    ),
+    "capitals": lambda s: ((t := s.replace("ß", "aß 'Éİǅ中x")).title(), t.capitalize()),
     "few_splits": lambda s: ("|".join(s.split(None, 1)), "|".join(s.rsplit("/", 2)), "|".join(s.splitlines())),
     "characters": lambda s: (sum(ord(c) for c in s), sum(s.encode()), "".join(c for c in s if c.isalpha()), s[::-1]),
     "classes": lambda s: (s.isdigit(), s.isalnum(), s.islower(), s.isupper(), s.isascii(), s[:1].isspace()),
@@ -166,3 +175,9 @@ def test_a_constant_can_replace_one_of_the_pieces():
         return "/".join(parts)
 
     assert np2tf.auto(moved)(tf.constant("data/images/0.png")) == "data/masks/0.png"
+
+
+@pytest.mark.parametrize("text", ["a ßb", "ΟΔΟΣ"])
+def test_a_letter_with_a_special_case_fails(text):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="special title"):
+        np2tf.auto(lambda text: text.decode().title())(tf.constant(text))

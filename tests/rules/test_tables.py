@@ -104,6 +104,14 @@ USES = {
         FRAME.loc[FRAME.small == i, "file"].item(),
         FRAME.index[FRAME.small == i][0],
     ),
+    "squeezed": lambda i: (
+        FRAME.n[FRAME.small == i].squeeze(),
+        FRAME[FRAME.file == FILES[i]].squeeze()["w"],
+        FRAME.loc[FRAME.small == i, ["n", "w"]].squeeze().values,
+        np.sum(rows(i)[["n"]].squeeze()),
+        rows(i)[["n"]].squeeze(axis=1).values,
+        NUMBERS.iloc[i].squeeze().values,
+    ),
     "groups": lambda i: (GROUPS.get_group(n := FRAME.n[i])[["small"]].values, np.atleast_1d(BY_N.loc[n, "small"])),
     "batches": lambda i: (
         rows(i)["n"].values,

@@ -92,6 +92,34 @@ def test_folders(tmp_path):
         reads(lambda path: len(os.listdir(path)[0]), tmp_path, ["a"])
 
 
+def test_a_folder_is_told_from_a_file(tmp_path):
+    for name in ("full", "empty"):
+        (tmp_path / name).mkdir()
+    for name in ("full/.a", "file"):
+        (tmp_path / name).write_text(name)
+    reads(
+        lambda path: np.array([os.path.isdir(path), Path(path).is_dir()]), tmp_path, ["full", "file", "no"], ["empty"]
+    )
+
+
+def test_a_resolved_path_can_only_be_opened(tmp_path):
+    def read(path):
+        with open(str(Path(path).resolve())) as file, open(os.path.realpath(path)) as again:
+            return np.array([len(file.read() + again.read()), len(Path(__file__).resolve().parent.name)])
+
+    (tmp_path / "real").write_text("text")
+    (tmp_path / "link").symlink_to("real")
+    reads(read, tmp_path, ["link"])
+    for use in (
+        lambda path: Path(path).resolve().name == "real",
+        lambda path: os.path.realpath(path) == path,
+        lambda path: os.path.realpath(path) in {"a": 1},
+        lambda path: len(os.path.basename(os.path.realpath(path))),
+    ):
+        with pytest.raises(np2tf.ConversionError):
+            reads(use, tmp_path, ["link"])
+
+
 LOG = 'at,step,"x",y\nmon,1,,-inf\n\n"tue",2,1.5e1, 4\nwed,3,NA,6.25\nthu,4,.5,\nfri,+5,,7\n'
 LOGS = {
     "log": LOG,

@@ -5,11 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+import numpy as np
+
 from np2tf.api.hooks.orders import is_table
 from np2tf.errors import Code, ConversionError
 from np2tf.frontend import python
 from np2tf.frontend.holders import Holder
-from np2tf.staging.columns import Column
+from np2tf.ir import ops
+from np2tf.staging.array import python_int
+from np2tf.staging.columns import Column, read_on_use
 from np2tf.staging.decisions import Choice
 from np2tf.staging.native import hold
 
@@ -25,6 +29,19 @@ class Reordered(Holder):
             return python.get_item(hold(base), order)
         table = python.get_item(python.get_attribute(hold(base), "iloc"), order)
         return python.invoke(python.get_attribute(table, "reset_index"), (), {"drop": True}) if is_renumbered else table
+
+
+class InBatches(Holder):
+    """`model` is the sizes of the batches. The one member is all their rows."""
+
+    def held(self, members: dict[Any, Any]) -> Any:
+        (rows,), sizes = members.values(), np.array(self.model, np.int64)
+
+        def batch(position: Any) -> Any:
+            start, size = (python_int(ops.take(ops.as_value(x), position)) for x in (sizes.cumsum() - sizes, sizes))
+            return python.get_item(rows, slice(start, start + size))
+
+        return read_on_use(batch, len(sizes))
 
 
 @dataclass(frozen=True, eq=False)

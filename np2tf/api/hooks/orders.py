@@ -36,6 +36,26 @@ class Rows:
 
 
 @dataclass(frozen=True)
+class Batches:
+    """A list of runs of `rows`, which follow one another and have these sizes. Like views, they see later shuffles."""
+
+    rows: Rows
+    sizes: tuple[int, ...]
+
+    @staticmethod
+    def of(rows: Rows, cut: Callable[[Any], Any]) -> Batches:
+        """`cut` does to the positions what the code does to the rows."""
+        runs = cut(positions := np.arange(len(rows.base)))
+        if is_table(rows.base) or not np.array_equal(np.concatenate(runs), positions):
+            raise NotAReshuffle
+        if isinstance(rows.base, np.ndarray):
+            return Batches(rows, tuple(map(len, runs)))
+        if not isinstance(rows.base, list):
+            raise NotAReshuffle
+        return Batches(replace(rows), tuple(map(len, runs)))
+
+
+@dataclass(frozen=True)
 class Varying:
     """A value that is different in other epochs, such as a count of them. It can only be printed, or be a seed."""
 
@@ -62,7 +82,7 @@ def _arrays_in(rows: Any) -> list[Any]:
 
 def known(value: Any) -> Any:
     """The real value, if it is the same in every epoch."""
-    if isinstance(value, Varying) or (isinstance(value, Rows) and value.order):
+    if isinstance(value, (Varying, Batches)) or (isinstance(value, Rows) and value.order):
         raise NotAReshuffle
     return value.base if isinstance(value, Rows) else value
 
@@ -98,6 +118,12 @@ class Shuffler:
             return shuffled if len(args) > 1 else shuffled[0]
         if function is len and isinstance(first, Rows):
             return len(first.base)
+        if function is len and isinstance(first, Batches):
+            return len(first.sizes)
+        if function in (np.array_split, np.split) and isinstance(first, Rows) and first.order:
+            (sections,) = map(known, [*args[1:], *kwargs.values()])
+            rows = first if is_table(first.base) else self._converted(first, np.asarray, (), {})
+            return Batches.of(rows, lambda positions: function(positions, sections))
         if function is zip and len({rows.order for rows in args}) == len({len(rows.base) for rows in args}) == 1:
             return Rows(list(zip(*(rows.base for rows in args))), first.order)
         if function in _CONVERSIONS and isinstance(first, Rows) and not is_table(first.base):

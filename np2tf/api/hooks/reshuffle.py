@@ -6,16 +6,17 @@ import collections
 import contextlib
 import dis
 import inspect
+import itertools
 import pickle
 import types
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from np2tf.api.hooks.orders import NotAReshuffle, Rows, Varying, is_array, is_table
+from np2tf.api.hooks.orders import Batches, NotAReshuffle, Rows, Varying, is_array, is_table
 from np2tf.api.hooks.tracer import HOOKS, Tracer
 from np2tf.errors import Code, ConversionError, Note
 from np2tf.staging.libraries import is_users
@@ -42,6 +43,7 @@ class Reshuffle:
     varying: Sequence[str] = ()  # attributes that change in another way, and so must not be read
     in_place: Sequence[Any] = ()  # the user's own objects that the hooks would shuffle
     notes: Sequence[Note] = ()
+    batch_sizes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # of members that are cut into batches
 
     def refuse_alias(self, value: object) -> None:
         """For what an item reads by another way than the object's own attributes."""
@@ -86,12 +88,41 @@ def reshuffle_of(dataset: object) -> Reshuffle:
         for hooks in (HOOKS[1:], HOOKS, HOOKS):
             for hook in hooks:
                 tracer.run(hook)
-            epochs.append({name: replace(x) if isinstance(x, Rows) else x for name, x in tracer.attributes.items()})
-        groups, varying = _settled(*epochs)
+            epochs.append({name: _as_it_is_now(value) for name, value in tracer.attributes.items()})
+        sizes = {name: value.sizes for name, value in epochs[-1].items() if isinstance(value, Batches)}
+        groups, varying = _settled(*({name: _uncut(x, sizes.get(name)) for name, x in e.items()} for e in epochs))
+        _refuse_views(epochs[-1], tracer.shuffler.shuffled_in_place)
     except Exception as error:  # whatever the stand-ins cannot do, the hook is no plain shuffle
         message = f"`{hooks_of(dataset)[0]}` does more here than shuffle, and a graph would never call it"
         raise ConversionError(Code.CAPTURED_WRITE, message, _ADVICE, tracer.span) from error
-    return Reshuffle(groups, varying, tracer.shuffler.shuffled_in_place, tracer.notes)
+    return Reshuffle(groups, varying, tracer.shuffler.shuffled_in_place, tracer.notes, sizes)
+
+
+def _as_it_is_now(value: Any) -> Any:
+    if isinstance(value, Batches):
+        return replace(value, rows=replace(value.rows))
+    return replace(value) if isinstance(value, Rows) else value
+
+
+def _uncut(value: Any, sizes: tuple[int, ...] | None) -> Any:
+    """The rows of an attribute that later epochs cut into batches of these sizes. None if it is not cut like that."""
+    if isinstance(value, Batches):
+        return value.rows if value.sizes == sizes else None
+    if sizes is None:
+        return value
+    if not isinstance(value, Rows) or value.order or not all(isinstance(run, (list, np.ndarray)) for run in value.base):
+        return None
+    return Rows(list(itertools.chain.from_iterable(value.base))) if tuple(map(len, value.base)) == sizes else None
+
+
+def _refuse_views(attributes: dict[str, Any], moved: Sequence[Any]) -> None:
+    """Views that are kept in a list or a dict would change with the array that is shuffled."""
+    kept = [value.base if isinstance(value, Rows) else value for value in attributes.values()]
+    for array in (each for each in moved if isinstance(each, np.ndarray)):
+        for holder in (each for each in kept if isinstance(each, (list, tuple, dict))):
+            parts = holder.values() if isinstance(holder, dict) else holder
+            if any(isinstance(part, np.ndarray) and np.may_share_memory(part, array) for part in parts):
+                raise NotAReshuffle
 
 
 def _settled(first: dict[str, Any], second: dict[str, Any], third: dict[str, Any]) -> tuple[list[Group], list[str]]:

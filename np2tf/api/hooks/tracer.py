@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from np2tf.api.hooks.orders import Method, NotAReshuffle, Rows, Shuffler, Varying, is_array, is_table, known
+from np2tf.api.hooks.orders import Batches, Method, NotAReshuffle, Rows, Shuffler, Varying, is_array, is_table, known
 from np2tf.errors import Note, Span
 from np2tf.staging.libraries import is_users
 
@@ -128,7 +128,7 @@ class _Call(ast.NodeVisitor):
 
     def visit_AugAssign(self, node: ast.AugAssign) -> None:
         old = self.visit(node.target)
-        if isinstance(old, Rows):
+        if isinstance(old, (Rows, Batches)):
             raise NotAReshuffle
         self._assign(node.target, self._operate(node.op, old, self.visit(node.value)))
 
@@ -141,7 +141,7 @@ class _Call(ast.NodeVisitor):
         elif isinstance(target, ast.Attribute) and self.visit(target.value) is self.tracer.dataset:
             name = self._mangled(target.attr)
             old = self.tracer.attributes.get(name, self)
-            is_kept = isinstance(value, (Rows, Varying)) or (type(old) is type(value) and old == value)
+            is_kept = isinstance(value, (Rows, Batches, Varying)) or (type(old) is type(value) and old == value)
             self.tracer.attributes[name] = value if is_kept else Varying(value)
         else:
             raise NotAReshuffle
@@ -222,6 +222,8 @@ class _Call(ast.NodeVisitor):
         items = self.visit(loop.iter)
         if loop.ifs or not isinstance(items, Rows):
             raise NotAReshuffle
+        if (batches := self._slices(element, loop.target, items)) is not None:
+            return batches
         if (
             items.order
             and isinstance(element, ast.Subscript)
@@ -238,6 +240,22 @@ class _Call(ast.NodeVisitor):
             results.append(known(self.visit(element)))
         self.names = outer
         return Rows(results, items.order)
+
+    def _slices(self, element: ast.expr, target: ast.expr, starts: Rows) -> Batches | None:
+        """`[rows[k : k + size] for k in starts]`, of shuffled rows."""
+        if not (isinstance(element, ast.Subscript) and isinstance(key := element.slice, ast.Slice)):
+            return None
+        names = {each.id for each in ast.walk(target) if isinstance(each, ast.Name)}
+        if any(isinstance(each, ast.Call) or getattr(each, "id", "") in names for each in ast.walk(element.value)):
+            return None
+        if not isinstance(rows := self.visit(element.value), Rows) or not rows.order:
+            return None
+        outer, self.names, slices = self.names, self.names.new_child(), []
+        for start in known(starts):
+            self._assign(target, start)
+            slices.append(slice(*(part and known(self.visit(part)) for part in (key.lower, key.upper, key.step))))
+        self.names = outer
+        return Batches.of(rows, lambda positions: [positions[each] for each in slices])
 
     def visit_Call(self, node: ast.Call) -> Any:
         function = self.visit(node.func)
