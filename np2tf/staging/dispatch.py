@@ -8,6 +8,8 @@ import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from np2tf.errors import Code, ConversionError
 from np2tf.signature import Kind
 from np2tf.staging.array import Array, Bound, fresh
@@ -104,10 +106,18 @@ def dispatch(function: object, args: tuple[object, ...], kwargs: dict[str, Any])
 
 def _own_version(first: object, function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """NumPy hands some calls to its first argument. If that may be a model, it has to be decided which."""
+    for operand in args if isinstance(function, np.ufunc) else ():  # any operand may take a ufunc over
+        cases = operand.variants if isinstance(operand, Choice) else (operand,)
+        if any(map(_takes_ufuncs, cases)) and _takes_ufuncs(taker := decided(operand)):
+            return taker.__array_ufunc__(function, "__call__", *map(thaw, map(decided, args)), **kwargs)
     variants = first.variants if isinstance(first, Choice) else (first,)
     if any(isinstance(variant, Model) for variant in variants) and isinstance(model := decided(first), Model):
         return model.__array_function__(function, (model, *args[1:]), kwargs)
     return NotImplemented
+
+
+def _takes_ufuncs(value: object) -> bool:
+    return isinstance(value, Model) and hasattr(type(value), "__array_ufunc__")
 
 
 @functools.cache

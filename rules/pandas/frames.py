@@ -9,8 +9,8 @@ from typing import Any
 import numpy
 import pandas
 
-from np2tf.ruleapi import Array, Model, Static, decided, python, require, static
-from np2tf_rules.pandas.cells import cell, rows_of_group
+from np2tf.ruleapi import Array, Model, Static, column, decided, np, python, require, static
+from np2tf_rules.pandas.cells import cell, rows_of_group, taken
 from np2tf_rules.pandas.numbers import REDUCTIONS, NumberFrame
 from np2tf_rules.pandas.rows import Row, field_names
 from np2tf_rules.pandas.selections import NOT_CONSTANT, Method, Selection, Tabular, constant, for_all_rows, is_one
@@ -22,6 +22,7 @@ _ACROSS = ("all", "any", "idxmax", "idxmin", *REDUCTIONS)  # row-wise with axis=
 @dataclasses.dataclass(frozen=True, eq=False)
 class Frame(Selection):
     stands_for = pandas.DataFrame
+    _at_run_time = ("dropna", "rename", "sort_values", "to_dict")
 
     def _with(self, real: Any) -> Any:
         return (Frame if real.ndim == 2 else Series)(real, self._rows, self._labels)
@@ -80,7 +81,7 @@ class Frame(Selection):
         first = next(self._real.itertuples(index, name))
 
         def record(position: Any) -> Any:
-            fields = [cell(column, self._in_real(position), as_python=True) for _, column in self._real.items()]
+            fields = [cell(values, self._in_real(position), as_python=True) for _, values in self._real.items()]
             return python.same_tuple(first, [self._label(position), *fields] if index else fields)
 
         return self._each(record)
@@ -100,6 +101,30 @@ class Frame(Selection):
         if labels is not None and axis in (0, "index"):
             return static(self).drop(labels, columns=columns)
         return self._with(self._real.drop(columns=columns if labels is None else labels))
+
+    def _dropna(self, *, how: str = "any", subset: Static = None) -> Frame:
+        numbered = self._real.reset_index(drop=True)
+        is_kept = numbered.index.isin(numbered.dropna(how=how, subset=subset).index)
+        return self._take(np.flatnonzero(taken(is_kept, self._rows)))
+
+    def _rename(self, *, columns: Static) -> Any:
+        if not isinstance(columns, dict):
+            raise NotImplementedError("renaming columns by anything but a dict")
+        return self._with(self._real.rename(columns=columns))
+
+    def _sort_values(
+        self, by: Static, *, ascending: Static = True, kind: str = "quicksort", ignore_index: bool = False
+    ) -> Frame:
+        return self._sorted(self._real[by if isinstance(by, list) else [by]], ascending, kind, ignore_index)
+
+    def _to_dict(self, orient: str = "dict") -> Any:
+        if orient != "records":
+            raise NotImplementedError("`to_dict` of chosen rows, but for 'records'")
+        record = column(self._real.to_dict("records"))
+        return python.to_list(self._each(lambda position: record(self._in_real(position))))
+
+    def _remade(self, change: Callable[[Array], Any], keeps_rows: bool) -> Any:
+        return NumberFrame.of(self)._remade(change, keeps_rows)
 
     def _operate(self, function: Callable[..., Any], *others: Any) -> Any:
         if (found := constant((self, *others))) is not NOT_CONSTANT:

@@ -109,6 +109,14 @@ class NumberFrame(Tabular):
         require(values.dtype == INT or ~self._is_whole[self._used()], problem, NotImplementedError)
         return self._holding(arithmetic(function, values, *operands))
 
+    def _remade(self, change: Callable[[Array], Any], keeps_rows: bool) -> Any:
+        if not keeps_rows:
+            return super()._remade(change, keeps_rows)
+        found = asarray(change(values := self.to_numpy()))
+        if found.dtype != values.dtype:
+            raise NotImplementedError("bounds of another type than the table; use `.astype` first")
+        return self._holding(found)
+
     def _operand(self, other: Any) -> Any:
         if not isinstance(other, Tabular) or other.stands_for is not pandas.DataFrame:
             return by_column(other, self.columns)

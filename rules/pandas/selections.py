@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy
 import pandas
@@ -15,6 +15,7 @@ from np2tf.ruleapi import (
     BOOL,
     INT,
     Array,
+    Kind,
     Model,
     Static,
     asarray,
@@ -46,6 +47,19 @@ _FOLDED = """all any argmax argmin count cumsum describe drop drop_duplicates dr
     sort_values std sum tail to_dict to_frame unique value_counts var""".split()  # noqa: SIM905
 # NumPy's functions of these names call the table's own method, which skips NaN.
 _DELEGATED = "all amax amin any argmax argmin cumprod cumsum max mean min prod std sum var".split()  # noqa: SIM905
+# And these give a table again.
+_REARRANGING = ("argsort", "flip", "repeat", "take", "transpose")
+_LIMITING = ("around", "clip", "round")
+# pandas hands these to its operators.
+_UFUNC_OPERATORS = {
+    numpy.add: operator.add,
+    numpy.subtract: operator.sub,
+    numpy.multiply: operator.mul,
+    numpy.divide: operator.truediv,
+    numpy.floor_divide: operator.floordiv,
+    numpy.remainder: operator.mod,
+    numpy.power: operator.pow,
+}
 _JOINS = ("stack", "vstack", "hstack")
 OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor")
 COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
@@ -70,6 +84,16 @@ def for_all_rows(compute: Callable[[], Any]) -> Any:
         return compute()
     except (TypeError, ValueError) as error:  # the rows that the original takes may all work
         raise NotImplementedError(f"this is worked out for the whole table, where it fails: {error}") from None
+
+
+@dataclasses.dataclass(frozen=True)
+class Swapped:
+    """An operator whose table is its second operand."""
+
+    function: Callable[[Any, Any], Any]
+
+    def __call__(self, table: Any, other: Any) -> Any:
+        return self.function(other, table)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -118,12 +142,36 @@ class Tabular(Model):
         name = getattr(function, "__name__", "")
         if name in _JOINS and self.stands_for is pandas.Series:
             return call(function, python.to_list(self), *args[1:], **kwargs)
+        if name == "squeeze":
+            return python.invoke(python.get_attribute(self, name), args[1:], kwargs)
+        if name in (*_REARRANGING, *_LIMITING) and self.stands_for is not pandas.Index:
+            if (real := constant((self, args[1:], tuple(kwargs.values())))) is not NOT_CONSTANT:
+                return python.adopt(function(real[0], *real[1], **dict(zip(kwargs, real[2]))))
+            if any(isinstance(each, Tabular) for each in (*args[1:], *kwargs.values())):
+                raise NotImplementedError(f"np.{name} of several tables; take `.values` of each")
+            return self._remade(lambda values: call(function, values, *args[1:], **kwargs), name in _LIMITING)
         if name not in _DELEGATED:
             return NotImplemented
         if len(args) > 1 or kwargs or self.stands_for is pandas.DataFrame:
             raise NotImplementedError(f"np.{name} of a table, which pandas defines; take its `.values` first")
         method = python.get_attribute(self, {"amax": "max", "amin": "min"}.get(name, name))
         return python.invoke(method, (), {"ddof": 0} if name in ("std", "var") else {})
+
+    def _remade(self, change: Callable[[Array], Any], keeps_rows: bool) -> Any:
+        raise NotImplementedError("this function of a table, which gives another; take its `.values` first")
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        """It gives a table, whose reductions and labels differ from an array's."""
+        if "out" in kwargs or (ufunc is numpy.matmul and all(asarray(each).ndim == 1 for each in inputs)):
+            return call(ufunc, *(asarray(each) if isinstance(each, Tabular) else each for each in inputs), **kwargs)
+        if method != "__call__" or kwargs or ufunc.signature or ufunc.nout > 1 or len(inputs) != ufunc.nin:
+            raise NotImplementedError(f"this use of np.{ufunc.__name__} on a table; take its `.values` first")
+        function = _UFUNC_OPERATORS.get(ufunc, ufunc)
+        others = inputs[1:] if inputs[0] is self else inputs[:1]
+        if function is ufunc:  # only the operators take NumPy's scalars for Python's
+            others = tuple(asarray(x) if isinstance(x, Array) and x.kind is Kind.SCALAR else x for x in others)
+        with numpy.errstate(all="ignore"):
+            return python.adopt(self._operate(function if inputs[0] is self else Swapped(function), *others))
 
     def _has_one_row(self) -> Any:
         """A look-up that can find no more than one is taken to find it, so that the result has one form."""
@@ -166,7 +214,7 @@ def _define_operator(name: str, function: Callable[[Any, Any], Any]) -> None:
 for _name in (*OPERATORS, *COMPARISONS):
     _define_operator(_name, _function := getattr(operator, f"__{_name}__"))
     if _name in OPERATORS:
-        _define_operator(f"r{_name}", functools.partial(lambda function, a, b: function(b, a), _function))
+        _define_operator(f"r{_name}", Swapped(_function))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -176,6 +224,8 @@ class Selection(Tabular):
     _real: Any
     _rows: Array | None = None
     _labels: Array | None = None
+
+    _at_run_time: ClassVar[tuple[str, ...]] = ()  # of `_FOLDED`: those that chosen rows have too, as `_name`
 
     def __native__(self) -> Any:
         found = self._real if self._rows is None else self._real.take(python.to_native(self._rows))
@@ -325,6 +375,20 @@ class Selection(Tabular):
     def head(self: _Self, n: Any = 5) -> _Self:
         return self._take(slice(n))
 
+    def tail(self: _Self, n: int = 5) -> _Self:
+        return self._take(slice(-n, None) if n else slice(0))
+
+    def _sorted(self: _Self, keys: pandas.DataFrame, ascending: Any, kind: str, ignore_index: bool) -> _Self:
+        """By the ranks that the keys have in the whole table."""
+        keys = keys.reset_index(drop=True)
+        ordered = for_all_rows(lambda: keys.sort_values(list(keys.columns), ascending=ascending))
+        ranks = asarray(taken((~ordered.duplicated()).cumsum().sort_index().to_numpy(), self._rows))
+        order = np.argsort(ranks, kind="stable")
+        if keys.shape[1] == 1 and kind not in ("stable", "mergesort"):
+            problem = "rows with equal keys, which pandas leaves in any order; pass kind='stable'"
+            require(np.diff(ranks[order]) != 0, problem, NotImplementedError)
+        return self._take(order)._renumbered() if ignore_index else self._take(order)
+
     def take(self: _Self, indices: Any) -> _Self:
         return self._take(self._positions(indices, by_label=False))
 
@@ -334,11 +398,13 @@ class Selection(Tabular):
 
     def __dir__(self) -> list[str]:
         own = [name for name in dir(type(self)) if hasattr(self.stands_for, name)]
-        return [*own, *ROW_WISE, *(_FOLDED if constant(self) is not NOT_CONSTANT else ())]
+        return [*own, *ROW_WISE, *self._at_run_time, *(_FOLDED if constant(self) is not NOT_CONSTANT else ())]
 
     def __getattr__(self, name: str) -> Any:
         if name in ROW_WISE:
             return Method(functools.partial(self._row_wise, name))
+        if name in self._at_run_time and constant(self) is NOT_CONSTANT:
+            return getattr(self, f"_{name}")
         if name not in _FOLDED:
             raise AttributeError(name)
         member = getattr(static(self), name)

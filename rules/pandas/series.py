@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy
 import pandas
@@ -36,13 +36,15 @@ from np2tf_rules.pandas.selections import (
     NOT_CONSTANT,
     Method,
     Selection,
+    Swapped,
     Tabular,
     constant,
     for_all_rows,
     is_one,
 )
 
-_TEXT_METHODS = ("contains", "endswith", "len", "lower", "replace", "split", "startswith", "strip", "upper", "zfill")
+_TEXT_METHODS = """capitalize contains count endswith find get len lower lstrip removeprefix removesuffix replace rsplit
+    rstrip slice split startswith strip title upper zfill""".split()  # noqa: SIM905
 _DATE_FIELDS = ("year", "quarter", "month", "day", "dayofweek", "weekday", "dayofyear", "hour", "minute", "second")
 
 
@@ -94,6 +96,12 @@ class Vector(Tabular):
                 raise NotImplementedError("aligning series by their labels at run time; take `.values` of one")
         return Computed(arithmetic(function, self._numbers(), *others), rows)
 
+    def _remade(self, change: Callable[[Array], Any], keeps_rows: bool) -> Computed:
+        found = asarray(change(values := self._numbers()))
+        if keeps_rows and found.dtype != values.dtype:
+            raise NotImplementedError("bounds of another type than the series; use `.astype` first")
+        return Computed(found, self._rows_in() if keeps_rows else None)
+
     def _rows_in(self) -> Selection | None:
         """The rows that another series must have to pair off with it."""
         return self if isinstance(self, Selection) else self._of if isinstance(self, Computed) else None
@@ -128,8 +136,10 @@ class Vector(Tabular):
 
 def arithmetic(function: Callable[..., Any], values: Array, *others: Any) -> Array:
     operands = [values, *map(_operand, others)]
-    if function in (operator.floordiv, operator.mod):
-        require(operands[1] != 0, "pandas makes floats of integers that are divided by zero", NotImplementedError)
+    plain = function.function if isinstance(function, Swapped) else function
+    if plain in (operator.floordiv, operator.mod):
+        divisor = operands[1] if plain is function else values
+        require(divisor != 0, "pandas makes floats of integers that are divided by zero", NotImplementedError)
     return asarray(function(*operands))
 
 
@@ -156,6 +166,7 @@ def _pairs_off(rows: Selection, other: Tabular) -> bool:
 @dataclasses.dataclass(frozen=True, eq=False)
 class Series(Selection, Vector):
     stands_for = pandas.Series
+    _at_run_time: ClassVar[tuple[str, ...]] = ("count", "idxmax", "idxmin", "nunique", "sort_values", "unique")
 
     @property
     def dtype(self) -> Any:
@@ -214,6 +225,33 @@ class Series(Selection, Vector):
         require(own >= 0, "`isin` with run-time values, of a column that has gaps", NotImplementedError)
         return Computed(np.isin(own, wanted), self)
 
+    def _count(self) -> Any:
+        return np.sum(self._with(self._real.notna()).to_numpy())
+
+    def _idxmax(self) -> Any:
+        return self._label_as_indexed(self._reduced("argmax"))
+
+    def _idxmin(self) -> Any:
+        return self._label_as_indexed(self._reduced("argmin"))
+
+    def _label_as_indexed(self, position: Any) -> Any:
+        if self._labels is not None or isinstance(self._index(), pandas.RangeIndex):
+            return asarray(self._label(position))[()]
+        return cell(self._index(), self._in_real(position))
+
+    def _codes(self) -> Array:
+        """Equal for equal values, and -1 for gaps."""
+        return asarray(taken(numpy.asarray(self._real.factorize()[0]), self._rows))
+
+    def _nunique(self) -> Any:
+        return np.sum(np.unique(self._codes()) >= 0).item()
+
+    def _unique(self) -> Any:
+        return self._take(np.sort(np.unique(self._codes(), return_index=True)[1])).to_numpy(copy=True)
+
+    def _sort_values(self, *, ascending: bool = True, kind: str = "quicksort", ignore_index: bool = False) -> Series:
+        return self._sorted(self._real.to_frame(), ascending, kind, ignore_index)
+
     def dropna(self) -> Series:
         return self._take(self._with(self._real.notna())._true_among(self))
 
@@ -255,6 +293,7 @@ class Labels(Series):
     """An Index. It is indexed by position, and `in` tests its values."""
 
     stands_for = pandas.Index
+    _at_run_time = ()
 
     def __getitem__(self, key: Any) -> Any:
         if (found := constant((self, key))) is not NOT_CONSTANT:

@@ -112,6 +112,30 @@ USES = {
         rows(i)[["n"]].squeeze(axis=1).values,
         NUMBERS.iloc[i].squeeze().values,
     ),
+    "numpy_gives_tables": lambda i: (
+        np.round(np.log1p(FRAME.w.iloc[i // 2 :]).std(), 9),
+        np.maximum(i, FRAME.w.iloc[i // 2 :]).mean(),
+        np.sqrt(BY_FILE.n)[FILES[i]],
+        np.abs(rows(i)[["n", "w"]] * 0.5 - i).sum().values,
+        np.add(total := np.ones(3), NUMBERS.iloc[i], out=total),
+        np.matmul(np.ones(len(rows(i))), rows(i).n),
+        np.clip(FRAME.w.iloc[i // 2 :], 1, i + 1).max(),
+        np.round(rows(i)[["n", "w"]]).max().values,
+        np.flip(rows(i).w).sum(),
+        np.subtract(i, rows(i).small).values,
+        np.minimum(rows(i).small, i).values,
+        np.isnan(NUMBERS.iloc[i]).values,
+    ),
+    "among_chosen_rows": lambda i: (
+        (part := FRAME.iloc[ORDER[i // 2 :]]).sort_values("small", ascending=False).tail(2).n.values,
+        part.sort_values(["kind", "w"], ascending=[False, True], ignore_index=True).small.values,
+        part.n.sort_values(ascending=False, kind="stable").index.values,
+        part.n.unique(),
+        part.note.nunique() + part.w.count() + part.w.idxmax(),
+        BY_FILE.iloc[i:].n.idxmin(),
+        part.dropna(subset=["w"]).rename(columns={"n": "m"}).m.values,
+        sum(record["n"] + len(record["file"]) for record in part.to_dict("records")),
+    ),
     "groups": lambda i: (GROUPS.get_group(n := FRAME.n[i])[["small"]].values, np.atleast_1d(BY_N.loc[n, "small"])),
     "batches": lambda i: (
         rows(i)["n"].values,
@@ -156,6 +180,14 @@ def test_a_label_that_is_not_there_fails():
     converted = np2tf.auto(lambda name: BY_FILE.loc[name.decode(), "n"])
     with pytest.raises(tf.errors.InvalidArgumentError, match="not in the index"):
         converted(tf.constant("7.png"))
+
+
+@pytest.mark.parametrize(
+    "use", [lambda i: FRAME[i:].sort_values("n").small.values, lambda i: (7 // (rows(i).n * i)).values]
+)
+def test_ties_in_a_sort_and_a_division_by_zero_fail(use):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="pandas"):
+        np2tf.auto(use)(tf.constant(0, tf.int64))
 
 
 @pytest.mark.parametrize("use", [lambda i: (rows(i).n + FRAME.n).values, lambda i: np.sum(NUMBERS[i:]).values])
