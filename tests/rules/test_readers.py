@@ -84,6 +84,8 @@ IMAGES += [f"{mode}.png" for mode in ("RGB", "RGBA", "L", "LA", "1", "P", "P2", 
 IMAGES += [f"{mode}.bmp" for mode in ("RGB", "RGBA", "L", "P", "1")]
 IMAGES += ["P.gif", "key.gif", "moving.gif", "RGB.webp", "RGBA.webp", "turn.webp", "key.png", "profile.png", "L16.png"]
 IMAGES += ["stray.jpg", "second.jpg", "late.jpg", "xmp.jpg"]
+if not hasattr(tf.raw_ops, "DecodeWebP"):  # then such a file is an error
+    IMAGES = [name for name in IMAGES if not name.endswith(".webp")]
 UNREADABLE = ["RGB.tif", "missing.png", "empty.jpg", "cutRGB.jpg", "cutRGB.png", "cutRGB.bmp", "cutRGB.webp"]
 
 
