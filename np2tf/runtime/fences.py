@@ -19,9 +19,10 @@ def _fence(x: Any) -> Any:
 def _fused_fence(x: Any) -> Any:
     """Rounds here, where XLA would fuse the next operation. It sees through an identity, but not through this zero."""
     bits = {2: tf.int16, 4: tf.int32, 8: tf.int64}[x.dtype.size]
-    if _release(tf.__version__) < (2, 21):  # there it does see through; this changes only one NaN, into another
-        raw = tf.bitcast(x, bits)
-        return tf.bitcast(raw ^ tf.cast(tf.equal(raw, bits.max), bits), x.dtype)
+    if _release(tf.__version__) < (2, 21):
+        # There it does see through. This changes the last bit of one tiny number: a NaN could be proved never to come.
+        raw, tiny = tf.bitcast(x, bits), 2 ** int(np.finfo(x.dtype.as_numpy_dtype).nmant) + 1
+        return tf.bitcast(raw ^ tf.cast(tf.equal(raw & bits.max, tiny), bits), x.dtype)
     return tf.bitcast(tf.bitcast(x, bits) ^ _stored(tf.constant(0, bits)), x.dtype)
 
 

@@ -48,13 +48,10 @@ def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: Any, kern
     rows = pad_along(pad_along(rows, reach, reach, 0), reach * channels, reach * channels, 1)
 
     def summed(start: Any, weights: Any) -> Any:
-        fixed = constant_of(weights)
         for row in range(size[1]):  # the kernel's first row is the lowest
             line = slice_along(rows, 2 * reach - row, height, 0)
-            # Older XLA takes a product with 0 for a constant, and regroups the sum around it.
-            used = [k for k in range(size[0]) if fixed is None or fixed[row, k]] or [0]
-            taps = {k: asarray(slice_along(line, k * channels, width * channels), weights.dtype) for k in used}
-            start = start + functools.reduce(operator.add, (tap * weights[row, k] for k, tap in taps.items()))
+            taps = [asarray(slice_along(line, k * channels, width * channels), weights.dtype) for k in range(size[0])]
+            start = start + functools.reduce(operator.add, (tap * weights[row, k] for k, tap in enumerate(taps)))
         return start
 
     if _is_far_from_ties(kernel, scale, offset):
