@@ -63,7 +63,7 @@ def listing(folder: Any, pattern: Any, each: Callable[[Any], Any], **options: bo
     return python.to_list(python.mapped(each, as_list(names, "")))
 
 
-@rule(os.path.exists, always=True)
+@rule(os.path.exists, limits="a slash at the end is ignored", always=True)
 def exists(path: Any) -> Any:
     return wrap(run_helper(_exists, [(BOOL, [])], path_of(path))[0], Kind.PYTHON)
 
