@@ -38,6 +38,7 @@ def parsed(text: Value, dtype: DType, problem: str = "the text") -> Value:
     require(matches(bare, pattern), f"{problem} is not a plain decimal {'integer' if wide == INT else 'number'}")
     # The check may hold in the rows that take a branch only.
     number = f"tf.where(tf.strings.regex_full_match({{0}}, {spelled(pattern)}), {{0}}, '0')"
+    number = f"tf.strings.regex_replace({number}, '(?i)^[+]|inity', '')"  # which TensorFlow 2.18 does not read
     (values,) = ops.Kernel(f"tf.strings.to_number({number}, tf.{wide.name})", core=0)(
         [to_ir(bare)], [(wide, text.shape)]
     )
