@@ -12,6 +12,7 @@ from np2tf import emit, trees
 from np2tf.emit.text import free_name
 from np2tf.errors import ConversionError, Note
 from np2tf.frontend.entry import Captures, evaluate, plain_function, with_deep_stack
+from np2tf.ir import cost
 from np2tf.ir.core import FLOAT, SINGLE, DType, Region
 from np2tf.ir.program import Input, Output, Program
 from np2tf.passes import order
@@ -79,7 +80,8 @@ class Compiled:
     @cached_property
     def _plan(self) -> tuple[Program | None, Program | None]:
         if not is_uneven(self.graph):
-            return (self.unbatched, None) if self.options.jit and is_large(self.graph) else (None, self.sample)
+            is_by_sample = self.options.jit and is_large(self.graph, cost.WORTH_A_COPY)
+            return (self.unbatched, None) if is_by_sample else (None, self.sample)
         halves = with_deep_stack(lambda: plan(self._folded))
         return (self._sample_stage(halves[0]), halves[1]) if halves else (self._whole_stage, None)
 

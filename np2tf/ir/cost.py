@@ -28,7 +28,8 @@ SAMPLE_FUSING = 0.4  # of that, for a stage that runs on each sample, and so pay
 
 # Stages.
 LARGE_SAMPLE = 40_000  # elements. From here, a sample's work hides the cost of a call, and is best done in the cache
-WORTH_A_SAMPLE_CALL = 4  # work for each element of a large sample's results, which batching then copies
+WORTH_A_SAMPLE_CALL = 4  # work for each element of a large sample's results
+WORTH_A_COPY = 3  # times that, where a batch function would write straight into the batch
 WORTH_A_STAGE = 200  # work for one sample
 CACHED_BYTES = 1 << 21  # of the largest intermediate in a part of a batch
 PAYS_FOR_COPY, PAYS_FOR_COPY_POOLED = 1 / 3, 6  # intermediates, as a multiple of the results

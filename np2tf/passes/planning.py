@@ -31,12 +31,12 @@ def is_uneven(program: Program) -> bool:
     return any(map(_needs_samples, body.nodes)) or not all(param.is_static for param in body.params)
 
 
-def is_large(program: Program) -> bool:
+def is_large(program: Program, margin: float = 1) -> bool:
     """Whether one sample is enough work for a call of its own. It then stays in the cache, and takes real branches."""
     body = program.body
     sizes = [elements(value) for node in body.walk() for value in node.outputs if _is_sized(value)]
-    copied = sum(map(elements, body.results))
-    return max(sizes, default=0) >= cost.LARGE_SAMPLE and region_cost(body) >= cost.WORTH_A_SAMPLE_CALL * copied
+    least = margin * cost.WORTH_A_SAMPLE_CALL * sum(map(elements, body.results))
+    return max(sizes, default=0) >= cost.LARGE_SAMPLE and region_cost(body) >= least
 
 
 def _is_sized(value: Value) -> bool:
