@@ -26,7 +26,11 @@ from np2tf.workers.memory import Arena
 
 # The processes fill the cores, so threads inside them would only compete.
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
-_ENVIRONMENT = {"CUDA_VISIBLE_DEVICES": "", "TF_CPP_MIN_LOG_LEVEL": "3"}
+_ENVIRONMENT = {
+    "CUDA_VISIBLE_DEVICES": "",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky takes the shared batches for a leak, and would restart the worker
+}
 _registry_lock = threading.Lock()
 
 
@@ -85,6 +89,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return pkgutil.resolve_name, ("numpy.random.mtrand:_rand",)
         if thing is random._inst:
             return pkgutil.resolve_name, ("random:_inst",)
+        if _is_autograph_wrapper(thing):
+            return operator.itemgetter(0), ((thing.__wrapped__,),)
         if isinstance(thing, np.memmap) and isinstance(thing.base, mmap.mmap) and thing.mode != "c":
             order = "C" if thing.flags.c_contiguous else "F"
             return np.memmap, (
@@ -96,6 +102,12 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 order,
             )
         return super().reducer_override(thing)
+
+
+def _is_autograph_wrapper(thing: Any) -> bool:
+    """`tf.numpy_function` leaves one on the function that it is given. It would bring TensorFlow into every worker."""
+    home = thing.__globals__.get("__name__", "") if isinstance(thing, types.FunctionType) else ""
+    return home.startswith("tensorflow.python.autograph.") and hasattr(thing, "__wrapped__")
 
 
 def dumps(value: Any, **options: Any) -> bytes:

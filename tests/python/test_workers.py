@@ -40,10 +40,12 @@ def have_ended(pids):
 def test_batches_keep_their_order_and_the_workers_end_with_the_dataset():
     table = np.arange(50_000, dtype=np.float32)
 
-    @np2tf.python
-    def read(image):
+    def plain(image):
         image[0] = 0
         return image + table[-1], os.getpid(), "tensorflow" in sys.modules
+
+    tf.numpy_function(plain, [IMAGES[0].copy()], [tf.float32, tf.int64, tf.bool])  # which leaves a wrapper on it
+    read = np2tf.python(plain)
 
     def load(image):
         values, *about = read(image)
