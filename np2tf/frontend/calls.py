@@ -125,7 +125,7 @@ def _unknown(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
                 return adopt(result)
     way_out = "give it a rule with @np2tf.rule, or run it in Python with fallback=True (--fallback)"
     if has_trait(function, "volatile") or has_trait(owner, "volatile") or function in (open, input):
-        message = f"`{name_of(function)}` can give something else on each call, and a graph would freeze one answer"
+        message = f"`{name_of(function)}` has no rule, and its library can give something else on each call"
         refusal = ConversionError(Code.IMPURE, message, f"pass the value in as an argument, or {way_out}")
     else:
         refusal = ConversionError(Code.NO_RULE, f"there is no rule for `{name_of(function)}`", way_out)

@@ -40,8 +40,8 @@ def _lines_of(file: str, source: str) -> Any:
 
 
 def _lock(name: str) -> Any:
-    """One for each name, however often the code is traced."""
-    return vars(_lock).setdefault(name, threading.RLock())
+    """One for each name, however often the code is generated: two datasets may share an open file."""
+    return vars(sys).setdefault("_np2tf_locks", {}).setdefault(name, threading.RLock())
 
 
 def _in_python(

@@ -92,14 +92,15 @@ def _outcome(
     before = [given[position].tobytes() for position in unchanged]
     try:
         result = call(*given)
-    except Exception as error:  # TensorFlow would take a StopIteration for the end of the data
+    except (Exception, SystemExit) as error:  # TensorFlow would take a StopIteration for the end of the data
         raise ValueError(f"{where} raised {type(error).__name__}: {error}") from error
     try:
         leaves = _flattened(result, layout)
         shapes = [[given[s[0]].shape[s[1]] if isinstance(s, tuple) else s for s in sizes] for _, sizes in types]
         results = [_typed(leaf, dtype, shape, widens) for leaf, (dtype, _), shape in zip(leaves, types, shapes)]
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"{where} gave {error}; state its type with `returns`") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        advice = "if only a size differs, state it with `returns`; else have that code give one type for all"
+        raise ValueError(f"{where} gave {error} ({advice})") from None
     arrays = [*results, *given]
     if before != [given[k].tobytes() for k in unchanged] or any(
         np.shares_memory(arrays[a], arrays[b]) for a, b in apart

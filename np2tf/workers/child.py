@@ -16,6 +16,7 @@ import numpy as np
 
 from np2tf.runtime.python_calls import _outcome
 from np2tf.workers.memory import Packed, Slab, arrays_in, mapped, packing
+from np2tf.workers.settings import set_switches
 
 _arena = -1  # its file descriptor
 _regions: dict[int, tuple[int, Callable[[Sequence[Any]], list[Any]]]] = {}  # with their versions
@@ -56,7 +57,8 @@ def _memory(slab: Slab) -> Any:
 def _region(stored: Stored) -> Callable[[Sequence[Any]], list[Any]]:
     if _regions.get(stored.number, (None,))[0] != stored.version:
         # The arrays that it holds are shared by all the workers, until one of them writes.
-        seeded, contract = stored.packed.loaded(mapped(_arena, stored.slab, mmap.ACCESS_COPY))
+        seeded, contract, switches = stored.packed.loaded(mapped(_arena, stored.slab, mmap.ACCESS_COPY))
+        set_switches(switches)
         seeded.find_generators()
         _regions[stored.number] = stored.version, functools.partial(_outcome, seeded, **contract)
     return _regions[stored.number][1]

@@ -13,6 +13,7 @@ from np2tf.runtime.fallback import _python_op
 from np2tf.workers import child
 from np2tf.workers.memory import Slab, arrays_in, packing, places, sizes_of
 from np2tf.workers.seeding import Seeded
+from np2tf.workers.settings import switches
 
 if TYPE_CHECKING:
     from np2tf.workers.pool import Pool
@@ -37,7 +38,7 @@ class RemoteRegion:
         from np2tf.workers.pool import dumps  # which needs loky
 
         self._seeded.find_generators()
-        size, write = packing((self._seeded, self._contract), dumps)
+        size, write = packing((self._seeded, self._contract, switches()), dumps)
         self._pool, slab, earlier = pool, pool.arena.take(size), self._stored
         self._stored = child.Stored(self._number, next(_numbers), slab, write(pool.arena.mapped(slab)))
         if earlier:

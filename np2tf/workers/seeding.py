@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -28,7 +29,9 @@ class Seeded:
         )
 
     def __call__(self, *given: Any) -> Any:
-        reseed(self.generators, hash((self.ordinal, *map(int, given[self.count :]))) % 2**64)
+        reseed(self.generators, seed := hash((self.ordinal, *map(int, given[self.count :]))) % 2**64)
+        if opencv := sys.modules.get("cv2"):  # its generator starts alike in every process and thread
+            opencv.setRNGSeed(seed % (2**31 - 1) + 1)
         return self.call(*given[: self.count])
 
     def in_turn(self, *given: Any) -> Any:

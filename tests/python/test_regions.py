@@ -2,11 +2,14 @@
 
 import contextlib
 import dataclasses
+import hashlib
 import importlib
 import io
 import json
 import random
+import sqlite3
 import threading
+import time
 import warnings
 import zlib
 from pathlib import Path
@@ -37,7 +40,7 @@ def converted(function, source, **options):
 
 def agrees(function, source, **options):
     dataset, listing = converted(function, source, **options)
-    for row, found in zip(source, dataset.as_numpy_iterator(), strict=True):
+    for row, found in zip(source, list(dataset.as_numpy_iterator()), strict=True):
         assert_same(found, function(row.encode() if isinstance(row, str) else row.copy()))
     return listing
 
@@ -320,3 +323,55 @@ def test_returns_fixes_a_size_unless_it_is_meant_for_another_call(paths):
 
     assert converted(load, paths[:3], returns={"json.load": "float32[11]"})[0].element_spec.shape == [11]
     agrees(load, paths[:3], returns={"open": "RGB", "np.array": "uint8[H,W]"})
+
+
+def test_steps_on_an_open_object_are_not_interleaved(tmp_path):
+    cursor = sqlite3.connect(":memory:", check_same_thread=False).cursor()
+    pages = [Image.new("L", (2, 2), level) for level in range(8)]
+    pages[0].save(tmp_path / "pages.tif", save_all=True, append_images=pages[1:])
+
+    def queried(i):
+        cursor.execute("select ? * 2", (int(i),))
+        time.sleep(0.001)
+        return np.array(cursor.fetchone())
+
+    def paged(i):
+        stack.seek(int(i))
+        return np.array(stack) / 255
+
+    order = np.random.default_rng(0).permutation(8)
+    with Image.open(tmp_path / "pages.tif") as stack:
+        for function in (queried, paged):
+            agrees(function, order)
+
+
+def test_a_type_that_the_code_allows_for_need_not_be_in_the_first_samples():
+    def stored(i):
+        return None if i == 53 else foreign(np.ones((2, 2, 3) if i != 54 else (2, 2), np.int16 if i != 55 else float))
+
+    read = np2tf.python(stored)
+
+    def load(i):
+        x = foreign(stored)(i + (i == 53))
+        if x.ndim == 2:
+            x = np.stack([x] * 3, -1)
+        return x.astype(np.float32) * 2
+
+    def guarded(i):
+        x = read(i * (i == 53))
+        if x is None:
+            return np.int64(-1)
+        return x.sum()
+
+    for function in (load, guarded):
+        agrees(function, np.arange(100))
+
+
+def test_what_a_graph_would_cut_down_stays_in_python():
+    def bucket(x):
+        digest = int(hashlib.md5(x.tobytes()).hexdigest(), 16)
+        return digest % 10
+
+    agrees(bucket, SIGNALS)
+    with pytest.raises(np2tf.ConversionError, match="MaskedArray"):
+        converted(lambda x: np.ma.masked_greater(x, 0), SIGNALS)

@@ -11,10 +11,12 @@ import threading
 import time
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import assert_same
+from PIL import ImageFile
 
 import np2tf
 
@@ -60,11 +62,13 @@ def test_batches_keep_their_order_and_the_workers_end_with_the_dataset():
     assert have_ended(set(pids.tolist()))
 
 
-def test_uneven_samples_and_draws():
+def test_uneven_samples_draws_and_switches(monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
     rng = np.random.default_rng(0)
 
     def load(size):
-        return np.arange(size * 3000), str(size), np.array([np.random.rand(), random.random(), rng.random()])
+        noise = cv2.randn(np.zeros(1), 0, 1).item() + ImageFile.LOAD_TRUNCATED_IMAGES * 100
+        return np.arange(size * 3000), str(size), np.array([np.random.rand(), random.random(), rng.random(), noise])
 
     def epochs():
         dataset = np2tf.pipeline(np2tf.python(load), np.arange(9), None, workers=2, seed=1)
@@ -73,7 +77,7 @@ def test_uneven_samples_and_draws():
     first, again = epochs(), epochs()
     assert_same([row[:2] for row in first[0]], [(np.arange(k * 3000), str(k).encode()) for k in range(9)])
     draws = [np.array([row[2] for epoch in run for row in epoch]) for run in (first, again)]
-    assert len(np.unique(draws[0])) == 54 and np.array_equal(*draws)
+    assert len(np.unique(draws[0])) == 72 and np.array_equal(*draws) and (draws[0][:, 3] > 50).all()
 
 
 def test_hooks_reach_the_workers():
@@ -114,6 +118,14 @@ def test_what_cannot_be_shared_is_refused_by_name():
         np2tf.pipeline(np2tf.python(lambda k: seen.append(k) or k), np.arange(4), workers=1)
     with pytest.raises(np2tf.ConversionError, match="cannot be copied to a worker.*lock"):
         np2tf.pipeline(np2tf.python(lambda k: k + lock.locked()), np.arange(4), workers=1)
+
+    def rarely(k):
+        if k == 53:
+            seen.append(k)
+        return k
+
+    with pytest.raises(np2tf.ConversionError, match="changes `seen` for each sample"):
+        np2tf.pipeline(rarely, np.arange(100), fallback=True, workers=1)
     with pytest.raises(ValueError, match="number of processes"):
         np2tf.pipeline(abs, np.arange(4), workers=True)
     assert not seen

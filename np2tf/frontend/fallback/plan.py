@@ -80,7 +80,7 @@ class Plan:
 
     def take(self, refusal: ConversionError) -> None:
         """Put the statement that was refused in Python, or more if it is there already."""
-        spans = (self._innermost(span) for span in (refusal.span, *refusal.callers) if span)
+        spans = (self.innermost(span) for span in (refusal.span, *refusal.callers) if span)
         span = next((span for span in spans if span and self.statement(span)), None)
         statement, reasons = (
             self.statement(span) if span else None,
@@ -96,7 +96,7 @@ class Plan:
     def take_too(self, spans: list[Span], reason: str) -> bool:
         """Put these statements in Python, with all between them and a region. Gives whether any was not there yet."""
         found = [(span, lines) for span in spans if (lines := self.statement(span)) and not self.region_of(lines)]
-        leading = [(lines, each.reasons) for each in self.regions for lines in self._leading_to(each.span)]
+        leading = [(lines, each.reasons) for each in self.regions for lines in self.leading_to(each.span)]
         for span, lines in found:
             near = [(each, reasons) for each, reasons in leading if each.block is lines.block] + [(lines, [reason])]
             if not self.region_of(lines):
@@ -104,10 +104,10 @@ class Plan:
                 self._add(across, span, [text for _, reasons in near for text in reasons])
         return bool(found)
 
-    def _leading_to(self, span: Span | None) -> Iterator[Lines]:
+    def leading_to(self, span: Span | None) -> Iterator[Lines]:
         """The statement at a place, then the one that called its function, and so on outwards."""
         for _ in self.visited:  # a recursive function is its own caller
-            if span is None or (span := self._innermost(span)) is None:
+            if span is None or (span := self.innermost(span)) is None:
                 return
             if lines := self.statement(span):
                 yield lines
@@ -123,7 +123,7 @@ class Plan:
     def _add(self, lines: Lines | None, inner: Span | None, reasons: list[str]) -> None:
         """With no lines, the statement that called the function which holds `inner`."""
         lines = lines and lines.self_contained()
-        callers = self._leading_to(self.visited.get(inner) if inner else None)
+        callers = self.leading_to(self.visited.get(inner) if inner else None)
         lines = lines or next(filter(None, map(Lines.self_contained, callers)), None)
         if lines is None or self.region_of(lines):
             self.whole = list(dict.fromkeys([*self.reasons, *reasons]))
@@ -136,7 +136,7 @@ class Plan:
         else:
             self.lines[lines] = list(dict.fromkeys(reasons))
 
-    def _innermost(self, span: Span) -> Span | None:
+    def innermost(self, span: Span) -> Span | None:
         def holds(outer: Span) -> bool:
             start = span.line, span.column
             return outer.file == span.file and (outer.line, outer.column) <= start < (outer.end_line, outer.end_column)

@@ -41,6 +41,7 @@ from np2tf.state import State, is_own_file
 
 # A region that runs more often for one sample, and is quicker, costs more to reach than to run.
 _MOST_VISITS, _SHORT_SECONDS = 8, 500e-6
+_OTHER_THREAD = "a dataset calls it from other threads, so connect with check_same_thread=False"
 _SEEDING = {"get_state", "set_state", "getstate", "setstate"}
 
 
@@ -210,7 +211,8 @@ def _trials(recipe: Recipe, request: _Request) -> Trials | None:
     if not request.last:
         raise CannotCross("the first samples do not show what it gives")
     if failure:
-        raise ConversionError(Code.ALWAYS_RAISES, f"{request.name} fails on each of the first samples, with {reason}")
+        message = f"{request.name} fails on each of the first samples, with {reason}"
+        raise ConversionError(Code.ALWAYS_RAISES, message, _OTHER_THREAD if "same thread" in str(reason) else "")
     raise _unknown_type(f"there are no samples, so what {request.name} gives is not known", request)
 
 

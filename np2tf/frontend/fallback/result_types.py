@@ -107,6 +107,8 @@ class Learner:
         filled = [value for value in seen if not (is_list and value == [])]
         if strange := [value for value in filled if not self._is_data(value)]:
             raise CannotCross(f"it gives a {type(strange[0]).__name__}, which a graph cannot hold", name)
+        if any(type(value) is int and not -(2**63) <= value < 2**63 for value in filled):
+            raise CannotCross("it gives an integer of more than 64 bits", name)
         arrays = [_as_array(value) for value in filled]
         dtypes, kinds = {array.dtype for array in arrays}, {(_kind_of(value), type(value) is bytes) for value in filled}
         may_widen = (self._last or is_list) and STRING not in dtypes
@@ -125,6 +127,8 @@ class Learner:
         return Result(np.dtype(dtype.name), tuple(sizes), kind, seen, is_list)
 
     def _is_data(self, value: Any) -> bool:
+        if isinstance(value, np.ma.MaskedArray):  # the mask would be lost
+            return False
         if self._last:
             return (
                 isinstance(value, (*_SCALARS, bytes, list, os.PathLike))

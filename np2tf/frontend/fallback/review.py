@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import collections
 import contextlib
 import dis
 import os
@@ -14,14 +15,17 @@ import numpy as np
 
 from np2tf import trees
 from np2tf.errors import Code, ConversionError, Note, Span
+from np2tf.frontend.fallback.doubts import doubts
 from np2tf.frontend.fallback.plan import Plan, Region
 from np2tf.frontend.fallback.regions import sets_generators
-from np2tf.frontend.fallback.trials import Trials, may_write
+from np2tf.frontend.fallback.tallies import tallies
+from np2tf.frontend.fallback.trials import Trials, is_reentrant, may_write
 from np2tf.ir import cost, ops
 from np2tf.ir.program import Program
 from np2tf.samples.runs import contained, copied
 from np2tf.signature import STRING
 from np2tf.staging.dispatch import REPLACES_NATIVE_CODE
+from np2tf.staging.libraries import modeller_of
 
 Captures = list[tuple[Callable[[], Any], Any]]  # what was read from outside the function, and how
 _STORES = ("STORE_ATTR", "STORE_GLOBAL")
@@ -57,6 +61,32 @@ def entanglement(plan: Plan, program: Program, captures: Captures) -> str | None
     return None
 
 
+def sharing_a_handle(plan: Plan) -> list[Region]:
+    """Regions that use one open file, say, in several steps. Another sample's steps must not come between them."""
+    users = collections.defaultdict(list)
+    for region in plan.regions:
+        for kind in {type(handle) for handle in region.trials.handles} if region.trials else ():
+            users[kind].append(region)  # by type, since each region's trials may have opened their own
+    return next((found for found in users.values() if len(found) > 1 or found[0].per_sample > 1), [])
+
+
+def asking_for_types(plan: Plan) -> list[Span]:
+    """The statements that allow for another type than a region gave, as a rare file may have: `if x.ndim == 2`."""
+    found: list[Span] = []
+    for region in plan.regions if plan.original else ():
+        if region.trials:
+            given, results = region.trials.runs[0].given, trees.leaves(region.trials.runs[0].result)
+            follows_data = bool(region.reasons) and (
+                any(type(x) is bytes for x in given) or not any(map(np.ndim, given))
+            )
+            # These are far cheaper to cast in the graph, and seldom of another dtype.
+            are_pixels = any(getattr(x, "dtype", None) == np.uint8 and x.size >= cost.LARGE_SAMPLE for x in results)
+            for lines in plan.leading_to(region.span):
+                lines = plan.region_of(lines) or lines
+                found += doubts(lines, of_form=follows_data, of_dtype=follows_data and not are_pixels)
+    return [span for each in found if (span := plan.innermost(each)) and span.line == each.line]
+
+
 def _changes_a_number(trials: Trials, captures: Captures) -> bool:
     """One that the graph has as a constant. This also sees state that a library keeps out of sight."""
     numbers = [(read, value) for read, value in captures if type(value) in (bool, int, float)]
@@ -68,8 +98,10 @@ def _changes_a_number(trials: Trials, captures: Captures) -> bool:
 
 
 def _is_read(holder: Any, captured: set[int]) -> bool:
-    """An object's attributes are read one by one, and so found by name."""
-    return id(holder) in captured and not hasattr(holder, "__dict__")
+    """An object's attributes are read one by one, and so found by name, unless a rule reads all of it."""
+    kind: type = type(holder)
+    is_modelled = modeller_of(kind) is not None and not is_reentrant(holder)
+    return id(holder) in captured and (is_modelled or not hasattr(holder, "__dict__"))
 
 
 def _stored_names(trials: Trials) -> set[str]:
@@ -116,7 +148,9 @@ def slower_in_the_graph(plan: Plan, program: Program) -> list[Span]:
 
 def refuse_split_state(plan: Plan) -> None:
     for region in plan.regions:
-        if names := sorted({change.name for change in region.trials.lasting if change.is_own} if region.trials else ()):
+        lines = region.span and plan.statement(region.span)
+        seen = {change.name for change in region.trials.lasting if change.is_own} if region.trials else set()
+        if names := sorted(seen or (tallies(plan.region_of(lines) or lines) if lines else ())):
             raise ConversionError(
                 Code.CAPTURED_WRITE,
                 f"this changes `{'`, `'.join(names[:3])}` for each sample, and each worker would have its own copy",

@@ -20,6 +20,8 @@ _ABOUT_TYPES = (Code.ALWAYS_RAISES, Code.NEEDS_TYPE, Code.BAD_INPUT)
 _CERTAIN = (Code.SYNTAX, Code.NO_RULE, Code.CAPTURED_WRITE, Code.IMPURE, Code.NO_SOURCE, Code.REMOVED)
 # Python is no way round these, or may never end.
 _HOPELESS = (Code.REMOVED, Code.LIMIT, Code.INTERNAL)
+_SHARED = "several steps use one open file or native object"
+_VARIES = "it allows for types that the first samples may not show"
 _FASTER = "on arrays of uneven size, the library is faster than the graph"
 
 
@@ -46,6 +48,13 @@ def settled(attempt: Attempt, options: Options, plan: Plan) -> tuple[Program, Ca
             plan.whole = [*plan.reasons, tie]
             continue
         may_grow = options.fallback and plan.whole is None
+        if plan.whole is None and (sharing := review.sharing_a_handle(plan)):
+            spans = [span for each in sharing if each.span and (span := plan.innermost(each.span))]
+            if not plan.take_too(spans, _SHARED):
+                plan.whole = [*plan.reasons, _SHARED]
+            continue
+        if may_grow and not options.returns and plan.take_too(review.asking_for_types(plan), _VARIES):
+            continue
         if may_grow and plan.take_too(review.slower_in_the_graph(plan, program), _FASTER):
             continue
         if options.workers:

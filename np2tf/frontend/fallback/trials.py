@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from np2tf.frontend.fallback.handles import handles_of
 from np2tf.frontend.fallback.plan import CannotCross
 from np2tf.runtime.python_calls import _CHANGED_CONTAINER
 from np2tf.samples.runs import contained, copied
@@ -54,15 +55,16 @@ class Trials:
     changes: list[Change]  # all, even those of a cache being filled
     lasting: list[Change]  # those that are made again when the same inputs come again
     draws: bool
+    handles: list[Any]  # objects whose changes cannot be seen
 
     @property
     def keeps_state(self) -> bool:
         """Whether two samples at once could get in each other's way."""
+        return bool(self.handles) or not all(is_reentrant(change.holder) for change in self.lasting)
 
-        def is_harmless(change: Change) -> bool:
-            return any(library.reentrant for library in described(type(change.holder).__module__.partition(".")[0]))
 
-        return not all(map(is_harmless, self.lasting))
+def is_reentrant(thing: object) -> bool:
+    return any(library.reentrant for library in described(type(thing).__module__.partition(".")[0]))
 
 
 def state_of(call: Any) -> State:
@@ -116,7 +118,7 @@ def run_trials(call: Any, state: State, inputs: Iterable[list[Any]]) -> Trials:
         lasting = state.watch()
         seconds = float(np.median([attempt(run.given) for run in runs[:_REPEATED]]))
         after = [generator_state(generator) for generator in state.generators]
-        return Trials(call, state, runs, seconds, changes(), lasting(), not _is_same(before, after))
+        return Trials(call, state, runs, seconds, changes(), lasting(), not _is_same(before, after), handles_of(call))
 
 
 def _is_same(first: Any, second: Any) -> bool:
