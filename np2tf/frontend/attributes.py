@@ -123,6 +123,8 @@ def get_attribute(value: object, name: str) -> Any:
 
 def _of_array(value: Array, name: str) -> Any:
     """Never one of the stand-in's own attributes."""
+    if name == "dtype" and value.dtype.hasobject and value.ir.node is not None:  # an argument holds objects
+        raise NotImplementedError("the dtype of an array of strings, which NumPy makes as wide as its longest")
     if name in ("dtype", "ndim", "shape", "size"):
         return getattr(value, name)
     if name.startswith("__") and has_any(value, name):

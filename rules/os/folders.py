@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from np2tf.ruleapi import BOOL, STRING, Kind, Value, python, python_int, require, rule, to_ir, wrap
+from np2tf.ruleapi import BOOL, STRING, Kind, Value, python, require, rule, to_ir, wrap
 from np2tf_rules.builtins.strings import as_list, matches
 from np2tf_rules.io.byte_kernels import _expect
 from np2tf_rules.io.lookahead import is_sorted_at_once
@@ -16,6 +16,7 @@ from np2tf_rules.io.sources import path_of, run_helper
 from np2tf_rules.os.paths import as_path
 
 ONLY_SORTED = "the system lists a folder in an order of its own, so sort the result at once"
+_BY_READING = "a file that may not be read is taken for a folder"
 
 
 def _matching(path: tf.Tensor, pattern: tf.Tensor | str) -> tf.Tensor:
@@ -37,16 +38,29 @@ def _names_in(folder: tf.Tensor, pattern: tf.Tensor, hides_dots: bool, must_exis
     return names[~is_hidden] if hides_dots else names
 
 
+def _is_file(path: tf.Tensor) -> tf.Tensor:
+    """An empty folder is listed like a file. Only reading tells them apart, and only a dataset can catch the error."""
+
+    def first_line(name: tf.Tensor) -> tf.Tensor:
+        return tf.data.TextLineDataset(name, buffer_size=256).take(1).reduce(0, counted)
+
+    def can_be_read() -> tf.Tensor:
+        return tf.data.Dataset.from_tensors(path).map(plain(first_line)).ignore_errors().reduce(0, counted) > 0
+
+    plain = tf.autograph.experimental.do_not_convert
+    counted = plain(lambda count, _: count + 1)
+    is_named = _exists(path) & ~tf.strings.regex_full_match(path, r"(\C*/\.?)?")
+    return tf.cond(is_named, can_be_read, lambda: tf.constant(False))
+
+
 def _is_folder(path: tf.Tensor) -> tf.Tensor:
-    """An empty folder is listed like a file. Only reading tells them apart, and for the folder that fails."""
+    return (path != "") & _exists(path) & ~_is_file(tf.strings.regex_replace(path, r"(/\.?)+$", ""))
 
-    def after_reading() -> tf.Tensor:
-        with _expect(tf.strings.length(tf.io.read_file(path)) > 0, path, "a graph cannot tell if this is a folder"):
-            return tf.identity(False)
 
-    is_there = (path != "") & _exists(path)
-    has_items = is_there & (tf.size(_matching(tf.where(is_there, path, "missing") + "/", "*")) > 0)
-    return tf.cond(is_there & ~has_items, after_reading, lambda: has_items)
+def _is_there(path: tf.Tensor) -> tf.Tensor:
+    """TensorFlow drops a slash at the end, which only a folder may have."""
+    has_slash = tf.strings.regex_full_match(path, r"(\C*/\.?)?")
+    return tf.cond(has_slash, lambda: _is_folder(path), lambda: _exists(path))
 
 
 def _names(folder: Any, pattern: Any, hides_dots: bool = False, must_exist: bool = False) -> Value:
@@ -63,19 +77,23 @@ def listing(folder: Any, pattern: Any, each: Callable[[Any], Any], **options: bo
     return python.to_list(python.mapped(each, as_list(names, "")))
 
 
-@rule(os.path.exists, limits="a slash at the end is ignored", always=True)
+def _asked(question: Callable[..., Any], path: Any) -> Any:
+    return wrap(run_helper(question, [(BOOL, [])], path_of(path))[0], Kind.PYTHON)
+
+
+@rule(os.path.exists, always=True)
 def exists(path: Any) -> Any:
-    return wrap(run_helper(_exists, [(BOOL, [])], path_of(path))[0], Kind.PYTHON)
+    return _asked(_is_there, path)
 
 
-@rule(os.path.isfile, limits="an empty folder is taken for a file", always=True)
+@rule(os.path.isfile, limits=_BY_READING, always=True)
 def isfile(path: Any) -> Any:
-    return exists(path) & (python_int(_names(path, "*").shape[0]) == 0)
+    return _asked(_is_file, path)
 
 
-@rule(os.path.isdir, limits="an empty folder or file is an error", always=True)
+@rule(os.path.isdir, limits=_BY_READING, always=True)
 def isdir(path: Any) -> Any:
-    return wrap(run_helper(_is_folder, [(BOOL, [])], path_of(path))[0], Kind.PYTHON)
+    return _asked(_is_folder, path)
 
 
 @rule(os.listdir, limits=ONLY_SORTED, always=True)

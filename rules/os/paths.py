@@ -41,6 +41,16 @@ def _without_returns(path: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(tf.strings.regex_replace(closed, "([^/])/$", r"\1"), "^$", ".")
 
 
+def _relative(path: tf.Tensor, start: tf.Tensor) -> tf.Tensor:
+    """Both are absolute and normal."""
+    own, other = (parts[parts != ""] for parts in (tf.strings.split(path, "/"), tf.strings.split(start, "/")))
+    count = tf.minimum(tf.size(own), tf.size(other))
+    shared = tf.reduce_sum(tf.math.cumprod(tf.cast(own[:count] == other[:count], tf.int32)))
+    steps = tf.concat([tf.fill([tf.size(other) - shared], ".."), own[shared:]], 0)
+    return tf.strings.regex_replace(tf.strings.reduce_join(steps, separator="/"), "^$", ".")
+
+
+_RELATIVE = ops.Kernel("{_relative}({0}, {1})", (_relative,))
 _WORKING_FOLDER = ops.Kernel("{_working_folder}()", (_working_folder,))
 _WITHOUT_RETURNS = ops.Kernel("{_without_returns}({0})", (_without_returns,), core=0)
 
@@ -188,3 +198,11 @@ rule(posixpath.abspath, limits=WORKING_FOLDER, always=True)(POSIX.abspath)
 @rule(os.getcwd, limits=WORKING_FOLDER, always=True)
 def getcwd() -> Any:
     return like(_WORKING_FOLDER([], [(STRING, [])])[0], "")
+
+
+@rule(posixpath.relpath, limits=WORKING_FOLDER, always=True)
+def relpath(path: Any, start: Any = None) -> Any:
+    path = as_path(path)
+    require(to_ir(matches(path, r"\C+")) if isinstance(path, Array) else bool(path), "no path specified")
+    ends = POSIX.abspath(path), POSIX.abspath("." if start is None else start)
+    return like(_RELATIVE(list(map(to_ir, ends)), [(STRING, [])])[0], path)

@@ -1,7 +1,9 @@
 """Text files and folders, as people really save them, against Python and NumPy."""
 
 import csv
+import fnmatch
 import glob
+import itertools
 import os
 import struct
 from pathlib import Path
@@ -97,9 +99,23 @@ def test_a_folder_is_told_from_a_file(tmp_path):
         (tmp_path / name).mkdir()
     for name in ("full/.a", "file"):
         (tmp_path / name).write_text(name)
-    reads(
-        lambda path: np.array([os.path.isdir(path), Path(path).is_dir()]), tmp_path, ["full", "file", "no"], ["empty"]
-    )
+    (tmp_path / "blank").touch()
+
+    def ask(path):
+        return np.array([f(path + end) for f, end in itertools.product(questions, ("", "/"))])
+
+    questions = os.path.exists, os.path.isfile, os.path.isdir
+    reads(ask, tmp_path, ["full", "empty", "file", "blank", "no"])
+    reads(lambda path: np.array([Path(path).is_dir(), Path(path + "/").is_file()]), tmp_path, ["empty", "file"])
+
+
+def test_shell_patterns_and_relative_paths(tmp_path):
+    def ask(path):
+        name = os.path.basename(path)
+        found = [fnmatch.fnmatch(name, pattern) for pattern in ("*.jp*g", "[!a-c]?*", "[]a]*_*_?.*", "[")]
+        return *found, *(os.path.relpath(path, start).encode() for start in (tmp_path, tmp_path / "a/c", "/"))
+
+    reads(ask, tmp_path, ["a/a_b_1.jpeg", "a/c", "ab/../[", "a/cd/é.png", ".."])
 
 
 def test_a_resolved_path_can_only_be_opened(tmp_path):
