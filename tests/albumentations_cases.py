@@ -75,6 +75,7 @@ RandomSnow()
 RandomRain(drop_length=8, blur_value=3)
 RandomRain(blur_value=1, rain_type='heavy')
 RandomFog(0.1, (0.7, 1))
+RandomGravel()
 SelectiveChannelTransform([A.InvertImg(), A.HorizontalFlip()], channels=(0, 2))
 """
 

@@ -20,6 +20,7 @@ from np2tf.ruleapi import (
     Model,
     Static,
     asarray,
+    call,
     decided,
     fresh,
     lists,
@@ -31,6 +32,7 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
+from np2tf_rules.io.buffers import Buffer, through_jpeg
 from np2tf_rules.PIL import LIBRARY, compositing, levels, modes, resizing, warping
 from np2tf_rules.PIL.filters import filtered
 from np2tf_rules.PIL.rasters import (
@@ -60,10 +62,10 @@ class Picture(Model):
     """Each operation is a function of rasters. The few that work in place put another raster in the box."""
 
     _content: Box
+    format: str | None = None
 
     stands_for = Image.Image
     is_transparent = True
-    format = None
 
     @staticmethod
     def showing(raster: Raster) -> Picture:
@@ -109,6 +111,24 @@ class Picture(Model):
 
     def close(self) -> None:
         pass
+
+    def save(self, fp: Any, format: Static = None, *, quality: Any = 75, optimize: bool = False) -> None:
+        """`optimize` changes only the size of the file."""
+        if not isinstance(fp, Buffer) or str(format).upper() != "JPEG" or self.mode not in ("L", "RGB"):
+            raise NotImplementedError("saving anything but an L or RGB image, as JPEG, to an empty BytesIO")
+        if not issubclass(python.type_of(quality), int):
+            raise NotImplementedError("a `quality` that is not a Python int")
+        require((quality >= 0) & (quality <= 100), "np2tf takes a JPEG quality from 0 to 100", NotImplementedError)
+        pixels = through_jpeg(self.raster.pixels, asarray(quality, numpy.int32), CHANNELS[self.mode])
+        fp._save(Raster(pixels, self.mode))
+
+    def getdata(self) -> Any:
+        return PixelData(self)
+
+    def tobytes(self) -> Any:
+        if self.mode == "1":
+            raise NotImplementedError("the packed bits of an image of mode 1")
+        return call(numpy.ndarray.tobytes, self.raster.pixels)
 
     def convert(self, mode: Static = None, matrix: None = None, dither: Static = None) -> Picture:
         if matrix is not None:
@@ -214,6 +234,25 @@ class Picture(Model):
         return levels.histogram(self.raster, optional_raster(mask)).reshape(-1).tolist()
 
 
+@dataclass(frozen=True, eq=False)
+class PixelData(Model):
+    """What `getdata` gives: Python's numbers, or tuples of them, which follow later changes to the image."""
+
+    _image: Picture
+
+    def __array__(self) -> Any:
+        pixels, bands = self._image.raster.pixels, CHANNELS[self._image.mode]
+        rows = asarray(pixels, FLOAT if pixels.dtype.kind == "f" else INT)
+        return rows.reshape(-1, bands) if bands > 1 else rows.reshape(-1)
+
+    def __iter__(self) -> Any:
+        rows = self.__array__()
+        return python.mapped(lambda row: tuple(numbers_of(row)), rows) if rows.ndim > 1 else rows.tolist()
+
+    def __len__(self) -> Any:
+        return self._image.width * self._image.height
+
+
 def _is_image(value: Any) -> bool:
     return issubclass(python.type_of(value), Image.Image)
 
@@ -256,6 +295,7 @@ method_rules(
         "convert": "no matrix, no dithering, and no palette, except straight from a file",
         "filter": "no Color3DLUT",
         "resize": "the six classic filters",
+        "save": "as JPEG, to an empty BytesIO that is then opened",
         "transform": "no MESH",
     },
 )

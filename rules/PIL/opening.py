@@ -25,6 +25,7 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
+from np2tf_rules.io.buffers import Buffer
 from np2tf_rules.io.image_kernels import _names_a_key
 from np2tf_rules.io.images import FORMATS, MODES, SHAPES, ImageFile, known_modes, refuse_other_formats
 from np2tf_rules.io.kinds import branch_on_kind, unknown, with_expected
@@ -221,7 +222,7 @@ class Exif(Model):
 
 @rule(Image.open, limits=_LIMITS, always=True)
 def open_image(fp: Any, mode: str = "r") -> Any:
-    return Opened.open(Image.open, fp)
+    return Picture(Box(fp._saved()), "JPEG") if isinstance(fp, Buffer) else Opened.open(Image.open, fp)
 
 
 @rule(ImageOps.exif_transpose, limits="of an opened image, before anything but `convert`", always=True)

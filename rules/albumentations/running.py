@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import albumentations as A
+from albumentations.augmentations.dropout.transforms import BaseDropout
+from albumentations.augmentations.geometric.distortion import BaseDistortion
+from albumentations.augmentations.geometric.resize import MaxSizeTransform
 
 from np2tf.ruleapi import Box, asarray, cond, decided, note, np, python, repeat_while, require, rule, settle, static
 from np2tf_rules.albumentations import custom
@@ -19,6 +23,7 @@ from np2tf_rules.numpy.random.values import length
 
 _STACKS = ("images", "masks")
 _VOLUMES = ("volume", "volumes", "mask3d", "masks3d")
+_FRAMES_AS_CHANNELS = (A.Affine, A.Perspective, A.RandomGridShuffle, BaseDistortion, MaxSizeTransform)
 
 
 @dataclass(frozen=True)
@@ -64,11 +69,23 @@ def _each(role: str, change: Callable[[Any], Any], value: Any) -> Any:
     return np.stack([change(one) for one in asarray(value)])
 
 
+def _as_channels(change: Callable[[Any], Any], frames: Any) -> Any:
+    """All at once, as the channels of one image. That decides which of them a fill colour reaches."""
+    count, height, width, *channels = frames.shape
+    result = change(np.moveaxis(frames, 0, 2).reshape(height, width, int(count) * math.prod(map(int, channels))))
+    return np.moveaxis(result.reshape(*result.shape[:2], count, *channels), 2, 0).copy()
+
+
 def _change(real: Any, effect: Effect, role: str, value: Any) -> Callable[[Any], Any]:
     changes: dict[str, Any] = {"image": effect.image, "mask": effect.mask or effect.image}
     changes |= {"masks": changes["mask"], "bboxes": effect.boxes, "keypoints": effect.keypoints}
     recipe = RECIPES.get(custom.library_class(real))
-    if type(real).apply_to_images is A.BasicTransform.apply_to_images or (recipe and recipe.takes_frames):
+    if (
+        type(real).apply_to_images is A.BasicTransform.apply_to_images
+        or (recipe and recipe.takes_frames)
+        or isinstance(real, BaseDropout)
+        and not isinstance(setting(real, "fill"), str)
+    ):
         changes["images"] = effect.image
     if role in FORMS and not isinstance(value, Rows):
         raise NotImplementedError(f"`{role}` outside a Compose that has parameters for them")
@@ -88,7 +105,9 @@ def _apply(real: Any, step: Step, targets: Targets) -> None:
 
     def apply_to(name: str) -> None:
         value, role = decided(targets[name].get()), roles.get(name, name)
-        if value is not None:
+        if value is not None and role == "images" and isinstance(real, _FRAMES_AS_CHANNELS):
+            targets[name].set(_as_channels(effect.image, asarray(value)))
+        elif value is not None:
             targets[name].set(_each(role, _change(real, effect, role, value), value))
 
     for name in targets:

@@ -1,4 +1,4 @@
-"""Shadows, snow, rain and fog."""
+"""Shadows, snow, rain, fog and gravel."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import INT, Array, asarray, call, cond, np, scan, vmap
+from np2tf.ruleapi import INT, Array, asarray, call, cond, np, repeat_while, scan, vmap
 from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.albumentations.images import clipped, converted, looked_up, on_bytes, over_channels, require_channels
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, least, most, truncated
@@ -131,5 +131,42 @@ def random_fog(step: Step, alpha_coef: float, fog_coef_range: Range) -> Change:
         require_channels(x, 3)
         size = most(3, shorter // 30) | 1
         return call(cv2.GaussianBlur, take_along(tables.reshape(-1), depth[..., None] * LEVELS + x), (size, size), 0)
+
+    return change
+
+
+@transform("RandomGravel")
+def random_gravel(step: Step, gravel_roi: tuple[float, float, float, float], number_of_patches: int) -> Change:
+    height, width = step.size
+    left, top, right, bottom = (truncated(share * side) for share, side in zip(gravel_roi, (width, height) * 2))
+
+    def with_patch(lights: Any) -> Any:
+        """`lights` is -1 where there is no stone. A later stone covers an earlier one."""
+        wide, tall = (step.py.randint(side // 10, side // 5) for side in (right - left, bottom - top))
+        column, row = step.py.randint(left, right - wide), step.py.randint(top, bottom - tall)
+
+        def with_stone(done: Number, lights: Any) -> tuple[Number, Any]:
+            x, y, reach = (
+                step.py.randint(column, column + wide),
+                step.py.randint(row, row + tall),
+                step.py.randint(1, 3),
+            )
+            rows = slice(most(y - reach, 0), least(y + reach, height - 1))
+            lights = lights.copy()
+            lights[rows, most(x - reach, 0) : least(x + reach, width - 1)] = step.py.randint(0, 255)
+            return done + 1, lights
+
+        return repeat_while(lambda done, _: done < wide * tall // 100, with_stone, (0, lights))[1]
+
+    stones = np.full(step.size, -1, INT32)
+    for _ in range(number_of_patches):
+        stones = with_patch(stones)
+
+    @on_bytes
+    def change(x: Array) -> Any:
+        require_channels(x, 3)
+        hue, light, saturation = call(cv2.split, converted(x, cv2.COLOR_RGB2HLS))
+        light = np.where(stones < 0, light, asarray(stones, BYTE))
+        return converted(call(cv2.merge, [hue, light, saturation]), cv2.COLOR_HLS2RGB)
 
     return change

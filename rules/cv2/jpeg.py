@@ -7,23 +7,16 @@ from typing import Any, NoReturn
 
 import cv2
 import numpy
-import tensorflow as tf
 
-from np2tf.ruleapi import Array, Model, Static, asarray, fresh, np, ops, rule, static
-from np2tf.ruleapi.toolkit import run_kernel
+from np2tf.ruleapi import Array, Model, Static, asarray, fresh, np, rule, static
 from np2tf_rules.cv2.arguments import BYTE, INT32, image, integer, plain
 from np2tf_rules.cv2.reading import AS_RGB, LIMITS, decoded
+from np2tf_rules.io.buffers import through_jpeg
 from np2tf_rules.io.sources import Source
 
 _DEFAULT_QUALITY = 95
 _LIMITS = "JPEG of uint8, with no setting but the quality; the bytes can only be passed from imencode to imdecode"
 _USE = "cv2.imdecode(cv2.imencode('.jpg', u2, [cv2.IMWRITE_JPEG_QUALITY, 20 * j0 + 5])[1], cv2.IMREAD_COLOR)"
-
-
-def _through_jpeg(pixels: Any, quality: Any, channels: int) -> Any:
-    """Compressed and decompressed, in RGB order."""
-    contents = tf.raw_ops.EncodeJpegVariableQuality(images=pixels, quality=quality)
-    return tf.io.decode_jpeg(contents, channels, dct_method="INTEGER_ACCURATE")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +33,7 @@ class Encoded(Model):
     __len__ = __iter__ = __getitem__ = __bool__ = __array__
 
     def decoded(self, channels: int) -> Any:
-        kernel = ops.Kernel(f"{{_through_jpeg}}({{0}}, {{1}}, {channels})", (_through_jpeg,), can_fail=True)
-        return run_kernel(kernel, [self._pixels, self._quality], BYTE, [*self._pixels.shape[:2], channels])
+        return through_jpeg(self._pixels, self._quality, channels)
 
 
 @rule(cv2.imencode, uses=_USE, limits=_LIMITS)

@@ -31,6 +31,7 @@ from np2tf.ruleapi import (
 )
 from np2tf_rules.builtins.splitting import lines_of
 from np2tf_rules.builtins.strings import applied, is_text, like, matches, substituted
+from np2tf_rules.io.buffers import Buffer, SavedBytes
 from np2tf_rules.io.byte_kernels import _byte_count, _expect, _part
 from np2tf_rules.io.sources import TEXT, OpenFile, Source, run_helper
 
@@ -173,8 +174,10 @@ def open_file(
     return TextFile(source, text_of(source, encoding, errors, newline), Box(0))
 
 
-@rule(io.BytesIO, limits="for reading", always=True)
-def in_memory(initial_bytes: Any) -> Any:
+@rule(io.BytesIO, limits="for reading, or for Pillow to save a JPEG to and open it from", always=True)
+def in_memory(initial_bytes: Any = None) -> Any:
+    if initial_bytes is None or isinstance(initial_bytes, SavedBytes):
+        return Buffer(Box(None if initial_bytes is None else initial_bytes._image))
     source = Source.of_buffer(initial_bytes)
     return BytesInMemory(source, wrap(source.contents), Box(0))
 

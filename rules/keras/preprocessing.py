@@ -7,8 +7,10 @@ from typing import Any
 
 import keras
 import numpy
+import tensorflow as tf
 
-from np2tf.ruleapi import INT, Array, Kind, Static, asarray, np, require, rule, stated, to_ir
+from np2tf.ruleapi import INT, Array, Kind, Static, asarray, call, np, require, rule, stated, to_ir
+from np2tf.ruleapi.toolkit import larger_size, slice_along, smaller_size
 
 _CAFFE_MEAN = (103.939, 116.779, 123.68)
 _TORCH_MEAN, _TORCH_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -22,7 +24,7 @@ def _ends_in_one(labels: Array) -> bool:
     """It decides the result's rank, so a size that is only known at run time has to be like the samples'."""
     is_one = labels.shape[-1] == 1
     calls = [] if isinstance(is_one, bool) else stated.real_calls(keras.utils.to_categorical)
-    shapes = [numpy.shape(call.args[0] if call.args else call.kwargs["x"]) for call in calls]
+    shapes = [numpy.shape(each.args[0] if each.args else each.kwargs["x"]) for each in calls]
     seen = {shape[-1] == 1 for shape in shapes if len(shape) == labels.ndim}
     if len(seen) != 1:
         return bool(is_one)
@@ -90,3 +92,15 @@ def _application_rule(function: Any) -> None:
 for _name, _module in vars(keras.applications).items():
     if _name != "imagenet_utils" and hasattr(_module, "preprocess_input"):
         _application_rule(_module.preprocess_input)
+
+
+@rule(keras.preprocessing.image.smart_resize, limits="of an ndarray, channels last; bilinear or nearest")
+def smart_resize(x: Any, size: Static, interpolation: str = "bilinear") -> Any:
+    if _is_tensor(x) or interpolation not in ("bilinear", "nearest"):
+        raise NotImplementedError("smart_resize of a tensor, or by another interpolation than bilinear or nearest")
+    image = asarray(x)
+    (height, width), (rows, columns) = image.shape[-3:-1], size
+    tall = larger_size(smaller_size(height, width * rows // columns), 1)
+    wide = larger_size(smaller_size(width, height * columns // rows), 1)
+    middle = slice_along(slice_along(image, (height - tall) // 2, tall, -3), (width - wide) // 2, wide, -2)
+    return np.array(call(tf.image.resize, middle, tuple(size), interpolation))

@@ -135,3 +135,10 @@ def mu_compress(x: Array, *, mu: float = 255, quantize: bool = True) -> Any:
     if not quantize:
         return compressed
     return np.searchsorted(numpy.linspace(-1, 1, int(1 + mu)), compressed) - int(mu + 1) // 2
+
+
+@rule(librosa.mu_expand)
+def mu_expand(x: Array, *, mu: float = 255.0, quantize: bool = True) -> Any:
+    levels = x * 2.0 / (1 + mu) if quantize else x
+    require(~(abs(levels) > 1) & (mu > 0), "mu must be positive, and the input in the range [-1, +1]", ParameterError)
+    return np.sign(levels) / mu * (np.power(1 + mu, abs(levels)) - 1)

@@ -7,6 +7,7 @@ from typing import Any
 
 import librosa
 import librosa.filters
+import librosa.onset
 import numpy
 import scipy.fft
 import scipy.signal
@@ -14,7 +15,7 @@ from librosa import ParameterError
 
 from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, np, require, rule, static
 from np2tf.ruleapi.toolkit import inexact_dtype, pad_along, slice_along
-from np2tf_rules.librosa.arrays import audio, normalize
+from np2tf_rules.librosa.arrays import audio, normalize, padded_along
 from np2tf_rules.librosa.spectra import SIGNAL, Framing, frames_of, power_to_db, swapped
 
 _FRAMING = [field.name for field in dataclasses.fields(Framing)]
@@ -224,3 +225,39 @@ def spectral_contrast(
         valleys.append(np.mean(band[..., :count], axis=-1))
     peak, valley = (asarray(np.stack(own, axis=-2), FLOAT) for own in (peaks, valleys))
     return peak - valley if linear else power_to_db(peak) - power_to_db(valley)
+
+
+@rule(librosa.onset.onset_strength, limits="no `ref`, `max_size`, `detrend` or `feature`")
+def onset_strength(
+    *,
+    y: Array | None = None,
+    sr: Any = 22050,
+    S: Array | None = None,
+    lag: int = 1,
+    center: bool = True,
+    aggregate: Any = None,
+    n_fft: int = 2048,
+    hop_length: int = 512,
+    **kwargs: Static,
+) -> Any:
+    if unknown := kwargs.keys() & {"ref", "max_size", "detrend", "feature"}:
+        raise NotImplementedError(f"the argument `{min(unknown)}`")
+    if lag < 1:
+        raise ParameterError("lag must be a positive integer")
+    if S is None:
+        S = power_to_db(melspectrogram(y=y, sr=static(sr), n_fft=n_fft, hop_length=hop_length, **kwargs))
+    levels = np.atleast_2d(S)
+    rises = call(
+        numpy.mean if aggregate is None else aggregate, np.maximum(0.0, levels[..., lag:] - levels[..., :-lag]), axis=-2
+    )
+    late = pad_along(asarray(rises, inexact_dtype(levels.dtype)), lag + center * (n_fft // (2 * hop_length)), 0)
+    return slice_along(late, 0, levels.shape[-1]) if center else late
+
+
+@rule(librosa.feature.stack_memory, limits="a positive `delay`")
+def stack_memory(data: Array, *, n_steps: int = 2, delay: int = 1, **kwargs: Static) -> Any:
+    if n_steps < 1 or delay < 1:
+        raise NotImplementedError("`n_steps` or `delay` below 1")
+    rows, reach = np.atleast_2d(data), (n_steps - 1) * delay
+    longer = padded_along(rows, reach, 0, **kwargs)
+    return np.concatenate([slice_along(longer, reach - k * delay, rows.shape[-1]) for k in range(n_steps)], axis=-2)

@@ -98,3 +98,56 @@ def threshold_otsu(image: Array, nbins: int = 256) -> Any:
     )
     variances = np.where((below > 0) & (above > 0), below * above * (lower / below - upper / above) ** 2, -1)
     return np.where(image.min() == image.max(), image.min(), centres[np.argmax(variances)])[()]
+
+
+@rule(filters.laplace, limits="no `mask`; `ksize` is 3")
+def laplace(image: Array, ksize: int = 3) -> Any:
+    if ksize != 3:
+        raise NotImplementedError("a `ksize` other than 3")
+    weights = -ndimage.generate_binary_structure(image.ndim, 1).astype(float)
+    weights[(1,) * image.ndim] = 2 * image.ndim
+    return call(ndimage.convolve, as_floats(image), weights)
+
+
+@rule(filters.roberts, limits="no `mask`")
+def roberts(image: Array) -> Any:
+    diagonals = numpy.array([[[1.0, 0], [0, -1]], [[0, 1], [-1, 0]]])
+    falling, rising = (call(ndimage.convolve, as_floats(image), weights) for weights in diagonals)
+    return np.sqrt(falling**2 + rising**2) / 2**0.5
+
+
+@rule(filters.difference_of_gaussians, limits="one sigma for all axes")
+def difference_of_gaussians(image: Array, low_sigma: Any, high_sigma: Any = None, **options: Static) -> Any:
+    if not is_scalar(low_sigma) or not (high_sigma is None or is_scalar(high_sigma)):
+        raise NotImplementedError("a sigma for each axis")
+    high_sigma = low_sigma * 1.6 if high_sigma is None else high_sigma
+    require(high_sigma >= low_sigma, "high_sigma must be equal to or larger than low_sigma")
+    return gaussian(image, low_sigma, **options) - gaussian(image, high_sigma, **options)
+
+
+@rule(filters.threshold_mean)
+def threshold_mean(image: Array) -> Any:
+    return np.mean(image)
+
+
+@rule(filters.threshold_local, limits="not the method `generic`")
+def threshold_local(
+    image: Array,
+    block_size: Static = 3,
+    method: str = "gaussian",
+    offset: Any = 0,
+    mode: str = "reflect",
+    param: Static = None,
+    cval: Any = 0,
+) -> Any:
+    x, sides = as_floats(image, preserve_range=True), numpy.broadcast_to(block_size, image.ndim).tolist()
+    if not all(side % 2 for side in sides):
+        raise ValueError("block_size must be odd")
+    if method == "gaussian":
+        return (
+            gaussian(x, [(side - 1) / 6 for side in sides] if param is None else param, mode=mode, cval=cval) - offset
+        )
+    if method not in ("mean", "median"):
+        raise NotImplementedError(f"the method {method!r}")
+    smooth = ndimage.uniform_filter if method == "mean" else ndimage.median_filter
+    return call(smooth, x, sides, mode=mode, cval=cval) - offset

@@ -12,7 +12,7 @@ from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, np, require, rule
 from np2tf_rules.sklearn.estimators import Transformer, method, table
 
 
-def _copying(scaler: Transformer) -> None:
+def require_copying(scaler: Transformer) -> None:
     if not scaler.copy:
         raise NotImplementedError("a transformer with `copy=False`, which may change its argument")
 
@@ -40,7 +40,7 @@ _INVERSES = {"add": "subtract", "subtract": "add", "multiply": "divide", "divide
 
 
 def _applied(scaler: Transformer, X: Any, steps: list[tuple[str, Any]]) -> Array:
-    _copying(scaler)
+    require_copying(scaler)
     result = table(X, scaler).copy()
     for name, operand in steps:
         result = asarray(getattr(np, name)(result, operand), result.dtype)
@@ -127,19 +127,19 @@ def nothing(transformer: Transformer, samples: Array) -> dict[str, Any]:
 
 @method("transform", preprocessing.Normalizer)
 def normalized(normalizer: Transformer, X: Any) -> Any:
-    _copying(normalizer)
+    require_copying(normalizer)
     return normalize(X, normalizer.norm)
 
 
 @method("transform", preprocessing.Binarizer)
 def binarized(binarizer: Transformer, X: Any) -> Any:
-    _copying(binarizer)
+    require_copying(binarizer)
     return asarray(table(X, allows_nan=False) > binarizer.threshold, asarray(X).dtype)
 
 
 @method("transform", impute.SimpleImputer)
 def imputed(imputer: Transformer, X: Any) -> Any:
-    _copying(imputer)
+    require_copying(imputer)
     fills, missing = imputer.constant("statistics_"), imputer.missing_values
     if imputer.add_indicator or fills.dtype.kind != "f" or numpy.isnan(fills).any() or asarray(X).dtype.kind != "f":
         raise NotImplementedError("imputing anything but floats, dropping empty features, or adding indicators")

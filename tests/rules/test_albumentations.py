@@ -118,6 +118,22 @@ def test_other_targets_get_the_same_draws():
     agrees(augment, IMAGE, MASK)
 
 
+def test_the_frames_of_a_video():
+    steps = [
+        A.Affine(rotate=(-9, 9), fill=7, p=1),
+        A.GridDistortion(fill=9, p=1),
+        A.SmallestMaxSize(24),
+        A.CoarseDropout(p=1),
+    ]
+    transform = A.Compose(steps)
+    agrees(lambda frames: transform(images=frames)["images"], np.stack([IMAGE, IMAGE[::-1]]), runs=1)
+
+
+def test_gravel_on_an_image_that_has_room_for_stones():
+    gravel = A.RandomGravel((0, 0, 1, 1), p=1)
+    agrees(lambda image: gravel(image=image)["image"], np.tile(IMAGE, (5, 4, 1)), runs=2)
+
+
 class Stripe(A.DualTransform):
     def __init__(self, width, always_apply=False, p=0.5):
         super().__init__(p=p)

@@ -76,3 +76,8 @@ def by_helpers(x):
 def test_the_generators_draws_replay(function):
     images = np.random.default_rng(0).uniform(0, 255, (2, 12, 15, 3)).astype(np.float32)
     replay(function, [(image,) for image in images], runs=4, with_xla=False)
+
+
+def test_smart_resize():
+    image = np.random.default_rng(0).integers(0, 256, (21, 30, 3), np.uint8)
+    agrees_on(lambda x: (legacy.smart_resize(x, (8, 7)), legacy.smart_resize(x, (5, 16), "nearest")), [(image,)])

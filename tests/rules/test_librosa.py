@@ -1,6 +1,7 @@
 """librosa's calls at real lengths. `v` is a run-time float from -1 to 1."""
 
 import librosa
+import librosa.feature.utils
 import numpy as np
 import pytest
 import soundfile
@@ -55,6 +56,15 @@ def measures(y, v):
     )
 
 
+def parts(y, v):
+    rises = librosa.onset.onset_strength(y=y, sr=SR, n_fft=512, hop_length=128, n_mels=20)
+    return (
+        librosa.feature.stack_memory(np.stack([rises, -rises]), n_steps=3, delay=2),
+        *librosa.effects.hpss(y, n_fft=256, kernel_size=(5, 7), margin=(1, 2)),
+        librosa.mu_expand(librosa.mu_compress(y / 2)),
+    )
+
+
 def silences(y, v):
     trimmed, ends = librosa.effects.trim(y, top_db=20 + 5 * v, frame_length=512, hop_length=128)
     return (
@@ -82,9 +92,11 @@ def at_drawn_rates(y, v):
 
 @pytest.mark.parametrize(
     ("function", "tolerance"),
-    [(mels, 1e-4), (measures, 1e-4), (silences, 0), (at_constant_rates, 1e-3), (at_drawn_rates, 2e-3)],
+    [(mels, 1e-4), (measures, 1e-4), (parts, 1e-4), (silences, 0), (at_constant_rates, 1e-3), (at_drawn_rates, 2e-3)],
 )
-def test_the_results_are_librosas(function, tolerance):
+def test_the_results_are_librosas(function, tolerance, monkeypatch):
+    stacking = vars(librosa.feature.utils)
+    monkeypatch.setitem(stacking, "__stack", stacking["__stack"].py_func)  # Numba takes 20 s to compile it
     agrees_on(function, samples(), tolerance=tolerance)
 
 

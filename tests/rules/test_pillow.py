@@ -1,5 +1,7 @@
 """Pillow's operations give Pillow's own pixels, exactly. `v` is a run-time float from -1 to 1, and `k` an int."""
 
+import io
+
 import numpy as np
 import pytest
 from helpers import agrees_on, generate
@@ -163,6 +165,18 @@ def measures(x, v, k):
     return arrays([*found, box, rgb.histogram()])
 
 
+def saved(x, v, k):
+    rgb, grey, first = Image.fromarray(x[..., :3]), Image.fromarray(x[..., 3]), io.BytesIO()
+    grey.save(first, "jpeg")
+    if v < 0:
+        with io.BytesIO() as second:
+            rgb.save(second, format="JPEG", quality=int(k) * 12 + 5)
+            second.seek(0)
+            rgb = Image.open(second).convert("RGB")
+    data = rgb.getdata(), list(grey.getdata()), np.frombuffer(rgb.tobytes(), np.uint8)
+    return arrays([rgb, Image.open(io.BytesIO(first.getvalue())), *data])
+
+
 def changes_in_branches(x, v, k):
     image = original = Image.fromarray(x[..., :3])
     pen = ImageDraw.Draw(original)
@@ -178,7 +192,7 @@ def changes_in_branches(x, v, k):
 @pytest.mark.parametrize(
     "function",
     [tones, enhancers, conversions, rotations, expanded, transforms, resizes, convolutions, blurs, pastes]
-    + [channel_operations, measures, changes_in_branches],
+    + [channel_operations, measures, saved, changes_in_branches],
 )
 def test_the_pixels_are_pillows(function):
     agrees_on(function, samples(), batch=function not in (rotations, transforms, resizes))  # the corpus batches those

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import generate
+from helpers import agrees_on, generate
 
 from np2tf.checking.replay import replay
 from np2tf.errors import ConversionError
@@ -61,6 +61,35 @@ def test_transforms_are_captured_added_and_estimated():
         )
 
     agrees(warped, PHOTO)
+
+
+def test_edges_thresholds_and_patches():
+    def measured(image):
+        filters, grey = skimage.filters, image[..., 0]
+        return (
+            *(each(grey) for each in (filters.laplace, filters.roberts, filters.threshold_mean)),
+            filters.difference_of_gaussians(image, 1, channel_axis=-1),
+            *(filters.threshold_local(grey, 5, method, 2) for method in ("gaussian", "mean", "median")),
+            skimage.util.view_as_blocks(grey[:, 1:], (11, 8)),
+            skimage.util.view_as_windows(image, (8, 8, 3), step=7),
+        )
+
+    agrees_on(measured, [(PHOTO,)], batch=False)
+
+
+@pytest.mark.filterwarnings("ignore:Parameter `min_size`")
+def test_regions():
+    def found(image, centre):
+        mask = image[..., 0] > 90
+        return (
+            skimage.measure.label(mask),
+            skimage.morphology.remove_small_objects(mask, 3),
+            skimage.segmentation.find_boundaries(image[..., 1] // 99, mode="inner"),
+            *skimage.draw.disk(centre, 5, shape=mask.shape),
+            *skimage.draw.ellipse(centre[0] + 0.3, 2, 4.5, 3),
+        )
+
+    agrees_on(found, [(PHOTO, np.array([3, 38]))], batch=False)
 
 
 def test_adaptive_equalisation():

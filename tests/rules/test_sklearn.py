@@ -6,7 +6,9 @@ import pytest
 import tensorflow as tf
 from helpers import agrees, agrees_on, assert_same, generate
 from sklearn import preprocessing as pre
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA, TruncatedSVD
+from sklearn.feature_selection import VarianceThreshold
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 
@@ -26,6 +28,14 @@ INVERTIBLE = [
     make_pipeline(pre.StandardScaler(), "passthrough", PCA(3)),
 ]
 OTHERS = [pre.Normalizer("l1"), pre.Binarizer(threshold=3), pre.PolynomialFeatures(2)]
+OTHERS += [
+    pre.PowerTransformer(),
+    pre.KBinsDiscretizer(3, encode="ordinal", strategy="uniform"),
+    VarianceThreshold(0.5),
+]
+OTHERS += [pre.QuantileTransformer(n_quantiles=9, output_distribution=kind) for kind in ("uniform", "normal")]
+PARTS = [("scaled", pre.StandardScaler(), [3]), ("bent", pre.FunctionTransformer(np.arcsinh), slice(1))]
+OTHERS += [ColumnTransformer(PARTS, remainder="passthrough")]
 IMPUTER = SimpleImputer(strategy="median")
 for transformer in (*INVERTIBLE, *OTHERS, IMPUTER):
     transformer.fit(HISTORY)
