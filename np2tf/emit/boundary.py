@@ -26,6 +26,7 @@ from np2tf.signature import Untyped
 
 _Parameter = inspect.Parameter
 _VARIADIC = (_Parameter.VAR_POSITIONAL, _Parameter.VAR_KEYWORD)
+_SETTINGS_ON_A_LINE = 3
 
 
 def seed_parameter(program: Program) -> str:
@@ -80,6 +81,9 @@ class EntryPoint:
         self._inputs: dict[Value, tuple[_Place, bool]] = {}  # with whether the function reads it
         self._as_given: dict[Value, Variable] = {}  # before any widening
         self._shapes: dict[Value, Variable] = {}  # static shapes
+        self._settings: list[Expression] = []  # arguments that were folded in
+        self._rows: Value | None = None  # the size of the batch, if `_batch_size` gives it
+        self._is_stage = bool(stage_of) and program.name != stage_of and not program.batched
         self.function = self._written()
 
     def _written(self) -> Function:
@@ -89,6 +93,8 @@ class EntryPoint:
             function.params = list(params.values())
             for name, tree in self._arguments.items():
                 self._receive(tree, _Place(params[name], name, name), name not in program.unused)
+            for start in range(0, len(self._settings), _SETTINGS_ON_A_LINE):
+                self._check(arguments._fixed, *self._settings[start : start + _SETTINGS_ON_A_LINE])
             self._share_sizes()
             self._make_key(params[seed])
             regions.write(writer, program.body)
@@ -98,7 +104,7 @@ class EntryPoint:
     def source(self, printer: Printer) -> str:
         printer.names.update({param: param.hints[0] for param in self.function.params})
         header = f"@tf.autograph.experimental.do_not_convert\ndef {self.program.name}{self._signature()}:"
-        body = [*docstring_lines(self.program.doc), *printer.body(self.function)]
+        body = [*docstring_lines("" if self._is_stage else self.program.doc), *printer.body(self.function)]
         return "\n".join([self.module.aliased(header), *indented(body)])
 
     def _signature(self) -> inspect.Signature:
@@ -136,7 +142,7 @@ class EntryPoint:
             for key, member in members.items():
                 self._receive(member, place.member(self.writer, tree, key), is_read)
         elif is_read and literal(tree) is not None:
-            self._check(arguments._fixed, place.code, self._plain(tree), self._plain(place.path))
+            self._settings.append(tupled([self._plain(place.path), place.code, self._plain(tree)]))
         elif is_read:
             self._check(arguments._fixed_object, place.code, *map(self._plain, (arguments._digest(tree), place.path)))
 
@@ -187,6 +193,8 @@ class EntryPoint:
 
     def _share_sizes(self) -> None:
         for size, ((first, axis), *others) in self._holders().items():
+            if self.program.batched and axis == 0 and self._measure_batch(size, [(first, axis), *others]):
+                continue
             hints = ["rows", "batch_size"] if self.program.batched and axis == 0 else []
             self.writer.measure_axis(size, first, axis, hints).kept = not hints
             for other, other_axis in others:
@@ -195,6 +203,21 @@ class EntryPoint:
                     message = f"{paths[0]}.shape[{axis}] and {paths[1]}.shape[{other_axis}] must be equal"
                     pair = [self._as_given[first], self._plain(axis), self._as_given[other], self._plain(other_axis)]
                     self._check(arguments._same_size, *pair, self._plain(message))
+
+    def _measure_batch(self, size: Value, holders: list[tuple[Value, int]]) -> bool:
+        """In one call, if the arguments have plain names."""
+        read = [holder for holder in holders if self._inputs[holder[0]][1]] or holders[:1]
+        named = {self._inputs[value][0].path: self._as_given[value] for value, axis in read if axis == 0}
+        if self._rows is not None or len(named) < len(read) or any(name != identifier(name) for name in named):
+            return False
+        writer, self._rows = self.writer, size
+        if len(named) > 1:
+            call = writer.call_by_name(arguments._same_batch_size, named)
+        else:
+            call = writer.call(arguments._batch_size, *named.values())
+        writer.variables[size] = writer.let(["rows", "batch_size"], call, kept=True, effect=len(named) > 1)
+        writer.from_sizes.add(size)
+        return True
 
     def _make_key(self, seed: Variable) -> None:
         writer, key = self.writer, self.program.body.params[-1]
@@ -241,6 +264,8 @@ class EntryPoint:
         keeps_rank = value.node is not None and not isinstance(value.node.primitive, Kernel)
         if is_exact(value, self.writer.exact) or (keeps_rank and set(sizes) == {unknown}):
             return code
+        if value.shape[:1] == (self._rows,) and not any(size in holders for size in value.shape[1:]):
+            return self.writer.call(arguments._batch_of, code, self.writer.size(value.shape[0]), listed(sizes[1:]))
         twin = next((other for other, (_, read) in self._inputs.items() if read and other.shape == value.shape), None)
         shape = listed(sizes) if twin is None or value.is_static else self._shapes[twin]
         return self.writer.call("tf.ensure_shape", code, shape)

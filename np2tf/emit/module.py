@@ -15,7 +15,7 @@ from np2tf.emit.helpers import helper_source
 from np2tf.emit.manifest import MANIFEST
 from np2tf.emit.templates import Aliases
 from np2tf.emit.text import best_name, identifier
-from np2tf.ir.core import Constant
+from np2tf.ir.core import Constant, Formula
 
 _LIBRARIES = {"numpy": "np", "tensorflow": "tf"}
 _STRING_OR_LIBRARY = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|(?<![\w.])(?:tf|np)(?=\.)""")
@@ -57,14 +57,14 @@ class Module:
             section.append(definition.replace(OWN_NAME, name))
         return self._names[key]
 
-    def table(self, array: Constant, name: str, fallback: str = "table") -> str:
+    def table(self, array: Constant, name: str, fallback: str = "table", formula: Formula | None = None) -> str:
         """`name` is the user's, if they gave it one."""
         key = (array.dtype, array.shape, tuple(array.flat) if array.dtype.hasobject else array.tobytes())
         if key not in self._names:
             sized = f"{name or fallback}_{'x'.join(map(str, array.shape))}"
             hints = (name or fallback, f"{name or fallback}_{array.dtype.name}", sized)
             hint = best_name((f"_{identifier(hint).upper()}" for hint in hints), self._taken)
-            definition = f"{OWN_NAME} = {self.aliased(tables.numpy_array(array, self.imported))}"
+            definition = f"{OWN_NAME} = {self.aliased(tables.numpy_array(array, self.imported, formula))}"
             self.define(self.tables, hint, definition, key)
         if name or array.dtype.hasobject:
             self.users_tables.add(self._names[key])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from np2tf.emit.boundary import seed_parameter
 from np2tf.emit.layer import layer_source
 from np2tf.emit.module import OWN_NAME, Module
+from np2tf.emit.tidy import LINE_LENGTH
 from np2tf.ir import ops
 from np2tf.ir.program import Program
 from np2tf.runtime import pipelines
@@ -48,11 +49,14 @@ def pipeline_source(pipeline: Pipeline, module: Module) -> str:
     stages = {role: spelled(program) for role, program in pipeline.stages.items()}
     stages |= {"rows_at_once": str(pipeline.rows)} if pipeline.rows and pipeline.per_batch else {}
     stages |= {"has_checks": "True"} if pipeline.has_checks else {}
+    call = f"    return {module.helper(pipelines._pipeline)}(source, batch_size, *args, **options, "
+    body = f"{call}{', '.join(f'{name}={text}' for name, text in stages.items())})"
+    if len(body) > LINE_LENGTH:
+        body = f"    stages = {{{', '.join(f'{name!r}: {text}' for name, text in stages.items())}}}\n{call}**stages)"
     return (
         f"def {pipeline.name}(source, batch_size, *args, **options):\n"
         '    """A batched tf.data.Dataset of results. The options, such as `shuffle`, are np2tf.pipeline\'s."""\n'
-        f"    stages = {{{', '.join(f'{name!r}: {text}' for name, text in stages.items())}}}\n"
-        f"    return {module.helper(pipelines._pipeline)}(source, batch_size, *args, **options, **stages){layer}"
+        f"{body}{layer}"
     )
 
 

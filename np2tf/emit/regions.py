@@ -175,8 +175,33 @@ def _take_tables(function: Function, names: set[str]) -> list[Literal]:
 
 
 def _measure_again(writer: Writer, captured: list[Value]) -> None:
-    """A size that an argument can tell needs no parameter, and is then a constant to XLA."""
+    """A size that an argument can tell needs no parameter, and is then a constant to XLA.
+
+    Nor does the arithmetic that a batch does on such sizes.
+    """
+    measured: set[Value] = set()
     for owner in captured:
         for axis, size in enumerate(owner.shape):
             if isinstance(size, Value) and size in writer.variables and size not in writer.variables.maps[0]:
                 writer.measure_axis(size, owner, axis, writer.variables[size].hints)
+                measured.add(size)
+
+    def follows(value: Value) -> bool:
+        node = value.node
+        is_arithmetic = node is not None and isinstance(node.primitive, ops.Elementwise) and not value.shape
+        return (
+            value.const is not None
+            or value in measured
+            or bool(node and is_arithmetic and all(map(follows, node.operands)))
+        )
+
+    def compute(value: Value) -> None:
+        if value.node and value not in measured and value.const is None:
+            for operand in value.node.operands:
+                compute(operand)
+            writer.write_plain(value.node)
+            measured.add(value)
+
+    for value in captured if writer.program.batched else ():
+        if value.dtype == INT and not value.name and follows(value):
+            compute(value)

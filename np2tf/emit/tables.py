@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import base64
 import textwrap
 import zlib
@@ -11,7 +12,7 @@ import numpy as np
 
 from np2tf.emit.constants import identical, listing, nested, number
 from np2tf.errors import Note
-from np2tf.ir.core import Constant
+from np2tf.ir.core import Constant, Formula
 from np2tf.ir.program import Program
 
 _CHUNK = 108  # characters on a line
@@ -20,6 +21,8 @@ _MOST_LISTED = 400  # elements; more cannot fit those lines
 _MOST_SQUEEZED = 1 << 17  # bytes; past this, compressing quickly matters more
 _FEWEST_TEXTS = 8
 _LEAST_NAMED_DATA, _LEAST_DATA = 1 << 12, 1 << 18  # bytes; a table without a name is mostly a rule's own
+_MOST_STORED_EXACTLY = 1 << 13  # bytes; a larger table is computed even if that rounds as the machine does
+_FORMULA_SPREAD = 4  # the formatter fills about a quarter of each line of a long formula
 _SEPARATOR = b"\0"
 
 
@@ -29,7 +32,7 @@ def compiled_in(program: Program) -> list[Note]:
     for node in program.body.walk():
         for value in node.operands:
             array = value.const
-            if array is None or not all(array.strides) or value in notes:
+            if array is None or not all(array.strides) or value in notes or value.formula:
                 continue
             is_large = array.nbytes >= (_LEAST_NAMED_DATA if value.name else _LEAST_DATA)
             if array.size >= _FEWEST_TEXTS if array.dtype.hasobject else is_large:
@@ -39,7 +42,7 @@ def compiled_in(program: Program) -> list[Note]:
     return list(notes.values())
 
 
-def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
+def numpy_array(array: Constant, imported: Callable[[str], str], formula: Formula | None = None) -> str:
     """`imported` gives the file's name for a module of the standard library."""
     if not array.size:
         return f"np.zeros({array.shape}, {array.dtype.str!r})"
@@ -47,10 +50,18 @@ def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
         return listing(array)
     if array.dtype.kind in "iuf" or array.dtype == bool:
         with np.errstate(all="ignore"):
-            for text, values in _formulas(array):
+            for text, values in _guesses(array):
                 if identical(np.broadcast_to(values.astype(array.dtype), array.shape), array):
                     text = text if values.dtype == array.dtype else f"({text}).astype(np.{array.dtype.name})"
                     return text if values.shape == array.shape else f"np.broadcast_to({text}, {array.shape})"
+    computed = _by_formula(array, formula) if formula else None
+    if computed and (len(computed) <= _CHUNK or array.nbytes > _MOST_STORED_EXACTLY):
+        return computed
+    stored = _stored(array, imported)
+    return computed if computed and _FORMULA_SPREAD * len(computed) < len(stored) else stored
+
+
+def _stored(array: Constant, imported: Callable[[str], str]) -> str:
     is_joinable = not array.dtype.hasobject or all(
         type(text) is bytes and _SEPARATOR not in text for text in array.flat
     )
@@ -62,8 +73,34 @@ def numpy_array(array: Constant, imported: Callable[[str], str]) -> str:
     return _compressed(array, imported)
 
 
-def _formulas(array: Constant) -> Iterator[tuple[str, Constant]]:
-    """Guesses, each with its values. They use only arithmetic that gives the same table on every machine."""
+def _by_formula(array: Constant, formula: Formula) -> str | None:
+    """The formula's text, if it gives this array, or one that only repeats this array along some axes."""
+    if array.dtype.kind not in "biuf" or not (formula.is_exact or array.nbytes > _MOST_STORED_EXACTLY):
+        return None
+    try:
+        with np.errstate(all="ignore"):
+            text, values = formula.text, np.asarray(eval(formula.text, {"np": np, "__builtins__": {}}))
+    except (ArithmeticError, IndexError, NameError, TypeError, ValueError):  # it holds `inf`, say
+        return None
+    if values.shape != array.shape and values.ndim == array.ndim:
+        text += f"[{', '.join(':1' if size == 1 else ':' for size in array.shape)}]"
+        values = values[tuple(slice(1 if size == 1 else None) for size in array.shape)]
+    if (values.dtype, values.shape) != (array.dtype, array.shape) or not identical(values, array):
+        return None
+    if not formula.is_exact:  # the code around it may rely on its bounds
+        if not np.isfinite(array).all():
+            return None
+        text = f"np.clip({text}, {number(array.min())}, {number(array.max())})"
+    return ast.unparse(ast.parse(text))
+
+
+def _guesses(array: Constant) -> Iterator[tuple[str, Constant]]:
+    """Each with its values. They use only arithmetic that gives the same table on every machine."""
+    if array.dtype == bool and array.any():  # what a write to a window leaves
+        spans = [(int(places.min()), int(places.max()) + 1) for places in array.nonzero()]
+        box = tuple(stop - start for start, stop in spans)
+        widths = [(start, size - stop) for (start, stop), size in zip(spans, array.shape)]
+        yield f"np.pad(np.ones({box}, bool), {widths})", np.pad(np.ones(box, bool), widths)
     if array.ndim == 1 and array.dtype == np.float32:  # too narrow to show the last bit of a float64 cosine
         for window in (np.hanning, np.hamming):
             yield f"np.{window.__name__}({array.size})", window(array.size)
@@ -71,6 +108,8 @@ def _formulas(array: Constant) -> Iterator[tuple[str, Constant]]:
     if array.ndim == 2:
         yield f"np.eye{array.shape}", np.eye(*array.shape)
         yield f"np.tri{array.shape}", np.tri(*array.shape)
+    if array.ndim > 2 and len(array) == array.ndim - 1:
+        yield f"np.indices({array.shape[1:]})", np.indices(array.shape[1:])
     corner = array.flat[0].item() + 0
     steps = [array[(0,) * axis + (min(1, size - 1),)].flat[0].item() - corner for axis, size in enumerate(array.shape)]
     if not all(abs(number) < 2**31 for number in (corner, *steps)):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
-from collections.abc import Callable, Iterator, Sequence
+from collections import ChainMap, Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from np2tf.emit import constants, templates
+from np2tf.emit.abbreviations import abbreviated
 from np2tf.emit.bundles import find_bundles
 from np2tf.emit.code import Expression, Function, Literal, Statement, Variable
 from np2tf.emit.hints import Hints, size_hints, table_hint
@@ -17,7 +18,7 @@ from np2tf.emit.subscripts import Subscript
 from np2tf.emit.tidy import tidy
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
-from np2tf.ir.core import SINGLE, Constant, DType, Node, Size, Value
+from np2tf.ir.core import SINGLE, Constant, DType, Node, Region, Size, Value
 from np2tf.ir.program import Program
 from np2tf.runtime import arguments
 
@@ -39,6 +40,8 @@ class Writer:
         self.variables: ChainMap[Value, Variable] = ChainMap()
         self.ranges: ChainMap[Expression, Variable] = ChainMap()
         self.subscripts: dict[Variable, Subscript] = {}
+        self._written: dict[Node, Function] = {}
+        self._uses = _uses(program.body)
         self.exact: set[Value] = set()  # values whose static shape TensorFlow knows as well as the IR does
         self.from_sizes: set[Value] = set()  # values that depend on nothing but sizes
 
@@ -47,6 +50,12 @@ class Writer:
 
     def call(self, function: str | Callable[..., object], *parts: Expression, **keywords: Expression) -> Expression:
         """Of a runtime helper, or of the function with this spelling."""
+        return self.call_by_name(function, keywords, *parts)
+
+    def call_by_name(
+        self, function: str | Callable[..., object], keywords: Mapping[str, Expression], *parts: Expression
+    ) -> Expression:
+        """For keywords that the user chose."""
         name = function if isinstance(function, str) else self.module.helper(function)
         labels = [*[""] * len(parts), *(f"{keyword}=" for keyword in keywords)]
         holes = (label + templates.hole(position) for position, label in enumerate(labels))
@@ -73,7 +82,7 @@ class Writer:
         def stored(table: Constant) -> str:
             is_large = table.nbytes > _LARGEST_EMBEDDED
             function = self.module.helper(arguments._captured) if is_large else "tf.constant"
-            return f"{function}({self.module.table(table, value.name, table_hint(table))})"
+            return f"{function}({self.module.table(table, value.name, table_hint(table), value.formula)})"
 
         return constants.tensor(array, stored)
 
@@ -141,12 +150,13 @@ class Writer:
         self.function, self.depth, self.variables, self.ranges, self.subscripts = outer
 
     def write_plain(self, node: Node) -> None:
+        self._written[node] = self.function
         if subscript := self._subscript(node):
             variable = self.assign(node, self.code(str(subscript), *subscript.parts)).targets[0]
             self.subscripts[variable] = subscript
         else:
             speller = _Speller(self, node, [])
-            template = node.primitive.emit(speller, node)
+            template = abbreviated(speller, node, self._maker) or node.primitive.emit(speller, node)
             hint = FIRST_DRAW if node.primitive is ops.DRAW else "message" if node.primitive is ops.CHECK else ""
             value = self.code(template, *speller.parts, hint=hint)
             if isinstance(value, Variable) and len(node.outputs) == 1:
@@ -155,6 +165,12 @@ class Writer:
                 self.assign(node, value).is_check = node.primitive is ops.CHECK
         if all(operand.const is not None or operand in self.from_sizes for operand in node.operands):
             self.from_sizes.update(node.outputs)
+
+    def _maker(self, value: Value) -> Node | None:
+        """The node of this function that made the value, if a single node uses it or if it is only padding."""
+        node = value.node
+        is_local = node is not None and self._written.get(node) is self.function
+        return node if node and is_local and (self._uses[value] == 1 or node.primitive is ops.PAD) else None
 
     def _subscript(self, node: Node) -> Subscript | None:
         if node.primitive is not ops.SLICE and node.primitive is not ops.TAKE:
@@ -174,6 +190,15 @@ class Writer:
         if self.hints.is_named(value) and not variable.kept:
             variable.hints, variable.kept = self.hints.of(value), True
         self.measure(value)
+
+
+def _uses(body: Region) -> Counter[Value]:
+    """An outlined call's results are no use: they are its outputs too."""
+    uses = Counter(body.results)
+    for node in body.walk():
+        uses.update(node.operands)
+        uses.update(result for region in node.regions for result in region.results if result not in node.outputs)
+    return uses
 
 
 class _Speller:

@@ -26,6 +26,7 @@ from np2tf.ir.core import (
     Size,
     Value,
 )
+from np2tf.ir.formulas import note_fold
 from np2tf.ir.linear import Linear
 from np2tf.ir.primitive import Primitive, Type
 from np2tf.ir.prover import Prover
@@ -133,9 +134,11 @@ class Builder:
         finally:
             self.origin = outer
 
-    def library_call(self, name: str, arguments: Mapping[str, object] | None = None) -> AbstractContextManager[None]:
+    def library_call(
+        self, name: str, arguments: Mapping[str, object] | None = None, takes_table: bool = True
+    ) -> AbstractContextManager[None]:
         """What is built inside prints as one call of a function with this name, unless it is only a line or two."""
-        call = Call(name, is_library=True, arguments=arguments or {})
+        call = Call(name, is_library=True, arguments=arguments or {}, takes_table=takes_table)
         return self.at(Origin(self.origin.span, self.origin.comments, (*self.origin.calls, call)))
 
     def remark(self, text: str) -> None:
@@ -226,7 +229,13 @@ class Builder:
         result = np.asarray(result, object if isinstance(result, bytes) else None)
         stored = math.prod(size for size, stride in zip(result.shape, result.strides) if stride)
         grows = stored > max(_LARGEST_FOLD, 4 * sum(array.size for array in arrays))
-        return None if grows and self.folds_sparingly else self.constant(result)
+        if grows and self.folds_sparingly:
+            return None
+        folded = self.constant(result)
+        note_fold(folded, primitive.name, operands, attrs)
+        if len(operands) == 1 and result.ndim > 1 and result.size == arrays[0].size:  # still the user's table
+            folded.name = folded.name or (operands[0].name if operands[0].name.isupper() else "")
+        return folded
 
     folds_sparingly = False  # the evaluator needs every constant; later passes can leave large ones to run time
 

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -53,6 +53,13 @@ def _operator(name: str, reflected: bool = False) -> Callable[..., Value]:
     return apply
 
 
+class Formula(NamedTuple):
+    """NumPy source that gives a constant. Unless it `is_exact`, the last bits may differ between machines."""
+
+    text: str
+    is_exact: bool
+
+
 class Value:
     """A tensor: a constant, a parameter of a region, an output of a node, or the size of one of those.
 
@@ -60,7 +67,7 @@ class Value:
     nothing computes (an input's, a decoded file's) has `size_of` set, and is defined along with its owner.
     """
 
-    __slots__ = ("const", "dtype", "id", "interval", "linear", "name", "node", "scope", "shape", "size_of")
+    __slots__ = ("const", "dtype", "formula", "id", "interval", "linear", "name", "node", "scope", "shape", "size_of")
     __array_ufunc__ = None
 
     def __init__(self, dtype: DType, shape: Shape, scope: Scope | None = None, const: Constant | None = None) -> None:
@@ -71,6 +78,7 @@ class Value:
         self.name = ""  # the user's variable, if it had one
         self.interval = dtype_interval(dtype)
         self.linear: Linear | None = None
+        self.formula: Formula | None = None
 
     @property
     def ndim(self) -> int:
@@ -113,6 +121,7 @@ class Call:
     is_library: bool = False  # not the user's own code, so it may go in a shared module
     arguments: Mapping[str, object] = field(default_factory=dict)  # the plain ones are shown beside a library call
     caller: Origin | None = None  # the statement that made it, whose comments go above the outlined call
+    takes_table: bool = True  # otherwise any table in a library call is of its own making
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,12 @@ def _partitioned(batcher: Batcher, node: Node, taken: Sequence[Value]) -> list[V
     if batcher.active is not None:
         rows.append(ops.nonzero(~batcher.active))
         arms.append([ops.broadcast(ops.zero(part), (rows[-1].shape[0], *part.shape[1:])) for part in arms[0]])
-    return [ops.stitch(batcher.count, rows, ops.padded_alike(parts)) for parts in zip(*arms)]
+    return [_stitched(batcher, rows, parts) for parts in zip(*arms)]
+
+
+def _stitched(batcher: Batcher, rows: Sequence[Value], parts: Sequence[Value]) -> Value:
+    with batcher.builder.library_call("stitch_rows"):
+        return ops.stitch(batcher.count, rows, ops.padded_alike(parts))
 
 
 def _has_static_results(batcher: Batcher, node: Node) -> bool:
@@ -75,16 +80,17 @@ def _in_chunks(batcher: Batcher, node: Node, taken: Sequence[Value], heavy: Sequ
 
 def _chunked_arm(batcher: Batcher, region: Region, mask: Value, results: list[Value], chunk: int) -> list[Value]:
     count = batcher.count
-    with batcher.builder.library_call("count_chunks"):
+    with batcher.builder.library_call("chunks"):
         seen = ops.cumulative("sum", ops.cast(mask, INT), 0)
         total = ops.reduce("sum", ops.cast(mask, INT))
         chunks = (total + (chunk - 1)) // chunk
 
     def body(index: Value, carried: list[Value]) -> tuple[list[Value], list[Value]]:
-        with batcher.builder.library_call("rows_of_chunk"):
+        with batcher.builder.library_call("chunk"):
             ranks = index * chunk + ops.iota(chunk)
             rows = ops.reduce("sum", ops.cast(seen <= ops.reshape(ranks, (chunk, 1)), INT), [1])  # or else `count`
             inner = batcher.nested(rows=ops.clamped(rows, count))
+            rows.name = "places"
             inner.active, inner.is_chunk = ranks < total, True
         parts = (ops.fit(part, (chunk, *x.shape[1:])) for part, x in zip(run_arm(inner, region), carried))
         return [ops.scatter(x, [rows], part) for x, part in zip(carried, parts)], []

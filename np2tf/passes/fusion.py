@@ -104,17 +104,20 @@ class _CheckLifter(Cloner):
         outer = self._held
         loop = ops.LOOP.reopened(self, node)
         carried = len(loop.firsts)
-        self._held = {check: loop.carry(ops.as_value(True)) for check in checks}
+        is_packed = len(checks) > 1  # one vector reads better than a variable for each
+        so_far = loop.carry(ops.as_value([True] * len(checks) if is_packed else True))
+        self._held = dict.fromkeys(checks, ops.as_value(True))
         with self.builder.inside(loop.scope):
             going, *results = self.inline(body)
-            flags = list(self._held.values())
+            flags = so_far & (ops.stack(list(self._held.values())) if is_packed else self._held[checks[0]])
             if ops.can_stop_early(node):  # after a failure it might never stop by itself
-                going &= ops.reduce("all", ops.stack(flags))
-            loop.finish_body(going, [*results[:carried], *flags], results[carried:])
+                going &= ops.reduce("all", flags)
+            loop.finish_body(going, [*results[:carried], flags], results[carried:])
         outputs, self._held = loop.close(), outer
-        for check, ok in zip(checks, outputs[1 + carried :]):
-            self._check(check, ok)
-        return [*outputs[: 1 + carried], *outputs[1 + carried + len(checks) :]]
+        flags = outputs.pop(1 + carried)
+        for position, check in enumerate(checks):
+            self._check(check, ops.take(flags, position) if is_packed else flags)
+        return outputs
 
 
 def _never_fails(node: Node) -> bool:

@@ -15,6 +15,7 @@ from np2tf.passes.clustering import clusters
 
 # A shorter call reads better inline. These count operations: for the user's helper, a library call, and one in that.
 _FEWEST_OWN, _FEWEST_LIBRARY, _FEWEST_NESTED = 3, 5, 16
+_MOST_FORWARDED = 2  # operations and library calls
 _LINE = 3  # operations that a check, a kernel or a branch is as long as
 _LONGEST_LIST = 4  # elements; a larger constant is spelled as a call
 _LARGE_TABLE = 1024  # elements
@@ -36,6 +37,8 @@ class _Outliner:
         self._hosts = {call for chain in chains for k, own in enumerate(chain) if _is_own(own) for call in chain[:k]}
         self._paths: dict[Node, _Path] = {}
         self._find_paths(program.body)
+        self._sizes = Counter(itertools.chain.from_iterable(self._paths.values()))  # of each call, in nodes
+        self._is_derived = program.batched or any(node.attrs.get("jit") for node in self._paths)
 
     def _find_paths(self, region: Region) -> None:
         """For each node, the calls that it may be outlined into."""
@@ -76,11 +79,23 @@ class _Outliner:
             if len(body) == 1 and body[0].attrs.get("jit"):
                 body[0].attrs.update(call.attrs, jit=True)
                 result += body
-            elif _is_worthwhile(call, block.call, is_nested=any(outer.is_library for outer in entered)):
+            elif not self._is_scrap(block.call, block.nodes, body) and _is_worthwhile(
+                call, block.call, is_nested=any(outer.is_library for outer in entered)
+            ):
                 result.append(call)
             else:
                 result += _under(call.origin, body)
         return result
+
+    def _is_scrap(self, call: Call, nodes: list[Node], body: list[Node]) -> bool:
+        """Whether this is too little of one of the user's helpers to go by its name.
+
+        Only the function for one sample must show each helper. In the others, a line or two is not worth a `def`.
+        """
+        if call.is_library:
+            return False
+        size = sum(1 for _ in Region(nodes=nodes).walk())
+        return 2 * size < self._sizes[call] or (self._is_derived and len(body) <= _MOST_FORWARDED)
 
     def _with_regions(self, node: Node, entered: _Path) -> Node:
         if not node.regions:
@@ -156,11 +171,14 @@ def _weight(node: Node) -> float:
     if node.regions or node.primitive is ops.CHECK or isinstance(node.primitive, ops.Kernel):
         return _LINE
     own = 0.5 if node.primitive in (ops.SLICE, ops.RESHAPE, ops.WITH_SHAPE) else 1
-    return own + sum(map(_constant_weight, node.operands))
+    is_rules_own = any(call.is_library and not call.takes_table for call in node.origin.calls[-1:])
+    return own + sum(_constant_weight(operand, is_rules_own) for operand in node.operands)
 
 
-def _constant_weight(value: Value) -> float:
+def _constant_weight(value: Value, is_rules_own: bool) -> float:
     """A large table that the user did not name is mostly a rule's own, and should go wherever its call goes."""
     if value.const is None or value.const.size <= _LONGEST_LIST:
         return 0
-    return 2 if value.const.size >= _LARGE_TABLE and not value.name else 0.5
+    if value.const.size < _LARGE_TABLE or value.name:
+        return 0.5
+    return _FEWEST_LIBRARY if is_rules_own and value.formula is None else 2

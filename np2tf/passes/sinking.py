@@ -53,4 +53,5 @@ def _sink_into(switch: Node, before: list[Node], last_use: dict[Value, Node], pi
 
 
 def _is_scalar_arithmetic(node: Node) -> bool:
-    return isinstance(node.primitive, ops.Elementwise) and not node.output.shape
+    """Or the look-up of a scalar that was worked out for all trips ahead of a loop."""
+    return (isinstance(node.primitive, ops.Elementwise) or node.primitive is ops.TAKE) and not node.output.shape

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from np2tf.ir import ops
 from np2tf.ir.cloner import Cloner, rewritten
@@ -17,9 +18,17 @@ _MOST_COPIED = 12  # nodes between two switches, which each arm then repeats
 
 
 def merge_switches(program: Program) -> Program:
-    program = rewritten(program, _SwitchMerger)
-    prune(program.body)
+    for _ in range(2):  # selectors may turn out to be one only once the first round has simplified them
+        program = rewritten(program, _SwitchMerger)
+        prune(program.body)
+        if not _has_run(program.body):
+            break
     return program
+
+
+def _has_run(region: Region) -> bool:
+    switches = ((k, node) for k, node in enumerate(region.nodes) if node.primitive is ops.SWITCH)
+    return any(_run_from(node, region.nodes[k + 1 :])[1:] for k, node in switches)
 
 
 def _run_from(first: Node, later: Sequence[Node]) -> list[Node]:
@@ -74,7 +83,9 @@ class _SwitchMerger(Cloner):
 
     def _merge(self, run: list[Node]) -> None:
         outputs = [output for node in run for output in node.outputs]
-        with self.builder.at(run[0].origin):
+        first = run[0].origin  # a library call's own switch stops being that once it holds other work
+        calls = tuple(call for call in first.calls if not call.is_library or all(call in n.origin.calls for n in run))
+        with self.builder.at(replace(first, calls=calls)):
             merged = ops.branch(
                 self.get(run[0].operands[0]), lambda _: self.inline(Region([], run, outputs)), len(run[0].regions)
             )

@@ -43,6 +43,23 @@ def _same_size(x: Any, axis: int, y: Any, other_axis: int, message: str) -> None
         _require(tf.equal(tf.shape(x)[axis], tf.shape(y)[other_axis]), message)
 
 
+def _batch_size(x: Any) -> Any:
+    """A constant, if the static shape tells it."""
+    return tf.shape(x, tf.int64)[0] if x.shape[0] is None else tf.constant(x.shape[0], tf.int64)
+
+
+def _same_batch_size(**arguments: Any) -> Any:
+    (name, x), *others = arguments.items()
+    for other_name, other in others:
+        _same_size(x, 0, other, 0, f"{name}.shape[0] and {other_name}.shape[0] must be equal")
+    return _batch_size(x)
+
+
+def _batch_of(x: Any, rows: Any, shape: Sequence[int | None]) -> Any:
+    """`x`, with all that is known of its shape while tracing."""
+    return tf.ensure_shape(x, [tf.get_static_value(rows), *shape])
+
+
 def _rows(arguments: Any) -> Any:
     """The size of the batch, from whichever argument has a leading axis."""
     for x in tf.nest.flatten(arguments):
@@ -59,9 +76,13 @@ def _members(container: Any, keys: Sequence[Any], name: str) -> None:
         raise TypeError(f"`{name}` has the members {found}, but this function was converted for {keys}")
 
 
-def _fixed(given: Any, value: Any, name: str) -> None:
-    if repr(given) != repr(value):
-        raise ValueError(f"`{name}` was fixed at {value!r}. To change it, run np2tf convert with --const {name}=...")
+def _fixed(*settings: tuple[str, Any, Any]) -> None:
+    """Each is a name, what was given for it, and what the function was converted for."""
+    for name, given, value in settings:
+        if repr(given) != repr(value):
+            raise ValueError(
+                f"`{name}` was fixed at {value!r}. To change it, run np2tf convert with --const {name}=..."
+            )
 
 
 def _fixed_object(given: Any, digest: str, name: str) -> None:

@@ -80,6 +80,25 @@ def _minimum(x: Any, y: Any) -> Any:
     return _extreme(tf.minimum, x, y)
 
 
+def _clip(x: Any, low: Any, high: Any) -> Any:
+    return tf.minimum(tf.maximum(x, tf.convert_to_tensor(low, x.dtype)), tf.convert_to_tensor(high, x.dtype))
+
+
+def _clip_keeping_nan(x: Any, low: Any, high: Any) -> Any:
+    return _minimum(_maximum(x, tf.convert_to_tensor(low, x.dtype)), tf.convert_to_tensor(high, x.dtype))
+
+
+def _longest(lengths: Any) -> Any:
+    """The size to pad rows of these lengths to, which is never 0."""
+    return tf.maximum(tf.reduce_max(lengths), 1)
+
+
+def _rows_at(x: Any, rows: Any) -> Any:
+    """XLA cannot gather from an empty batch, even in a loop that never runs."""
+    count = tf.shape(x, tf.int64)[0]
+    return tf.gather(tf.pad(x, [[0, tf.maximum(count, 1) - count], *[[0, 0]] * (x.shape.rank - 1)]), rows)
+
+
 def _keeping_nan(reduce: Callable[..., Any], x: Any, axis: Any = None) -> Any:
     """XLA's reduce_max and reduce_min skip NaN."""
     return tf.where(tf.reduce_any(tf.math.is_nan(x), axis), tf.constant(np.nan, x.dtype), reduce(x, axis))
@@ -125,7 +144,7 @@ def _gather_nd(x: Any, indices: Any, batch_dims: int = 0) -> Any:
     return tf.gather(tf.reshape(x, merged), flat, axis=batch_dims, batch_dims=batch_dims)
 
 
-def _scatter(combine: Callable[..., Any], x: Any, indices: Sequence[Any], updates: Any, mask: Any = None) -> Any:
+def _scatter(x: Any, indices: Sequence[Any], updates: Any, mask: Any = None, combine: Any = None) -> Any:
     """Write `updates` at `indices`, in order. Those outside `mask` go to a spare row, which is dropped."""
     shape, depth = tf.shape(x, tf.int64), len(indices)
     flat = indices[0]
@@ -140,6 +159,7 @@ def _scatter(combine: Callable[..., Any], x: Any, indices: Sequence[Any], update
     flat = tf.reshape(flat, [-1, 1])
     if not all(x.shape[depth:]):  # TensorFlow rejects any index into rows that are empty
         flat = flat[: tf.size(flat, tf.int64) * tf.minimum(width, 1)]
+    combine = combine or tf.tensor_scatter_nd_update
     table = combine(table, flat, tf.reshape(updates, [tf.size(flat, tf.int64), width]))
     return tf.ensure_shape(tf.reshape(table[:rows], shape), x.shape)
 

@@ -80,6 +80,11 @@ class Array:
         value, steps = locate(self.cell, self.steps, writes=False)
         return functools.reduce(lambda base, step: step.read(base), joined_windows(steps), value)
 
+    @property
+    def was_constant(self) -> bool:
+        """When it was made. Unlike `ir`, this builds nothing."""
+        return self._value.const is not None
+
     def label(self, name: str) -> None:
         """Suggest the user's name for it in the generated code."""
         if self._value.const is None or self.dims:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from np2tf.errors import Code, ConversionError
@@ -149,7 +150,7 @@ def settle(operation: Callable[[], Any]) -> Any:
         try:
             return operation()
         except Undecided as found:
-            value, candidates = found.value, found.candidates
+            value, candidates, call = found.value, found.candidates, found.call
         except (ConversionError, Raised, RecursionError, MemoryError):
             raise
         except Exception as error:
@@ -157,14 +158,15 @@ def settle(operation: Callable[[], Any]) -> Any:
         undo(mark)
         state.numbering.ordinal = ordinal
         is_reachable = is_first and is_any_reachable(value)  # a second decision may follow from the first
-        if value.dtype == BOOL:
-            return branch(value, lambda _: attempt(), 2, is_reachable)
 
         def given(case: int) -> Any:
             ops.assume(value, candidates[case])
             return attempt()
 
-        return branch(_position(value, candidates), given, len(candidates), is_reachable)
+        with state.builder.library_call(*call) if call else nullcontext():  # the user wrote one call, and no branch
+            if value.dtype == BOOL:
+                return branch(value, lambda _: attempt(), 2, is_reachable)
+            return branch(_position(value, candidates), given, len(candidates), is_reachable)
 
     return attempt(is_first=True)
 

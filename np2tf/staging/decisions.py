@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,9 +22,11 @@ _DEEPEST = 12
 class Undecided(BaseException):
     """Unwinds to the operation under way, which is then run again in one branch for each candidate."""
 
-    def __init__(self, value: Value, candidates: list[Any]) -> None:
+    def __init__(self, value: Value, candidates: list[Any], is_setting: bool = False) -> None:
+        """It `is_setting` where a constant is needed, as opposed to one variant of a `Choice`."""
         super().__init__()
-        self.value, self.candidates = value, candidates
+        self.value, self.candidates, self.is_setting = value, candidates, is_setting
+        self.call: tuple[str, Mapping[str, object]] | None = None  # the library call that needs it, and its arguments
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,7 @@ def decide(value: Value) -> Any:
         )
     possible = [candidate for candidate in sorted(found) if _may_be(value, candidate)] or sorted(found)[:1]
     if len(possible) > 1:
-        raise Undecided(value, possible)
+        raise Undecided(value, possible, is_setting=True)
     return value.dtype.type(possible[0])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import itertools
 import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 from np2tf.errors import Code, ConversionError
 from np2tf.signature import Kind
 from np2tf.staging.array import Array, Bound, fresh
-from np2tf.staging.decisions import Choice, decided
+from np2tf.staging.decisions import Choice, Undecided, decided
 from np2tf.staging.libraries import has_trait, refuse_untested
 from np2tf.staging.native import NotConstant, adopt, capture, modelled, run_natively, same_tuple, thaw
 from np2tf.staging.object_arrays import with_text
@@ -134,6 +135,14 @@ def apply_rule(rule: Rule, function: object, args: tuple[object, ...], kwargs: d
             f"{name_of(function)} cannot be converted with these arguments: {error}",
             f"`np2tf rules {getattr(function, '__name__', '')}` shows what it takes",
         ) from None
+    try:
+        return _apply_bound(rule, function, bound)
+    except Undecided as found:
+        found.call = (name_of(function), bound.arguments) if found.is_setting else None
+        raise
+
+
+def _apply_bound(rule: Rule, function: object, bound: inspect.BoundArguments) -> Any:
     for name, value in bound.arguments.items():
         parameter = rule.signature.parameters[name]
         prepare = converters(rule).get(name) or (_as_held if rule.raw else _PLAIN)
@@ -144,13 +153,14 @@ def apply_rule(rule: Rule, function: object, args: tuple[object, ...], kwargs: d
         else:
             bound.arguments[name] = prepare(decided(value) if name == "self" else value)
     mark = len(stage().heap.journal)
-    with stage().builder.library_call(name_of(function), bound.arguments):
+    given = [*bound.args, *bound.kwargs.values()]
+    takes_table = any(array.was_constant for array in _arrays(given))
+    with stage().builder.library_call(name_of(function), bound.arguments, takes_table):
         result = rule.lowering(*bound.args, **bound.kwargs)
     if has_trait(function, "native"):
         stage().builder.remark(REPLACES_NATIVE_CODE)
     if rule.view or rule.raw:
         return result
-    given = [*bound.args, *bound.kwargs.values()]
     written = {cell for cell, _ in stage().heap.journal[mark:]}
     outs = [array for array in _arrays(given) if array.cell in written]
     is_fortran = any(isinstance(value, MemoryOrder) and value.upper() == "F" for value in given)

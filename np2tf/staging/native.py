@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from np2tf.errors import Code, ConversionError
-from np2tf.ir import ops
+from np2tf.ir import formulas, ops
 from np2tf.ir.core import Value
 from np2tf.signature import Kind, Unavailable, Untyped
 from np2tf.staging import limits, lists
@@ -240,7 +240,29 @@ def run_natively(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], m
     for array, real in arrays:
         if real.tobytes() != np.asarray(array.constant()).tobytes():
             array.assign(ops.as_value(real))
-    return _adopt_result(result, arrays, must_copy)
+    adopted = _adopt_result(result, arrays, must_copy)
+    _note_formula(function, real_args, real_kwargs, adopted, {id(real): array for array, real in arrays})
+    return adopted
+
+
+def _note_formula(
+    function: object, args: Sequence[object], kwargs: dict[str, object], result: object, given: dict[int, Array]
+) -> None:
+    """`given` has the array that each real one was copied from."""
+
+    def held(part: object) -> object:
+        if isinstance(part, (tuple, list)):
+            return list(map(held, part)) if isinstance(part, list) else tuple(map(held, part))
+        return given[id(part)].ir if id(part) in given else part
+
+    name = getattr(function, "__name__", "")
+    if function is np.meshgrid and isinstance(result, (tuple, list)):
+        axes = [1, 0] if kwargs.get("indexing") != "ij" and len(args) > 1 else []
+        for axis, grid, line in zip([*axes, *range(len(axes), len(args))], result, map(held, args)):
+            if isinstance(grid, Array) and isinstance(line, Value):
+                formulas.note_grid(grid.ir, axis, line)
+    elif isinstance(result, Array) and (function is getattr(np, name, None) or function is np.ndarray.astype):
+        formulas.note_call(result.ir, name, list(map(held, args)), {key: held(part) for key, part in kwargs.items()})
 
 
 def _adopt_result(result: object, arrays: list[tuple[Array, Any]], must_copy: bool) -> Any:

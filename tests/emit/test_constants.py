@@ -5,8 +5,10 @@ import pytest
 import tensorflow as tf
 from handmade import build, compiled
 
-from np2tf.emit import render
+from np2tf.compiler import compile_function, render_module
+from np2tf.emit import load, render
 from np2tf.ir import ops
+from np2tf.signature import Spec
 
 NOISE = np.random.default_rng(0).normal(size=(20, 30))
 ODD = [0.0, -0.0, 0.1, np.inf, -np.inf, np.nan, 16777217.0, 1 / 3]
@@ -57,3 +59,18 @@ def test_regular_constants_are_short():
     arrays = [np.zeros((500, 500)), np.arange(10**5), np.tile([1.5, 2, 3], (200, 200, 1)), *FORMULAS]
     source = render([build(lambda: [ops.as_value(array) for array in arrays])], formatted=False)
     assert len(source) < 3000 and "zlib" not in source
+
+
+def test_tables_that_the_function_computes_are_computed_again():
+    def shade(gain):
+        axis = np.linspace(-1, 1, 40, dtype=np.float32)
+        y, x = np.meshgrid(axis, axis[:30], sparse=True)
+        seconds = np.arange(3000) / 16000
+        stepped = np.floor(100 * np.sin(np.arange(2000.0)))  # a last bit could change it by 1, so it is stored
+        tables = x**2 + y**2, -6.9 * seconds, np.indices((9, 8, 7)) / 3, np.exp(-seconds).reshape(50, 60).T, stepped
+        return [gain * table for table in tables]
+
+    source = render_module([compile_function(shade, (Spec(np.dtype(float), ()),), {})], general=False)
+    assert source.count("zlib.decompress") == 1
+    for found, expected in zip(load(source).shade(np.float64(3)), shade(np.float64(3)), strict=True):
+        assert np.array_equal(found, expected)

@@ -103,3 +103,11 @@ def test_names_are_not_numbered():
 
     own, _, _ = converted(mixed, X)
     assert not re.search(r"\b[a-z]\w*_\d+\b", "".join(own.values()))
+
+
+def test_a_call_with_a_drawn_setting_is_still_one_call():
+    def turn(x):
+        return np.rot90(x, random.randint(0, 3)) + 1
+
+    own, _, _ = converted(turn, X[:9].reshape(3, 3))
+    assert "_numpy_rot90(x, " in own["turn"] and not any("switch_case" in code for code in own.values())

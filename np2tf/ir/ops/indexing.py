@@ -309,11 +309,11 @@ class Scatter(Primitive):
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         x, updates, mask, *indices = node.operands
-        function = f"tf.tensor_scatter_nd_{'update' if node.attrs['combine'] == 'set' else node.attrs['combine']}"
+        how = "" if node.attrs["combine"] == "set" else f", combine=tf.tensor_scatter_nd_{node.attrs['combine']}"
         source = inner.operands[0] if (inner := mask.made_by(ops.BROADCAST)) else mask
         where = "" if uniform_constant(source) else f", {emitter.tensor(mask)}"
         places = ", ".join(map(emitter.tensor, indices))
-        arguments = f"{function}, {emitter.tensor(x)}, [{places}], {emitter.tensor(updates)}{where}"
+        arguments = f"{emitter.tensor(x)}, [{places}], {emitter.tensor(updates)}{where}{how}"
         return f"{emitter.helper(arrays._scatter)}({arguments})"
 
 
@@ -374,7 +374,11 @@ def bounded(x: Value, interval: Interval) -> Value:
 
 
 def clamped(index: Value, size: Size) -> Value:
-    return ops.clip(index, 0, as_size(ops.maximum(size - 1, 0)))
+    last = as_size(ops.maximum(size - 1, 0))
+    if isinstance(last, Value) and index.dtype != INT:  # any size fits 32 bits
+        index = index if index.dtype.itemsize == 4 else ops.cast(index, INT)
+        last = ops.cast(last, index.dtype)
+    return ops.clip(index, 0, last)
 
 
 def slice_axis(x: Value, axis: int, start: Size, size: Size, step: int = 1) -> Value:
