@@ -19,6 +19,8 @@ from typing import Any
 
 import numpy as np
 
+from np2tf.roles import has_role
+
 Generator = np.random.BitGenerator | np.random.RandomState | random.Random
 
 _STANDARD = sysconfig.get_paths()["stdlib"]
@@ -27,8 +29,6 @@ _MOST_BYTES = 64 << 20  # of arrays that are copied
 _DEEPEST_IN_LIBRARY = 8
 _ATOMS = (type(None), bool, int, float, complex, str, bytes, os.PathLike, np.generic)
 _PLAIN = (*_ATOMS, np.ndarray, tuple, list, dict)
-# Their objects are made to be shared between threads, or only keep caches. Not from `Library`: workers load no rules.
-_NOT_ENTERED = {"tensorflow", "keras", "tf_keras", "pandas", "logging", "threading", "multiprocessing", "concurrent"}
 
 
 def is_own_file(file: str | None) -> bool:
@@ -153,7 +153,7 @@ class State:
             elif isinstance(thing, (dict, list, set, collections.deque)):
                 yield from self._held(_container(name, thing, not depth), deeper)
             is_own = is_own_module(str(kind.__module__))
-            if is_own or (kind.__dictoffset__ and str(kind.__module__).partition(".")[0] not in _NOT_ENTERED):
+            if is_own or (kind.__dictoffset__ and not has_role(str(kind.__module__).partition(".")[0], "opaque")):
                 yield from self._held(_attributes(name, thing, is_own), 0 if is_own else depth + 1)
                 yield name, kind, depth
             elif callable(thing):  # a tf.function, say

@@ -13,6 +13,7 @@ import tensorflow as tf
 from helpers import agrees, assert_same, generate
 
 import np2tf
+from np2tf.roles import roles_in
 from np2tf.ruleapi import Array, Box, Converter, Library, Model, Use, rule
 from np2tf.testing import uses_of
 
@@ -137,3 +138,13 @@ def test_the_rule_test_finds_what_is_wrong(library):
     declared.check(xla=False)
     with pytest.raises(AssertionError, match="fixed_sizes=True"):
         undeclared.check(xla=False)
+
+
+def test_roles_are_read_without_running_the_package(tmp_path):
+    file = tmp_path / "__init__.py"
+    file.write_text('import not_installed\nROLES: dict = {"numerical": "tinyaudio other", "opaque": "other"}\n')
+    assert set(roles_in(file)) == {("numerical", "tinyaudio"), ("numerical", "other"), ("opaque", "other")}
+    for wrong in ('{"numeric": "a"}', '{"opaque": ["a"]}', "dict(opaque='a')"):
+        file.write_text(f"ROLES = {wrong}")
+        with pytest.raises(ValueError, match="ROLES"):
+            list(roles_in(file))

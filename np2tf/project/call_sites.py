@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 from np2tf.project.inputs import DTYPES
 from np2tf.project.names import Function, Imports, argument, dotted, last_name, local_names, own_nodes, parameters
+from np2tf.roles import has_role
 
 WRAPPERS = ("py_function", "numpy_function", "py_func")
-NUMERICAL = ("numpy", "random", "scipy", "cv2", "PIL")  # not from `Library`, since nothing may be imported yet
 _TRANSPARENT = ("function", "do_not_convert", "auto")
 _NOT_A_DATASET = re.compile(r"(\w*_)?(pool|executor|df|series)(_\w*)?", re.I)
 _PARALLELISM = re.compile(r"\d+|.*(auto|parallel|thread|worker|core|cpu|calls).*", re.I)
@@ -147,7 +147,7 @@ class _Finder:
                 yield from self._follow(forwarded, depth + 1)
 
     def _is_computation(self, call: ast.Call) -> bool:
-        return self.imports.package(dotted(call.func)) in NUMERICAL
+        return has_role(self.imports.package(dotted(call.func)), "numerical")
 
 
 def _returned(function: ast.Lambda | ast.FunctionDef) -> ast.expr | None:

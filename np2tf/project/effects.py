@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from np2tf.project.names import Function, Imports, bound_name, dotted, last_name, local_names, parameters
+from np2tf.roles import has_role
 
 # A variable, then steps: attribute names, `['key']`, or the three below.
 Place = tuple[str, ...]
@@ -24,7 +25,6 @@ _CHANGING_METHOD = re.compile(
     r"|(add|set|load|assign|fit|read|merge_from|move_to)(_\w+)?"
 )
 _CHANGES_FIRST_ARGUMENT = re.compile(r"shuffle|setattr|delattr|next")
-_IN_PLACE_PACKAGES = {"numpy", "scipy", "cv2", "heapq", "bisect", "operator"}
 _ONLY_READS = re.compile(r"save\w*|im(write|show)|seed|set\w+|assert\w+")
 _VIEWS = {"reshape", "ravel", "view", "transpose", "squeeze", "swapaxes", "asarray", "asanyarray", "vars"}
 
@@ -232,7 +232,7 @@ class Scanner(ast.NodeVisitor):
     def visit_Expr(self, node: ast.Expr) -> None:
         # A numerical library's function whose result is thrown away works in place.
         if isinstance(call := node.value, ast.Call) and call.args:
-            in_place = self.imports.package(dotted(call.func)) in _IN_PLACE_PACKAGES
+            in_place = has_role(self.imports.package(dotted(call.func)), "in_place")
             if in_place and not _ONLY_READS.fullmatch(last_name(call.func)):
                 self._change(self.places(call.args[0]))
         self.generic_visit(node)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from np2tf.errors import Note
-from np2tf.project.call_sites import NUMERICAL, WRAPPERS, Site, find_sites, generated_name
+from np2tf.project.call_sites import WRAPPERS, Site, find_sites, generated_name
 from np2tf.project.mistakes import bad_input, suggestion
 from np2tf.project.names import (
     Definition,
@@ -25,6 +25,7 @@ from np2tf.project.names import (
 )
 from np2tf.project.program import Program, Statement
 from np2tf.project.source import Source, parse_expression
+from np2tf.roles import has_role
 
 
 @dataclass(frozen=True)
@@ -222,7 +223,8 @@ class Outline:
 
     def _uses_numpy(self, expression: str) -> bool:
         return any(
-            self.imports.package(dotted(part)) in (*NUMERICAL, "np2tf")
+            (package := self.imports.package(dotted(part))) == "np2tf"
+            or has_role(package, "numerical")
             or last_name(part) in (*WRAPPERS, "numpy", *self.own_imports)
             or bool(self.imports.starred)
             for node in self.reached_from(expression)

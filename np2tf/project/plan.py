@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from np2tf.project.effects import PARAMETER, Call, Effects, FunctionEffects, Place
 from np2tf.project.names import declares_rule, last_name
 from np2tf.project.program import Module, Program, Statement
+from np2tf.roles import has_role
 
 Location = tuple[Module, Place]
 Stream = str | tuple[Module, str]  # of random numbers: a library's global one, or a generator's variable
@@ -177,7 +178,7 @@ class Plan:
 
     def _note_library_call(self, module: Module, call: Call, reach: Reach) -> None:
         stream = module.imports.qualified(call.callee).rpartition(".")[0]
-        if _TRAINING.fullmatch(call.name) and module.imports.package(call.callee) not in ("numpy", "scipy"):
+        if _TRAINING.fullmatch(call.name) and not has_role(module.imports.package(call.callee), "numerical"):
             reach.hazard = f"trains or feeds a model (`{call.name}`)"
         elif _COMMAND_LINE.fullmatch(call.name) or call.callee == ("input",):
             reach.hazard = "reads the command line"
