@@ -16,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 import run
 import workloads
+from timing import batches_per_second
 
 FACTOR = 10
 CROPS = {"small_images": 32, "large_images": 224}
@@ -49,7 +50,7 @@ def measure(name, setting, seconds):
     began, before = time.perf_counter(), peak()
     dataset = pipeline(function, rows, size, drop_remainder=True).repeat()
     elements = math.prod(next(iter(dataset)).shape[1:])
-    return time.perf_counter() - began, 1e9 / run.rate(dataset, size, seconds) / elements, peak() - before
+    return time.perf_counter() - began, 1e9 / (size * batches_per_second(dataset, seconds)) / elements, peak() - before
 
 
 def main():

@@ -11,13 +11,15 @@ import inspect
 import json
 import statistics
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import score
 import tensorflow as tf
+
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+from timing import batches_per_second  # noqa: E402
 
 BATCH = 128
 
@@ -45,17 +47,6 @@ def in_python(function, samples, example):
     return samples.map(call, tf.data.AUTOTUNE).batch(BATCH)
 
 
-def rate(dataset, seconds):
-    batches = iter(dataset.prefetch(1))
-    next(batches)
-    for duration in (seconds / 2, seconds):
-        count, start = 0, time.perf_counter()
-        while time.perf_counter() - start < duration or count < 2:
-            next(batches)
-            count += 1
-    return count / (time.perf_counter() - start)
-
-
 def ratio(folder, case, seconds):
     import np2tf
 
@@ -71,7 +62,8 @@ def ratio(folder, case, seconds):
     except np2tf.ConversionError:
         return 1.0
     original = in_python(function, samples, rows[0])
-    return statistics.median(rate(converted, seconds) / rate(original, seconds) for _ in range(3))
+    ratios = (batches_per_second(converted, seconds) / batches_per_second(original, seconds) for _ in range(3))
+    return statistics.median(ratios)
 
 
 def main():

@@ -186,12 +186,14 @@ class _Packer(FusedCloner):
         selector = self.builder.resolve(self.get(node.operands[0]))
         if selector.const is not None:
             return list(node.primitive.rebuild(self, node))
-        arms = [ops.arm(selector, case) for case in range(len(node.regions))]
         words: list[list[Value | None]] = []
-        for scope, region in zip(arms, node.regions):
-            with self.builder.inside(scope):
-                scope.region.results = self.inline(region)
-                words.append(list(map(self._word, region.results)))
+
+        def arm(case: int) -> list[Value]:
+            results = self.inline(node.regions[case])
+            words.append(list(map(self._word, node.regions[case].results)))
+            return results
+
+        arms = ops.open_arms(selector, arm, len(node.regions))
         packed = [k for k, column in enumerate(zip(*words)) if all(own is not None for own in column)]
         for scope, own in zip(arms, words):
             for k in packed:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from np2tf.ir import ops
-from np2tf.ir.builder import bind
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Size, Value
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
+from np2tf.ir.reapplying import reapplied
 
 
 def mask_reductions(program: Program) -> Program:
@@ -42,21 +42,22 @@ class _Selection:
         self.mask: Value | None = None
         self._rows: Size = x.shape[0]
         self._ndim = x.ndim
-        self._done: dict[Value, Value | None] = {}
 
     def whole(self, x: Value) -> Value | None:
-        if x not in self._done:
-            self._done[x] = self._converted(x)
-        return self._done[x]
+        return reapplied(x, self._unselected, self._is_by_element)
 
-    def _converted(self, x: Value) -> Value | None:
+    def _has_rows(self, x: Value) -> bool:
+        return x.shape[0] is self._rows and x.dtype.kind in "biuf"
+
+    def _is_by_element(self, x: Value) -> bool:
+        """Not a broadcast: a sum counts each of its repeats."""
+        return self._has_rows(x) and x.node is not None and isinstance(x.node.primitive, ops.Elementwise)
+
+    def _unselected(self, x: Value) -> Value | None:
         if x.ndim < self._ndim or x.shape[0] == 1:
             return x
-        if x.node is None or x.shape[0] is not self._rows or x.dtype.kind not in "biuf":
+        if x.node is None or not self._has_rows(x):
             return None
-        if isinstance(x.node.primitive, ops.Elementwise):
-            operands = [found for operand in x.node.operands if (found := self.whole(operand)) is not None]
-            return bind(x.node.primitive, *operands, **x.node.attrs) if len(operands) == len(x.node.operands) else None
         if x.node.primitive is not ops.TAKE or x.node.attrs != {"axis": 0, "batch": 0} or len(x.node.operands) != 2:
             return None
         source, positions = x.node.operands[0], x.node.operands[1].made_by(ops.NONZERO)

@@ -57,10 +57,7 @@ class _Splitter(Cloner):
     def _switch(self, node: Node) -> list[Value]:
         """Only the slabs that an arm writes go through it."""
         selector = self.get(node.operands[0])
-        arms = [ops.arm(selector, case) for case in range(len(node.regions))]
-        for scope, region in zip(arms, node.regions):
-            with self.builder.inside(scope):
-                scope.region.results = self.inline(region)
+        arms = ops.open_arms(selector, lambda case: self.inline(node.regions[case]), len(node.regions))
         counts = [
             max(self._counts.get(x, 0) for x in column) if len({x.shape for x in column}) == 1 else 0
             for column in zip(*(scope.region.results for scope in arms))

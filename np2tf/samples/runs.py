@@ -94,6 +94,7 @@ class Original:
         self.function, self._examples = function, examples
         self._signature, self._declared = signature, declared
         self._seen: dict[Any, Visits] = {}
+        self._returned: list[Any] = []
         self.failure: Exception | None = None  # the first error of a run
 
     @functools.cached_property
@@ -144,12 +145,15 @@ class Original:
             raise ConversionError(Code.BAD_INPUT, f"there are no examples of {error}", "give some of each") from None
         return bound.args, bound.kwargs
 
-    def _succeeds(self, arguments: Arguments) -> bool:
+    def _succeeds(self, arguments: Arguments, returned: list[Any] | None = None) -> bool:
+        """The first few results are added to `returned`."""
         try:
-            self.function(*arguments[0], **arguments[1])
+            result = self.function(*arguments[0], **arguments[1])
         except Exception as error:  # one bad sample says nothing about the others
             self.failure = self.failure or error
             return False
+        if returned is not None and len(returned) < _ENOUGH_RUNS:
+            returned.append(copied(result))
         return True
 
     @functools.cached_property
@@ -165,7 +169,9 @@ class Original:
 
     @functools.cached_property
     def results(self) -> list[Any]:
-        """What it returns for the first samples."""
+        """What it returns for the first samples. Runs that were made to watch a call serve for this too."""
+        if len(self._returned) >= _FEWEST_RUNS:
+            return list(self._returned)
         found, calls = [], list(itertools.islice(itertools.cycle(self.arguments()), _ENOUGH_RUNS))
         with contained(self.state), _as_in_a_graph():
             start = time.perf_counter()
@@ -193,18 +199,19 @@ class Original:
 
     def _observed(self, key: Any, sites: Sequence[Site], recorder: _Recorder) -> Visits:
         if key not in self._seen:
-            kind, runs = self._kind, list[list[Any]]()
+            kind, runs, returned = self._kind, list[list[Any]](), list[Any]()
             with contained(self.state), _as_in_a_graph(), probed({site.function for site in sites}, recorder):
                 start = time.perf_counter()
                 for sample in itertools.islice(itertools.cycle(self._samples), _MOST_RUNS):
                     reseed(self.state.generators, len(runs))
                     runs.append([])
                     recorder.visits = runs[-1]
-                    self._succeeds(self._arguments(sample, kind))
+                    self._succeeds(self._arguments(sample, kind), returned)
                     reached = sum(map(bool, runs))
                     limit = _SECONDS if reached >= _FEWEST_RUNS else _SECONDS_IN_SEARCH
                     if reached == _ENOUGH_RUNS or time.perf_counter() - start > limit:
                         break
+            self._returned = max(self._returned, returned, key=len)
             seen = [visit for turn in itertools.zip_longest(*runs) for visit in turn if visit is not None]
             self._seen[key] = Visits(seen, len(seen) / max(len(runs), 1))
         return self._seen[key]

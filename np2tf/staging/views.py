@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from np2tf.ir import cost, operations, ops
 from np2tf.ir.builder import as_size, current
 from np2tf.ir.core import Size, Value
+from np2tf.ir.reapplying import reapplied
 from np2tf.staging.stage import stage
 
 
@@ -198,28 +199,12 @@ def unselected(value: Value, selection: object, base: Value, free: int) -> Value
 
     That turns `a[m] = b[m] * 2` into one select, with no size that varies. The last `free` axes are not selected from.
     """
-    done: dict[Value, Value | None] = {}
 
     def whole(part: Value) -> Value | None:
-        if part not in done:
-            done[part] = convert(part)
-        return done[part]
-
-    def convert(part: Value) -> Value | None:
         source, how = stage().selections.get(part, (None, None))
         if source is not None and how == selection and source.shape == base.shape:
             return source
-        if all(size == 1 for size in part.shape[: max(part.ndim - free, 0)]):
-            return ops.reshape(part, part.shape[max(part.ndim - free, 0) :])
-        node = part.node
-        if node is None or len(done) > 200:
-            return None
-        if node.primitive in (ops.BROADCAST, ops.WITH_SHAPE):
-            return whole(node.operands[0])
-        if not isinstance(node.primitive, ops.Elementwise):
-            return None
-        operands = [found for operand in node.operands if (found := whole(operand)) is not None]
-        complete = len(operands) == len(node.operands)
-        return stage().builder.bind(node.primitive, operands, node.attrs)[0] if complete else None
+        selected = max(part.ndim - free, 0)
+        return ops.reshape(part, part.shape[selected:]) if all(size == 1 for size in part.shape[:selected]) else None
 
-    return whole(value)
+    return reapplied(value, whole)

@@ -42,7 +42,7 @@ from np2tf.ir.ops.arithmetic import (
     weigh,
 )
 from np2tf.ir.ops.calls import CALL, call
-from np2tf.ir.ops.control import CHECK, SWITCH, arm, branch, check, is_case, pick, switch
+from np2tf.ir.ops.control import CHECK, SWITCH, arm, branch, check, is_case, open_arms, pick, switch
 from np2tf.ir.ops.draws import DRAW, INTEGERS, NORMAL, UNIFORM, Sampler, draw
 from np2tf.ir.ops.elementwise import (
     BITCAST,
@@ -126,7 +126,7 @@ __all__ = [
     "equal", "floor", "floor_divide", "from_linear", "greater", "greater_equal", "imag", "implied", "invert",
     "isnan", "left_shift", "less", "less_equal", "maximum", "minimum", "multiply", "negative", "not_equal", "power",
     "real", "remainder", "right_shift", "rint", "sqrt", "subtract", "CHECK", "SWITCH", "arm", "branch", "check",
-    "is_case", "pick", "unbroadcast", "switch", "DRAW", "INTEGERS", "NORMAL", "UNIFORM", "Sampler", "draw",
+    "is_case", "open_arms", "pick", "unbroadcast", "switch", "DRAW", "INTEGERS", "NORMAL", "UNIFORM", "Sampler", "draw",
     "BITCAST", "CAST", "Elementwise", "as_value", "bitcast", "broadcast_shapes", "cast", "hull", "select",
     "uniform_constant", "NONZERO", "REVERSE", "SCATTER", "SLICE", "STITCH", "TAKE", "clamped", "nonzero", "reverse",
     "scatter", "slice_axis", "stitch", "take", "take_rows", "Kernel", "ENDLESS", "LOOP", "LoopBuilder",

@@ -109,15 +109,19 @@ def _propagate(selector: Value, nodes: Sequence[Node], scope: Scope) -> None:
 
 def branch(selector: Value, body: Callable[[int], Sequence[Value]], cases: int = 2) -> list[Value]:
     """A switch whose arms are `body(0)`, `body(1)` and so on."""
-    builder = current()
-    selector = builder.resolve(selector)
+    selector = current().resolve(selector)
     if selector.const is not None:
         return list(body(min(max(int(selector.const), 0), cases - 1)))
+    return switch(selector, open_arms(selector, body, cases))
+
+
+def open_arms(selector: Value, body: Callable[[int], Sequence[Value]], cases: int) -> list[Scope]:
+    """Arms with the results `body(0)`, `body(1)` and so on, which may still be changed before `switch` closes them."""
     arms = [arm(selector, case) for case in range(cases)]
     for case, scope in enumerate(arms):
-        with builder.inside(scope):
+        with current().inside(scope):
             scope.region.results = list(body(case))
-    return switch(selector, arms)
+    return arms
 
 
 def switch(selector: Value, arms: Sequence[Scope]) -> list[Value]:
