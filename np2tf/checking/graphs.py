@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -77,7 +78,12 @@ def tensor_specs(subject: Subject, batched: bool = False) -> list[Any]:
 
 
 def from_python(function: Callable[..., Any], inputs: Sequence[Any], specs: Sequence[Any]) -> tuple[Any, ...]:
-    tensors = tf.numpy_function(function, inputs, [spec.dtype for spec in specs])
+    """As copies: TensorFlow takes over an aligned array's memory, and may compute in place in a slice of it."""
+
+    def copies(*given: Any) -> Any:
+        return tf.nest.map_structure(copy.copy, function(*given))
+
+    tensors = tf.numpy_function(copies, inputs, [spec.dtype for spec in specs])
     return tuple(tf.ensure_shape(tensor, spec.shape) for tensor, spec in zip(tf.nest.flatten(tensors), specs))
 
 
