@@ -1,7 +1,7 @@
 """All that a rule needs. A rule is NumPy code over `Array` values, which may drop to the IR through `ops`.
 
     @rule(numpy.ptp, uses=["np.ptp(n2, axis=1)"])
-    def ptp(a: Array, axis: Static = None) -> Any:
+    def ptp(a: Array, axis: Static = None) -> object:
         return np.max(a, axis) - np.min(a, axis)
 
 `np` is NumPy as compiled code sees it. `x.ir` is an Array's IR value and `x.dims` its sizes; `wrap` goes back.
@@ -26,7 +26,7 @@ from np2tf.ir.core import BOOL, FLOAT, INT, KEY, DType, Size, Value
 from np2tf.samples.sites import calls_under_way
 from np2tf.signature import STRING, Kind
 from np2tf.staging import branching, iteration, lists, live, stated, views
-from np2tf.staging.array import Array, Bound, fresh, python_int, wrap
+from np2tf.staging.array import AnyInt, Array, Bound, fresh, python_int, wrap
 from np2tf.staging.branching import settle
 from np2tf.staging.checks import require
 from np2tf.staging.columns import Column
@@ -61,8 +61,8 @@ from np2tf.staging.stage import is_compiling, note
 
 # fmt: off
 __all__ = [
-    "BOOL", "FLOAT", "INT", "KEY", "STRING", "Array", "Bound", "Box", "Code", "ConversionError", "Converter", "DType",
-    "Kind", "Library", "Model", "Order", "Size", "Static", "Use", "Value", "alike", "asarray", "call",
+    "BOOL", "FLOAT", "INT", "KEY", "STRING", "AnyInt", "Array", "Bound", "Box", "Code", "ConversionError", "Converter",
+    "DType", "Kind", "Library", "Model", "Order", "Size", "Static", "Use", "Value", "alike", "asarray", "call",
     "calls_under_way", "capture", "checked_dtype", "checkpoint", "column", "cond", "conform", "decided", "draw",
     "dtype_of", "equal_size", "fresh", "global_box", "in_range", "is_compiling", "is_python_scalar", "is_scalar",
     "joined", "lists", "literal", "live", "nonzero", "note", "np", "operations", "ops", "position_of", "python",
@@ -90,7 +90,7 @@ class _Compiled:
 np: Any = _Compiled(numpy)
 
 
-def cond(condition: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Any:
+def cond(condition: object, yes: Callable[[], object], no: Callable[[], object]) -> Any:
     """`yes() if condition else no()`, as one run-time branch. Both give the same dtypes and ranks."""
     return branching.either(condition, lambda: branching.settle(yes), lambda: branching.settle(no))
 
@@ -101,12 +101,14 @@ def column(values: Sequence[object]) -> Callable[[object], Any]:
     return lambda position: table.at(to_size(position))
 
 
-def vmap(function: Callable[[Any], Any], count: Any) -> Any:
+def vmap(function: Callable[[Array], object], count: AnyInt | Value) -> Array:
     """`np.stack([function(i) for i in range(count)])`, vectorised. `i` is a run-time Python int."""
     return asarray(lists.tabulated(to_size(count), lambda i: branching.settle(lambda: function(python_int(i)))))
 
 
-def scan(count: Any, state: Sequence[Any], step: Callable[..., tuple[Sequence[Any], Any]]) -> tuple[list[Any], Any]:
+def scan(
+    count: AnyInt | Value, state: Sequence[object], step: Callable[..., tuple[Sequence[object], object]]
+) -> tuple[list[Any], Array]:
     """Run `state, row = step(i, *state)` for each i in range(count). Gives the last state and the stacked rows."""
     box, rows = Box(tuple(state)), lists.List()
 
@@ -120,7 +122,9 @@ def scan(count: Any, state: Sequence[Any], step: Callable[..., tuple[Sequence[An
     return list(box.get()), asarray(rows)
 
 
-def repeat_while(test: Callable[..., Any], step: Callable[..., Sequence[Any]], state: Sequence[Any]) -> list[Any]:
+def repeat_while(
+    test: Callable[..., object], step: Callable[..., Sequence[object]], state: Sequence[object]
+) -> list[Any]:
     """`while test(*state): state = step(*state)`."""
     box = Box(tuple(state))
 

@@ -10,8 +10,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy
+from numpy.typing import DTypeLike
 
-from np2tf.ruleapi import Array, DType, Kind, Size, Value, asarray, ops, to_ir, to_size, wrap
+from np2tf.ir.batcher import Batcher
+from np2tf.ir.core import Node
+from np2tf.ir.primitive import Emitter
+from np2tf.ruleapi import AnyInt, Array, DType, Kind, Size, Value, asarray, ops, to_ir, to_size, wrap
 from np2tf.staging.text_arrays import require_room as require_room
 from np2tf.staging.text_arrays import retyped as retyped
 
@@ -21,30 +25,30 @@ def axis_index(axis: int, ndim: int) -> int:
     return int(numpy.lib.array_utils.normalize_axis_index(axis, ndim))
 
 
-def move_axis(x: Any, source: int, destination: int) -> Array:
+def move_axis(x: object, source: int, destination: int) -> Array:
     """np.moveaxis."""
     value = to_ir(x)
     return asarray(wrap(ops.move_axis(value, axis_index(source, value.ndim), axis_index(destination, value.ndim))))
 
 
-def apply_along(function: Callable[[Array], Any], x: Any, axis: int) -> Array:
+def apply_along(function: Callable[[Array], object], x: object, axis: int) -> Array:
     """Apply a function of the last axis to another one."""
     return move_axis(function(move_axis(x, axis, -1)), -1, axis)
 
 
-def slice_along(x: Any, start: Any, size: Any, axis: int = -1, step: int = 1) -> Array:
+def slice_along(x: object, start: AnyInt | Value, size: AnyInt | Value, axis: int = -1, step: int = 1) -> Array:
     """A slice that is known to be in range, so its size stays as simple as it was given."""
     value = to_ir(x)
     return asarray(wrap(ops.slice_axis(value, axis % value.ndim, to_size(start), to_size(size), step)))
 
 
-def take_along(x: Any, index: Any, axis: int = -1) -> Any:
+def take_along(x: object, index: object, axis: int = -1) -> Any:
     """np.take, by indices that are known to be in range."""
     value = to_ir(x)
     return wrap(ops.take(value, to_ir(index, numpy.int64), axis=axis % value.ndim))
 
 
-def pad_along(x: Any, before: Any, after: Any, axis: int = -1, fill: Any = 0) -> Array:
+def pad_along(x: object, before: AnyInt | Value, after: AnyInt | Value, axis: int = -1, fill: object = 0) -> Array:
     """Padded with a constant along one axis."""
     value = to_ir(x)
     widths: list[tuple[Size, Size]] = [(0, 0)] * value.ndim
@@ -52,57 +56,58 @@ def pad_along(x: Any, before: Any, after: Any, axis: int = -1, fill: Any = 0) ->
     return asarray(wrap(ops.pad(value, widths, to_ir(fill, value.dtype))))
 
 
-def fit_along(x: Any, size: Any, axis: int = -1) -> Array:
+def fit_along(x: object, size: AnyInt | Value, axis: int = -1) -> Array:
     """Cut, or padded with zeros, at the end of one axis."""
     value = to_ir(x)
     return asarray(wrap(ops.fit(value, ops.replaced(value.shape, axis % value.ndim, to_size(size)))))
 
 
-def reshape_to(x: Any, *sizes: Any) -> Any:
+def reshape_to(x: object, *sizes: AnyInt | Value) -> Any:
     """A reshape that is known to fit."""
     return wrap(ops.reshape(to_ir(x), [to_size(size) for size in sizes]))
 
 
-def broadcast_sizes(x: Any, *sizes: Any) -> Any:
+def broadcast_sizes(x: object, *sizes: AnyInt | Value) -> Any:
     """A broadcast that is known to fit."""
     return wrap(ops.broadcast(to_ir(x), [to_size(size) for size in sizes]))
 
 
-def align_to_axis(vector: Any, axis: int, ndim: int) -> Any:
+def align_to_axis(vector: object, axis: int, ndim: int) -> Any:
     """A vector, ready to broadcast along one of `ndim` axes."""
     return reshape_to(vector, asarray(vector).shape[0], *[1] * (ndim - 1 - axis % ndim))
 
 
-def index_range(size: Any) -> Array:
+def index_range(size: AnyInt | Value) -> Array:
     """np.arange of a size."""
     return asarray(wrap(ops.iota(to_size(size))))
 
 
-def larger_size(a: Any, b: Any) -> Any:
+def larger_size(a: AnyInt | Value, b: AnyInt | Value) -> AnyInt:
     """The larger of two sizes, with no branch."""
     return _python(ops.maximum(to_size(a), to_size(b)))
 
 
-def smaller_size(a: Any, b: Any) -> Any:
+def smaller_size(a: AnyInt | Value, b: AnyInt | Value) -> AnyInt:
     """The smaller of two sizes, with no branch."""
     return _python(ops.minimum(to_size(a), to_size(b)))
 
 
-def _python(size: Value) -> Any:
-    return wrap(size, Kind.PYTHON)
+def _python(size: Value) -> AnyInt:
+    number: AnyInt = wrap(size, Kind.PYTHON)
+    return number
 
 
-def constant_of(x: Any) -> Any:
+def constant_of(x: object) -> Any:
     """The real ndarray, if it is a constant, else None."""
     return to_ir(x).const
 
 
-def inexact_dtype(dtype: DType, least: Any = numpy.float32) -> DType:
+def inexact_dtype(dtype: DType, least: DTypeLike = numpy.float32) -> DType:
     """The dtype in which numerical routines take this one: integers as float64."""
     return numpy.promote_types(dtype, least) if dtype.kind in "fc" else numpy.dtype(float)
 
 
-def run_kernel(kernel: ops.Kernel, inputs: Sequence[Any], dtype: Any, shape: Sequence[Any]) -> Any:
+def run_kernel(kernel: ops.Kernel, inputs: Sequence[object], dtype: DTypeLike, shape: Sequence[AnyInt | Value]) -> Any:
     """A kernel with one output."""
     return wrap(kernel([to_ir(x) for x in inputs], [(numpy.dtype(dtype), [to_size(size) for size in shape])])[0])
 
@@ -120,7 +125,7 @@ class PaddingKernel(ops.Kernel):
     def takes_batches(self) -> bool:
         return True
 
-    def batch(self, batcher: Any, node: Any) -> Sequence[Value]:
+    def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         old = node.operands[: node.attrs["inputs"]]
         new = [batcher.filled(x, 0, range(x.ndim)) for x in old]
         mapped = [after.ndim > before.ndim for before, after in zip(old, new)]
@@ -131,7 +136,7 @@ class PaddingKernel(ops.Kernel):
             return [ops.reshape(flat, shape)]
         return self([x if own else ops.reshape(x, (1, *x.shape)) for x, own in zip(new, mapped)], [(dtype, shape)])
 
-    def emit(self, emitter: Any, node: Any) -> str:
+    def emit(self, emitter: Emitter, node: Node) -> str:
         names = {function.__name__: emitter.helper(function) for function in self.helpers}
         inputs = map(emitter.tensor, node.operands[: node.attrs["inputs"]])
         return self.spelling.format(*inputs, shape=emitter.sizes(node.output.shape), **names)

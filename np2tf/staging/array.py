@@ -6,7 +6,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -234,6 +234,10 @@ class Array:
     __gt__, __ge__, __ne__ = _operator(operator.gt), _operator(operator.ge), _operator(operator.ne)
     __neg__, __pos__ = _operator(operator.neg), _operator(operator.pos)
     __invert__, __abs__ = _operator(operator.invert), _operator(operator.abs)
+
+
+# A Python int, static or staged.
+AnyInt: TypeAlias = int | Array
 
 
 def _outline(text: Value) -> str:
