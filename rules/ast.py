@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import ast
-from typing import Any
 
 from np2tf.ruleapi import rule
 from np2tf_rules.builtins.tabled_text import LIMITS, for_each_entry
 
 
 @rule(ast.literal_eval, limits=LIMITS, always=True)
-def literal_eval(node_or_string: Any) -> Any:
+def literal_eval(node_or_string: object) -> object:
     return for_each_entry(ast.literal_eval, node_or_string)

@@ -37,7 +37,7 @@ def working_copy(real: Any) -> Any:
     return _copied(real)
 
 
-def _copied(real: Any) -> Any:
+def _copied(real: object) -> Any:
     parameters = python.as_captured(python.Dict({"should_apply": None}), writable=True)
     scratch = {"parameters": parameters, "should_apply": True, "transform_index": 0, "transform_indexes": ()}
     attributes: dict[str, Any] = {}
@@ -58,37 +58,37 @@ def _copied(real: Any) -> Any:
 
 
 @rule(*(base.freeze_parameters for base in _BASES), limits="refused", always=True)
-def freeze_parameters(self: Any, apply_to_children: Any = True) -> None:
+def freeze_parameters(self: object, apply_to_children: object = True) -> None:
     raise NotImplementedError("frozen parameters, which last beyond the call")
 
 
 @rule(*(kind.randomize_parameters for kind in _NATIVE), limits="refused", always=True)
-def native(self: Any, samples: Any, sample_rate: Any) -> None:
+def native(self: object, samples: object, sample_rate: object) -> None:
     raise NotImplementedError(f"{python.type_of(self).__name__} calls native code that cannot be matched")
 
 
-def _drawn_for_vocoder(transform: Any, name: str) -> Any:
+def _drawn_for_vocoder(transform: object, name: str) -> Any:
     if python.get_attribute(transform, "method") != "librosa_phase_vocoder":
         raise NotImplementedError('Signalsmith Stretch cannot be matched; pass `method="librosa_phase_vocoder"`')
     return python.get_item(python.get_attribute(transform, "parameters"), name)
 
 
 @rule(audiomentations.TimeStretch.apply, limits=_VOCODER_ONLY, tolerance=effects.DRIFT)
-def stretched(self: Any, samples: Array, sample_rate: Any) -> Any:
+def stretched(self: object, samples: Array, sample_rate: object) -> Array:
     result = effects.time_stretch(samples, rate=_drawn_for_vocoder(self, "rate"))
     return fit_along(result, samples.shape[-1]) if python.get_attribute(self, "leave_length_unchanged") else result
 
 
 @rule(audiomentations.PitchShift.apply, limits=_VOCODER_ONLY, tolerance=effects.SHIFT_BOUND)
-def shifted(self: Any, samples: Array, sample_rate: Any) -> Any:
+def shifted(self: object, samples: Array, sample_rate: object) -> object:
     return effects.pitch_shift(samples, sr=sample_rate, n_steps=_drawn_for_vocoder(self, "num_semitones"))
 
 
 @rule(utils.calculate_rms)
-def calculate_rms(samples: Array) -> Any:
+def calculate_rms(samples: Array) -> object:
     return np.mean(np.sqrt(np.mean(samples**2, axis=-1)))
 
 
 @rule(utils.get_max_abs_amplitude)
-def get_max_abs_amplitude(samples: Array) -> Any:
+def get_max_abs_amplitude(samples: Array) -> object:
     return np.max(abs(samples))

@@ -33,20 +33,20 @@ class Counts(Model):
     def total(self) -> Any:
         return total(self._counts)
 
-    def most_common(self, n: Any = None) -> Any:
+    def most_common(self, n: object = None) -> Any:
         ordered = python.adopt(in_order(self.items(), key=operator.itemgetter(1), reverse=True))
         return ordered if n is None else python.get_item(ordered, slice(python_int(to_size(np.maximum(n, 0)))))
 
-    def get(self, key: Any, default: Any = None) -> Any:
+    def get(self, key: object, default: object = None) -> Any:
         return python.either(self.__contains__(key), lambda: self[key], lambda: default)
 
     def __getitem__(self, key: Any) -> Any:
         return total(python.mapped(lambda pair: pair[1] * python.equal(pair[0], key), self.items()))
 
-    def __setitem__(self, key: Any, count: Any) -> None:
+    def __setitem__(self, key: object, count: object) -> None:
         raise NotImplementedError("changing a Counter")
 
-    def __contains__(self, key: Any) -> Any:
+    def __contains__(self, key: object) -> Any:
         return python.contains(self._keys, key)
 
     def __len__(self) -> Any:
@@ -61,7 +61,7 @@ class Counts(Model):
     limits="of constants, or of numbers of one type; it cannot be changed",
     raw=True,
 )
-def counter(iterable: Any = ()) -> Counts:
+def counter(iterable: object = ()) -> Counts:
     items = decided(python.to_list(iterable) if isinstance(iterable, python.Iterator) else iterable)
     try:
         real = collections.Counter(python.to_native(items))
@@ -73,7 +73,7 @@ def counter(iterable: Any = ()) -> Counts:
     return Counts(numbers.listed(distinct[order]), Numbers(counts, 0).listed(counts[order]))
 
 
-def _few_numbers(sequence: Any) -> Numbers:
+def _few_numbers(sequence: object) -> Numbers:
     items = lists.fixed_items(sequence) if lists.is_sequence(sequence) else None
     if not items or len(set(map(python.type_of, items))) > 1 or asarray(items).ndim != 1:
         raise NotImplementedError("a Counter of run-time values other than numbers of one type")
@@ -88,7 +88,7 @@ class _DefaultDict(python.Dict):
     def variant(self) -> Any:
         return self.stands_for, id(self.factory)
 
-    def missing(self, key: Any) -> Any:
+    def missing(self, key: object) -> Any:
         if self.factory is None:
             return super().missing(key)
         self.set(static(key), value := python.invoke(self.factory, (), {}))
@@ -96,7 +96,7 @@ class _DefaultDict(python.Dict):
 
 
 @rule(collections.defaultdict, limits="keys are constants", raw=True)
-def default_dict(factory: Any = None, other: Any = (), /, **named: Any) -> Any:
+def default_dict(factory: object = None, other: object = (), /, **named: object) -> object:
     result = _DefaultDict({})
     result.factory = decided(factory)
     containers.update(result, other, **named)
@@ -117,7 +117,7 @@ class _Deque(lists.List):
             self.replace(lists.entries_of(python.get_item(self, kept)))
 
 
-def _own(queue: Any) -> _Deque:
+def _own(queue: object) -> _Deque:
     """A deque from outside the function is the user's real object, and must not be changed."""
     if not isinstance(queue, _Deque):
         raise python.captured_write()
@@ -125,7 +125,7 @@ def _own(queue: Any) -> _Deque:
 
 
 @rule(collections.deque, limits="`maxlen` is a constant", raw=True)
-def deque(iterable: Any = (), maxlen: int | None = None) -> Any:
+def deque(iterable: object = (), maxlen: int | None = None) -> Any:
     result = _Deque()
     result.limit = collections.deque((), maxlen).maxlen
     extend(result, iterable)
@@ -133,34 +133,34 @@ def deque(iterable: Any = (), maxlen: int | None = None) -> Any:
 
 
 @rule(collections.deque.append, raw=True)
-def append(self: Any, item: Any) -> None:
+def append(self: object, item: object) -> None:
     extend(self, (item,))
 
 
 @rule(collections.deque.extend, raw=True)
-def extend(self: Any, iterable: Any) -> None:
+def extend(self: Any, iterable: object) -> None:
     containers.extend(_own(self), iterable)
     self.trim()
 
 
 @rule(collections.deque.appendleft, raw=True)
-def appendleft(self: Any, item: Any) -> None:
+def appendleft(self: Any, item: object) -> None:
     _own(self).replace((item, *lists.entries_of(self)))
     self.trim(keeps_first=True)
 
 
 @rule(collections.deque.pop, raw=True)
-def pop(self: Any) -> Any:
+def pop(self: object) -> object:
     return containers.pop(_own(self))
 
 
 @rule(collections.deque.popleft, raw=True)
-def popleft(self: Any) -> Any:
+def popleft(self: object) -> object:
     return containers.pop(_own(self), 0)
 
 
 @rule(collections.deque.clear, raw=True)
-def clear(self: Any) -> None:
+def clear(self: object) -> None:
     containers.clear(_own(self))
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from np2tf.ruleapi import Array, Kind, Model, decided, fresh, lists, python, rule
 
 
-def _copied(value: Any, member: Callable[[Any], Any]) -> Any:
+def _copied(value: object, member: Callable[[Any], Any]) -> Any:
     if isinstance(value, Model) and hasattr(value, "__copy__"):
         return value.__copy__()
     if python.special_method(value, "__copy__") or python.special_method(value, "__deepcopy__"):
@@ -29,15 +29,15 @@ def _copied(value: Any, member: Callable[[Any], Any]) -> Any:
 
 
 @rule(copy.copy, raw=True)
-def shallow(x: Any) -> Any:
+def shallow(x: object) -> object:
     return _copied(decided(x), lambda item: item)
 
 
 @rule(copy.deepcopy, raw=True)
-def deep(x: Any) -> Any:
+def deep(x: object) -> object:
     done: dict[int, tuple[Any, Any]] = {}  # what appears twice is copied once
 
-    def member(item: Any) -> Any:
+    def member(item: object) -> Any:
         item = decided(item)
         if id(item) not in done:
             done[id(item)] = (item, _copied(item, member))

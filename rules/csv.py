@@ -11,8 +11,8 @@ from np2tf_rules.builtins.strings import contains, substituted
 
 
 @rule(csv.reader, limits="no field is quoted", always=True)
-def reader(iterable: Any, *, delimiter: str = ",") -> Any:
-    def row(line: Any) -> Any:
+def reader(iterable: object, *, delimiter: str = ",") -> object:
+    def row(line: object) -> Any:
         require(~to_ir(contains(line, '"')), "a graph does not read quoted fields", NotImplementedError)
         text = substituted(line, r"[\r\n]+$")
         return python.either(text, lambda: python.adopt(split(text, delimiter)), lists.List)

@@ -9,18 +9,18 @@ from np2tf.ruleapi import decided, lists, python, rule
 from np2tf_rules.copy import deep
 
 
-def _fields(instance: Any) -> dict[str, Any]:
+def _fields(instance: object) -> dict[str, Any]:
     return {f.name: python.get_attribute(instance, f.name) for f in dataclasses.fields(python.type_of(instance))}
 
 
 @rule(dataclasses.replace, raw=True)
-def replace(obj: Any, /, **changes: Any) -> Any:
+def replace(obj: object, /, **changes: object) -> Any:
     kind = python.type_of(obj)
     kept = {field.name: python.get_attribute(obj, field.name) for field in dataclasses.fields(kind) if field.init}
     return python.invoke(kind, (), {**kept, **changes})
 
 
-def _plain(value: Any, as_dict: bool) -> Any:
+def _plain(value: object, as_dict: bool) -> Any:
     value = decided(value)
     if dataclasses.is_dataclass(python.type_of(value)):
         members = {name: _plain(member, as_dict) for name, member in _fields(value).items()}
@@ -35,10 +35,10 @@ def _plain(value: Any, as_dict: bool) -> Any:
 
 
 @rule(dataclasses.asdict, raw=True)
-def asdict(obj: Any) -> Any:
+def asdict(obj: object) -> object:
     return _plain(obj, as_dict=True)
 
 
 @rule(dataclasses.astuple, raw=True)
-def astuple(obj: Any) -> Any:
+def astuple(obj: object) -> object:
     return _plain(obj, as_dict=False)

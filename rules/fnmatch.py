@@ -18,7 +18,7 @@ _TOKEN = re.compile(r"\[(?:!|(?!!))(?:\]|(?!\]))[^\]]*\]|.", re.S)  # a `]` stra
 
 
 @rule(fnmatch.fnmatchcase, limits=_LIMITS)
-def matches_case(name: Any, pat: Static) -> Any:
+def matches_case(name: object, pat: Static) -> Any:
     """Each token is translated alone, since Python joins stars with look-around, which RE2 lacks."""
     if is_str(name) != isinstance(pat, str):
         raise TypeError("the name and the pattern must both be str, or both be bytes")
@@ -29,7 +29,7 @@ def matches_case(name: Any, pat: Static) -> Any:
 
 
 @rule(fnmatch.fnmatch, limits=f"{_LIMITS}; POSIX")
-def matches(name: Any, pat: Static) -> Any:
+def matches(name: object, pat: Static) -> Any:
     if os.name != "posix":
         raise NotImplementedError("fnmatch on Windows, where it ignores case; use fnmatchcase")
     return matches_case(as_path(name), pat)

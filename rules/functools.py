@@ -10,12 +10,12 @@ from np2tf_rules.builtins.iteration import folded
 
 
 @rule(functools.partial, raw=True)
-def partial(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def partial(function: object, /, *args: object, **kwargs: object) -> Any:
     return Bound(function, args, tuple(kwargs.items()))
 
 
 @rule(functools.reduce, raw=True)
-def reduce(function: Any, iterable: Any, initial: Any = python.UNBOUND) -> Any:
+def reduce(function: object, iterable: object, initial: object = python.UNBOUND) -> Any:
     result = folded(lambda total, item: python.invoke(function, (total, item), {}), iterable, initial)
 
     def checked() -> Any:
@@ -27,10 +27,10 @@ def reduce(function: Any, iterable: Any, initial: Any = python.UNBOUND) -> Any:
 
 
 @rule(functools.wraps, raw=True)
-def wraps(wrapped: Any) -> Any:
+def wraps(wrapped: object) -> object:
     return Bound(functools.update_wrapper, (), (("wrapped", wrapped),))
 
 
 @rule(functools.update_wrapper, raw=True)
-def update_wrapper(wrapper: Any, wrapped: Any) -> Any:
+def update_wrapper(wrapper: object, wrapped: object) -> object:
     return wrapper

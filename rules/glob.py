@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import glob
 import os
-from typing import Any
 
 from np2tf.ruleapi import call, require, rule
 from np2tf_rules.builtins.strings import is_str, matches
@@ -12,7 +11,7 @@ from np2tf_rules.os.folders import ONLY_SORTED, listing
 
 
 @rule(glob.glob, limits=f"wildcards in the last part only; {ONLY_SORTED}", always=True)
-def matching(pathname: Any) -> Any:
+def matching(pathname: object) -> object:
     if not is_str(pathname):
         raise NotImplementedError("a pattern that is not a str")
     folder, pattern = call(os.path.split, pathname)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import imageio.v2
 import imageio.v3
 
@@ -15,9 +13,9 @@ from np2tf_rules.io.sources import Source
 Library("imageio", native=True)
 
 
-def _declare(function: Any) -> None:
+def _declare(function: object) -> None:
     @rule(function, limits=LIKE_IMAGEIO, always=True)
-    def imread(uri: Any) -> Any:
+    def imread(uri: object) -> object:
         source = Source.of(uri)
         if function is not imageio.v3.imread:
             image = ImageFile.open(source, "pillow")

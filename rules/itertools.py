@@ -16,19 +16,19 @@ def _stream(push: Any) -> Any:
 
 
 @rule(itertools.count, raw=True)
-def count(start: Any = 0, step: Any = 1) -> Any:
+def count(start: object = 0, step: object = 1) -> Any:
     return python.Iterator(python.Indexed(None, lambda index: start + python_int(index) * step))
 
 
 @rule(itertools.repeat, raw=True)
-def repeat(object: Any, times: Any = None) -> Any:
+def repeat(object: object, times: object = None) -> Any:
     return python.Iterator(
         python.Indexed(None if times is None else to_size(ops.maximum(to_size(times), 0)), lambda _: object)
     )
 
 
 @rule(itertools.cycle, raw=True)
-def cycle(iterable: Any) -> Any:
+def cycle(iterable: object) -> object:
     source: Any = python.indexed(python.to_list(iterable))
     endless = None if python_int(source.count) > 0 else 0
     return python.Iterator(
@@ -37,12 +37,12 @@ def cycle(iterable: Any) -> Any:
 
 
 @rule(itertools.product, raw=True)
-def product(*iterables: Any, repeat: int = 1) -> Any:
+def product(*iterables: object, repeat: int = 1) -> object:
     sources: list[Any] = [
         python.indexed(python.to_list(each) if isinstance(each, python.Iterator) else each) for each in iterables
     ] * repeat
 
-    def at(index: Any) -> Any:
+    def at(index: object) -> Any:
         items = []
         for source in reversed(sources):
             items.append(source.at(to_size(ops.clamped(ops.remainder(index, source.count), source.count))))
@@ -54,24 +54,24 @@ def product(*iterables: Any, repeat: int = 1) -> Any:
 
 
 @rule(itertools.chain, raw=True)
-def chain(*iterables: Any) -> Any:
+def chain(*iterables: object) -> Any:
     return chain_from_iterable(iterables)
 
 
 @rule(itertools.chain.from_iterable, raw=True)
-def chain_from_iterable(iterables: Any) -> Any:
+def chain_from_iterable(iterables: object) -> Any:
     return _stream(lambda consumer: python.for_each(iterables, lambda inner: python.for_each(inner, consumer)))
 
 
 @rule(itertools.starmap, raw=True)
-def starmap(function: Any, iterable: Any) -> Any:
+def starmap(function: object, iterable: object) -> object:
     return python.mapped(
         lambda row: python.settle(lambda: python.invoke(function, tuple(python.unpack(row)), {})), iterable
     )
 
 
 @rule(itertools.islice, raw=True)
-def islice(iterable: Any, *ends: Any) -> Any:
+def islice(iterable: object, *ends: object) -> object:
     part, source = slice(*map(decided, ends)), python.source_of(iterable)
     start, step = (default if end is None else end for end, default in ((part.start, 0), (part.step, 1)))
     if isinstance(source, python.Indexed):
@@ -96,14 +96,14 @@ def islice(iterable: Any, *ends: Any) -> Any:
 
 
 @rule(itertools.accumulate, raw=True)
-def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
+def accumulate(iterable: object, func: object = None, *, initial: object = None) -> object:
     total = Box(python.UNBOUND)
 
-    def combined(item: Any) -> Any:
+    def combined(item: object) -> Any:
         previous = decided(total.get())
         return item if previous is python.UNBOUND else python.invoke(func or operator.add, (previous, item), {})
 
-    def step(item: Any) -> Any:
+    def step(item: object) -> Any:
         total.set(python.settle(lambda: combined(item)))
         return total.get()
 
@@ -112,7 +112,7 @@ def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
 
 
 @rule(itertools.pairwise, raw=True)
-def pairwise(iterable: Any) -> Any:
+def pairwise(iterable: object) -> object:
     source: Any = python.indexed(python.to_list(iterable) if isinstance(iterable, python.Iterator) else iterable)
     total = to_size(ops.maximum(source.count - 1, 0))
     return python.Iterator(
@@ -121,7 +121,7 @@ def pairwise(iterable: Any) -> Any:
 
 
 @rule(itertools.takewhile, raw=True)
-def takewhile(predicate: Any, iterable: Any) -> Any:
+def takewhile(predicate: Any, iterable: object) -> object:
     def push(consumer: Any) -> Any:
         def visit(item: Any) -> Any:
             return python.either(
@@ -134,14 +134,14 @@ def takewhile(predicate: Any, iterable: Any) -> Any:
 
 
 @rule(itertools.compress, raw=True)
-def compress(data: Any, selectors: Any) -> Any:
+def compress(data: object, selectors: object) -> object:
     kept = python.invoke(filter, (operator.itemgetter(1), python.invoke(zip, (data, selectors), {})), {})
     return python.mapped(operator.itemgetter(0), kept)
 
 
 def _rearranging_rule(function: Any) -> None:
     @rule(function, limits="the lengths are constants", raw=True)
-    def rearrange(*arguments: Any, **options: Any) -> Any:
+    def rearrange(*arguments: object, **options: Any) -> object:
         real = [argument if isinstance(argument, int) else python.unpack(argument) for argument in arguments]
         found = tuple(itertools.islice(function(*real, **options), _MOST_ARRANGEMENTS + 1))
         if len(found) > _MOST_ARRANGEMENTS:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
-from typing import Any
 
 from np2tf.ruleapi import rule
 from np2tf_rules.builtins.tabled_text import LIMITS, for_each_entry
 
 
 @rule(json.loads, limits=LIMITS, always=True)
-def loads(s: Any) -> Any:
+def loads(s: object) -> object:
     return for_each_entry(json.loads, s)

@@ -51,7 +51,7 @@ _erf, _erfc = _special(math.erf, "tf.math.erf({})"), _special(math.erfc, "tf.mat
 _lgamma = _special(math.lgamma, "tf.math.lgamma({})")
 
 
-def _float(x: Any) -> Value:
+def _float(x: object) -> Value:
     if isinstance(x, Array) and x.ndim:
         return to_ir(call(float, x))
     if not (is_scalar(x) or isinstance(x, Array)) or (isinstance(x, Array) and x.dtype.kind not in "biuf"):
@@ -59,7 +59,7 @@ def _float(x: Any) -> Value:
     return to_ir(x, FLOAT)
 
 
-def _int(x: Any) -> Value:
+def _int(x: object) -> Value:
     return ops.as_value(to_size(x))
 
 
@@ -87,7 +87,7 @@ def _declare(name: str, ufunc: str, outside: Callable[[Value], Value] | None = N
         return
 
     @rule(getattr(math, name), uses=[f"math.{name}(x0)", f"math.{name}(a0)"])
-    def function(x: Any, /) -> Any:
+    def function(x: object, /) -> Any:
         x = _float(x)
         if outside:
             _reject(outside(x))
@@ -118,7 +118,7 @@ _declare("log1p", "log1p", lambda x: x <= -1)
 
 
 @rule(math.log, uses=["math.log(a0)", "math.log(x0, j0)", "math.log(x0, 2)"])
-def log(x: Any, base: Any = None, /) -> Any:
+def log(x: Any, base: object = None, /) -> Any:
     if base is not None:
         return log(x) / log(base)
     if not isinstance(x, Array):
@@ -129,7 +129,7 @@ def log(x: Any, base: Any = None, /) -> Any:
 
 def _declare_rounding(name: str) -> None:
     @rule(getattr(math, name), uses=[f"math.{name}(x0)", f"math.{name}(d0)", f"math.{name}(j0)"])
-    def rounding(x: Any, /) -> Any:
+    def rounding(x: object, /) -> object:
         if isinstance(x, Array) and x.kind is Kind.PYTHON and x.dtype.kind in "bi":
             return _python(_int(x))
         if name == "trunc" and isinstance(x, Array) and not hasattr(x.python_type, "__trunc__"):
@@ -142,28 +142,28 @@ for _name in ("floor", "ceil", "trunc"):
 
 
 @rule(math.atan2, uses="math.atan2(a0, x0)")
-def atan2(y: Any, x: Any, /) -> Any:
+def atan2(y: object, x: object, /) -> object:
     return _python(_numpy("arctan2", _float(y), _float(x)))
 
 
 @rule(math.copysign, uses="math.copysign(a0, x0)")
-def copysign(x: Any, y: Any, /) -> Any:
+def copysign(x: object, y: object, /) -> object:
     return _python(floats.copysign(_float(x), _float(y)))
 
 
 @rule(math.nextafter, uses="math.nextafter(p0, x0) > p0")
-def nextafter(x: Any, y: Any, /) -> Any:
+def nextafter(x: object, y: object, /) -> object:
     return _python(floats.nextafter(_float(x), _float(y)))
 
 
 @rule(math.ulp, uses="math.ulp(p0) * 2**52")
-def ulp(x: Any, /) -> Any:
+def ulp(x: object, /) -> object:
     size = ops.absolute(_float(x))
     return _python(ops.select(floats.isinf(size), size, floats.spacing(ops.minimum(size, 2.0**1023))))
 
 
 @rule(math.pow, uses=["math.pow(x0, x0b)", "math.pow(j0, k0)", "math.pow(f0, 0.5)"])
-def pow_(x: Any, y: Any, /) -> Any:
+def pow_(x: object, y: object, /) -> object:
     x, y = _float(x), _float(y)
     fractional = (x < 0) & floats.isfinite(x) & (ops.floor(y) < y)
     _reject(fractional | (ops.equal(x, 0) & (y < 0) & floats.isfinite(y)))
@@ -177,13 +177,13 @@ def _dividing(x: Value, y: Value) -> None:
 
 
 @rule(math.fmod, uses=["math.fmod(x0, a0)", "math.fmod(f0, j0)"])
-def fmod(x: Any, y: Any, /) -> Any:
+def fmod(x: object, y: object, /) -> object:
     _dividing(_float(x), _float(y))
     return _python(arithmetic.fmod(_float(x), _float(y)))
 
 
 @rule(math.remainder, uses=["math.remainder(x0, f0)", "math.remainder(u0, j0)"])
-def remainder(x: Any, y: Any, /) -> Any:
+def remainder(x: object, y: object, /) -> object:
     x, y = _float(x), ops.absolute(_float(y))
     _dividing(x, y)
     rest, odd = ops.absolute(x) % y, ops.absolute(x) % (y + y) >= y
@@ -192,28 +192,28 @@ def remainder(x: Any, y: Any, /) -> Any:
 
 
 @rule(math.modf, uses="math.modf(f0)")
-def modf(x: Any, /) -> Any:
+def modf(x: object, /) -> object:
     return tuple(map(_python, floats.modf(_float(x))))
 
 
 @rule(math.frexp, uses="math.frexp(f0)")
-def frexp(x: Any, /) -> Any:
+def frexp(x: object, /) -> object:
     fraction, exponent = floats.frexp(_float(x))
     return _python(fraction), _python(ops.cast(exponent, INT))
 
 
 @rule(math.ldexp, uses="math.ldexp(x0, j0 * 300)")
-def ldexp(x: Any, i: Any, /) -> Any:
+def ldexp(x: object, i: object, /) -> object:
     return _python(_no_overflow(floats.ldexp(_float(x), _int(i)), _float(x)))
 
 
 @rule(math.hypot, uses=["math.hypot(x0, a0)", "math.hypot(x0, j0, 2)", "math.hypot(x0)"])
-def hypot(*coordinates: Any) -> Any:
+def hypot(*coordinates: object) -> object:
     first, *others = map(_float, coordinates)
     return _python(functools.reduce(functools.partial(_numpy, "hypot"), others or [ops.as_value(0.0)], first))
 
 
-def _vector(items: Any) -> Value:
+def _vector(items: object) -> Value:
     vector = to_ir(items if isinstance(items, (Array, list, tuple)) else call(list, items), FLOAT)
     if vector.ndim != 1:
         raise TypeError("expected an iterable of numbers")
@@ -221,7 +221,7 @@ def _vector(items: Any) -> Value:
 
 
 @rule(math.dist, uses=["math.dist(d1, u1)", "math.dist((x0, 1), [j0, 2])"])
-def dist(p: Any, q: Any, /) -> Any:
+def dist(p: object, q: object, /) -> object:
     return _python(to_ir(np.hypot.reduce(wrap(ops.subtract(*alike([_vector(p), _vector(q)]))))))
 
 
@@ -230,7 +230,7 @@ def dist(p: Any, q: Any, /) -> Any:
     uses=["math.fsum(d1)", "math.fsum([x0, 1e30, j0, -1e30])"],
     limits="not exact, but to twice the usual precision",
 )
-def fsum(seq: Any, /) -> Any:
+def fsum(seq: object, /) -> object:
     items = _vector(seq)
 
     def step(index: Value, carries: list[Value]) -> tuple[list[Value], list[Value]]:
@@ -245,14 +245,14 @@ def fsum(seq: Any, /) -> Any:
 
 
 @rule(math.prod, uses=["math.prod([x0, j0], start=2)", "math.prod(a3.shape)", "math.prod(k1, start=np.int64(1))"])
-def prod(iterable: Any, /, *, start: Any = 1) -> Any:
+def prod(iterable: object, /, *, start: object = 1) -> object:
     if (items := lists.fixed_items(iterable)) is not None:
         return functools.reduce(lambda total, item: total * item, items, start)
     return call(functools.reduce, operator.mul, iterable, start)
 
 
 @rule(math.isclose, uses=["math.isclose(f0, f0b)", "math.isclose(x0, j0, rel_tol=t0, abs_tol=0.5)"])
-def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
+def isclose(a: object, b: object, *, rel_tol: object = 1e-9, abs_tol: object = 0.0) -> object:
     a, b, relative, absolute = map(_float, (a, b, rel_tol, abs_tol))
     _reject((relative < 0) | (absolute < 0), "tolerances must be non-negative")
     gap = ops.absolute(a - b)
@@ -261,24 +261,24 @@ def isclose(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
 
 
 @rule(math.erf, uses="math.erf(f0)")
-def erf(x: Any, /) -> Any:
+def erf(x: object, /) -> object:
     return _python(_erf(ops.clip(_float(x), -_ERF_REACH, _ERF_REACH)))
 
 
 @rule(math.erfc, uses="math.erfc(f0)")
-def erfc(x: Any, /) -> Any:
+def erfc(x: object, /) -> object:
     return _python(_erfc(ops.clip(_float(x), -_ERF_REACH, _ERF_REACH)))
 
 
 @rule(math.lgamma, uses=["math.lgamma(x0)", "math.lgamma(k0)"])
-def lgamma(x: Any, /) -> Any:
+def lgamma(x: object, /) -> object:
     x = _float(x)
     _reject((x <= 0) & ops.equal(ops.floor(x), x) & floats.isfinite(x))
     return _python(_no_overflow(_lgamma(x), x))
 
 
 @rule(math.gamma, uses=["math.gamma(x0)", "int(math.gamma(j0 * 4))"])
-def gamma(x: Any, /) -> Any:
+def gamma(x: object, /) -> object:
     x = _float(x)
     whole = ops.equal(ops.floor(x), x)
     _reject((x <= 0) & whole)
@@ -289,7 +289,7 @@ def gamma(x: Any, /) -> Any:
 
 
 @rule(math.factorial, uses=["math.factorial(j0 * 5)", "math.factorial(k0)"], limits=_WITHIN_64_BITS)
-def factorial(n: Any, /) -> Any:
+def factorial(n: object, /) -> Any:
     n = _int(n)
     require(n >= 0, "factorial() not defined for negative values")
     require(n < len(_FACTORIALS), _TOO_LARGE, OverflowError)
@@ -311,22 +311,22 @@ def _selections(n: Value, k: Value, ordered: bool) -> Any:
 
 
 @rule(math.comb, uses=["math.comb(j0 * 16, s0 * 8)", "math.comb(j0, k0)"], limits=_WITHIN_64_BITS)
-def comb(n: Any, k: Any, /) -> Any:
+def comb(n: Any, k: Any, /) -> object:
     return _selections(_int(n), _int(k), ordered=False)
 
 
 @rule(math.perm, uses=["math.perm(j0 * 4, s0)", "math.perm(k0)"], limits=_WITHIN_64_BITS)
-def perm(n: Any, k: Any = None, /) -> Any:
+def perm(n: Any, k: Any = None, /) -> object:
     return factorial(n) if k is None else _selections(_int(n), _int(k), ordered=True)
 
 
 @rule(math.gcd, uses=["math.gcd(u0, k0)", "math.gcd(j0 * 6, 12, u0)"])
-def gcd(*integers: Any) -> Any:
+def gcd(*integers: object) -> object:
     return _python(functools.reduce(arithmetic.gcd, map(_int, integers), ops.as_value(0)))
 
 
 @rule(math.lcm, uses=["math.lcm(u0, k0)", "math.lcm(j0 * 6, 4, u0)"], limits=_WITHIN_64_BITS)
-def lcm(*integers: Any) -> Any:
+def lcm(*integers: object) -> object:
     result = 1
     for value in map(_int, integers):
         result = result * _python(ops.absolute(value) // arithmetic.gcd(to_ir(result), value))
@@ -334,7 +334,7 @@ def lcm(*integers: Any) -> Any:
 
 
 @rule(math.isqrt, uses=["math.isqrt(k0)", "math.isqrt((2**31 + j0) ** 2 - s0)"])
-def isqrt(n: Any, /) -> Any:
+def isqrt(n: object, /) -> object:
     n = _int(n)
     require(n >= 0, "isqrt() argument must be nonnegative")
     root = ops.cast(ops.sqrt(ops.cast(n, FLOAT)), INT)  # rounding can make it one too large

@@ -22,7 +22,7 @@ def _format_of(file: RealFile) -> str:
     return "PNG" if start_of(file, 4) == b"\x89PNG" else "another format"
 
 
-def _read(function: Any, file: Any) -> Any:
+def _read(function: object, file: object) -> Any:
     image = ImageFile.open(source := Source.of(file), "pillow")
     refuse_other_formats(function, source)
     forms = known_kinds(function, source, lambda _: None, _format_of)
@@ -44,9 +44,9 @@ def _read(function: Any, file: Any) -> Any:
     return pixels.astype("float32") / (1 if pixels.dtype == bool else numpy.iinfo(pixels.dtype).max)
 
 
-def _declare(function: Any) -> None:
+def _declare(function: object) -> None:
     @rule(function, limits=_LIMITS, always=True)
-    def imread(fname: Any) -> Any:
+    def imread(fname: object) -> object:
         return _read(function, fname)
 
 

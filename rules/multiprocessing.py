@@ -16,17 +16,17 @@ class Pool(python.Transparent):
     stands_for = pool.Pool
     shares_memory: bool = False  # its workers are threads
 
-    def map(self: Any, func: Any, iterable: Any, chunksize: Any = None) -> Any:
+    def map(self: object, func: object, iterable: object, chunksize: object = None) -> Any:
         return Pool.starmap(self, func, python.mapped(lambda item: (item,), iterable))
 
-    def imap(self: Any, func: Any, iterable: Any, chunksize: Any = None) -> Any:
+    def imap(self: object, func: object, iterable: object, chunksize: object = None) -> Any:
         return python.Iterator(python.source_of(Pool.map(self, func, iterable)))
 
-    def starmap(self: Any, func: Any, iterable: Any, chunksize: Any = None) -> Any:
+    def starmap(self: object, func: object, iterable: object, chunksize: object = None) -> Any:
         is_threads = isinstance(self, pool.ThreadPool) or getattr(self, "shares_memory", False)
         send = decided if is_threads else deep  # a process gets its own copy
 
-        def work(row: Any) -> Any:
+        def work(row: object) -> Any:
             return python.invoke(python.adopt(func), tuple(map(send, python.unpack(row))), {})
 
         return python.to_list(python.mapped(lambda row: python.settle(lambda: work(row)), python.adopt(iterable)))
@@ -42,17 +42,17 @@ for _name in ("map", "imap", "starmap"):
 
 
 @rule(context.BaseContext.Pool, pool.Pool, raw=True)
-def make_pool(*args: Any, **kwargs: Any) -> Any:
+def make_pool(*args: object, **kwargs: object) -> object:
     if kwargs.get("initializer"):
         raise NotImplementedError("a pool with an initializer")
     return Pool()
 
 
 @rule(pool.ThreadPool, raw=True)
-def make_thread_pool(processes: Any = None) -> Any:
+def make_thread_pool(processes: object = None) -> object:
     return Pool(shares_memory=True)
 
 
 @rule(context.BaseContext.cpu_count, always=True)
-def cpu_count(self: Any) -> int:
+def cpu_count(self: object) -> int:
     return multiprocessing.cpu_count()

@@ -11,9 +11,9 @@ from np2tf.ruleapi import Bound, python, rule
 _BINARY = "add sub mul truediv floordiv mod pow matmul lshift rshift and_ or_ xor lt le gt ge eq ne"
 
 
-def _operator_rule(function: Any, apply: Any) -> None:
+def _operator_rule(function: object, apply: Any) -> None:
     @rule(function, raw=True)
-    def operate(*operands: Any) -> Any:
+    def operate(*operands: Any) -> object:
         return apply(*operands)
 
 
@@ -27,7 +27,7 @@ _operator_rule(operator.not_, lambda value: python.negated(python.truth(value)))
 
 
 @rule(operator.itemgetter, raw=True)
-def itemgetter(*keys: Any) -> Any:
+def itemgetter(*keys: object) -> object:
     return Bound(_get_items, (keys,))
 
 
@@ -40,5 +40,5 @@ rule(_get_items, raw=True)(_get_items)
 
 
 @rule(operator.itemgetter.__call__, raw=True)
-def call_itemgetter(self: Any, container: Any) -> Any:
+def call_itemgetter(self: object, container: object) -> object:
     return _get_items(self.__reduce__()[1], container)

@@ -28,7 +28,7 @@ def _folded(method: _Method) -> _Method:
     """On constants, the real path answers."""
 
     @functools.wraps(method)
-    def either(self: Path, *args: Any) -> Any:
+    def either(self: Path, *args: object) -> Any:
         try:
             real, given = python.to_native((self, args))
         except python.NotConstant:
@@ -60,7 +60,7 @@ class Path(Model):
     def __fspath__(self) -> Any:
         return self._text
 
-    def _made(self, *parts: Any) -> Path:
+    def _made(self, *parts: object) -> Path:
         texts = list(map(as_path, parts))
         if not all(map(is_str, texts)):
             raise TypeError("argument should be a str or an os.PathLike object, not bytes")
@@ -68,13 +68,13 @@ class Path(Model):
             return Path(str(self._kind(*texts)), self._kind)
         return Path(self._flavour.tidied(self._flavour.join(*texts)), self._kind)
 
-    def joinpath(self, *others: Any) -> Path:
+    def joinpath(self, *others: object) -> Path:
         return self._made(self, *others)
 
-    def __truediv__(self, other: Any) -> Path:
+    def __truediv__(self, other: object) -> Path:
         return self._made(self, other)
 
-    def __rtruediv__(self, other: Any) -> Path:
+    def __rtruediv__(self, other: object) -> Path:
         return self._made(other, self)
 
     def __eq__(self, other: Any) -> Any:
@@ -136,22 +136,22 @@ class Path(Model):
         return self._text.replace("\\", "/") if self._flavour is WINDOWS else self._text
 
     @_folded
-    def with_name(self, name: Any) -> Path:
+    def with_name(self, name: object) -> Path:
         is_plain = to_ir(matches(name, f"[^{self._flavour.slashes}]+")) & to_ir(name != ".")
         require(is_plain & to_ir(length(self.name) > 0), "the path has an empty name, or the new name is invalid")
         return self._made(self.parent, name)
 
     @_folded
-    def with_stem(self, stem: Any) -> Path:
+    def with_stem(self, stem: object) -> Path:
         return self.with_name(concatenated(stem, self.suffix))
 
     @_folded
-    def with_suffix(self, suffix: Any) -> Path:
+    def with_suffix(self, suffix: object) -> Path:
         require(matches(suffix, r"(\.\C+)?"), "Invalid suffix")
         return self.with_name(concatenated(self.stem, suffix))
 
     @_folded
-    def relative_to(self, other: Any) -> Path:
+    def relative_to(self, other: object) -> Path:
         if self._flavour is WINDOWS:
             raise NotImplementedError("relative_to of a run-time Windows path")
         start, whole = (substituted(path._text, r"^\.$|([^/])$", r"\1/") for path in (self._made(other), self))
@@ -225,7 +225,7 @@ def _held(real: pathlib.PurePath) -> Path:
 
 def _class_rule(kind: type) -> None:
     @rule(kind, always=True)
-    def make(*pathsegments: Any) -> Path:
+    def make(*pathsegments: object) -> Path:
         return _held(kind())._made(*pathsegments)
 
 

@@ -15,7 +15,7 @@ from np2tf_rules.numpy.random.sources import VON_MISES, Source
 from np2tf_rules.numpy.random.values import floats, item_at, items_at, length, numbers, python_scalar, reorder
 
 
-def _index(value: Any) -> Any:
+def _index(value: object) -> Any:
     """A Python int. Python before 3.12 also takes a float that is whole."""
     value = decided(value)
     if not isinstance(value, Array):
@@ -23,7 +23,7 @@ def _index(value: Any) -> Any:
     return python_int(to_size(value)) if value.dtype.kind != "f" else _whole(value)
 
 
-def _whole(value: Any) -> Any:
+def _whole(value: object) -> Any:
     whole = numbers(value, INT)
     require(whole == value, "non-integer argument for randrange()")
     return python_scalar(whole)
@@ -48,7 +48,7 @@ def _between(source: Source, low: Any, high: Any) -> Any:
 
 
 @method(Random.randrange)
-def randrange(source: Source, start: Any, stop: Any = None, step: Any = None) -> Any:
+def randrange(source: Source, start: object, stop: object = None, step: object = None) -> Any:
     start, stop = map(_index, (0, start) if stop is None else (start, stop))
     if step is None:
         return _between(source, start, stop)
@@ -69,7 +69,7 @@ def getrandbits(source: Source, k: int) -> Any:
 
 
 @method(Random.choice, picks=True, raw=True)
-def choice(source: Source, seq: Any) -> Any:
+def choice(source: Source, seq: object) -> Any:
     count = length(seq)
     require(count > 0, "cannot choose from an empty sequence", IndexError)
     return item_at(seq, source.real("randrange", count) if isinstance(source, Constants) else source.integers(0, count))
@@ -80,7 +80,9 @@ def _real_positions(source: Constants, name: str, count: Any, *args: Any, **kwar
 
 
 @method(Random.choices, picks=True, raw=True)
-def choices(source: Source, population: Any, weights: Any = None, *, cum_weights: Any = None, k: Any = 1) -> Any:
+def choices(
+    source: Source, population: object, weights: object = None, *, cum_weights: object = None, k: object = 1
+) -> Any:
     count, weights, totals = length(population), decided(weights), decided(cum_weights)
     if isinstance(source, Constants):
         return items_at(population, _real_positions(source, "choices", count, weights, cum_weights=totals, k=k))
@@ -97,7 +99,7 @@ def choices(source: Source, population: Any, weights: Any = None, *, cum_weights
 
 
 @method(Random.sample, picks=True, raw=True)
-def sample(source: Source, population: Any, k: Any, *, counts: Any = None) -> Any:
+def sample(source: Source, population: object, k: object, *, counts: object = None) -> Any:
     population, counts, k = decided(population), decided(counts), _index(k)
     is_sequence = isinstance(population, (str, bytes)) or not is_compiling() or lists.is_sequence(population)
     if isinstance(population, Array) or not is_sequence:
@@ -115,7 +117,7 @@ def sample(source: Source, population: Any, k: Any, *, counts: Any = None) -> An
 
 
 @method(Random.shuffle, picks=True, raw=True)
-def shuffle(source: Source, x: Any) -> None:
+def shuffle(source: Source, x: object) -> None:
     x, count = decided(x), length(x)
     if getattr(x, "ndim", 1) > 1:
         raise NotImplementedError("it swaps views, and so repeats some rows and loses others; use np.random.shuffle")
@@ -127,27 +129,27 @@ def shuffle(source: Source, x: Any) -> None:
 
 
 @method(Random.gauss, exact=True)
-def gauss(source: Source, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
+def gauss(source: Source, mu: object = 0.0, sigma: object = 1.0) -> Any:
     return mu + python_scalar(source.normal()) * sigma
 
 
 @method(Random.normalvariate)
-def normalvariate(source: Source, mu: Any = 0.0, sigma: Any = 1.0) -> Any:
+def normalvariate(source: Source, mu: object = 0.0, sigma: object = 1.0) -> Any:
     return gauss(source, mu, sigma)
 
 
 @method(Random.lognormvariate)
-def lognormvariate(source: Source, mu: Any, sigma: Any) -> Any:
+def lognormvariate(source: Source, mu: object, sigma: object) -> Any:
     return python_scalar(np.exp(*floats(gauss(source, mu, sigma))))
 
 
 @method(Random.expovariate)
-def expovariate(source: Source, lambd: Any = 1.0) -> Any:
+def expovariate(source: Source, lambd: object = 1.0) -> Any:
     return python_scalar(source.exponential()) / lambd
 
 
 @method(Random.triangular)
-def triangular(source: Source, low: Any = 0.0, high: Any = 1.0, mode: Any = None) -> Any:
+def triangular(source: Source, low: Any = 0.0, high: Any = 1.0, mode: object = None) -> Any:
     left, right = floats(low, high)
     peak = 0.5 if mode is None else np.where(left == right, 0.5, (numbers(mode, FLOAT) - left) / (right - left))
     return low + (high - low) * python_scalar(triangle(source.uniform(), 0, 1, peak))
@@ -159,12 +161,12 @@ def _positive_pair(alpha: Any, beta: Any) -> list[Any]:
 
 
 @method(Random.gammavariate)
-def gammavariate(source: Source, alpha: Any, beta: Any) -> Any:
+def gammavariate(source: Source, alpha: object, beta: object) -> Any:
     return python_scalar(source.gamma(_positive_pair(alpha, beta)[0])) * beta
 
 
 @method(Random.betavariate)
-def betavariate(source: Source, alpha: Any, beta: Any) -> Any:
+def betavariate(source: Source, alpha: object, beta: object) -> Any:
     return python_scalar(source.beta(*_positive_pair(alpha, beta)))
 
 
@@ -179,12 +181,12 @@ def weibullvariate(source: Source, alpha: Any, beta: Any) -> Any:
 
 
 @method(Random.vonmisesvariate)
-def vonmisesvariate(source: Source, mu: Any, kappa: Any) -> Any:
+def vonmisesvariate(source: Source, mu: object, kappa: object) -> Any:
     return (mu + python_scalar(source.sample(VON_MISES, (), *floats(kappa)))) % math.tau
 
 
 if hasattr(Random, "binomialvariate"):  # Python 3.12
 
     @method(Random.binomialvariate)
-    def binomialvariate(source: Source, n: Any = 1, p: Any = 0.5) -> Any:
+    def binomialvariate(source: Source, n: object = 1, p: object = 0.5) -> Any:
         return discrete.binomial(source, n, p)

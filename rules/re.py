@@ -102,7 +102,7 @@ class _Pattern:
         options = [*outsides, *([f"[{'^' * is_negated}{inside}]"] if inside else [])]
         return options[0] if len(options) == 1 else f"(?:{'|'.join(options)})"
 
-    def subject(self, text: Any) -> Any:
+    def subject(self, text: object) -> Any:
         """The text, checked to be of those on which RE2 agrees."""
         text = like(to_ir(text), text, self.real.pattern)
         if isinstance(self.real.pattern, bytes) or not is_str(text):
@@ -174,7 +174,7 @@ def _regex_rule(name: str) -> Callable[[Callable[..., Any]], None]:
     """For the method of a compiled pattern, and the module's function of that name."""
 
     def declare(lowering: Callable[..., Any]) -> None:
-        def of_module(pattern: Static, *args: Any, flags: Static = 0, **kwargs: Any) -> Any:
+        def of_module(pattern: Static, *args: object, flags: Static = 0, **kwargs: object) -> Any:
             most = lowering.__code__.co_argcount - 1
             return lowering(re.compile(pattern, static(args[most]) if args[most:] else flags), *args[:most], **kwargs)
 
@@ -186,7 +186,7 @@ def _regex_rule(name: str) -> Callable[[Callable[..., Any]], None]:
 
 def _match_rule(name: str, before: str, after: str) -> None:
     @_regex_rule(name)
-    def find(self: Static, string: Any) -> Any:
+    def find(self: Static, string: object) -> object:
         pattern = _Pattern(self)
         text = pattern.subject(string)
         return cond(
@@ -199,7 +199,7 @@ _match_rule("match", "", r"\C*")
 _match_rule("fullmatch", "", "")
 
 
-def _marked(real: re.Pattern[Any], string: Any, groups: range) -> tuple[Any, Any]:
+def _marked(real: re.Pattern[Any], string: object, groups: range) -> tuple[Any, Any]:
     """What lies between the matches, with these groups of each match in between, as a vector; and the text."""
     pattern = _Pattern(real, searches_all=True)
     text, rewrite = pattern.subject(string), b"".join(MARK + b"\\%d" % group for group in groups) + MARK
@@ -207,7 +207,7 @@ def _marked(real: re.Pattern[Any], string: Any, groups: range) -> tuple[Any, Any
 
 
 @_regex_rule("findall")
-def findall(self: Static, string: Any) -> Any:
+def findall(self: Static, string: object) -> object:
     groups = range(1, self.groups + 1) or range(1)
     pieces, text = _marked(self, string, groups)
 
@@ -220,14 +220,14 @@ def findall(self: Static, string: Any) -> Any:
 
 
 @_regex_rule("split")
-def split(self: Static, string: Any, maxsplit: Static = 0) -> Any:
+def split(self: Static, string: object, maxsplit: Static = 0) -> Any:
     if maxsplit or _Pattern(self).optional:
         raise NotImplementedError("re.split with `maxsplit`, or with a group that can be absent")
     return as_list(*_marked(self, string, range(1, self.groups + 1)))
 
 
 @_regex_rule("sub")
-def sub(self: Static, repl: Any, string: Any, count: Static = 0) -> Any:
+def sub(self: Static, repl: object, string: object, count: Static = 0) -> object:
     if count not in (0, 1) or not isinstance(repl, (str, bytes)):
         raise NotImplementedError("re.sub takes a constant replacement, and a count of 1 or none")
     pattern = _Pattern(self, searches_all=not count)

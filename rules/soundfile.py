@@ -27,8 +27,13 @@ def _rank_of(file: RealFile) -> int:
 
 @rule(soundfile.read, limits="WAV; whether it is mono comes from samples or `returns`, unless `always_2d`", always=True)
 def read(
-    file: Any, frames: Any = -1, start: Any = 0, stop: Any = None, dtype: Static = "float64", always_2d: bool = False
-) -> Any:
+    file: object,
+    frames: Any = -1,
+    start: object = 0,
+    stop: Any = None,
+    dtype: Static = "float64",
+    always_2d: bool = False,
+) -> object:
     kind, wav, rank = numpy.dtype(dtype), Wav.open(soundfile.read, file), 2
     if kind.name not in ("float32", "float64", "int16", "int32"):
         raise ValueError("dtype must be one of ['float32', 'float64', 'int16', 'int32']")
@@ -60,6 +65,6 @@ class Info(Model):
 
 
 @rule(soundfile.info, limits="WAV; `samplerate`, `channels`, `frames` and `duration`", always=True)
-def info(file: Any) -> Info:
+def info(file: object) -> Info:
     wav = Wav.open(soundfile.info, file)
     return Info(python_int(wav.rate), python_int(wav.channels), wav.length())

@@ -17,7 +17,7 @@ _KINDS = {**dict.fromkeys("bhilq", "i"), **dict.fromkeys("BHILQ", "u"), **dict.f
 
 
 @rule(struct.unpack, limits="integers, floats, strings and padding")
-def unpack(format: str, buffer: Any) -> tuple[Any, ...]:
+def unpack(format: str, buffer: object) -> tuple[Any, ...]:
     require(length(buffer) == struct.calcsize(format), "unpack is given a buffer of another size", struct.error)
     order = format[0] if format[:1] in tuple("@=<>!") else "@"
     is_big = order in ">!" or (order in "@=" and sys.byteorder == "big")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 from np2tf.ruleapi import python, rule
 from np2tf_rules.builtins.objects import dropped
@@ -12,11 +11,11 @@ rule(warnings.warn, limits="dropped", raw=True)(dropped)
 
 
 @rule(warnings.simplefilter, warnings.filterwarnings, raw=True)
-def set_filter(action: str, *args: Any, **kwargs: Any) -> None:
+def set_filter(action: str, *args: object, **kwargs: object) -> None:
     if action == "error":
         raise NotImplementedError("turning warnings into errors")
 
 
 @rule(warnings.catch_warnings, always=True)
-def catch_warnings() -> Any:
+def catch_warnings() -> object:
     return python.Transparent()

@@ -33,7 +33,7 @@ class Reader(Model):
     def getnframes(self) -> Any:
         return self._wav.length()
 
-    def readframes(self, nframes: Any) -> Any:
+    def readframes(self, nframes: object) -> Any:
         return self._frames.read(nframes * self.getnchannels() * self.getsampwidth())
 
     def setpos(self, pos: Any) -> None:
@@ -45,7 +45,7 @@ class Reader(Model):
 
 
 @rule(wave.open, limits="for reading; frames are counted in the data, whatever the header says", always=True)
-def open_wave(f: Any, mode: str = "rb") -> Reader:
+def open_wave(f: object, mode: str = "rb") -> Reader:
     if mode not in ("r", "rb"):
         raise NotImplementedError("opening a file to write to it")
     wav = Wav.open(wave.open, f)

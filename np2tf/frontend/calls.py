@@ -199,7 +199,7 @@ def _bind(
 
 
 def _run(
-    definition: Definition, parent: Any, default: Callable[[str], Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    definition: Definition, parent: Any, default: Callable[[str], Any], args: tuple[object, ...], kwargs: dict[str, Any]
 ) -> Any:
     origin = stage().builder.origin
     if len(origin.calls) >= DEEPEST_CALL:

@@ -39,7 +39,7 @@ _stack_lock = threading.Lock()
 
 
 def evaluate(
-    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Options, name: str
+    function: object, args: tuple[object, ...], kwargs: dict[str, Any], options: Options, name: str
 ) -> tuple[Program, Captures]:
     """Also gives what was read from outside the function, so that a later change can be seen."""
     call = _Call(calls.unwrapped(function), args, kwargs, options, name)
@@ -52,7 +52,7 @@ def evaluate(
 
 
 def add_blockers(
-    error: ConversionError, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Options
+    error: ConversionError, function: object, args: tuple[object, ...], kwargs: dict[str, Any], options: Options
 ) -> None:
     """Tell a refusal of this function what else is in the way."""
     with_deep_stack(lambda: _Call(calls.unwrapped(function), args, kwargs, options, "function").add_blockers(error))
@@ -87,7 +87,7 @@ def with_deep_stack(work: Callable[[], Any]) -> Any:
     return outcome[0]
 
 
-def plain_function(function: Any) -> types.FunctionType | None:
+def plain_function(function: object) -> types.FunctionType | None:
     """The function that calling this object runs first."""
     function = calls.unwrapped(function)
     if isinstance(function, (functools.partial, types.MethodType)):
@@ -111,7 +111,7 @@ def _signature(function: Any, count: int) -> inspect.Signature:
 class _Call:
     """A function with the types of its arguments, which may be evaluated several times."""
 
-    def __init__(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], options: Options, name: str):
+    def __init__(self, function: object, args: tuple[object, ...], kwargs: dict[str, Any], options: Options, name: str):
         self.function, self.options, self.name = function, options, name
         self.plain, self.signature = plain_function(function), _signature(function, len(args))
         code = self.plain and getattr(inspect.unwrap(self.plain) if mark_of(function) else self.plain, "__code__", None)
@@ -135,7 +135,7 @@ class _Call:
 
 
 class _Entry:
-    def __init__(self, function: Any, options: Options, careful: bool) -> None:
+    def __init__(self, function: object, options: Options, careful: bool) -> None:
         self.function, self.plan = function, plan.current.get()
         self.stage = calls.new_stage(options, careful)
         self.symbols: dict[str, Size] = {}
@@ -182,7 +182,7 @@ class _Entry:
             k for k in unread if not any(isinstance(v, Input) for v in trees.leaves(bound.arguments.get(k)))
         )
 
-    def _declared(self, name: str, tree: Any) -> Any:
+    def _declared(self, name: str, tree: object) -> Any:
         """The argument with an Input in place of each Spec."""
         if not isinstance(tree, Spec):
             members = trees.children(tree) if _is_run_time(tree) else None
@@ -201,7 +201,7 @@ class _Entry:
         self.inputs[index] = fresh(value) if kind is Kind.ARRAY else Array(value, kind)
         return Input(index, tree)
 
-    def _held(self, tree: Any) -> Any:
+    def _held(self, tree: object) -> Any:
         if isinstance(tree, Input):
             return self.inputs[tree.index]
         members = trees.children(tree) if _is_run_time(tree) else None
@@ -214,10 +214,10 @@ class _Entry:
             return same_tuple(tree, held.values()) if isinstance(tree, tuple) else lists.List(held.values())
         return Dict(held) if isinstance(tree, dict) else Instance(type(tree), held)
 
-    def _standing_for(self, real: Any, held: Any) -> Any:
+    def _standing_for(self, real: object, held: object) -> Any:
         self.plan.real.append((real, held))
         return held
 
 
-def _is_run_time(tree: Any) -> bool:
+def _is_run_time(tree: object) -> bool:
     return any(isinstance(leaf, (Spec, Input, Untyped)) for leaf in trees.leaves(tree))

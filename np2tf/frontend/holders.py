@@ -39,7 +39,7 @@ class ListHolder(Holder):
         return _protected(lists.tabulated(lists.length(members[0]), item))
 
 
-def _like(model: Any, values: Any) -> Any:
+def _like(model: object, values: Any) -> Any:
     members = trees.children(model)
     if members is None:
         value = next(values)

@@ -29,7 +29,7 @@ def _all(tests: Sequence[Callable[[], Any]]) -> Any:
     return either(tests[0](), lambda: _all(tests[1:]), lambda: False) if tests else True
 
 
-def _matches(scope: Expressions, pattern: Any, subject: Any) -> Any:
+def _matches(scope: Expressions, pattern: object, subject: object) -> Any:
     def each(pairs: Any) -> Any:
         return _all([functools.partial(matches, scope, inner, part) for inner, part in pairs])
 

@@ -75,7 +75,7 @@ __all__ = [
 class _Compiled:
     """A module whose functions are compiled when called. Classes and constants are the real ones."""
 
-    def __init__(self, real: Any) -> None:
+    def __init__(self, real: object) -> None:
         self._real = real
 
     def __getattr__(self, name: str) -> Any:
@@ -83,7 +83,7 @@ class _Compiled:
         is_function = callable(member) and not isinstance(member, type)
         return _Compiled(member) if is_function or isinstance(member, types.ModuleType) else member
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return call(self._real, *args, **kwargs)
 
 
@@ -112,7 +112,7 @@ def scan(
     """Run `state, row = step(i, *state)` for each i in range(count). Gives the last state and the stacked rows."""
     box, rows = Box(tuple(state)), lists.List()
 
-    def visit(index: Any) -> bool:
+    def visit(index: object) -> bool:
         following, row = step(index, *box.get())
         box.set(tuple(following))
         rows.append(row)

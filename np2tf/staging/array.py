@@ -180,7 +180,7 @@ class Array:
             return np.array([decide(ops.take(value, k)) for k in range(len(self))], value.dtype)
         raise ConversionError(Code.NEEDS_CONSTANT, "this argument must be a constant", "compute it from constants only")
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> Constant:
+    def __array__(self, dtype: Any = None, copy: object = None) -> Constant:
         return np.array(self.constant(), dtype)
 
     def __bool__(self) -> bool:
@@ -214,7 +214,7 @@ class Array:
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: object, **kwargs: object) -> Any:
         return _call(ufunc if method == "__call__" else getattr(ufunc, method), *args, **kwargs)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    def __array_function__(self, function: Any, types: object, args: Any, kwargs: Any) -> Any:
         return _call(function, *args, **kwargs)
 
     __add__, __radd__ = _operators(operator.add)

@@ -59,7 +59,7 @@ def result_type(*operands: object) -> DType:
     return np.result_type(*probes)
 
 
-def to_ir(value: Any, dtype: Any = None) -> Value:
+def to_ir(value: object, dtype: Any = None) -> Value:
     """The IR value of `np.asarray(value, dtype)`."""
     dtype = None if dtype is None else np.dtype(dtype)
     if dtype is not None and holds_str(dtype):

@@ -54,7 +54,7 @@ def name_of(function: object) -> str:
     return str(name) if library in ("builtins", "main__") else f"{library}.{name}"
 
 
-def unbound(function: Any, args: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
+def unbound(function: Any, args: tuple[object, ...]) -> tuple[Any, tuple[Any, ...]]:
     """A bound method as its class has it, with `self` among the arguments."""
     owner = getattr(function, "__self__", None) if isinstance(function, _BOUND_TYPES) else None
     if owner is None or isinstance(owner, (types.ModuleType, type)):

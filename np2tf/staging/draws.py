@@ -47,7 +47,7 @@ def replay() -> Replay:
 
 
 def draw(
-    sampler: ops.Sampler, parameters: Sequence[Any], shape: Sequence[Any], stream: Any = None, marks: Any = ()
+    sampler: ops.Sampler, parameters: Sequence[Any], shape: Sequence[Any], stream: object = None, marks: Any = ()
 ) -> Any:
     """Fresh for every sample and iteration, unless the uint64 scalar `stream` is given, which then decides it.
 

@@ -213,7 +213,7 @@ def _members(value: object) -> Iterator[Any]:
         yield value
 
 
-def run_natively(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], must_copy: bool = False) -> Any:
+def run_natively(function: Any, args: tuple[object, ...], kwargs: dict[str, Any], must_copy: bool = False) -> Any:
     """Call a pure function on constants. With `must_copy`, raise NotConstant if it gives a view of an argument."""
     arrays: list[tuple[Array, Any]] = []
     real_args, real_kwargs = to_native((args, kwargs), arrays)

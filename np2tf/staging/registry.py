@@ -62,7 +62,7 @@ class Rule:
     def signature(self) -> inspect.Signature:
         return inspect.signature(self.lowering)
 
-    def tolerance_for(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> float:
+    def tolerance_for(self, args: Sequence[object], kwargs: Mapping[str, Any]) -> float:
         if self.exact_if is None:
             return self.tolerance
         bound = self.signature.bind(*args, **kwargs)

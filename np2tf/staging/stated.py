@@ -32,7 +32,7 @@ class RealCall:
 observer: ContextVar[Callable[[Any], list[RealCall]] | None] = ContextVar("np2tf observer", default=None)
 
 
-def real_calls(function: Any) -> list[RealCall]:
+def real_calls(function: object) -> list[RealCall]:
     """The calls of `function` that the original makes at the place being compiled, on the first samples.
 
     Empty if there are no samples, or none gets here. A later sample may differ, so check at run time what is learned.

@@ -10,18 +10,18 @@ from np2tf_rules.PIL.modes import converted, joined, over_255
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, ink, require_alike, saturated, selected, shifted
 
 
-def blended(first: Raster, second: Raster, alpha: Any) -> Raster:
+def blended(first: Raster, second: Raster, alpha: object) -> Raster:
     start, end = (asarray(own.levels("blending"), SINGLE) for own in (first, require_alike(first, second)))
     return first.holding(saturated(start + asarray(alpha, SINGLE) * (end - start)))
 
 
-def mixed(below: Any, above: Any, opacity: Any) -> Array:
+def mixed(below: object, above: object, opacity: object) -> Array:
     """Bytes, by an opacity from 0 to 255."""
     below, above, opacity = (asarray(x, INT32) for x in (below, above, opacity))
     return asarray(over_255(below * (255 - opacity) + above * opacity), BYTE)
 
 
-def pasted(canvas: Raster, source: Any, box: list[Any], mask: Raster | None) -> Raster:
+def pasted(canvas: Raster, source: object, box: list[Any], mask: Raster | None) -> Raster:
     """`source` is a raster or a colour. `box` is a corner, or two."""
     sized = [own for own in (source, mask) if isinstance(own, Raster)]
     if len(box) == 2 and not sized:
@@ -65,7 +65,7 @@ def _written(below: Array, above: Array, corner: tuple[Any, Any]) -> Array:
     return asarray(wrap(operations.paste(to_ir(below), to_ir(above), [*starts, 0])))
 
 
-def box_mask(raster: Raster, left: Any, top: Any, right: Any, bottom: Any) -> Any:
+def box_mask(raster: Raster, left: object, top: object, right: object, bottom: object) -> Any:
     """One band, which is true from the first corner up to the second, without it."""
     x, y = np.arange(raster.size[0])[:, None], np.arange(raster.size[1])[:, None, None]
     return ((x >= left) & (x < right)) & ((y >= top) & (y < bottom))

@@ -23,7 +23,7 @@ def _points(xy: Any) -> Array:
     return asarray(asarray(xy, FLOAT).reshape(-1, 2), INT)
 
 
-def _corners(xy: Any) -> Array:
+def _corners(xy: object) -> Array:
     given = asarray(xy, FLOAT).reshape(2, 2)
     require(given[1] >= given[0], "x1 and y1 must be greater than or equal to x0 and y0")
     return asarray(given, INT)
@@ -54,11 +54,11 @@ class Pen(Model):
 
     stands_for = ImageDraw.ImageDraw
 
-    def _ink(self, colour: Any) -> Array:
+    def _ink(self, colour: object) -> Array:
         default = 1 if self.mode in ("I", "F") else -1
         return ink(default if colour is None else colour, self.mode)
 
-    def _paint(self, covered: Any, colour: Any, may_overlap: bool = True) -> None:
+    def _paint(self, covered: Any, colour: object, may_overlap: bool = True) -> None:
         raster, pixel = self.image.raster, self._ink(colour)
         if self.mode != raster.mode:
             if may_overlap:
@@ -67,7 +67,13 @@ class Pen(Model):
         self.image.become(raster.holding(np.where(covered[..., None], pixel, raster.pixels)))
 
     def _shape(
-        self, cover: Callable[..., Any], points: Array, fill: Any, outline: Any, width: Any, may_overlap: bool = False
+        self,
+        cover: Callable[..., Any],
+        points: Array,
+        fill: object,
+        outline: Any,
+        width: Any,
+        may_overlap: bool = False,
     ) -> None:
         if fill is not None:
             self._paint(cover(self.image.size, points), fill, may_overlap)
@@ -75,16 +81,16 @@ class Pen(Model):
             differs = fill is None or np.any(self._ink(fill) != self._ink(outline))
             self._paint(cover(self.image.size, points, whole(width)) & (differs & (width > 0)), outline)
 
-    def rectangle(self, xy: Any, fill: Any = None, outline: Any = None, width: Any = 1) -> None:
+    def rectangle(self, xy: object, fill: object = None, outline: object = None, width: object = 1) -> None:
         self._shape(shapes.rectangle, _corners(xy), fill, outline, width)
 
-    def ellipse(self, xy: Any, fill: Any = None, outline: Any = None, width: Any = 1) -> None:
+    def ellipse(self, xy: object, fill: object = None, outline: object = None, width: object = 1) -> None:
         self._shape(shapes.ellipse, _corners(xy), fill, outline, width)
 
     def circle(self, xy: Any, radius: Any, fill: Any = None, outline: Any = None, width: Any = 1) -> None:
         self.ellipse((xy[0] - radius, xy[1] - radius, xy[0] + radius, xy[1] + radius), fill, outline, width)
 
-    def polygon(self, xy: Any, fill: Any = None, outline: Any = None, width: int = 1) -> None:
+    def polygon(self, xy: object, fill: object = None, outline: object = None, width: int = 1) -> None:
         def cover(size: shapes.Size, points: Array, thickness: int | None = None) -> Any:
             ends = np.roll(points, -1, axis=0)
             if thickness == 1:
@@ -97,7 +103,7 @@ class Pen(Model):
         require(points.shape[0] >= 2, "coordinate list must contain at least 2 coordinates", TypeError)
         self._shape(cover, points, fill, outline, width, may_overlap=True)
 
-    def line(self, xy: Any, fill: Any = None, width: Any = 1, joint: Static = None) -> None:
+    def line(self, xy: object, fill: object = None, width: Any = 1, joint: Static = None) -> None:
         points, size = _points(xy), self.image.size
         if joint == "curve" and width > 4:
             raise NotImplementedError("a thick line with curved joints")
@@ -108,7 +114,7 @@ class Pen(Model):
         else:
             self._paint(shapes.thin_lines(size, points[:-1], points[1:]) | shapes.dots(size, points[1:]), fill)
 
-    def point(self, xy: Any, fill: Any = None) -> None:
+    def point(self, xy: object, fill: object = None) -> None:
         self._paint(shapes.dots(self.image.size, _points(xy)), fill)
 
 
@@ -116,7 +122,7 @@ method_rules(Pen, {"line": "no curved joints", "polygon": "not translucent"})
 
 
 @rule(ImageDraw.Draw, ImageDraw.ImageDraw, always=True)
-def draw(im: Any, mode: Static = None) -> Pen:
+def draw(im: object, mode: Static = None) -> Pen:
     image = picture_of(im)
     if mode not in (None, image.mode) and (mode, image.mode) != ("RGBA", "RGB"):
         raise ValueError("mode mismatch")

@@ -28,11 +28,11 @@ class Enhancer(Model):
 
     stands_for = ImageEnhance.Color.__base__
 
-    def enhance(self, factor: Any) -> Picture:
+    def enhance(self, factor: object) -> Picture:
         return Picture.showing(blended(self.plain, self.image.raster, factor))
 
 
-def _flat(raster: Raster, level: Any) -> Raster:
+def _flat(raster: Raster, level: object) -> Raster:
     return raster.holding(broadcast_sizes(asarray(level, BYTE), *raster.pixels.shape))
 
 
@@ -43,7 +43,7 @@ def _mean_grey(raster: Raster) -> Raster:
 
 def _enhancer_rule(kind: type, plainer: Callable[[Raster], Raster]) -> None:
     @rule(kind, limits="the modes L, LA, RGB and RGBA", always=True)
-    def make(image: Any) -> Enhancer:
+    def make(image: object) -> Enhancer:
         picture = picture_of(image)
         if (raster := picture.raster).mode not in ("L", "LA", "RGB", "RGBA"):
             raise NotImplementedError(f"enhancing an image of mode {raster.mode}")
@@ -68,7 +68,7 @@ class Statistics(Model):
     def _total(self, power: int) -> Any:
         return np.sum(self.counts * _LEVEL**power, axis=1)
 
-    def _average(self, totals: Any) -> Any:
+    def _average(self, totals: object) -> Any:
         return totals / np.maximum(self._total(0), 1)
 
     def _variance(self) -> Any:
@@ -114,5 +114,5 @@ class Statistics(Model):
 
 
 @rule(ImageStat.Stat, limits="of an image", always=True)
-def statistics(image_or_list: Any, mask: Any = None) -> Statistics:
+def statistics(image_or_list: object, mask: object = None) -> Statistics:
     return Statistics(histogram(raster_of(image_or_list), optional_raster(mask)))

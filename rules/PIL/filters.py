@@ -31,7 +31,7 @@ class Filter(Model):
     stands_for = ImageFilter.Filter
 
 
-def _is_far_from_ties(kernel: Any, scale: Any, offset: Any) -> bool:
+def _is_far_from_ties(kernel: object, scale: object, offset: object) -> bool:
     """Small whole numbers over an odd one are never near a half. Pillow's order of rounding then cannot show."""
     weights, divisor = constant_of(asarray(kernel, FLOAT)), constant_of(scale)
     if weights is None or divisor is None or constant_of(offset) != 0:
@@ -39,7 +39,7 @@ def _is_far_from_ties(kernel: Any, scale: Any, offset: Any) -> bool:
     return bool(divisor % 2 == 1 and not (weights % 1).any() and abs(weights).sum() <= 200)
 
 
-def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: Any, kernel: Any) -> Raster:
+def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: object, kernel: Any) -> Raster:
     """The rim of the image, where the kernel does not fit, stays as it is."""
     if tuple(size) not in ((3, 3), (5, 5)):
         raise ValueError("bad kernel size")
@@ -91,7 +91,7 @@ def _box_blurred_down(pixels: Array, radius: Any, passes: int) -> Array:
     inner = asarray(SINGLE.type(1 << _BITS) / (radius * 2 + 1), INT)
     weights = [asarray(weight, numpy.uint32) for weight in (inner, ((1 << _BITS) - (2 * reach + 1) * inner) // 2)]
 
-    def one_pass(lines: Array, _: Any) -> Array:
+    def one_pass(lines: Array, _: object) -> Array:
         def pair(distance: Any) -> Any:
             places = (np.clip(index_range(count) + own, 0, count - 1) for own in (-distance, distance))
             return operator.add(*(asarray(take_along(lines, own, 0), numpy.uint32) for own in places))
@@ -103,11 +103,11 @@ def _box_blurred_down(pixels: Array, radius: Any, passes: int) -> Array:
     return asarray(reshape_to(folded(passes, lines, one_pass), *pixels.shape))
 
 
-def _radii(radius: Any) -> list[Any]:
+def _radii(radius: object) -> list[Any]:
     return [asarray(own, SINGLE)[()] for own in (lists.items(radius) if np.ndim(radius) else (radius, radius))]
 
 
-def _box_blurred(raster: Raster, radius: Any, passes: int = 1) -> Raster:
+def _box_blurred(raster: Raster, radius: object, passes: int = 1) -> Raster:
     if raster.mode in ("1", "HSV", "YCbCr"):
         raise ValueError("image has wrong mode")
     pixels = raster.levels("a blur")
@@ -125,11 +125,11 @@ def _box_radius(deviation: Any) -> Any:
     return reach + (2 * reach + 1) * (reach * (reach + 1) - 3 * variance) / (6 * (variance - (reach + 1) * (reach + 1)))
 
 
-def _gaussian_blurred(raster: Raster, radius: Any) -> Raster:
+def _gaussian_blurred(raster: Raster, radius: object) -> Raster:
     return _box_blurred(raster, [abs(_box_radius(own)) for own in _radii(radius)], _GAUSSIAN_PASSES)
 
 
-def _unsharp_masked(raster: Raster, radius: Any, percent: Any, threshold: Any) -> Raster:
+def _unsharp_masked(raster: Raster, radius: object, percent: object, threshold: object) -> Raster:
     levels = asarray(raster.pixels, INT32)
     detail = levels - _gaussian_blurred(raster, radius).pixels
     boost = detail * asarray(whole(percent), INT32)
@@ -157,29 +157,29 @@ def _model_of(real: Any) -> Filter:
     raise NotImplementedError(f"the filter {type(real).__name__}")
 
 
-def filtered(raster: Raster, given: Any) -> Raster:
+def filtered(raster: Raster, given: object) -> Raster:
     model = given if isinstance(given, Filter) else _model_of(given() if isinstance(given, type) else given)
     is_counted = model.apply in (_rank_filtered, _mode_filtered)  # their windows are constants
     return model.apply(raster, *(map(int, model.settings) if is_counted else model.settings))
 
 
 @rule(ImageFilter.GaussianBlur, always=True)
-def gaussian_blur(radius: Any = 2) -> Filter:
+def gaussian_blur(radius: object = 2) -> Filter:
     return Filter(_gaussian_blurred, (radius,))
 
 
 @rule(ImageFilter.BoxBlur, always=True)
-def box_blur(radius: Any) -> Filter:
+def box_blur(radius: object) -> Filter:
     return Filter(_box_blurred, (radius,))
 
 
 @rule(ImageFilter.UnsharpMask, always=True)
-def unsharp_mask(radius: Any = 2, percent: Any = 150, threshold: Any = 3) -> Filter:
+def unsharp_mask(radius: object = 2, percent: object = 150, threshold: object = 3) -> Filter:
     return Filter(_unsharp_masked, (radius, percent, threshold))
 
 
 @rule(ImageFilter.Kernel, always=True)
-def kernel_filter(size: Static, kernel: Any, scale: Any = None, offset: Any = 0) -> Filter:
+def kernel_filter(size: Static, kernel: object, scale: object = None, offset: object = 0) -> Filter:
     weights = lists.items(kernel)
     if len(weights) != size[0] * size[1]:
         raise ValueError("not enough coefficients in kernel")

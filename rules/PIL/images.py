@@ -99,7 +99,7 @@ class Picture(Model):
     def height(self) -> Any:
         return self.size[1]
 
-    def __array__(self) -> Any:
+    def __array__(self) -> Array:
         pixels = self.raster.pixels
         values = pixels[..., 0] if CHANNELS[self.mode] == 1 else pixels
         return values > 0 if self.mode == "1" else values
@@ -112,7 +112,7 @@ class Picture(Model):
     def close(self) -> None:
         pass
 
-    def save(self, fp: Any, format: Static = None, *, quality: Any = 75, optimize: bool = False) -> None:
+    def save(self, fp: object, format: Static = None, *, quality: Any = 75, optimize: bool = False) -> None:
         """`optimize` changes only the size of the file."""
         if not isinstance(fp, Buffer) or str(format).upper() != "JPEG" or self.mode not in ("L", "RGB"):
             raise NotImplementedError("saving anything but an L or RGB image, as JPEG, to an empty BytesIO")
@@ -137,16 +137,16 @@ class Picture(Model):
             return Picture.showing(modes.thresholded(self.raster))
         return Picture.showing(modes.converted(self.raster, mode or ("RGB" if self.mode == "P" else self.mode)))
 
-    def resize(self, size: Any, resample: Static = None, box: Any = None, reducing_gap: Static = None) -> Picture:
+    def resize(self, size: object, resample: Static = None, box: object = None, reducing_gap: Static = None) -> Picture:
         return Picture.showing(resizing.resized_to(self.raster, size, resample, box, reducing_gap))
 
-    def reduce(self, factor: Any, box: Any = None) -> Picture:
+    def reduce(self, factor: object, box: object = None) -> Picture:
         return Picture.showing(resizing.reduced(self.crop(box).raster, factor))
 
-    def thumbnail(self, size: Any, resample: Static = Image.Resampling.BICUBIC, reducing_gap: Static = 2.0) -> None:
+    def thumbnail(self, size: object, resample: Static = Image.Resampling.BICUBIC, reducing_gap: Static = 2.0) -> None:
         self.become(self.resize(resizing.thumbnail_size(self.raster, size), resample, None, reducing_gap).raster)
 
-    def crop(self, box: Any = None) -> Picture:
+    def crop(self, box: object = None) -> Picture:
         return self.copy() if box is None else Picture.showing(cropped(self.raster, box))
 
     def transpose(self, method: Static) -> Picture:
@@ -154,40 +154,46 @@ class Picture(Model):
 
     def rotate(
         self,
-        angle: Any,
+        angle: object,
         resample: Static = _NEAREST,
         expand: bool = False,
-        center: Any = None,
-        translate: Any = None,
-        fillcolor: Any = None,
+        center: object = None,
+        translate: object = None,
+        fillcolor: object = None,
     ) -> Picture:
         return Picture.showing(warping.rotated(self.raster, angle, resample, expand, center, translate, fillcolor))
 
     def transform(
-        self, size: Any, method: Static, data: Any, resample: Static = _NEAREST, fill: Any = 1, fillcolor: Any = None
+        self,
+        size: object,
+        method: Static,
+        data: object,
+        resample: Static = _NEAREST,
+        fill: object = 1,
+        fillcolor: object = None,
     ) -> Picture:
         """Pillow itself only hands `fill` on to a handler."""
         return Picture.showing(warping.transformed(self.raster, size, method, data, resample, fillcolor))
 
-    def filter(self, filter: Any) -> Picture:
+    def filter(self, filter: object) -> Picture:
         return Picture.showing(filtered(self.raster, filter))
 
-    def point(self, lut: Any, mode: Static = None) -> Picture:
+    def point(self, lut: object, mode: Static = None) -> Picture:
         return Picture.showing(levels.mapped(self.raster, lut, mode))
 
-    def paste(self, im: Any, box: Any = None, mask: Any = None) -> None:
+    def paste(self, im: object, box: object = None, mask: object = None) -> None:
         if _is_image(box):
             box, mask = None, box
         source, corners = raster_of(im) if _is_image(im) else im, [0, 0] if box is None else wholes(box)
         self.become(compositing.pasted(self.raster, source, corners, optional_raster(mask)))
 
-    def alpha_composite(self, im: Any, dest: Any = (0, 0), source: Any = (0, 0)) -> None:
+    def alpha_composite(self, im: object, dest: object = (0, 0), source: object = (0, 0)) -> None:
         above, (left, top) = raster_of(im), wholes(dest)
         above = cropped(above, [*lists.items(source), *above.size][:4])
         below = cropped(self.raster, (left, top, left + above.size[0], top + above.size[1]))
         self.paste(Picture.showing(compositing.alpha_composited(below, above)), (left, top))
 
-    def putalpha(self, alpha: Any) -> None:
+    def putalpha(self, alpha: object) -> None:
         raster = self.raster
         if raster.mode not in ("L", "LA", "RGB", "RGBA"):
             raise NotImplementedError(f"putalpha on an image of mode {raster.mode}")
@@ -208,12 +214,12 @@ class Picture(Model):
     def getchannel(self, channel: Static) -> Picture:
         return self.split()[self.getbands().index(channel) if isinstance(channel, str) else channel]
 
-    def getpixel(self, xy: Any) -> Any:
+    def getpixel(self, xy: object) -> Any:
         x, y = (asarray(at, INT)[()] for at in lists.items(xy))
         bands = numbers_of(self.raster.pixels[y, x])
         return bands[0] if len(bands) == 1 else tuple(bands)
 
-    def putpixel(self, xy: Any, value: Any) -> None:
+    def putpixel(self, xy: object, value: object) -> None:
         (x, y), pixels = wholes(xy), self.raster.pixels.copy()
         pixels[y, x] = ink(value, self.mode)
         self.become(self.raster.holding(pixels))
@@ -230,7 +236,7 @@ class Picture(Model):
         lines = [np.any(is_set, axis=axis) for axis in (0, 1)]
         return tuple(wholes([*map(np.argmax, lines), *(line.size - np.argmax(line[::-1]) for line in lines)]))
 
-    def histogram(self, mask: Any = None) -> Any:
+    def histogram(self, mask: object = None) -> Any:
         return levels.histogram(self.raster, optional_raster(mask)).reshape(-1).tolist()
 
 
@@ -253,7 +259,7 @@ class PixelData(Model):
         return self._image.width * self._image.height
 
 
-def _is_image(value: Any) -> bool:
+def _is_image(value: object) -> bool:
     return issubclass(python.type_of(value), Image.Image)
 
 
@@ -265,11 +271,11 @@ def picture_of(image: Any) -> Picture:
     return found
 
 
-def raster_of(image: Any) -> Raster:
+def raster_of(image: object) -> Raster:
     return picture_of(image).raster
 
 
-def optional_raster(image: Any) -> Raster | None:
+def optional_raster(image: object) -> Raster | None:
     return None if image is None else raster_of(image)
 
 
@@ -279,7 +285,7 @@ def method_rules(model: type[Model], limits: Mapping[str, str]) -> None:
     def declare(name: str, method: Callable[..., Any]) -> None:
         @rule(getattr(model.stands_for, name), limits=limits.get(name, ""), view=True)
         @functools.wraps(method)
-        def forward(self: Any, *args: Any, **kwargs: Any) -> Any:
+        def forward(self: object, *args: object, **kwargs: object) -> object:
             if not isinstance(self, Model):  # its real method would run, and might change it, at compile time
                 raise NotImplementedError(f"`{name}` of a {type(self).__name__} from outside the function")
             return getattr(self, name)(*args, **kwargs)
@@ -311,7 +317,7 @@ def captured(real: Image.Image) -> Picture:
 
 
 @rule(Image.fromarray, limits="little-endian; an unknown number of channels is taken to be 3", always=True)
-def fromarray(obj: Any, mode: Static = None) -> Picture:
+def fromarray(obj: object, mode: Static = None) -> Picture:
     pixels = asarray(obj)
     if pixels.ndim == 3 and not isinstance(pixels.dims[2], int):
         require(pixels.shape[2] == 3, "Image.fromarray was converted for 3 channels; give the array's shape for others")
@@ -335,12 +341,12 @@ def fromarray(obj: Any, mode: Static = None) -> Picture:
 
 
 @rule(Image.new, always=True)
-def new(mode: str, size: Any, color: Any = 0) -> Picture:
+def new(mode: str, size: object, color: object = 0) -> Picture:
     return Picture.showing(filled(mode, size, color))
 
 
 @rule(Image.merge, always=True)
-def merge(mode: str, bands: Any) -> Picture:
+def merge(mode: str, bands: object) -> Picture:
     rasters = [raster_of(band) for band in lists.items(bands)]
     if pixel_dtype(mode) != BYTE or len(rasters) != CHANNELS[mode] or any(own.mode != "L" for own in rasters):
         raise ValueError("merge needs one image of mode L for each band")
@@ -349,20 +355,20 @@ def merge(mode: str, bands: Any) -> Picture:
 
 
 @rule(Image.blend, always=True)
-def blend(im1: Any, im2: Any, alpha: Any) -> Picture:
+def blend(im1: object, im2: object, alpha: object) -> Picture:
     return Picture.showing(compositing.blended(raster_of(im1), raster_of(im2), alpha))
 
 
 @rule(Image.composite, always=True)
-def composite(image1: Any, image2: Any, mask: Any) -> Picture:
+def composite(image1: object, image2: object, mask: object) -> Picture:
     return Picture.showing(compositing.pasted(raster_of(image2), raster_of(image1), [0, 0], raster_of(mask)))
 
 
 @rule(Image.alpha_composite, always=True)
-def alpha_composite(im1: Any, im2: Any) -> Picture:
+def alpha_composite(im1: object, im2: object) -> Picture:
     return Picture.showing(compositing.alpha_composited(raster_of(im1), raster_of(im2)))
 
 
 @rule(Image.eval, always=True)
-def evaluate(image: Any, function: Any, /) -> Picture:
+def evaluate(image: object, function: object, /) -> Picture:
     return picture_of(image).point(function)

@@ -34,23 +34,23 @@ def histogram(raster: Raster, mask: Raster | None = None) -> Array:
     return asarray(reshape_to(counts, channels, LEVELS), INT)
 
 
-def per_band(reduce: Callable[..., Any], pixels: Array, **options: Any) -> Any:
+def per_band(reduce: Callable[..., Any], pixels: Array, **options: object) -> Any:
     """One number for each band. Whole rows are reduced first, because a short last axis does not vectorise."""
     height, width, channels = pixels.shape
     return reduce(reshape_to(reduce(reshape_to(pixels, height, width * channels), 0, **options), width, channels), 0)
 
 
-def looked_up(pixels: Array, table: Any) -> Array:
+def looked_up(pixels: Array, table: object) -> Array:
     """`table` has 256 entries for all the bands, or 256 for each."""
     table = asarray(table).reshape(-1)
     index = asarray(pixels, INT32) if table.size == LEVELS else _table_index(pixels)
     return asarray(reshape_to(take_along(table, index), *pixels.shape))
 
 
-def _tabulated(function: Any) -> Array:
+def _tabulated(function: object) -> Array:
     """A user's function of one level. It is a constant, unless the function reads a run-time value."""
 
-    def entry(level: Any) -> Any:
+    def entry(level: object) -> Any:
         return settle(lambda: asarray(call(function, level), FLOAT))
 
     rewind, entries = checkpoint(), []
@@ -62,7 +62,7 @@ def _tabulated(function: Any) -> Array:
     return asarray(numpy.array(entries))
 
 
-def mapped(raster: Raster, lut: Any, mode: str | None) -> Raster:
+def mapped(raster: Raster, lut: object, mode: str | None) -> Raster:
     """As `Image.point`."""
     mode = mode or raster.mode
     if raster.pixels.dtype != BYTE or (mode != raster.mode and (raster.mode != "L" or mode not in ("1", "P", "F"))):

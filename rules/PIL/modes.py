@@ -30,7 +30,7 @@ def _six_bit_sum(bands: Bands, weights: Sequence[float]) -> Any:
     return sum(asarray(band * (weight * 64) + 0.5, INT32) for band, weight in zip(bands, weights) if weight) >> 6
 
 
-def _to_ycbcr(*rgb: Any) -> Bands:
+def _to_ycbcr(*rgb: object) -> Bands:
     return [_six_bit_sum(rgb, weights) + offset for weights, offset in zip(_TO_YCBCR, (0, 128, 128))]
 
 
@@ -38,11 +38,11 @@ def _from_ycbcr(luma: Any, blue: Any, red: Any) -> Bands:
     return [saturated(luma + _six_bit_sum((blue - 128, red - 128), weights)) for weights in _FROM_CHROMA]
 
 
-def _to_hsv(red: Any, green: Any, blue: Any) -> Bands:
+def _to_hsv(red: object, green: object, blue: object) -> Bands:
     top = np.maximum(np.maximum(red, green), blue)
     chroma = top - np.minimum(np.minimum(red, green), blue)
 
-    def ratio(numerator: Any, denominator: Any) -> Array:
+    def ratio(numerator: object, denominator: object) -> Array:
         return asarray(asarray(numerator, SINGLE) / asarray(np.maximum(denominator, 1), SINGLE), FLOAT)
 
     r, g, b = (ratio(top - band, chroma) for band in (red, green, blue))
@@ -94,7 +94,7 @@ def _grey(raster: Raster) -> Any:
     return asarray((red * 19595 + green * 38470 + blue * 7471 + 0x8000) >> 16, BYTE)
 
 
-def with_alpha(raster: Raster, alpha: Any) -> Raster:
+def with_alpha(raster: Raster, alpha: object) -> Raster:
     """In mode LA or RGBA. `alpha` broadcasts to one band."""
     colours = raster.pixels[..., :-1] if raster.has_alpha else raster.pixels
     pixels = np.concatenate([colours, broadcast_sizes(asarray(alpha, BYTE), *colours.shape[:2], 1)], axis=-1)

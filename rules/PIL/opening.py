@@ -42,7 +42,7 @@ def _flags(test: Callable[[str], Any]) -> tuple[Any, ...]:
     return tuple(map(test, MODES))
 
 
-def _known(flag: Any) -> bool | None:
+def _known(flag: object) -> bool | None:
     found = wrap(to_ir(flag), Kind.PYTHON)
     return found if isinstance(found, bool) else None
 
@@ -67,7 +67,7 @@ class Opened(Model):
     is_transparent = True
 
     @staticmethod
-    def open(function: Any, file: Any) -> Opened:
+    def open(function: object, file: object) -> Opened:
         source = Source.of(file)
         refuse_other_formats(function, source)
         image = ImageFile.open(source, "pillow", clips=True)
@@ -160,7 +160,7 @@ class Opened(Model):
 
     close = load
 
-    def thumbnail(self, size: Any, *args: Any, **kwargs: Any) -> None:
+    def thumbnail(self, size: object, *args: object, **kwargs: object) -> None:
         if self._is_original:
             width, height = lists.items(size)
             is_drafted = (self.width >= 4 * width) & (self.height >= 4 * height) & (self.format == "JPEG")
@@ -199,7 +199,7 @@ class _Method(Model):
     _image: Opened
     _name: str
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return call(getattr(self._image.picture(), self._name), *args, **kwargs)
 
 
@@ -221,12 +221,12 @@ class Exif(Model):
 
 
 @rule(Image.open, limits=_LIMITS, always=True)
-def open_image(fp: Any, mode: str = "r") -> Any:
+def open_image(fp: object, mode: str = "r") -> object:
     return Picture(Box(fp._saved()), "JPEG") if isinstance(fp, Buffer) else Opened.open(Image.open, fp)
 
 
 @rule(ImageOps.exif_transpose, limits="of an opened image, before anything but `convert`", always=True)
-def exif_transpose(image: Any) -> Any:
+def exif_transpose(image: object) -> object:
     if not isinstance(image, Opened):
         raise NotImplementedError("exif_transpose of an image that was computed; call it straight after `open`")
     return image.upright()

@@ -19,7 +19,7 @@ _LEVEL = numpy.arange(LEVELS)
 _CUBIC = Image.Resampling.BICUBIC
 
 
-def _toned(image: Any, change: Callable[[Raster], Any]) -> Picture:
+def _toned(image: object, change: Callable[[Raster], Any]) -> Picture:
     raster = raster_of(image)
     if raster.mode == "P":
         raise NotImplementedError("changing the tones of a palette image")
@@ -28,7 +28,7 @@ def _toned(image: Any, change: Callable[[Raster], Any]) -> Picture:
     return Picture.showing(raster.holding(change(raster)))
 
 
-def _cut_extremes(counts: Array, cutoff: Any) -> tuple[Any, Any]:
+def _cut_extremes(counts: Array, cutoff: object) -> tuple[Any, Any]:
     """The darkest and the lightest level of each band, once a percentage of the pixels is cut from each end."""
     total, darker = np.sum(counts, axis=1, keepdims=True), np.cumsum(counts, axis=1)
     low, high = (total * share // 100 for share in (cutoff if isinstance(cutoff, tuple) else (cutoff, cutoff)))
@@ -37,7 +37,7 @@ def _cut_extremes(counts: Array, cutoff: Any) -> tuple[Any, Any]:
 
 @rule(ImageOps.autocontrast, always=True)
 def autocontrast(
-    image: Any, cutoff: Any = 0, ignore: Static = None, mask: Any = None, preserve_tone: bool = False
+    image: object, cutoff: object = 0, ignore: Static = None, mask: object = None, preserve_tone: bool = False
 ) -> Picture:
     def stretched(raster: Raster) -> Array:
         measured = converted(raster, "L") if preserve_tone else raster
@@ -54,7 +54,7 @@ def autocontrast(
 
 
 @rule(ImageOps.equalize, always=True)
-def equalize(image: Any, mask: Any = None) -> Picture:
+def equalize(image: object, mask: object = None) -> Picture:
     def flattened(raster: Raster) -> Array:
         counts = histogram(raster, optional_raster(mask))
         darker = np.cumsum(counts, axis=1) - counts
@@ -76,19 +76,19 @@ def _fewest_bits() -> int:
 
 
 @rule(ImageOps.posterize, always=True)
-def posterize(image: Any, bits: Any) -> Picture:
+def posterize(image: object, bits: Any) -> Picture:
     require((bits >= _fewest_bits()) & (bits <= 8), f"bits must be between {_fewest_bits()} and 8")
     return _toned(image, lambda raster: raster.pixels & asarray((0xFF00 >> whole(bits)) & 255, BYTE))
 
 
 @rule(ImageOps.solarize, always=True)
-def solarize(image: Any, threshold: Any = 128) -> Picture:
+def solarize(image: object, threshold: object = 128) -> Picture:
     first = asarray(np.clip(np.ceil(threshold), 0, LEVELS), INT32)
     return _toned(image, lambda raster: np.where(raster.pixels < first, raster.pixels, ~raster.pixels))
 
 
 @rule(ImageOps.invert, always=True)
-def invert(image: Any) -> Picture:
+def invert(image: object) -> Picture:
     return invert_channels(image) if raster_of(image).mode == "1" else _toned(image, lambda raster: ~raster.pixels)
 
 
@@ -116,45 +116,45 @@ def colorize(
 
 
 @rule(ImageOps.mirror, always=True)
-def mirror(image: Any) -> Picture:
+def mirror(image: object) -> Picture:
     return picture_of(image).transpose(Image.Transpose.FLIP_LEFT_RIGHT)
 
 
 @rule(ImageOps.flip, always=True)
-def flip(image: Any) -> Picture:
+def flip(image: object) -> Picture:
     return picture_of(image).transpose(Image.Transpose.FLIP_TOP_BOTTOM)
 
 
 @rule(ImageOps.grayscale, always=True)
-def grayscale(image: Any) -> Any:
+def grayscale(image: Any) -> object:
     return (image if hasattr(image, "picture") else picture_of(image)).convert("L")  # a file needs no stated mode
 
 
-def _margins(border: Any) -> list[Any]:
+def _margins(border: object) -> list[Any]:
     """Left, top, right and bottom."""
     given = list(border) if isinstance(border, tuple) else [border] * 2
     return given * 2 if len(given) == 2 else given
 
 
 @rule(ImageOps.expand, always=True)
-def expand(image: Any, border: Any = 0, fill: Any = 0) -> Picture:
+def expand(image: object, border: object = 0, fill: object = 0) -> Picture:
     raster, (left, top, right, bottom) = raster_of(image), wholes(_margins(border))
     return Picture.showing(cropped(raster, (-left, -top, raster.size[0] + right, raster.size[1] + bottom), fill))
 
 
 @rule(ImageOps.crop, always=True)
-def crop(image: Any, border: Any = 0) -> Picture:
+def crop(image: object, border: object = 0) -> Picture:
     picture, (left, top, right, bottom) = picture_of(image), _margins(border)
     return picture.crop((left, top, picture.width - right, picture.height - bottom))
 
 
 @rule(ImageOps.scale, always=True)
-def scale(image: Any, factor: Any, resample: Static = _CUBIC) -> Picture:
+def scale(image: object, factor: object, resample: Static = _CUBIC) -> Picture:
     picture = picture_of(image)
     return picture.resize([call(round, factor * side) for side in picture.size], resample)
 
 
-def _same_shape(picture: Picture, size: Any, method: int, covers: bool) -> Picture:
+def _same_shape(picture: Picture, size: object, method: int, covers: bool) -> Picture:
     """Resized, with its proportions, to just fit in the size or to just cover it."""
     (width, height), (across, down) = picture.size, wholes(size)
     excess = width / height - across / down
@@ -167,11 +167,11 @@ def _same_shape(picture: Picture, size: Any, method: int, covers: bool) -> Pictu
 
 
 @rule(ImageOps.contain, always=True)
-def contain(image: Any, size: Any, method: Static = _CUBIC) -> Picture:
+def contain(image: object, size: object, method: Static = _CUBIC) -> Picture:
     return _same_shape(picture_of(image), size, method, covers=False)
 
 
-def cover(image: Any, size: Any, method: Static = _CUBIC) -> Picture:
+def cover(image: object, size: object, method: Static = _CUBIC) -> Picture:
     return _same_shape(picture_of(image), size, method, covers=True)
 
 
@@ -180,7 +180,9 @@ if hasattr(ImageOps, "cover"):  # from Pillow 10.1
 
 
 @rule(ImageOps.pad, always=True)
-def pad(image: Any, size: Any, method: Static = _CUBIC, color: Any = None, centering: Any = (0.5, 0.5)) -> Picture:
+def pad(
+    image: object, size: object, method: Static = _CUBIC, color: object = None, centering: object = (0.5, 0.5)
+) -> Picture:
     inner, (width, height) = contain(image, size, method).raster, wholes(size)
     shares = (np.clip(share, 0, 1) for share in lists.items(centering))
     left, top = (call(round, (outer - own) * share) for outer, own, share in zip((width, height), inner.size, shares))
@@ -188,7 +190,7 @@ def pad(image: Any, size: Any, method: Static = _CUBIC, color: Any = None, cente
 
 
 @rule(ImageOps.fit, always=True)
-def fit(image: Any, size: Any, method: Static = _CUBIC, bleed: Any = 0.0, centering: Any = (0.5, 0.5)) -> Picture:
+def fit(image: object, size: Any, method: Static = _CUBIC, bleed: Any = 0.0, centering: object = (0.5, 0.5)) -> Picture:
     picture, size = picture_of(image), wholes(size)
     margins = [np.where((bleed >= 0) & (bleed < 0.5), bleed, 0.0) * side for side in picture.size]
     live = [side - margin * 2 for side, margin in zip(picture.size, margins)]
@@ -200,18 +202,18 @@ def fit(image: Any, size: Any, method: Static = _CUBIC, bleed: Any = 0.0, center
 
 
 @rule(ImageChops.invert, always=True)
-def invert_channels(image: Any) -> Picture:
+def invert_channels(image: object) -> Picture:
     raster = raster_of(image)
     return Picture.showing(raster.holding(~raster.levels("ImageChops.invert")))
 
 
 @rule(ImageChops.offset, always=True)
-def offset(image: Any, xoffset: Any, yoffset: Any = None) -> Picture:
+def offset(image: object, xoffset: object, yoffset: object = None) -> Picture:
     raster, shifts = raster_of(image), wholes((xoffset if yoffset is None else yoffset, xoffset))
     return Picture.showing(raster.holding(np.roll(np.roll(raster.pixels, shifts[0], 0), shifts[1], 1)))
 
 
-def _combined(first: Any, second: Any, combine: Callable[[Any, Any], Any]) -> Picture:
+def _combined(first: object, second: object, combine: Callable[[Any, Any], Any]) -> Picture:
     """Over the rectangle that both images have."""
     rasters = raster_of(first), raster_of(second)
     if len(rasters[0].bands) != len(rasters[1].bands):
@@ -227,15 +229,15 @@ def _hard_light(a: Any, b: Any) -> Any:
     return np.where(b < 128, a * b // 127, 255 - (255 - a) * (255 - b) // 127)
 
 
-def _combining_rule(function: Any, combine: Callable[[Any, Any], Any]) -> None:
+def _combining_rule(function: object, combine: Callable[[Any, Any], Any]) -> None:
     @rule(function, always=True)
-    def combined(image1: Any, image2: Any) -> Picture:
+    def combined(image1: object, image2: object) -> Picture:
         return _combined(image1, image2, combine)
 
 
-def _scaling_rule(function: Any, sign: int) -> None:
+def _scaling_rule(function: object, sign: int) -> None:
     @rule(function, always=True)
-    def combined(image1: Any, image2: Any, scale: Any = 1.0, offset: Any = 0) -> Picture:
+    def combined(image1: object, image2: object, scale: object = 1.0, offset: object = 0) -> Picture:
         divisor, shift = asarray(scale, SINGLE), asarray(whole(offset), SINGLE)
         return _combined(image1, image2, lambda a, b: asarray(a + sign * b, SINGLE) / divisor + shift)
 

@@ -66,7 +66,7 @@ class Raster(Model):
     def bands(self) -> list[Array]:
         return [slice_along(self.pixels, k, 1) for k in range(CHANNELS[self.mode])]
 
-    def holding(self, pixels: Any) -> Raster:
+    def holding(self, pixels: object) -> Raster:
         return Raster(asarray(pixels, self.pixels.dtype), self.mode, self.has_key)
 
     def levels(self, operation: str) -> Array:
@@ -82,18 +82,18 @@ def pixel_dtype(mode: str) -> DType:
     return _WIDE.get(mode, BYTE)
 
 
-def whole(number: Any) -> Any:
+def whole(number: object) -> Any:
     """An argument that must be an integer, as a Python int that may be a run-time one."""
     if asarray(number).dtype.kind not in "biu":
         raise TypeError("Pillow needs an integer here, not a float")
     return python_int(to_size(asarray(number, INT)))
 
 
-def wholes(numbers: Any) -> list[Any]:
+def wholes(numbers: object) -> list[Any]:
     return [whole(number) for number in lists.items(numbers)]
 
 
-def saturated(levels: Any) -> Array:
+def saturated(levels: object) -> Array:
     """Bytes, truncated as in C."""
     return asarray(asarray(np.clip(levels, 0, 255), INT32), BYTE)
 
@@ -118,7 +118,7 @@ def ink(colour: Any, mode: str) -> Array:
     return saturated(asarray([*wholes(parts), 255][:channels]))
 
 
-def filled(mode: str, size: Any, colour: Any) -> Raster:
+def filled(mode: str, size: object, colour: object) -> Raster:
     width, height = wholes(size)
     require((width >= 0) & (height >= 0), "Width and height must be >= 0")
     return Raster(asarray(broadcast_sizes(ink(colour, mode), height, width, CHANNELS[mode])), mode)
@@ -138,14 +138,14 @@ def shifted(pixels: Array, left: Any, top: Any, width: Any, height: Any) -> tupl
     return pixels, inside
 
 
-def selected(condition: Any, yes: Any, no: Any) -> Array:
+def selected(condition: object, yes: object, no: object) -> Array:
     """`yes` has the result's shape."""
     return asarray(
         yes if (fixed := constant_of(condition)) is not None and fixed.all() else np.where(condition, yes, no)
     )
 
 
-def _padded_overlap(pixels: Array, spans: Sequence[tuple[Any, Any]], fill: Any) -> Array:
+def _padded_overlap(pixels: Array, spans: Sequence[tuple[Any, Any]], fill: object) -> Array:
     """A rectangle, by its start and size on each axis. Unlike a gather, the slice can move into a file's decoder."""
     widths = []
     for axis, (start, count) in enumerate(spans):
@@ -159,7 +159,7 @@ def _padded_overlap(pixels: Array, spans: Sequence[tuple[Any, Any]], fill: Any) 
     return fresh(ops.with_shape(longer, (*(to_size(count) for _, count in spans), pixels.dims[2])))
 
 
-def cropped(raster: Raster, box: Any, colour: Any = None) -> Raster:
+def cropped(raster: Raster, box: object, colour: object = None) -> Raster:
     left, top, right, bottom = (call(int, call(round, edge)) for edge in lists.items(box))
     require((right >= left) & (bottom >= top), "the crop's edges are in the wrong order")
     fill, spans = ink(colour, raster.mode), ((top, bottom - top), (left, right - left))

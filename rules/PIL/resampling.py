@@ -51,7 +51,7 @@ def _filter(x: Any, name: str) -> Any:
     return np.where(distance < 3, _sinc(distance) * _sinc(distance / 3), 0)
 
 
-def _taps(span: Span, have: Any, name: str, dtype: DType) -> operations.Taps:
+def _taps(span: Span, have: object, name: str, dtype: DType) -> operations.Taps:
     start, scale = span.start_and_scale(have)
     stretch = np.maximum(scale, 1.0)
     reach, centres = _SUPPORTS[name] * stretch, start + (index_range(span.size) + 0.5) * scale
@@ -83,7 +83,7 @@ def _nearest(pixels: Array, span: Span) -> Any:
 _IN_ORDER = ops.Kernel("tf.cumsum({0}, axis=-1)", core=1, cost=1)  # XLA adds in another order
 
 
-def _running_sum(steps: Any) -> Any:
+def _running_sum(steps: object) -> Any:
     value = to_ir(steps)
     return np.cumsum(steps) if value.const is not None else wrap(_IN_ORDER([value], [(FLOAT, value.shape)])[0])
 

@@ -26,7 +26,7 @@ def _orders_by_work() -> bool:
     return bool(image.resize((9, 17)).tobytes() != image.resize((9, 40)).resize((9, 17)).tobytes())
 
 
-def _resampled(raster: Raster, size: Sequence[Any], name: str, box: Sequence[Any] | None) -> Raster:
+def _resampled(raster: Raster, size: Sequence[object], name: str, box: Sequence[Any] | None) -> Raster:
     across, down = (Span(1 - k, size[k], None if box is None else (box[k], box[k + 2])) for k in range(2))
     width, height = raster.size
     # Each pass rounds, so their order shows in the result.
@@ -53,7 +53,7 @@ def _reduced(raster: Raster, factors: Sequence[Any]) -> Raster:
     return raster.holding((sums + area // 2) * asarray(2**24 / asarray(area, SINGLE), numpy.uint32) >> 24)
 
 
-def reduced(raster: Raster, factor: Any) -> Raster:
+def reduced(raster: Raster, factor: object) -> Raster:
     factors = wholes(factor if np.ndim(factor) else (factor, factor))
     require((factors[0] > 0) & (factors[1] > 0), "scale must be > 0")
     if raster.has_alpha and (factors[0] == 1) & (factors[1] == 1):
@@ -61,7 +61,7 @@ def reduced(raster: Raster, factor: Any) -> Raster:
     return through_premultiplied(raster, functools.partial(_reduced, factors=factors))
 
 
-def _reduced_first(raster: Raster, size: Sequence[Any], name: str, gap: float) -> Raster:
+def _reduced_first(raster: Raster, size: Sequence[object], name: str, gap: float) -> Raster:
     """By whole factors, to no less than `gap` times the size."""
     factors = [larger_size(asarray(have / wanted / gap, INT), 1) for have, wanted in zip(raster.size, size)]
     box = (0, 0, *(have / factor for have, factor in zip(raster.size, factors)))
@@ -74,7 +74,7 @@ def _reduced_first(raster: Raster, size: Sequence[Any], name: str, gap: float) -
     )
 
 
-def resized_to(raster: Raster, size: Any, resample: int | None, box: Any, gap: float | None) -> Raster:
+def resized_to(raster: Raster, size: object, resample: int | None, box: object, gap: float | None) -> Raster:
     size, (width, height) = wholes(size), raster.size
     require((size[0] > 0) & (size[1] > 0), "height and width must be > 0")
     name = Image.Resampling(Image.Resampling.BICUBIC if resample is None else resample).name.lower()
@@ -99,12 +99,12 @@ def resized_to(raster: Raster, size: Any, resample: int | None, box: Any, gap: f
     return through_premultiplied(raster, lambda weighted: _resampled(weighted, size, name, box))
 
 
-def thumbnail_size(raster: Raster, bounds: Any) -> list[Any]:
+def thumbnail_size(raster: Raster, bounds: object) -> list[Any]:
     """The largest size within the bounds whose proportions are nearest the image's. It never grows."""
     (width, height), (across, down) = raster.size, (call(math.floor, side) for side in lists.items(bounds))
     aspect = width / height
 
-    def nearest(exact: Any, aspect_with: Any) -> Any:
+    def nearest(exact: object, aspect_with: Any) -> Any:
         low, high = (larger_size(call(function, exact), 1) for function in (math.floor, math.ceil))
         return np.where(abs(aspect - aspect_with(high)) < abs(aspect - aspect_with(low)), high, low)
 

@@ -30,7 +30,7 @@ def _half_down(x: Any) -> Any:
     return np.sign(x) * np.ceil(abs(x) - 0.5)
 
 
-def rectangle(size: Size, corners: Array, width: Any = None) -> Any:
+def rectangle(size: Size, corners: Array, width: object = None) -> Any:
     """Filled, or an outline of this width. A very thick outline spills out, as Pillow's does."""
     (x, y), ((left, top), (right, bottom)) = _grid(size), corners
     if width is None:
@@ -101,7 +101,7 @@ def thick_lines(size: Size, starts: Array, ends: Array, width: Any) -> Any:
     return np.any(vmap(lambda k: polygon(size, corners[k]), starts.shape[0]), axis=0)
 
 
-def _joined_corners(crossing: Any, top: Any, bottom: Any, is_slanted: Any) -> list[Any]:
+def _joined_corners(crossing: Any, top: Any, bottom: object, is_slanted: object) -> list[Any]:
     """Where each edge crosses its top row, and its bottom row.
 
     The tip of a flat corner is drawn out towards the next row, so that it is not a pixel on its own.
@@ -126,7 +126,7 @@ def polygon(size: Size, points: Array) -> Any:
     top, bottom, is_level = np.minimum(y0, y1), np.maximum(y0, y1), y0 == y1
     slope = asarray(x1 - x0, SINGLE) / asarray(np.where(is_level, 1, y1 - y0), SINGLE)
 
-    def crossing(row: Any) -> Any:
+    def crossing(row: object) -> Any:
         return asarray(row - y0, SINGLE) * slope + asarray(x0, SINGLE)
 
     (x, y), last = _grid(size), np.max(bottom)

@@ -39,7 +39,7 @@ def _between(values: Sequence[Any], fraction: Any) -> Any:
     return v2 + fraction * (terms[0] + fraction * (terms[1] + fraction * terms[2]))
 
 
-def _read(pixels: Array, columns: Any, rows: Any, border: operations.Border, fill: Array) -> Any:
+def _read(pixels: Array, columns: object, rows: object, border: operations.Border, fill: Array) -> Any:
     """At whole coordinates."""
     x, y = to_ir(columns, SINGLE), to_ir(rows, SINGLE)
     return wrap(operations.warp(pixels.ir, x, y, operations.Interpolation.NEAREST, border, fill.ir, SINGLE))
@@ -54,7 +54,7 @@ def _taps(at: Any, resample: int, is_bytes: bool) -> tuple[list[Any], Any]:
     return [first + offset for offset in ((0, 1) if resample == _LINEAR else (-1, 0, 1, 2))], fraction[..., None]
 
 
-def sampled(raster: Raster, points: Sequence[Any], resample: int, colour: Any) -> Raster:
+def sampled(raster: Raster, points: Sequence[Any], resample: int, colour: object) -> Raster:
     """`points` are the columns and the rows to read. Sums are in float64, as a last bit decides what is truncated."""
     (width, height), fill, is_bytes = raster.size, ink(colour, raster.mode), raster.pixels.dtype == BYTE
     if resample == _NEAREST:
@@ -116,12 +116,14 @@ def _filter_for(raster: Raster, resample: int) -> int:
     return _NEAREST if raster.mode in ("1", "P") else resample
 
 
-def _warped(raster: Raster, points: Sequence[Any], resample: int, colour: Any) -> Raster:
+def _warped(raster: Raster, points: Sequence[object], resample: int, colour: object) -> Raster:
     read = functools.partial(sampled, points=points, resample=resample, colour=colour)
     return read(raster) if resample == _NEAREST else through_premultiplied(raster, read)
 
 
-def _affine_points(raster: Raster, m: Sequence[Any], size: Sequence[Any], resample: int, is_rigid: bool) -> list[Any]:
+def _affine_points(
+    raster: Raster, m: Sequence[object], size: Sequence[object], resample: int, is_rigid: bool
+) -> list[Any]:
     if resample == _NEAREST and raster.mode != "I;16":
         return _nearest_points(m, size, is_rigid)
     (x, y), (a, b, c, d, e, f) = _centres(size), m
@@ -140,7 +142,7 @@ def _quad_points(corners: Sequence[Any], size: Sequence[Any]) -> list[Any]:
     ]
 
 
-def transformed(raster: Raster, size: Any, method: int, data: Any, resample: int, colour: Any) -> Raster:
+def transformed(raster: Raster, size: object, method: int, data: object, resample: int, colour: object) -> Raster:
     size, resample, name = wholes(size), _filter_for(raster, resample), Image.Transform(method).name
     if name == "MESH":
         raise NotImplementedError("a MESH transform")
@@ -160,7 +162,7 @@ def transformed(raster: Raster, size: Any, method: int, data: Any, resample: int
     return _warped(raster, points, resample, colour)
 
 
-def _rotation(size: Sequence[Any], degrees: Any, centre: Any, shift: Any, expands: bool) -> tuple[list[Any], Any]:
+def _rotation(size: Sequence[object], degrees: object, centre: Any, shift: Any, expands: bool) -> tuple[list[Any], Any]:
     """The matrix from the result to the source, and the result's size."""
     (width, height), angle = size, -call(math.radians, degrees)
     cos, sin = (
@@ -179,7 +181,9 @@ def _rotation(size: Sequence[Any], degrees: Any, centre: Any, shift: Any, expand
     return [cos, sin, offset[0], -sin, cos, offset[1]], size
 
 
-def rotated(raster: Raster, angle: Any, resample: int, expands: bool, centre: Any, shift: Any, colour: Any) -> Raster:
+def rotated(
+    raster: Raster, angle: Any, resample: int, expands: bool, centre: object, shift: object, colour: object
+) -> Raster:
     (width, height), resample = raster.size, _filter_for(raster, resample)
     degrees = call(float, angle % 360.0)
     # Pillow transposes for a quarter turn. A run-time angle needs that branch only where a warp would differ.

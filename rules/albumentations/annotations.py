@@ -25,7 +25,7 @@ _RULES = {
 }
 
 
-def _is_sequence(value: Any) -> bool:
+def _is_sequence(value: object) -> bool:
     return issubclass(python.type_of(value), (list, tuple))
 
 
@@ -94,7 +94,7 @@ class Processor:
     def _label_fields(self) -> list[_Labels]:
         return [_Labels(decided(self._targets[name].get())) for name in self._labels]
 
-    def _read(self, given: Any) -> Any:
+    def _read(self, given: object) -> Any:
         table = asarray(given, SINGLE if _is_sequence(given) else None)
         if table.ndim == 1 and constant_of(table.size == 0):
             table = asarray(numpy.zeros((0, 4 if self._form is Boxes else len(self._rules.format)), table.dtype))

@@ -159,7 +159,7 @@ def glass_blur(step: Step, sigma: float, max_delta: int, iterations: int, mode: 
     return change
 
 
-def _blended(share: Number, kernel: Any) -> Change:
+def _blended(share: Number, kernel: object) -> Change:
     return lambda x: convolved(x, (1 - share) * asarray(_IDENTITY) + share * asarray(kernel, SINGLE))
 
 

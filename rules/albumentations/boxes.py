@@ -25,7 +25,7 @@ def _sides(corners: Any) -> tuple[Any, Any]:
     return corners[:, 2] - corners[:, 0], corners[:, 3] - corners[:, 1]
 
 
-def _areas(corners: Any, size: Size) -> Any:
+def _areas(corners: object, size: Size) -> Any:
     width, height = _sides(corners)
     return (width * size[1]) * (height * size[0])
 
@@ -113,7 +113,7 @@ class Boxes(Rows):
     def pixels(self, size: Size) -> Any:
         return self.corners * twice(size[1], size[0])
 
-    def at(self, pixels: Any, size: Size) -> Boxes:
+    def at(self, pixels: object, size: Size) -> Boxes:
         """With these corners, in an image of this size."""
         return self.but(corners=pixels / twice(size[1], size[0]))
 
@@ -144,7 +144,7 @@ class Boxes(Rows):
         pixels, new_size = pixels + twice(left, top), (size[0] + top + bottom, size[1] + left + right)
         return boxes._in_view(pixels, new_size) if border in REFLECTING else boxes.at(pixels, new_size)
 
-    def warped(self, size: Size, matrix: Any, new_size: Size, border: int, method: str) -> Boxes:
+    def warped(self, size: Size, matrix: object, new_size: Size, border: int, method: str) -> Boxes:
         """The boxes around their moved corners, or around the moved ellipses within them."""
         boxes, pixels = self._reflected(size, margins_read(matrix, size), border)
         low, high = pixels[:, :2], pixels[:, 2:]

@@ -30,7 +30,7 @@ _HUES = 180  # in a full turn, on uint8
 _DAYLIGHT, _SHARE_WARMER = 6000, 0.4
 
 
-def _unless(is_neutral: Any, x: Array, change: Change) -> Any:
+def _unless(is_neutral: object, x: Array, change: Change) -> Array:
     """A round trip through another colour space loses levels, so the library skips it when it would change nothing."""
     return (
         x
@@ -41,17 +41,17 @@ def _unless(is_neutral: Any, x: Array, change: Change) -> Any:
     )
 
 
-def _in_hsv(x: Any, change: Callable[..., list[Any]]) -> Any:
+def _in_hsv(x: object, change: Callable[..., list[Any]]) -> Any:
     planes = call(cv2.split, converted(x, cv2.COLOR_RGB2HSV))
     return converted(call(cv2.merge, change(*planes)), cv2.COLOR_HSV2RGB)
 
 
-def _turned(hue: Any, shift: Number) -> Any:
+def _turned(hue: object, shift: Number) -> Array:
     turned = asarray(hue, INT32) + asarray(np.floor(shift) % _HUES, INT32)
     return asarray(np.where(turned >= _HUES, turned - _HUES, turned), BYTE)
 
 
-def _raised(plane: Any, shift: Number) -> Any:
+def _raised(plane: object, shift: Number) -> Any:
     return clipped(asarray(plane, INT32) + asarray(shift, INT32), BYTE)
 
 
@@ -59,7 +59,7 @@ def _raised(plane: Any, shift: Number) -> Any:
 def hue_saturation_value(step: Step, hue_shift_limit: Range, sat_shift_limit: Range, val_shift_limit: Range) -> Change:
     turn, richer, lighter = map(step.uniform, (hue_shift_limit, sat_shift_limit, val_shift_limit))
 
-    def shifted(hue: Any, saturation: Any, value: Any) -> list[Any]:
+    def shifted(hue: object, saturation: object, value: object) -> list[Any]:
         return [
             _turned(hue, turn),
             np.where(saturation == 0, saturation, _raised(saturation, richer)),
@@ -90,8 +90,8 @@ def _saturation(x: Array, factor: Number) -> Any:
     return clipped(call(cv2.addWeighted, x, factor, grey, 1 - factor, 0), x.dtype)
 
 
-def _hue(x: Array, share: Number) -> Any:
-    def turned(hue: Any, *others: Any) -> list[Any]:
+def _hue(x: Array, share: Number) -> Array:
+    def turned(hue: object, *others: object) -> list[Any]:
         return [_turned(hue, _HUES * share) if x.dtype == BYTE else np.mod(hue + share * 360, 360), *others]
 
     return _unless(channels(x) == 1 or share == 0, x, lambda x: _in_hsv(x, turned))
@@ -101,7 +101,7 @@ def _hue(x: Array, share: Number) -> Any:
 def colour_jitter(step: Step, brightness: Range, contrast: Range, saturation: Range, hue: Range) -> Change:
     factors, order = list(map(step.uniform, (brightness, contrast, saturation, hue))), step.rng.permutation(4)
 
-    def adjusted(x: Array, which: int) -> Any:
+    def adjusted(x: Array, which: int) -> Array:
         if which < 2 and constant_of(factors[which] == 1):
             return x
         return (scaled, _contrast, _saturation, _hue)[which](x, factors[which])
@@ -137,7 +137,7 @@ def to_gray(step: Step, num_output_channels: int, method: str) -> Change:
     if method not in _GREYS:
         raise NotImplementedError(f"ToGray by the method {method!r}")
 
-    def change(x: Array) -> Any:
+    def change(x: Array) -> Array:
         if method in ("weighted_average", "from_lab"):
             require_channels(x, 1, 3)
         return x if channels(x) == 1 else _repeated(_GREYS[method](x), num_output_channels)
@@ -147,7 +147,7 @@ def to_gray(step: Step, num_output_channels: int, method: str) -> Change:
 
 @transform("ToRGB")
 def to_rgb(step: Step, num_output_channels: int) -> Change:
-    def change(x: Array) -> Any:
+    def change(x: Array) -> Array:
         require_channels(x, 1, 3)
         return x if channels(x) == 3 else _repeated(x, num_output_channels)
 
@@ -155,8 +155,8 @@ def to_rgb(step: Step, num_output_channels: int) -> Change:
 
 
 @transform("ToSepia")
-def to_sepia(step: Step, sepia_transformation_matrix: Any) -> Change:
-    def change(x: Array) -> Any:
+def to_sepia(step: Step, sepia_transformation_matrix: object) -> Change:
+    def change(x: Array) -> Array:
         require_channels(x, 1, 3)
         return x if channels(x) == 1 else clipped(call(cv2.transform, x, sepia_transformation_matrix), x.dtype)
 

@@ -28,7 +28,7 @@ _ATTEMPTS = 10
 def cropping(size: Size, window: Window) -> Effect:
     top, left, height, width = window
 
-    def crop(x: Array) -> Any:
+    def crop(x: Array) -> Array:
         result = x
         for axis, (start, length) in enumerate([(top, height), (left, width)]):
             fits = (length > 0) & (start >= 0) & (start + length <= x.shape[axis])
@@ -269,8 +269,8 @@ def _amounts(given: Any, is_independent: bool, draw: Any) -> list[Number]:
 @transform("CropAndPad", limits="one number for each fill; something of the image must be left")
 def crop_and_pad(
     step: Step,
-    px: Any,
-    percent: Any,
+    px: object,
+    percent: object,
     keep_size: bool,
     sample_independently: bool,
     interpolation: int,

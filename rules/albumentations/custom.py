@@ -23,7 +23,7 @@ _HARMLESS |= {"InitSchema", "_targets", "_abc_impl", "to_dict_private", "get_dic
 _PASSED = ("interpolation", "fill", "fill_mask")  # attributes that every method also gets as parameters
 
 
-def real_transform(value: Any) -> Any:
+def real_transform(value: object) -> Any:
     """A real object. One of the user's that was made in the function is not, so a blank one holds its place."""
     value = decided(value)
     if not isinstance(value, python.Instance):
@@ -36,13 +36,13 @@ def real_transform(value: Any) -> Any:
     return blank
 
 
-def held_as(real: Any) -> Any:
+def held_as(real: object) -> Any:
     """As the user's methods get it for `self`."""
     return vars(real).get("made_as", real)
 
 
 @rule(A.BasicTransform.__init__, raw=True, limits="for a subclass that is made inside the function")
-def initialise(self: Any, *args: Any, **kwargs: Any) -> None:
+def initialise(self: object, *args: object, **kwargs: object) -> None:
     blank = A.NoOp(*static(args), **static(kwargs))
     for name in ("p", "py_random", "random_generator"):
         python.set_attribute(self, name, getattr(blank, name))
@@ -75,7 +75,7 @@ def require_plain(real: object) -> None:
         raise NotImplementedError(f"a {library_class(real).__name__} with a `{names[0]}` of its own")
 
 
-def _as_seen(value: Any) -> Any:
+def _as_seen(value: object) -> Any:
     value = decided(value)
     return value.table() if isinstance(value, Rows) else value
 
@@ -84,7 +84,7 @@ def _data(targets: Targets) -> dict[str, Any]:
     return {name: _as_seen(target.get()) for name, target in targets.items()}
 
 
-def call_whole(real: Any, targets: Targets, is_forced: bool) -> None:
+def call_whole(real: object, targets: Targets, is_forced: bool) -> None:
     """For a member of a composition that has a `__call__` of its own."""
     if any(isinstance(decided(target.get()), Rows) for target in targets.values()):
         raise NotImplementedError(f"boxes or keypoints through {type(real).__name__}, which has its own `__call__`")
@@ -96,10 +96,10 @@ def call_whole(real: Any, targets: Targets, is_forced: bool) -> None:
         targets[name].set(value)
 
 
-def _parameters(real: Any, step: Step, targets: Targets) -> dict[str, Any]:
+def _parameters(real: object, step: Step, targets: Targets) -> dict[str, Any]:
     held, shape = held_as(real), step.image.shape
 
-    def result_of(method: str, **kwargs: Any) -> dict[str, Any]:
+    def result_of(method: str, **kwargs: object) -> dict[str, Any]:
         found = decided(python.invoke(python.get_attribute(held, method), (), kwargs))
         return dict(found.entries())
 
@@ -112,7 +112,7 @@ def _parameters(real: Any, step: Step, targets: Targets) -> dict[str, Any]:
     return found
 
 
-def _method(real: Any, role: str) -> Any:
+def _method(real: object, role: str) -> Any:
     """The user's function for a target. It is `noop` if the target stays as it is, and None if it cannot be given."""
     if overrides(real, _METHODS[role]):
         return python.get_attribute(held_as(real), _METHODS[role])
@@ -121,14 +121,14 @@ def _method(real: Any, role: str) -> Any:
     return noop if isinstance(real, A.NoOp) else _method(real, "image") if role == "mask" else None
 
 
-def effect(real: Any, step: Step, targets: Targets) -> Effect:
+def effect(real: object, step: Step, targets: Targets) -> Effect:
     parameters = _parameters(real, step, targets)
 
     def change(role: str) -> Any:
         method = _method(real, role)
         return method and (unchanged if method is noop else functools.partial(changed, role, method))
 
-    def changed(role: str, method: Any, value: Any) -> Any:
+    def changed(role: str, method: object, value: object) -> Any:
         result = python.invoke(method, (_as_seen(value),), parameters)
         if role in FORMS:
             return python.settle(lambda: FORMS[role].of_table(asarray(result)))
@@ -137,7 +137,7 @@ def effect(real: Any, step: Step, targets: Targets) -> Effect:
     return Effect(*map(change, _METHODS))
 
 
-def _as_returned(result: Any) -> Any:
+def _as_returned(result: object) -> Any:
     if python.type_of(result) is not numpy.ndarray:
         raise NotImplementedError(
             f"a transform that gives a {python.type_of(result).__name__} in the place of an array"

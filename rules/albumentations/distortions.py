@@ -23,11 +23,11 @@ Maps = tuple[Any, Any]  # for each pixel of the output, the column and the row t
 _SAMPLING = ("interpolation", "mask_interpolation", "border_mode", "fill", "fill_mask", "keypoint_remapping_method")
 
 
-def _grid(size: Size, dtype: Any = SINGLE) -> Maps:
+def _grid(size: Size, dtype: object = SINGLE) -> Maps:
     return asarray(index_range(size[1]), dtype), asarray(index_range(size[0]), dtype)[:, None]
 
 
-def _boxes_through(sources: Any, boxes: Boxes, size: Size) -> Boxes:
+def _boxes_through(sources: object, boxes: Boxes, size: Size) -> Boxes:
     """The extent of the pixels that come from each box. If there are none, it stays. `sources` is -1 outside."""
     pixels = boxes.pixels(size)
     ends = asarray(np.clip(np.rint(pixels), 0, asarray([size[1] - 1, size[0] - 1] * 2)), INT32)[:, None, None]
@@ -37,7 +37,7 @@ def _boxes_through(sources: Any, boxes: Boxes, size: Size) -> Boxes:
     return boxes.at(np.where(is_seen, np.stack([left, top, right, bottom], axis=1), pixels), size)
 
 
-def _keypoints_through(sources: Any, points: Keypoints, size: Size) -> Keypoints:
+def _keypoints_through(sources: object, points: Keypoints, size: Size) -> Keypoints:
     """The first pixel that comes from a small cross at each keypoint. Later crosses cover earlier ones."""
     places = asarray(np.rint(points.xy), INT32)
     is_drawn = ((places >= 0) & (places < asarray(size[::-1]))).all(axis=1)
@@ -113,7 +113,7 @@ def elastic(
     return x + shifts[0], y + shifts[-1]
 
 
-def _stretched(side: Number, cells: int, stretches: Any, is_normalised: bool) -> Any:
+def _stretched(side: Number, cells: int, stretches: object, is_normalised: bool) -> Any:
     """Where each pixel along an axis is read from. Each cell has its own stretch, and the last is what is left over."""
     cell, order = side // cells, index_range(cells + 1)
     require(cell > 0, "GridDistortion has more steps than the image has pixels", ZeroDivisionError)
@@ -166,7 +166,7 @@ def piecewise_affine(step: Step, scale: Range, nb_rows: Counts, nb_cols: Counts,
     weights = 1 / (np.square(x[:, None, None] - across) + np.square(y[..., None, None] - down[:, None]) + 1e-8)
     weights = weights / weights.sum(axis=(2, 3), keepdims=True)
 
-    def mean(places: Any, side: Number) -> Any:
+    def mean(places: object, side: Number) -> Any:
         return np.clip((weights * np.clip(places, 0, side - 1)).sum(axis=(2, 3)), 0, side - 1)
 
     return mean(across + jitter[..., 1], width), mean(down[:, None] + jitter[..., 0], height)
@@ -221,7 +221,7 @@ def grid_shuffle(step: Step, grid: Counts) -> Effect:
         goes_to = np.where(is_member, members[order][np.maximum(np.cumsum(is_member) - 1, 0)], goes_to)
     tops, lefts = np.cumsum(heights) - heights, np.cumsum(widths) - widths
 
-    def shifts(x: Any, y: Any, destinations: Any) -> tuple[Any, Any]:
+    def shifts(x: Any, y: Any, destinations: object) -> tuple[Any, Any]:
         column, row = (
             np.maximum((place[..., None] >= starts).sum(axis=-1) - 1, 0) for place, starts in ((x, lefts), (y, tops))
         )

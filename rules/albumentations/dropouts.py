@@ -57,12 +57,12 @@ class _Holes:
         return (inside.all(axis=2) & self._is_there).any(axis=0)
 
 
-def _levels(rng: Any, dtype: DType, shape: tuple[Number, ...]) -> Any:
+def _levels(rng: Any, dtype: DType, shape: tuple[Number, ...]) -> Array:
     top = white(dtype)
     return asarray(rng.uniform(0, top, shape) if dtype.kind == "f" else rng.integers(0, top + 1, shape, dtype), dtype)
 
 
-def _filled(x: Array, holes: _Holes, fill: Fill | str, seed: Any) -> Any:
+def _filled(x: Array, holes: _Holes, fill: Fill | str, seed: object) -> Any:
     if not isinstance(fill, str):
         colour = numpy.array(fill, x.dtype)
         if colour.size != channels(x) and colour.ndim:
@@ -215,7 +215,7 @@ def xy_masking(
 def pixel_dropout(
     step: Step, dropout_prob: float, per_channel: bool, drop_value: Fill, mask_drop_value: Fill
 ) -> Effect:
-    def dropping(model: Array, value: Any) -> Any:
+    def dropping(model: Array, value: object) -> Any:
         is_dropped = step.rng.random(model.shape if per_channel else model.shape[:2]) < dropout_prob
         if value is None:
             require_usual(model)

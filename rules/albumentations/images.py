@@ -49,7 +49,7 @@ def shaped_like(x: Array, result: Any) -> Any:
     return result[..., None] if x.ndim > result.ndim else result
 
 
-def overwritten(x: Array, result: Any) -> Any:
+def overwritten(x: Array, result: object) -> Any:
     """For the few changes that the library makes in the caller's own array, if that is contiguous."""
     own = np.ascontiguousarray(x)
     own[...] = result
@@ -61,7 +61,7 @@ def over_channels(plane: Any, x: Array) -> Any:
     return plane[..., None] if x.ndim == 3 else plane
 
 
-def opencv(function: Callable[..., Any], x: Array, *args: Any, **kwargs: Any) -> Any:
+def opencv(function: Callable[..., Any], x: Array, *args: object, **kwargs: object) -> Any:
     """A call that treats channels alike. A fill colour starts again with each group of channels."""
     count = channels(x)
     if count <= _MOST_CHANNELS:
@@ -71,7 +71,7 @@ def opencv(function: Callable[..., Any], x: Array, *args: Any, **kwargs: Any) ->
     return np.concatenate([opencv(function, group, *args, **kwargs) for group in groups], axis=2)
 
 
-def converted(x: Any, code: int) -> Any:
+def converted(x: object, code: int) -> Any:
     return call(cv2.cvtColor, x, code)
 
 
@@ -91,11 +91,11 @@ def resized(x: Array, size: Sequence[Number], interpolation: int) -> Any:
     return opencv(cv2.resize, x, (size[1], size[0]), interpolation=interpolation)
 
 
-def convolved(x: Array, kernel: Any) -> Any:
+def convolved(x: Array, kernel: object) -> Any:
     return clipped(opencv(cv2.filter2D, x, -1, kernel), x.dtype)
 
 
-def scaled(x: Array, factor: Any, offset: Any = None) -> Any:
+def scaled(x: Array, factor: object, offset: object = None) -> Any:
     """`x * factor + offset`, clipped. Each is taken as float32."""
     working = SINGLE if x.dtype == BYTE or offset is None else FLOAT
     values, factor = (asarray(asarray(part, SINGLE), working) for part in (x, factor))
@@ -108,7 +108,7 @@ def to_float(x: Array, top: float | None = None) -> Any:
     return asarray((asarray(x, SINGLE) if x.dtype == BYTE else x) / (white(x.dtype) if top is None else top), SINGLE)
 
 
-def from_float(x: Array, dtype: DType, top: float | None = None) -> Any:
+def from_float(x: Array, dtype: DType, top: float | None = None) -> Array:
     """Only float32 is cast. Any other dtype is scaled and rounded, and stays as it is."""
     if dtype in (SINGLE, FLOAT):
         return x if dtype == SINGLE else np.asarray(x, SINGLE)
@@ -119,7 +119,7 @@ def from_float(x: Array, dtype: DType, top: float | None = None) -> Any:
 
 
 def _through(dtype: DType, change: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def as_dtype(x: Array, wanted: DType) -> Any:
+    def as_dtype(x: Array, wanted: DType) -> Array:
         return x if x.dtype == wanted else to_float(x) if wanted == SINGLE else from_float(x, wanted)
 
     def changed(x: Array) -> Any:

@@ -66,10 +66,10 @@ class Keypoints(Rows):
     def astype(self, dtype: DType) -> Keypoints:
         return self.but(**{name: asarray(values, dtype) for name, values in vars(self).items() if name != "kept"})
 
-    def at(self, xy: Any) -> Keypoints:
+    def at(self, xy: object) -> Keypoints:
         return self.but(xy=asarray(xy, self.xy.dtype))
 
-    def facing(self, angle: Any) -> Keypoints:
+    def facing(self, angle: object) -> Keypoints:
         return self.but(angle=np.mod(asarray(angle, self.xy.dtype), 2 * math.pi))
 
     def shifted(self, x: Number, y: Number) -> Keypoints:

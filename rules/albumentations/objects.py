@@ -51,7 +51,7 @@ class Transform(Model):
             raise AttributeError(name)
         return capture(lambda: getattr(self._real, name))
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         return call(type(self._real).__call__, self._real, *args, **kwargs)
 
 
@@ -70,7 +70,7 @@ LIBRARY.model(A.BasicTransform)(Transform)
 LIBRARY.model(A.BaseCompose)(Composition)
 
 
-def _constant(value: Any) -> Any:
+def _constant(value: object) -> Any:
     """An argument of a constructor."""
     value = decided(value)
     if isinstance(value, lists.List):
@@ -78,7 +78,7 @@ def _constant(value: Any) -> Any:
     return tuple(map(_constant, value)) if isinstance(value, tuple) else real_transform(value)
 
 
-def _made(kind: type, *args: Any, **kwargs: Any) -> Any:
+def _made(kind: type, *args: object, **kwargs: object) -> Any:
     """The real constructor runs, so arguments are checked, converted and ignored just as the library does."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -90,7 +90,7 @@ def _made(kind: type, *args: Any, **kwargs: Any) -> Any:
 
 def _constructor(kind: type, limits: str = "") -> None:
     @rule(kind, raw=True, limits=limits)
-    def construct(*args: Any, **kwargs: Any) -> Any:
+    def construct(*args: object, **kwargs: object) -> object:
         return _made(kind, *args, **kwargs)
 
 
@@ -102,8 +102,13 @@ for _kind in (*COMPOSITIONS, A.NoOp, A.BboxParams, A.KeypointParams):
 
 @rule(A.Lambda, raw=True)
 def make_lambda(
-    image: Any = None, mask: Any = None, keypoints: Any = None, bboxes: Any = None, name: Any = None, p: Any = 1.0
-) -> Any:
+    image: object = None,
+    mask: object = None,
+    keypoints: object = None,
+    bboxes: object = None,
+    name: object = None,
+    p: object = 1.0,
+) -> object:
     made = _made(A.Lambda, name=static(name), p=p)
     functions = zip(_LAMBDA_TARGETS, map(decided, (image, mask, keypoints, bboxes)))
     made.custom_apply_fns.update({role: python.adopt(function) for role, function in functions if function is not None})

@@ -21,7 +21,7 @@ class _Watched(Watched):
         dst[...] = self._watch(numpy.random.default_rng().standard_normal)(dst.shape) * stddev + mean
 
 
-def _members(transform: Any) -> Iterator[Any]:
+def _members(transform: object) -> Iterator[Any]:
     yield transform
     for member in transform.transforms if isinstance(transform, A.BaseCompose) else ():
         yield from _members(member)
@@ -41,7 +41,7 @@ def _with_columns(result: dict[str, Any], given: dict[str, Any], transform: Any)
 def watched(method: Callable[..., Any]) -> Callable[..., Any]:
     """What `check` calls in the place of this `__call__`."""
 
-    def call(watch: Watch, transform: Any, /, *args: Any, **data: Any) -> Any:
+    def call(watch: Watch, transform: object, /, *args: object, **data: object) -> Any:
         members = list(_members(transform))
         for member in members:  # watching the user's functions makes them report, however they are then reached
             for function in (type(member), *getattr(member, "custom_apply_fns", {}).values()):

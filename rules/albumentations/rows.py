@@ -31,10 +31,10 @@ class Rows(Model):
         """The rows that are kept, as a user's transform sees them."""
         raise NotImplementedError
 
-    def but(self: _Rows, **changes: Any) -> _Rows:
+    def but(self: _Rows, **changes: object) -> _Rows:
         return dataclasses.replace(self, **changes)
 
-    def only(self: _Rows, condition: Any) -> _Rows:
+    def only(self: _Rows, condition: object) -> _Rows:
         return self.but(kept=condition if self.kept is None else self.kept & condition)
 
     def of_kept(self, values: Any) -> Any:

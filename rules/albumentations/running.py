@@ -37,7 +37,7 @@ class _Call:
         return replace(self, rhythms={})
 
 
-def _maybe(condition: Any, action: Callable[[], None]) -> None:
+def _maybe(condition: object, action: Callable[[], None]) -> None:
     cond(condition, action, lambda: None)
 
 
@@ -61,7 +61,7 @@ def _require_own_draws(real: Any, step: Step, call: _Call) -> None:
             raise NotImplementedError(f"with a `seed`, {names} make the same draws on every call; leave the seed out")
 
 
-def _each(role: str, change: Callable[[Any], Any], value: Any) -> Any:
+def _each(role: str, change: Callable[[Any], Any], value: object) -> Any:
     if role not in _STACKS:
         return change(value if isinstance(value, Rows) else asarray(value))
     if python.type_of(value) in (list, tuple) and not length(value):
@@ -76,7 +76,7 @@ def _as_channels(change: Callable[[Any], Any], frames: Any) -> Any:
     return np.moveaxis(result.reshape(*result.shape[:2], count, *channels), 2, 0).copy()
 
 
-def _change(real: Any, effect: Effect, role: str, value: Any) -> Callable[[Any], Any]:
+def _change(real: Any, effect: Effect, role: str, value: object) -> Callable[[Any], Any]:
     changes: dict[str, Any] = {"image": effect.image, "mask": effect.mask or effect.image}
     changes |= {"masks": changes["mask"], "bboxes": effect.boxes, "keypoints": effect.keypoints}
     recipe = RECIPES.get(custom.library_class(real))
@@ -124,12 +124,12 @@ def _transform(real: Any, call: _Call, is_forced: bool) -> None:
         _require_own_draws(real, step, call)
 
 
-def _filter(real: Any, call: _Call) -> None:
+def _filter(real: object, call: _Call) -> None:
     for processor in setting(real, "check_each_transform") or ():
         Processor(processor, call.targets).filter()
 
 
-def _in_turn(real: Any, members: Sequence[Any], call: _Call) -> None:
+def _in_turn(real: object, members: Sequence[object], call: _Call) -> None:
     for member in members:
         _run(member, call)
         _filter(real, call)
@@ -139,7 +139,7 @@ def _by_position(members: Sequence[Any], position: Any, action: Callable[[Any], 
     settle(lambda: action(members[int(position)]))
 
 
-def _times(count: Any, action: Callable[[Any], None]) -> None:
+def _times(count: object, action: Callable[[Any], None]) -> None:
     def visit(done: Any) -> list[Any]:
         action(done)
         return [done + 1]
@@ -161,7 +161,7 @@ def _require_matching(real: Any, targets: Targets) -> None:
         require((height == sizes[0][0]) & (width == sizes[0][1]), "images and masks must have one height and width")
 
 
-def _compose(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+def _compose(real: object, members: Sequence[object], call: _Call, step: Step) -> None:
     is_main, targets = setting(real, "main_compose"), call.targets
     if is_main and setting(real, "save_applied_params"):
         raise NotImplementedError("`save_applied_params`")
@@ -177,20 +177,20 @@ def _compose(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None
         stack.set(python.to_list(stack.get()))
 
 
-def _sequential(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+def _sequential(real: object, members: Sequence[object], call: _Call, step: Step) -> None:
     _in_turn(real, members, call)
 
 
-def _one_of(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+def _one_of(real: object, members: Sequence[object], call: _Call, step: Step) -> None:
     position = step.rng.choice(len(members), p=setting(real, "transforms_ps"))
     _by_position(members, position, lambda member: _run(member, call.apart(), is_forced=True))
 
 
-def _some_of(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+def _some_of(real: object, members: Sequence[object], call: _Call, step: Step) -> None:
     count, may_repeat = setting(real, "n"), setting(real, "replace")
     chosen = step.rng.choice(len(members), size=count, replace=may_repeat)
 
-    def run(member: Any) -> None:
+    def run(member: object) -> None:
         _in_turn(real, [member], call.apart())
 
     if isinstance(real, A.RandomOrder) or may_repeat:
@@ -201,7 +201,7 @@ def _some_of(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None
         _maybe((chosen == position).any(), functools.partial(run, member))
 
 
-def _on_channels(real: Any, members: Sequence[Any], call: _Call, step: Step) -> None:
+def _on_channels(real: object, members: Sequence[object], call: _Call, step: Step) -> None:
     image, channels = step.image.copy(), list(setting(real, "channels"))
     part = Box(image[:, :, channels])
     for member in members:
@@ -230,7 +230,7 @@ def _composition(real: Any, call: _Call, is_forced: bool) -> None:
         _require_own_draws(real, step, call)
 
 
-def _run(real: Any, call: _Call, is_forced: bool = False, is_entry: bool = False) -> None:
+def _run(real: object, call: _Call, is_forced: bool = False, is_entry: bool = False) -> None:
     """With `is_entry`, the library's own `__call__` has been reached, whether or not a subclass has another."""
     if not is_entry and custom.overrides(real, "__call__"):
         settle(lambda: custom.call_whole(real, call.targets, is_forced))
@@ -241,7 +241,7 @@ def _run(real: Any, call: _Call, is_forced: bool = False, is_entry: bool = False
     (_composition if isinstance(real, A.BaseCompose) else _transform)(real, call, is_forced)
 
 
-def called(self: Any, /, *args: Any, force_apply: Any = False, **data: Any) -> Any:
+def called(self: object, /, *args: object, force_apply: object = False, **data: object) -> Any:
     if args:
         raise ValueError("a transform takes its data by name, as in `aug(image=image)`")
     if volume := next((name for name in data if name in _VOLUMES), None):

@@ -29,7 +29,7 @@ def most(*values: Number) -> Number:
     return call(max, *values)
 
 
-def pick(condition: Any, yes: Number, no: Number) -> Number:
+def pick(condition: object, yes: Number, no: Number) -> Number:
     if (fixed := constant_of(condition)) is not None:
         return yes if fixed else no
     return python_scalar(np.where(condition, yes, no))

@@ -62,7 +62,7 @@ class Draws:
         self._generator, self.made = generator, list[str]()
 
     def __getattr__(self, method: str) -> Callable[..., Any]:
-        def draw(*args: Any, **kwargs: Any) -> Any:
+        def draw(*args: object, **kwargs: object) -> Any:
             self.made.append(method)
             return call(getattr(self._generator, method), *args, **kwargs)
 

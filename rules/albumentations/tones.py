@@ -61,7 +61,7 @@ def _for_channels(values: Any, count: int) -> Any:
 
 
 @transform("Normalize", unread="mean std max_pixel_value", frames=True)
-def normalize(step: Step, mean_np: Any, denominator: Any, normalization: str) -> Change:
+def normalize(step: Step, mean_np: object, denominator: object, normalization: str) -> Change:
     def standard(x: Array) -> Any:
         mean, factor = (_for_channels(numpy.asarray(values), channels(x)) for values in (mean_np, denominator))
         return (asarray(x, SINGLE) - mean) * factor
@@ -155,7 +155,7 @@ def _equalised_like_pillow(plane: Array) -> Any:
 
 
 @transform("Equalize", limits="no `mask`")
-def equalize(step: Step, mode: str, by_channels: bool, mask: Any, mask_params: Sequence[str]) -> Change:
+def equalize(step: Step, mode: str, by_channels: bool, mask: object, mask_params: Sequence[str]) -> Change:
     if mask is not None or mask_params:
         raise NotImplementedError("Equalize with a `mask`")
     spread: Change = _equalised_like_pillow if mode == "pil" else lambda plane: call(cv2.equalizeHist, plane)
@@ -235,7 +235,7 @@ def illumination(
     return lambda image: scaled(image, over_channels(gain, image))
 
 
-def _ramp(x: Any, y: Any, degrees: Any) -> Any:
+def _ramp(x: object, y: object, degrees: Any) -> Any:
     """Over the unit square. Only at a multiple of 45 degrees below 360 is it stretched to run from 0 to 1."""
     cos, sin = (python_scalar(function(np.deg2rad(degrees))) for function in (np.cos, np.sin))
     is_stretched = (degrees % 45 == 0) & (degrees < 360)

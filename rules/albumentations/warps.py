@@ -32,7 +32,7 @@ class _Sampling:
     border: int
     fills: Sequence[Fill]
 
-    def changes(self, function: Callable[..., Any], matrix: Any, size: Size) -> list[Callable[[Array], Any]]:
+    def changes(self, function: Callable[..., Any], matrix: object, size: Size) -> list[Callable[[Array], Any]]:
         def change(flags: int, fill: Fill) -> Callable[[Array], Any]:
             how = {"flags": flags, "borderMode": self.border, "borderValue": fill}
             return lambda x: opencv(function, x, matrix, (size[1], size[0]), **how)
@@ -60,7 +60,7 @@ def _affine(
     )
 
 
-def _matrix(centre: Pair, degrees: Number, zoom: Pair = (1, 1), shear: Pair = (0, 0), shift: Pair = (0, 0)) -> Any:
+def _matrix(centre: Pair, degrees: Number, zoom: Pair = (1, 1), shear: Pair = (0, 0), shift: Pair = (0, 0)) -> Array:
     """Zooms, turns and shears about the centre, and then shifts."""
     angle = np.deg2rad(degrees % 360)
     cos, sin = np.cos(angle), np.sin(angle)
@@ -83,7 +83,7 @@ def _zoom(step: Step, limits: Range, is_balanced: bool) -> Number:
     return step.py.uniform(pick(grows, 1.0, limits[0]), pick(grows, limits[1], 1.0))
 
 
-def _fitted(matrix: Any, size: Size) -> tuple[Any, Size]:
+def _fitted(matrix: object, size: Size) -> tuple[Any, Size]:
     """Moved so that all of the image is in view."""
     corners = moved(frame(size), matrix)
     low, high = np.floor(corners.min(axis=0)), np.ceil(corners.max(axis=0))

@@ -40,7 +40,7 @@ def random_shadow(
     darkness = step.rng.uniform(*shadow_intensity_range, room)
 
     @on_bytes
-    def change(x: Array) -> Any:
+    def change(x: Array) -> Array:
         for k, covers in enumerate(shadows):
             x = np.where(
                 over_channels(covers, x), looked_up(x, clipped(numpy.arange(LEVELS) * (1 - darkness[k]), BYTE)), x

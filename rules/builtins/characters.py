@@ -38,7 +38,7 @@ def _passing(test: Callable[[str], bool], categories: str) -> str:
 
 def _class_rule(name: str, categories: str, of_bytes: str | None) -> None:
     @rule(getattr(str, name), *([getattr(bytes, name)] if of_bytes else []))
-    def is_all(self: Any) -> Any:
+    def is_all(self: object) -> object:
         return matches(self, f"[{_passing(getattr(str, name), categories) if is_str(self) else of_bytes}]+")
 
 
@@ -47,16 +47,16 @@ for _name, _members in _CLASSES.items():
 
 
 @rule(str.isspace, bytes.isspace)
-def isspace(self: Any) -> Any:
+def isspace(self: object) -> object:
     return matches(self, f"[{spaces(is_str(self))}]+")
 
 
 @rule(str.isascii, bytes.isascii)
-def isascii(self: Any) -> Any:
+def isascii(self: object) -> object:
     return matches(self, "[[:ascii:]]*")
 
 
-def _is_in_case(text: Any, lower: bool) -> Any:
+def _is_in_case(text: object, lower: bool) -> Any:
     cases = (_passing(str.islower, "Ll"), _passing(str.isupper, "Lu")) if is_str(text) else ("a-z", "A-Z")
     own, other = cases if lower else cases[::-1]
     titles = r"\p{Lt}" if is_str(text) else ""
@@ -64,12 +64,12 @@ def _is_in_case(text: Any, lower: bool) -> Any:
 
 
 @rule(str.islower, bytes.islower)
-def islower(self: Any) -> Any:
+def islower(self: object) -> object:
     return _is_in_case(self, lower=True)
 
 
 @rule(str.isupper, bytes.isupper)
-def isupper(self: Any) -> Any:
+def isupper(self: object) -> object:
     return _is_in_case(self, lower=False)
 
 
@@ -79,7 +79,7 @@ def _differing(first: Callable[[str], str], second: Callable[[str], str]) -> str
     return _ranges(k for k in range(_ASSIGNED) if first(chr(k)) != second(chr(k)))
 
 
-def _with_capitals(text: Any, in_each_word: bool) -> Any:
+def _with_capitals(text: object, in_each_word: bool) -> Any:
     letters = characters(code_points(text))
     is_first = ops.equal(positions := ops.iota(letters.shape[0]), 0)
     if in_each_word:
@@ -96,17 +96,17 @@ _CAPITALS = "a word that starts with ß, a ligature or the like, and Σ inside o
 
 
 @rule(str.title, limits=_CAPITALS)
-def title(self: Any) -> Any:
+def title(self: object) -> object:
     return _with_capitals(self, in_each_word=True)
 
 
 @rule(str.capitalize, limits=_CAPITALS)
-def capitalize(self: Any) -> Any:
+def capitalize(self: object) -> object:
     return _with_capitals(self, in_each_word=False)
 
 
 @rule(str.translate, limits="the table is a constant dict")
-def translate(self: Any, table: Static) -> Any:
+def translate(self: object, table: Static) -> object:
     if not isinstance(table, dict) or hasattr(table, "__missing__"):
         raise NotImplementedError("translating by anything but a plain dict")
     texts = {point: chr(new) if isinstance(new, int) else new or "" for point, new in table.items()}

@@ -12,45 +12,45 @@ _MISSING: Any = object()
 
 
 @rule(list, raw=True)
-def make_list(iterable: Any = ()) -> Any:
+def make_list(iterable: object = ()) -> object:
     return python.to_list(iterable)
 
 
 @rule(tuple, raw=True)
-def make_tuple(iterable: Any = ()) -> Any:
+def make_tuple(iterable: object = ()) -> object:
     items = iterable if lists.is_sequence(iterable) else python.to_list(iterable)
     return python.settle(lambda: tuple(python.unpack(items)))
 
 
 @rule(slice, raw=True)
-def make_slice(*ends: Any) -> Any:
+def make_slice(*ends: object) -> object:
     return slice(*ends)
 
 
-def _own(self: Any) -> Any:
+def _own(self: object) -> Any:
     """A captured subclass of list is the user's real object, and must not be changed."""
     return python.adopt(list(self), captured=True) if isinstance(self, list) else self
 
 
 @rule(list.append, raw=True)
-def append(self: Any, item: Any) -> None:
+def append(self: object, item: object) -> None:
     _own(self).append(item)
 
 
 @rule(list.extend, raw=True)
-def extend(self: Any, iterable: Any) -> None:
+def extend(self: object, iterable: object) -> None:
     items = python.to_list(iterable)
     python.settle(lambda: _own(self).extend(lists.entries_of(items)))
 
 
 @rule(list.insert, raw=True)
-def insert(self: Any, index: Any, item: Any) -> None:
+def insert(self: object, index: object, item: object) -> None:
     head, tail = (python.get_item(self, part) for part in (slice(None, index), slice(index, None)))
     _own(self).replace((*lists.entries_of(head), item, *lists.entries_of(tail)))
 
 
 @rule(list.pop, raw=True)
-def pop(self: Any, index: Any = -1) -> Any:
+def pop(self: object, index: object = -1) -> Any:
     item = python.get_item(self, index)
     position = index % python.invoke(len, (self,), {})
     parts = [python.get_item(self, part) for part in (slice(None, position), slice(position + 1, None))]
@@ -59,32 +59,32 @@ def pop(self: Any, index: Any = -1) -> Any:
 
 
 @rule(list.remove, raw=True)
-def remove(self: Any, value: Any) -> None:
+def remove(self: object, value: object) -> None:
     pop(self, index_of(self, value))
 
 
 @rule(list.clear, raw=True)
-def clear(self: Any) -> None:
+def clear(self: object) -> None:
     _own(self).replace(())
 
 
 @rule(list.reverse, raw=True)
-def reverse(self: Any) -> None:
+def reverse(self: object) -> None:
     _own(self).replace(lists.entries_of(python.get_item(self, slice(None, None, -1))))
 
 
 @rule(list.sort, raw=True)
-def sort(self: Any, *, key: Any = None, reverse: bool = False) -> None:
+def sort(self: object, *, key: object = None, reverse: bool = False) -> None:
     _own(self).replace(lists.entries_of(in_order(self, key=key, reverse=reverse)))
 
 
 @rule(list.copy, raw=True)
-def copy_list(self: Any) -> Any:
+def copy_list(self: object) -> object:
     return python.to_list(self)
 
 
 @rule(list.index, tuple.index, raw=True)
-def index_of(self: Any, value: Any) -> Any:
+def index_of(self: object, value: Any) -> Any:
     if (position := python.position_among(self, value)) is not None:
         require(position >= 0, "the value is not in the list")
         return python_int(ops.maximum(to_size(position), 0))
@@ -101,12 +101,12 @@ def index_of(self: Any, value: Any) -> Any:
 
 
 @rule(list.count, tuple.count, raw=True)
-def count(self: Any, value: Any) -> Any:
+def count(self: object, value: object) -> Any:
     return python.invoke(sum, (python.mapped(lambda item: python.equal(item, value), self),), {})
 
 
 @rule(dict, collections.OrderedDict, limits="keys are constants", raw=True)
-def make_dict(other: Any = (), /, **named: Any) -> Any:
+def make_dict(other: object = (), /, **named: object) -> object:
     is_dict = isinstance(decided(other), python.Dict)
     result = python.Dict(decided(other).cell.read() if is_dict else {})
     update(result, () if is_dict else other, **named)
@@ -114,8 +114,8 @@ def make_dict(other: Any = (), /, **named: Any) -> Any:
 
 
 @rule(dict.update, raw=True)
-def update(self: Any, other: Any = (), /, **named: Any) -> None:
-    def store(pair: Any) -> bool:
+def update(self: object, other: object = (), /, **named: object) -> None:
+    def store(pair: object) -> bool:
         python.settle(lambda: python.set_item(self, *python.unpack(pair)))
         return True
 
@@ -133,39 +133,39 @@ def _table(self: Any) -> Any:
 
 
 @rule(dict.get, raw=True)
-def get(self: Any, key: Any, default: Any = None) -> Any:
+def get(self: object, key: object, default: object = None) -> Any:
     return python.look_up(_table(self), key, lambda: default)
 
 
 @rule(dict.items, raw=True)
-def items(self: Any) -> Any:
+def items(self: object) -> Any:
     return python.DictView(_table(self), "items")
 
 
 @rule(dict.keys, raw=True)
-def keys(self: Any) -> Any:
+def keys(self: object) -> Any:
     return python.DictView(_table(self), "keys")
 
 
 @rule(dict.values, raw=True)
-def values(self: Any) -> Any:
+def values(self: object) -> Any:
     return python.DictView(_table(self), "values")
 
 
 @rule(dict.copy, raw=True)
-def copy_dict(self: Any) -> Any:
+def copy_dict(self: object) -> object:
     return python.Dict(_table(self).cell.read())
 
 
 @rule(dict.pop, raw=True)
-def pop_key(self: Any, key: Any, default: Any = _MISSING) -> Any:
+def pop_key(self: object, key: object, default: object = _MISSING) -> object:
     value = python.get_item(self, static(key)) if default is _MISSING else get(self, static(key), default)
     _table(self).remove(static(key))
     return value
 
 
 @rule(dict.setdefault, raw=True)
-def setdefault(self: Any, key: Any, default: Any = None) -> Any:
+def setdefault(self: object, key: object, default: object = None) -> object:
     if _table(self).get(static(key)) is python.UNBOUND:
         python.set_item(self, key, default)
     return python.get_item(self, key)

@@ -23,7 +23,7 @@ def _is_integer(value: Array) -> bool:
 
 
 @rule(format, limits=_LIMITS, raw=True)
-def formatted_value(value: Any, format_spec: str = "") -> Any:
+def formatted_value(value: object, format_spec: str = "") -> Any:
     value = decided(value)
     if isinstance(value, Model) and hasattr(type(value), "__fspath__") and not format_spec:
         return value.__fspath__()  # type: ignore[attr-defined]
@@ -43,7 +43,7 @@ def formatted_value(value: Any, format_spec: str = "") -> Any:
     raise ConversionError(Code.ARGUMENT, "this value cannot be made into text at run time", f"that takes {_LIMITS}")
 
 
-def _piece(value: Any, format_spec: str = "") -> Any:
+def _piece(value: object, format_spec: str = "") -> Any:
     try:
         return formatted_value(value, format_spec)
     except ConversionError:
@@ -57,7 +57,7 @@ def _joined(pieces: Iterator[Any], template: str) -> Any:
         return python.Message(template)
 
 
-def as_text(value: Any) -> Any:
+def as_text(value: object) -> Any:
     """`str(value)`."""
     return _piece(value)
 
@@ -70,7 +70,7 @@ def bytes_as_text(value: Array) -> Any:
     return selected(has_single_only, 'b"' + body + '"', "b'" + body.replace("'", "\\'") + "'")
 
 
-def with_fields(template: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def with_fields(template: str, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """`template.format(*args, **kwargs)`."""
 
     def pieces() -> Iterator[Any]:
@@ -87,7 +87,7 @@ def with_fields(template: str, args: tuple[Any, ...], kwargs: dict[str, Any]) ->
 
 
 @rule(str.__mod__, limits=_LIMITS, raw=True)
-def with_percents(self: str, values: Any) -> Any:
+def with_percents(self: str, values: object) -> object:
     given = decided(values)
     waiting = list(given) if isinstance(given, tuple) else [given]
 

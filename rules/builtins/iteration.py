@@ -36,7 +36,7 @@ _MISSING: Any = object()
 
 
 @rule(range, raw=True)
-def make_range(*arguments: Any) -> Any:
+def make_range(*arguments: object) -> object:
     ends = [python_int(to_size(argument)) for argument in arguments]
     if not any(isinstance(end, Array) for end in ends):
         return range(*ends)
@@ -46,7 +46,7 @@ def make_range(*arguments: Any) -> Any:
 
 
 @rule(len, uses="len(a2)", raw=True)
-def length(value: Any) -> Any:
+def length(value: object) -> object:
     value = decided(value)
     if isinstance(value, python.Dict):
         return value.count()
@@ -61,14 +61,14 @@ def length(value: Any) -> Any:
 
 @rule(enumerate, raw=True)
 @python.for_any_variant
-def numbered(iterable: Any, start: Any = 0) -> Any:
+def numbered(iterable: object, start: object = 0) -> object:
     source, first = python.source_of(iterable), python_int(to_size(start))
     if isinstance(source, python.Indexed):
         pairs = python.Indexed(source.count, lambda i: (python_int(i) + first, source.at(i)), source.is_uniform)
         return python.Iterator(pairs)
     counter = Box(first)
 
-    def pair(item: Any) -> Any:
+    def pair(item: object) -> Any:
         counter.set((number := counter.get()) + 1)
         return number, item
 
@@ -77,7 +77,7 @@ def numbered(iterable: Any, start: Any = 0) -> Any:
 
 @rule(zip, raw=True)
 @python.for_any_variant
-def zipped(*iterables: Any, strict: bool = False) -> Any:
+def zipped(*iterables: object, strict: bool = False) -> Any:
     if len({id(each) for each in iterables if isinstance(each, python.Iterator)}) < sum(
         isinstance(each, python.Iterator) for each in iterables
     ):
@@ -93,7 +93,7 @@ def zipped(*iterables: Any, strict: bool = False) -> Any:
 
 @rule(reversed, raw=True)
 @python.for_any_variant
-def backwards(sequence: Any) -> Any:
+def backwards(sequence: object) -> object:
     source = python.indexed(sequence)
     count: Any = source.count
     return python.Iterator(python.Indexed(count, lambda i: source.at(to_size(count - 1 - i)), source.is_uniform))
@@ -101,14 +101,14 @@ def backwards(sequence: Any) -> Any:
 
 @rule(map, raw=True)
 @python.for_any_variant
-def apply_to_each(function: Any, *iterables: Any) -> Any:
+def apply_to_each(function: object, *iterables: object) -> Any:
     if len(iterables) == 1:
         return python.mapped(lambda item: python.invoke(function, (item,), {}), iterables[0])
     return python.mapped(lambda items: python.invoke(function, items, {}), zipped(*iterables))
 
 
 @rule(filter, raw=True)
-def keep(function: Any, iterable: Any) -> Any:
+def keep(function: object, iterable: object) -> object:
     def push(consumer: Any) -> Any:
         def visit(item: Any) -> Any:
             passes = python.truth(item if function is None else python.invoke(function, (item,), {}))
@@ -120,12 +120,12 @@ def keep(function: Any, iterable: Any) -> Any:
 
 
 @rule(iter, raw=True)
-def iterate(iterable: Any) -> Any:
+def iterate(iterable: object) -> object:
     return iterable if isinstance(iterable, python.Iterator) else python.Iterator(python.source_of(iterable))
 
 
 @rule(next, raw=True)
-def following(iterator: Any, default: Any = _MISSING) -> Any:
+def following(iterator: object, default: object = _MISSING) -> object:
     iterator = decided(iterator)
     if isinstance(iterator, Model) and (method := python.special_method(iterator, "__next__")):
         return method() if default is _MISSING else method(lambda: default)
@@ -148,7 +148,7 @@ def following(iterator: Any, default: Any = _MISSING) -> Any:
         return python.either(has_more, first, lambda: python.settle(exhausted))
     found = Box(python.UNBOUND)
 
-    def take(item: Any) -> bool:
+    def take(item: object) -> bool:
         found.set(item)
         return False
 
@@ -157,27 +157,27 @@ def following(iterator: Any, default: Any = _MISSING) -> Any:
 
 
 @rule(any, uses="any(a1)", raw=True)
-def any_true(iterable: Any) -> Any:
+def any_true(iterable: object) -> object:
     if isinstance(iterable, Array) and iterable.ndim == 1:
         return python.truth(np.any(iterable))
     return python.negated(python.for_each(python.unordered(iterable), lambda item: python.negated(python.truth(item))))
 
 
 @rule(all, uses="all(a1)", raw=True)
-def all_true(iterable: Any) -> Any:
+def all_true(iterable: object) -> object:
     if isinstance(iterable, Array) and iterable.ndim == 1:
         return python.truth(np.all(iterable))
     return python.for_each(python.unordered(iterable), python.truth)
 
 
-def folded(function: Any, iterable: Any, initial: Any = python.UNBOUND) -> Any:
+def folded(function: Any, iterable: object, initial: object = python.UNBOUND) -> Any:
     """`functools.reduce`, or UNBOUND if there is nothing to reduce."""
     total = Box(initial)
 
     def combined(item: Any) -> Any:
         return item if decided(total.get()) is python.UNBOUND else function(decided(total.get()), item)
 
-    def visit(item: Any) -> bool:
+    def visit(item: object) -> bool:
         total.set(python.settle(lambda: combined(item)))
         return True
 
@@ -186,8 +186,8 @@ def folded(function: Any, iterable: Any, initial: Any = python.UNBOUND) -> Any:
 
 
 @rule(sum, uses=["sum(n1)", "sum(b1)", "sum([d1, d1b], 1)"], raw=True)
-def total(iterable: Any, start: Any = 0) -> Any:
-    def apply(sequence: Any) -> Any:
+def total(iterable: object, start: object = 0) -> Any:
+    def apply(sequence: object) -> Any:
         found = rows_in(sequence)
         if found is None:
             return folded(lambda a, b: python.binary(operator.add, a, b), sequence, start)
@@ -199,7 +199,7 @@ def total(iterable: Any, start: Any = 0) -> Any:
     return python.settle(lambda: apply(decided(sequence)))
 
 
-def _extreme(better: Any, arguments: tuple[Any, ...], key: Any, default: Any) -> Any:
+def _extreme(better: Any, arguments: tuple[object, ...], key: object, default: object) -> Any:
     def pick(best: Any, item: Any) -> Any:
         are_alike = all(map(is_scalar, (best, item))) and python.type_of(best) is python.type_of(item)
         if key is None and are_alike and dtype_of(best).kind in "iu":
@@ -213,7 +213,7 @@ def _extreme(better: Any, arguments: tuple[Any, ...], key: Any, default: Any) ->
             raise ValueError("max() or min() of an empty sequence")
         return default
 
-    def apply(sequence: Any) -> Any:
+    def apply(sequence: object) -> Any:
         found = None if key is not None else rows_in(sequence)
         if found is None or found.array.ndim != 1 or found.array.dtype == STRING:
             best = folded(lambda best, item: python.settle(lambda: pick(best, decided(item))), sequence)
@@ -232,19 +232,19 @@ def _extreme(better: Any, arguments: tuple[Any, ...], key: Any, default: Any) ->
 
 
 @rule(max, uses=["max(n1)", "max(x0, 0.5)", "max(j0, 2)"], raw=True)
-def greatest(*arguments: Any, key: Any = None, default: Any = _MISSING) -> Any:
+def greatest(*arguments: object, key: object = None, default: object = _MISSING) -> object:
     return _extreme(operator.gt, arguments, key, default)
 
 
 @rule(min, uses=["min(n1)", "min(d0, d0b)", "min([j0, 3], key=abs)"], raw=True)
-def least(*arguments: Any, key: Any = None, default: Any = _MISSING) -> Any:
+def least(*arguments: object, key: object = None, default: object = _MISSING) -> object:
     return _extreme(operator.lt, arguments, key, default)
 
 
 @rule(
     sorted, uses="np.array(sorted(i1, reverse=True))", limits="keys are strings, numbers or tuples of numbers", raw=True
 )
-def in_order(iterable: Any, *, key: Any = None, reverse: bool = False) -> Any:
+def in_order(iterable: Any, *, key: Any = None, reverse: bool = False) -> object:
     items = decided(python.to_list(python.unordered(iterable) if key is None else iterable))
     keys = items if key is None else python.to_list(apply_to_each(key, items))
     try:

@@ -26,7 +26,7 @@ from np2tf.ruleapi import (
 from np2tf_rules.builtins.text_numbers import parsed
 
 
-def scalar(value: Any) -> Value:
+def scalar(value: object) -> Value:
     """What `int` and `float` take."""
     array = asarray(value)
     if array.dtype.kind == "c":
@@ -37,12 +37,12 @@ def scalar(value: Any) -> Value:
     return ops.reshape(array.ir, ())
 
 
-def _is_text(value: Any) -> bool:
+def _is_text(value: object) -> bool:
     return isinstance(value, Array) and value.dtype == STRING
 
 
 @rule(int, uses=["int(d0)", "int(u0)", "int(b0)"])
-def to_int(value: Any) -> Any:
+def to_int(value: object) -> Any:
     if _is_text(value):
         return wrap(parsed(scalar(value), INT), Kind.PYTHON)
     number = scalar(value)
@@ -54,27 +54,27 @@ def to_int(value: Any) -> Any:
 
 
 @rule(float, uses="float(a0)")
-def to_float(value: Any) -> Any:
+def to_float(value: object) -> object:
     return wrap(parsed(scalar(value), FLOAT) if _is_text(value) else to_ir(scalar(value), FLOAT), Kind.PYTHON)
 
 
 @rule(complex, uses="complex(d0, 2)")
-def to_complex(real: Any, imag: Any = 0) -> Any:
+def to_complex(real: Any, imag: Any = 0) -> object:
     return wrap(to_ir(real + imag * 1j, complex), Kind.PYTHON)
 
 
 @rule(bool, uses="bool(a0)", raw=True)
-def to_bool(value: Any = False) -> Any:
+def to_bool(value: object = False) -> object:
     return python.truth(value)
 
 
 @rule(abs, uses=["abs(n1)", "abs(x0)"], raw=True)
-def absolute(value: Any) -> Any:
+def absolute(value: object) -> object:
     return python.unary(operator.abs, value)
 
 
 @rule(round, uses=["round(d0)", "round(d0, 2)", "round(x0, 1)", "round(j0 * 7, -1)"])
-def rounded(number: Any, ndigits: int | None = None) -> Any:
+def rounded(number: Any, ndigits: int | None = None) -> object:
     if isinstance(number, Array) and number.kind is Kind.ARRAY:
         raise TypeError("type numpy.ndarray doesn't define __round__ method")
     value = to_ir(number)
@@ -100,35 +100,35 @@ def _round_exactly(x: Value, scale: float) -> Value:
 
 
 @rule(divmod, uses="divmod(n1, 3)")
-def quotient_and_remainder(x: Any, y: Any) -> Any:
+def quotient_and_remainder(x: Any, y: Any) -> object:
     return x // y, x % y
 
 
 @rule(pow, uses="pow(d1, 2)")
-def power(base: Any, exp: Any) -> Any:
+def power(base: Any, exp: Any) -> object:
     return base**exp
 
 
 @rule(float.is_integer, uses="(x0 * 0).is_integer()")
-def is_integer(self: Any) -> Any:
+def is_integer(self: object) -> object:
     return python.truth(np.isfinite(self) & (np.floor(self) == self))
 
 
 @rule(int.bit_length, uses="(j0 * 9).bit_length()")
-def bit_length(self: Any) -> Any:
+def bit_length(self: Any) -> object:
     return to_int(np.sum(abs(self) >= asarray(2 ** numpy.arange(63))))
 
 
 @rule(int.bit_count, uses="(j0 * 9 - 7).bit_count()")
-def bit_count(self: Any) -> Any:
+def bit_count(self: object) -> object:
     return to_int(np.bitwise_count(self))
 
 
 @rule(complex.real, float.real, uses="complex(x0, 2).real + x0.real")
-def real_part(self: Any) -> Any:
+def real_part(self: object) -> object:
     return asarray(self).real.item()
 
 
 @rule(complex.imag, float.imag, uses="complex(2, x0).imag + x0.imag")
-def imaginary_part(self: Any) -> Any:
+def imaginary_part(self: object) -> object:
     return asarray(self).imag.item()

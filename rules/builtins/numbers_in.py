@@ -15,15 +15,15 @@ class Numbers:
     array: Array
     sample: Any  # like each of the items
 
-    def item(self, number: Any) -> Any:
+    def item(self, number: object) -> Any:
         """As a Python number, if the items were."""
         return wrap(to_ir(number), Kind.PYTHON) if is_python_scalar(self.sample) else number
 
-    def listed(self, numbers: Any) -> Any:
+    def listed(self, numbers: object) -> Any:
         return python.to_list(python.mapped(self.item, numbers))
 
 
-def rows_in(sequence: Any) -> Numbers | None:
+def rows_in(sequence: object) -> Numbers | None:
     """An array's rows, or the numbers that a loop made."""
     if isinstance(sequence, Array):
         return Numbers(sequence, sequence.dtype.type(0)) if sequence.kind is Kind.ARRAY and sequence.ndim else None
@@ -31,7 +31,7 @@ def rows_in(sequence: Any) -> Numbers | None:
     return Numbers(asarray(sequence), sample) if is_scalar(sample) else None
 
 
-def numbers_in(sequence: Any) -> Numbers | None:
+def numbers_in(sequence: object) -> Numbers | None:
     """A vector's elements, or the items of a list that is not short, if they are numbers of one type."""
     if not lists.is_sequence(sequence):
         return None

@@ -13,7 +13,7 @@ _MISSING: Any = object()
 _ERRORS = [kind for kind in vars(builtins).values() if isinstance(kind, type) and issubclass(kind, Exception)]
 
 
-def dropped(*args: Any, **kwargs: Any) -> None:
+def dropped(*args: object, **kwargs: object) -> None:
     note("a call that prints, logs or warns is dropped")
 
 
@@ -21,27 +21,27 @@ rule(print, limits="dropped, with a note", raw=True)(dropped)
 
 
 @rule(isinstance, raw=True)
-def is_instance(value: Any, kinds: Static) -> Any:
+def is_instance(value: object, kinds: Static) -> object:
     return issubclass(python.type_of(value), kinds)
 
 
 @rule(issubclass, raw=True)
-def is_subclass(kind: Static, kinds: Static) -> Any:
+def is_subclass(kind: Static, kinds: Static) -> object:
     return issubclass(kind, kinds)
 
 
 @rule(type, raw=True)
-def type_of(value: Any) -> Any:
+def type_of(value: object) -> object:
     return python.type_of(value)
 
 
 @rule(callable, raw=True)
-def is_callable(value: Any) -> Any:
+def is_callable(value: object) -> object:
     return any("__call__" in vars(base) for base in python.type_of(value).__mro__)
 
 
 @rule(hasattr, raw=True)
-def has_attribute(value: Any, name: str) -> Any:
+def has_attribute(value: object, name: str) -> Any:
     value = decided(value)
     if isinstance(value, python.Instance) and value.get(name) is not python.UNBOUND:
         return True
@@ -55,28 +55,28 @@ def has_attribute(value: Any, name: str) -> Any:
 
 
 @rule(getattr, raw=True)
-def get_attribute(value: Any, name: str, default: Any = _MISSING) -> Any:
+def get_attribute(value: object, name: str, default: object = _MISSING) -> Any:
     return python.get_attribute(value, name) if default is _MISSING or has_attribute(value, name) else default
 
 
 @rule(setattr, raw=True)
-def set_attribute(target: Any, name: str, value: Any) -> None:
+def set_attribute(target: object, name: str, value: object) -> None:
     python.set_attribute(target, name, value)
 
 
 @rule(super, raw=True)
-def parent(kind: Static, receiver: Any) -> Any:
+def parent(kind: Static, receiver: object) -> object:
     return python.Super(kind, receiver)
 
 
 @rule(object.__init__, raw=True)
-def initialise(self: Any) -> None:
+def initialise(self: object) -> None:
     pass
 
 
 def _error_rule(kind: type[Exception]) -> None:
     @rule(kind, raw=True)
-    def make(*parts: Any) -> Any:
+    def make(*parts: object) -> object:
         return kind(*(str(decided(part)) for part in parts))
 
 
@@ -84,7 +84,7 @@ for _kind in _ERRORS:
     _error_rule(_kind)
 
 
-def _text(function: Any, template: str, *args: Any, **kwargs: Any) -> Any:
+def _text(function: Any, template: str, *args: object, **kwargs: object) -> Any:
     try:
         real_args, real_kwargs = python.to_native((tuple(map(decided, args)), kwargs))
     except python.NotConstant:
@@ -95,7 +95,7 @@ def _text(function: Any, template: str, *args: Any, **kwargs: Any) -> Any:
 
 
 @rule(str, limits="the text of a run-time float or array can only be printed or raised", raw=True)
-def to_text(value: Any = "", *options: Any) -> Any:
+def to_text(value: object = "", *options: object) -> object:
     value = decided(value)
     if isinstance(value, Array) and value.python_type in (str, bytes) and (options or value.python_type is str):
         return value.decode(*options) if options else value if value.cell is None else value.item()
@@ -110,11 +110,11 @@ def to_text(value: Any = "", *options: Any) -> Any:
 
 
 @rule(repr, raw=True)
-def representation(value: Any) -> Any:
+def representation(value: object) -> object:
     return _text(repr, "{...}", value)
 
 
 @rule(str.format, limits="as for `format`", raw=True)
-def formatted(self: str, /, *args: Any, **kwargs: Any) -> Any:
+def formatted(self: str, /, *args: object, **kwargs: object) -> object:
     text = _text(self.format, self, *args, **kwargs)
     return with_fields(self, args, kwargs) if isinstance(text, python.Message) else text

@@ -58,42 +58,42 @@ class Set(Model):
     def __len__(self) -> Any:
         return python.invoke(len, (self._members,), {})
 
-    def __contains__(self, item: Any) -> Any:
+    def __contains__(self, item: object) -> Any:
         return python.contains(self._members, _hashable(item))
 
-    def _record(self, method: Callable[..., Any], *arguments: Any) -> None:
+    def _record(self, method: Callable[..., Any], *arguments: object) -> None:
         earlier, constants = self._history.get(), _constants(arguments)
         is_constant = isinstance(earlier, _Step) and constants is not None
         self._history.set(_Step(earlier, lambda real: method(real, *constants)) if is_constant else None)
 
-    def _include(self, item: Any) -> bool:
+    def _include(self, item: object) -> bool:
         python.either(self.__contains__(item), lambda: None, lambda: self._members.append(item))
         return True
 
     def _keep(self, test: Callable[[Any], Any]) -> None:
         kept = lists.List()
 
-        def visit(item: Any) -> bool:
+        def visit(item: object) -> bool:
             python.either(test(item), lambda: kept.append(item), lambda: None)
             return True
 
         python.for_each(self._members, visit)
         self._members.replace(lists.entries_of(kept))
 
-    def add(self, item: Any) -> None:
+    def add(self, item: object) -> None:
         self._include(item)
         self._record(set.add, item)
 
-    def update(self, *others: Any) -> None:
+    def update(self, *others: object) -> None:
         for other in map(_listed, others):
             python.for_each(python.unordered(other), self._include)
             self._record(set.update, other)
 
-    def discard(self, item: Any) -> None:
+    def discard(self, item: object) -> None:
         self._keep(lambda member: python.negated(python.equal(member, item)))
         self._record(set.discard, item)
 
-    def remove(self, item: Any) -> None:
+    def remove(self, item: object) -> None:
         require(self.__contains__(item), "the item is not in the set", KeyError)
         self.discard(item)
 
@@ -101,17 +101,17 @@ class Set(Model):
         self._members.replace(())
         self._record(set.clear)
 
-    def difference_update(self, *others: Any) -> None:
+    def difference_update(self, *others: object) -> None:
         for other in map(_listed, others):
             self._keep(lambda member, other=other: python.negated(python.contains(other, member)))  # type: ignore[misc]
             self._record(set.difference_update, other)
 
-    def intersection_update(self, *others: Any) -> None:
+    def intersection_update(self, *others: object) -> None:
         for other in map(_listed, others):
             self._keep(lambda member, other=other: python.contains(other, member))  # type: ignore[misc]
             self._record(set.intersection_update, other)
 
-    def _derived(self, real: Callable[..., Any], change: Callable[..., None], *others: Any) -> Set:
+    def _derived(self, real: Callable[..., Any], change: Callable[..., None], *others: object) -> Set:
         others = tuple(map(_listed, others))
         if (constants := _constants((self, *others))) is not None:
             return _of_constants(lambda _: real(*constants))
@@ -122,13 +122,13 @@ class Set(Model):
     def copy(self) -> Set:
         return self._derived(set.copy, Set.update)
 
-    def union(self, *others: Any) -> Set:
+    def union(self, *others: object) -> Set:
         return self._derived(set.union, Set.update, *others)
 
-    def intersection(self, *others: Any) -> Set:
+    def intersection(self, *others: object) -> Set:
         return self._derived(set.intersection, Set.intersection_update, *others)
 
-    def difference(self, *others: Any) -> Set:
+    def difference(self, *others: object) -> Set:
         others = tuple(map(_listed, others))
         own = _constants((self,))
         if own is None or _constants(others) is not None or not _stays_rising(own[0], sum(map(_most, others))):
@@ -138,88 +138,88 @@ class Set(Model):
         result._history.set(_RISING)
         return result
 
-    def symmetric_difference(self, other: Any) -> Set:
-        def change(result: Set, other: Any) -> None:
+    def symmetric_difference(self, other: object) -> Set:
+        def change(result: Set, other: object) -> None:
             result.update(other)
             result.difference_update(self.intersection(other))
 
         return self._derived(set.symmetric_difference, change, other)
 
-    def issubset(self, other: Any) -> Any:
+    def issubset(self, other: object) -> Any:
         return self.difference(other).__len__() == 0
 
-    def issuperset(self, other: Any) -> Any:
+    def issuperset(self, other: object) -> Any:
         return make_set(other).issubset(self)
 
-    def isdisjoint(self, other: Any) -> Any:
+    def isdisjoint(self, other: object) -> Any:
         return self.intersection(other).__len__() == 0
 
     def __eq__(self, other: Any) -> Any:
         return _is_set(other) and self.issubset(other) & self.issuperset(other)
 
-    def __lt__(self, other: Any) -> Any:
+    def __lt__(self, other: object) -> Any:
         return self.issubset(other) & python.negated(self.issuperset(other))
 
-    def __gt__(self, other: Any) -> Any:
+    def __gt__(self, other: object) -> Any:
         return self.issuperset(other) & python.negated(self.issubset(other))
 
-    def _reflected(self, function: Callable[..., Any], other: Any) -> Any:
+    def _reflected(self, function: Callable[..., Any], other: object) -> Any:
         if (constants := _constants((other, self))) is not None and isinstance(other, frozenset):
             return function(*constants)
         return python.binary(function, _as_set(other), self)
 
-    def __rsub__(self, other: Any) -> Any:
+    def __rsub__(self, other: object) -> Any:
         return self._reflected(operator.sub, other)
 
-    def __ror__(self, other: Any) -> Any:
+    def __ror__(self, other: object) -> Any:
         return self._reflected(operator.or_, other)
 
-    def __rand__(self, other: Any) -> Any:
+    def __rand__(self, other: object) -> Any:
         return self._reflected(operator.and_, other)
 
-    def __ior__(self, *others: Any) -> Set:
+    def __ior__(self, *others: object) -> Set:
         self.update(*others)
         return self
 
-    def __isub__(self, *others: Any) -> Set:
+    def __isub__(self, *others: object) -> Set:
         self.difference_update(*others)
         return self
 
-    def __iand__(self, *others: Any) -> Set:
+    def __iand__(self, *others: object) -> Set:
         self.intersection_update(*others)
         return self
 
-    def __ixor__(self, other: Any) -> Set:  # type: ignore[misc]
+    def __ixor__(self, other: object) -> Set:  # type: ignore[misc]
         raise NotImplementedError("`^=` on a set")
 
     __or__, __and__, __sub__, __xor__ = union, intersection, difference, symmetric_difference
     __le__, __ge__, __hash__ = issubset, issuperset, object.__hash__
 
 
-def _is_set(value: Any) -> bool:
+def _is_set(value: object) -> bool:
     return issubclass(python.type_of(value), (set, frozenset))
 
 
-def _hashable(item: Any) -> Any:
+def _hashable(item: object) -> Any:
     if isinstance(item, list) or python.type_of(item).__hash__ is None:
         raise TypeError(f"unhashable type: {python.type_of(item).__name__!r}")
     return item
 
 
-def _constants(values: tuple[Any, ...]) -> Any:
+def _constants(values: tuple[object, ...]) -> Any:
     try:
         return python.to_native(values)
     except python.NotConstant:
         return None
 
 
-def _listed(iterable: Any) -> Any:
+def _listed(iterable: object) -> Any:
     """Something that can be gone through more than once."""
     iterable = python.adopt(decided(iterable))
     return decided(python.to_list(iterable)) if isinstance(iterable, python.Iterator) else iterable
 
 
-def _most(iterable: Any) -> float:
+def _most(iterable: object) -> float:
     return to_ir(python.invoke(len, (iterable,), {})).interval[1]
 
 
@@ -233,13 +233,13 @@ def _of_constants(make: Callable[[Any], set[Any]]) -> Set:
     return Set(lists.List(make(None)), Box(_Step(None, make)))
 
 
-def _as_set(value: Any) -> Set:
+def _as_set(value: object) -> Set:
     """A real set from outside the function. It is only read, so it serves as it is."""
     return _of_constants(lambda _: value) if isinstance(value, set) else make_set(value)
 
 
 @rule(set, limits="of run-time values, it is gone through by `sorted`, `min`, `max`, `any` or `all`", raw=True)
-def make_set(iterable: Any = ()) -> Set:
+def make_set(iterable: object = ()) -> Set:
     def made() -> Set:
         if (constants := _constants((source,))) is not None:
             return _of_constants(lambda _: set(constants[0]))
@@ -254,6 +254,6 @@ def make_set(iterable: Any = ()) -> Set:
 
 
 @rule(frozenset, limits="members are constants", raw=True)
-def make_frozenset(iterable: Any = ()) -> Any:
+def make_frozenset(iterable: object = ()) -> object:
     source = _listed(iterable)
     return python.settle(lambda: frozenset(python.static(source)))

@@ -60,7 +60,7 @@ def _unpacked(helper: Any, arguments: str, text: Value, count: Size, dtype: DTyp
     return kernel([text, ops.as_value(count)], [(dtype, [*text.shape, count])])[0]
 
 
-def pieces_of(text: Any, separator: str | bytes, most: int = -1) -> Value:
+def pieces_of(text: object, separator: str | bytes, most: int = -1) -> Value:
     """As a vector. An empty separator is any ASCII white space."""
     arguments, value = f"{spelled(separator)}, {most}", to_ir(text)
     (count,) = ops.Kernel(f"{{_piece_count}}({{0}}, {arguments})", (_piece_count,), core=0)([value], [(INT, [])])
@@ -73,20 +73,20 @@ def _without_empty_last(pieces: Value) -> Value:
     return ops.slice_axis(pieces, 0, 0, to_size(pieces.shape[0] - ops.cast(is_empty, INT)))
 
 
-def lines_of(text: Any) -> Any:
+def lines_of(text: object) -> Any:
     """As a file gives them, each with its line feed."""
     pieces = pieces_of(text, "\n")
     ends = ops.select(ops.iota(pieces.shape[0]) < pieces.shape[0] - 1, to_ir("\n"), to_ir(""))
     return as_list(_without_empty_last(JOIN(pieces, ends)), text)
 
 
-def _needs_str(text: Any, what: str) -> None:
+def _needs_str(text: object, what: str) -> None:
     if not is_str(text):
         raise NotImplementedError(f"{what} of run-time bytes; decode them first")
 
 
 @method("split", limits="the separator is a constant", view=True)
-def split(self: Any, sep: Static = None, maxsplit: int = -1) -> Any:
+def split(self: object, sep: Static = None, maxsplit: int = -1) -> Any:
     if sep is not None:
         require(len(sep) > 0, "empty separator")
         return as_list(pieces_of(self, constant_text(sep), max(maxsplit, -1)), self, sep) if maxsplit else [self]
@@ -101,7 +101,7 @@ def split(self: Any, sep: Static = None, maxsplit: int = -1) -> Any:
 
 
 @method("rsplit", limits="the separator is a constant, which `maxsplit` needs", view=True)
-def rsplit(self: Any, sep: Static = None, maxsplit: int = -1) -> Any:
+def rsplit(self: object, sep: Static = None, maxsplit: int = -1) -> Any:
     if maxsplit < 0 and (sep is None or len(sep) == 1):
         return split(self, sep)
     if maxsplit < 0 or not sep:
@@ -117,7 +117,7 @@ def rsplit(self: Any, sep: Static = None, maxsplit: int = -1) -> Any:
 
 
 @method("splitlines", view=True)
-def splitlines(self: Any, keepends: bool = False) -> Any:
+def splitlines(self: object, keepends: bool = False) -> Any:
     if keepends:
         _needs_str(self, "`keepends`")
     cut = b"\\0" + MARK if keepends else b"\n"
@@ -125,7 +125,7 @@ def splitlines(self: Any, keepends: bool = False) -> Any:
     return as_list(_without_empty_last(pieces_of(text, cut[-1:])), self)
 
 
-def code_points(text: Any) -> Value:
+def code_points(text: object) -> Value:
     encoding = "UTF-8" if is_str(text) else "ISO-8859-1"
     return _unpacked(_code_points, repr(encoding), to_ir(text), to_size(length(text)), INT)
 
@@ -135,7 +135,7 @@ def characters(points: Value) -> Value:
 
 
 @method("__iter__", view=True)
-def each_character(self: Any) -> Any:
+def each_character(self: object) -> Any:
     points = code_points(self)
     if is_str(self):
         return as_list(characters(points), self)
@@ -143,7 +143,7 @@ def each_character(self: Any) -> Any:
 
 
 @rule(ord)
-def code_point(c: Any) -> Any:
+def code_point(c: object) -> object:
     if isinstance(c, Array) and (made := c.ir.made_by(_CHARACTERS)):
         return python_int(made.operands[0])
     require(length(c) == 1, "ord() expected a character", TypeError)
@@ -152,7 +152,7 @@ def code_point(c: Any) -> Any:
 
 
 @rule(chr)
-def character(i: Any) -> Any:
+def character(i: object) -> object:
     point = ops.as_value(to_size(i))
     is_valid = (point >= 0) & (point < 0x110000) & ((point < 0xD800) | (point > 0xDFFF))
     require(is_valid, "chr() is given a number that is not a character")

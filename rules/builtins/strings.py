@@ -45,27 +45,27 @@ JOIN = ops.Elementwise(lambda left, right: numpy.asarray(left + right, object), 
 _INT32 = numpy.dtype("int32")
 
 
-def is_text(value: Any) -> bool:
+def is_text(value: object) -> bool:
     return isinstance(value, (str, bytes)) or (isinstance(value, Array) and value.dtype == STRING)
 
 
-def is_str(value: Any) -> bool:
+def is_str(value: object) -> bool:
     return isinstance(value, str) or (isinstance(value, Array) and value.kind is Kind.PYTHON)
 
 
-def like(value: Value, *models: Any) -> Any:
+def like(value: Value, *models: object) -> Any:
     """A str if any of the models is one. So code written for str also takes the bytes that a dataset gives."""
     if any(isinstance(model, Array) and model.kind is Kind.TENSOR for model in models):
         return wrap(value, Kind.TENSOR)
     return wrap(value, Kind.PYTHON if any(map(is_str, models)) else None)
 
 
-def as_list(pieces: Value, *models: Any) -> Any:
+def as_list(pieces: Value, *models: object) -> Any:
     """A vector of strings as a list, of str if any of the models is one."""
     return lists.tabulated(to_size(pieces.shape[0]), lambda position: like(ops.take(pieces, position), *models))
 
 
-def spelled(value: Any) -> str:
+def spelled(value: object) -> str:
     """A literal, as a piece of a format string."""
     return str(literal(value)).replace("{", "{{").replace("}", "}}")
 
@@ -78,17 +78,17 @@ def applied(name: str, dtype: DType, *arguments: Any, **options: Any) -> Value:
     return ops.Kernel(f"tf.strings.{name}({', '.join(parts)})", core=0)(inputs, [(dtype, inputs[0].shape)])[0]
 
 
-def matches(text: Any, pattern: str) -> Any:
+def matches(text: object, pattern: str) -> Any:
     """In the patterns here, \\C is any one byte."""
     found = applied("regex_full_match", BOOL, to_ir(text), pattern)
     return wrap(found, None if found.shape else Kind.PYTHON)
 
 
-def substituted(text: Any, pattern: str, replacement: str | bytes = "", everywhere: bool = False) -> Any:
+def substituted(text: object, pattern: str, replacement: str | bytes = "", everywhere: bool = False) -> Any:
     return like(applied("regex_replace", STRING, to_ir(text), pattern, replacement, everywhere), text)
 
 
-def constant_text(text: Any) -> str:
+def constant_text(text: object) -> str:
     found = static(text)
     if not isinstance(found, (str, bytes)):
         raise TypeError(f"must be str or bytes, not {type(found).__name__}")
@@ -98,7 +98,7 @@ def constant_text(text: Any) -> str:
         raise NotImplementedError("bytes that are not UTF-8") from None
 
 
-def quoted(text: Any) -> str:
+def quoted(text: object) -> str:
     return re.sub(
         r"[^\w /,]", lambda m: f"\\{m[0]}" if "!" <= m[0] <= "~" else f"\\x{{{ord(m[0]):x}}}", constant_text(text)
     )
@@ -115,18 +115,18 @@ def method(name: str, **declaration: Any) -> Callable[[Callable[..., Any]], Call
 
 
 @rule(bytes.decode, limits="UTF-8, ASCII and Latin-1; `errors` is strict or ignore")
-def decode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
+def decode(self: object, encoding: str = "utf-8", errors: str = "strict") -> object:
     if codecs.lookup(encoding).name == "iso8859-1" and not is_str(self):
         return wrap(applied("unicode_transcode", STRING, to_ir(self), "ISO-8859-1", "UTF-8"), Kind.PYTHON)
     return wrap(_encoded(self, encoding, errors), Kind.PYTHON)
 
 
 @rule(str.encode, limits="UTF-8 and ASCII; `errors` is strict or ignore")
-def encode(self: Any, encoding: str = "utf-8", errors: str = "strict") -> Any:
+def encode(self: object, encoding: str = "utf-8", errors: str = "strict") -> Any:
     return wrap(retyped(_encoded(self, encoding, errors), STRING))
 
 
-def _encoded(text: Any, encoding: str, errors: str) -> Value:
+def _encoded(text: object, encoding: str, errors: str) -> Value:
     name, value = codecs.lookup(encoding).name, to_ir(text)
     if name not in ("utf-8", "ascii") or errors not in ("strict", "ignore"):
         raise NotImplementedError("run-time text is UTF-8 or ASCII, and its errors are raised or ignored")
@@ -142,14 +142,14 @@ def _encoded(text: Any, encoding: str, errors: str) -> Value:
 
 
 @method("__add__")
-def concatenated(self: Any, other: Any) -> Any:
+def concatenated(self: object, other: object) -> Any:
     if not is_text(other):
         raise TypeError("can only concatenate text to text")
     parts = [to_ir(part) for part in (self, other) if isinstance(part, Array) or part] or [to_ir(self)]
     return like(functools.reduce(JOIN, parts), self, other)
 
 
-def _unit(text: Any) -> str:
+def _unit(text: object) -> str:
     return "UTF8_CHAR" if is_str(text) else "BYTE"
 
 
@@ -161,7 +161,7 @@ def length(self: Any) -> Any:
 
 
 @method("__getitem__", limits="slices of bytes have no step")
-def item(self: Any, key: Any) -> Any:
+def item(self: object, key: object) -> Any:
     size = length(self)
     if not isinstance(key, slice):
         if not is_str(self):
@@ -180,7 +180,7 @@ def item(self: Any, key: Any) -> Any:
 
 def _affix_rule(name: str, pattern: str, part: Callable[[Any, Any], Any]) -> None:
     @method(name)
-    def has_affix(self: Any, affix: Any) -> Any:
+    def has_affix(self: object, affix: object) -> Any:
         if isinstance(affix, Array):
             return wrap(ops.equal(to_ir(part(encode(self), length(encode(affix)))), affix.ir), Kind.PYTHON)
         options = affix if isinstance(affix, tuple) else (affix,)
@@ -191,7 +191,7 @@ _affix_rule("startswith", r"({})\C*", lambda text, size: item(text, slice(size))
 _affix_rule("endswith", r"\C*({})", lambda text, size: item(text, slice(length(text) - size, None)))
 
 
-def _position_in(text: Any, part: Array) -> Any:
+def _position_in(text: object, part: Array) -> Any:
     """`text.find(part)`. A character of a constant alphabet is only looked up."""
 
     def searched() -> Any:
@@ -219,7 +219,7 @@ def ranks_among(*arrays: Value) -> list[Value]:
 
 def _order_rule(compare: Callable[[Any, Any], Any]) -> None:
     @method(f"__{compare.__name__}__")
-    def compared(self: Any, other: Any) -> Any:
+    def compared(self: object, other: object) -> Any:
         if not is_text(other):
             raise TypeError("text can only be ordered against text")
         found = to_ir(compare(*map(wrap, ranks_among(to_ir(self), to_ir(other)))))
@@ -231,40 +231,40 @@ for _compare in (operator.lt, operator.le, operator.gt, operator.ge):
 
 
 @method("__contains__")
-def contains(self: Any, part: Any) -> Any:
+def contains(self: object, part: object) -> Any:
     if isinstance(part, Array) and part.dtype == STRING:
         return _position_in(self, part) >= 0
     return matches(self, rf"\C*{quoted(part)}\C*")
 
 
-def partitioned(text: Any, separator: Any, from_right: bool) -> tuple[Any, Any, Any]:
+def partitioned(text: object, separator: object, from_right: bool) -> tuple[Any, Any, Any]:
     """What comes before the first or last separator, whether there is one, and what comes after."""
     pattern = rf"^(\C*{'' if from_right else '?'}){quoted(separator)}(\C*)$"
     before, after = (like(to_ir(substituted(text, pattern, group)), text, separator) for group in (r"\1", r"\2"))
     return before, contains(text, separator), after
 
 
-def selected(condition: Any, yes: Any, no: Any) -> Any:
+def selected(condition: object, yes: object, no: object) -> Any:
     return like(ops.select(to_ir(condition), to_ir(yes), to_ir(no)), yes, no)
 
 
 def _search_rules(side: str) -> None:
     @method(f"{side}partition")
-    def partition(self: Any, sep: Static) -> Any:
+    def partition(self: object, sep: Static) -> Any:
         require(len(sep) > 0, "empty separator")
         before, found, after = partitioned(self, sep, bool(side))
         ends = (selected(found, before, b""), after) if side else (before, selected(found, after, b""))
         return ends[0], like(to_ir(selected(found, sep, b"")), self, sep), ends[1]
 
     @method(f"{side}find")
-    def find(self: Any, sub: Any) -> Any:
+    def find(self: object, sub: object) -> Any:
         if isinstance(sub, Array) and sub.dtype == STRING and not side:
             return _position_in(self, sub)
         before, found, _ = partitioned(self, sub, bool(side))
         return (length(before) + 1) * found - 1
 
     @method(f"{side}index")
-    def index(self: Any, sub: Any) -> Any:
+    def index(self: object, sub: object) -> Any:
         require((position := find(self, sub)) >= 0, "substring not found")
         return position
 
@@ -274,7 +274,7 @@ _search_rules("r")
 
 
 @method("replace", limits="what is replaced is not empty")
-def replace(self: Any, old: Any, new: Any, count: int = -1) -> Any:
+def replace(self: object, old: object, new: object, count: int = -1) -> Any:
     require(length(old) > 0, "replacing an empty string", NotImplementedError)
     if count > 1 or (count and (isinstance(old, Array) or isinstance(new, Array))):
         kernel = ops.Kernel(f"{{_replaced}}({{0}}, {{1}}, {{2}}, {max(count, -1)})", (_replaced,))
@@ -284,7 +284,7 @@ def replace(self: Any, old: Any, new: Any, count: int = -1) -> Any:
 
 
 @method("count")
-def count(self: Any, sub: Static) -> Any:
+def count(self: object, sub: Static) -> Any:
     return (length(self) - length(like(to_ir(replace(self, sub, "")), self))) // len(
         constant_text(sub) if is_str(self) else constant_text(sub).encode()
     )
@@ -299,7 +299,7 @@ def stripped(text: Any, chars: Any, left: bool, right: bool) -> Any:
 
 def _strip_rule(name: str, left: bool, right: bool) -> None:
     @method(name)
-    def strip(self: Any, chars: Static = None) -> Any:
+    def strip(self: object, chars: Static = None) -> Any:
         return stripped(self, chars, left, right)
 
 
@@ -319,13 +319,13 @@ def removesuffix(self: Any, suffix: Static) -> Any:
 
 
 @method("__mul__")
-def repeated(self: Any, times: Any) -> Any:
+def repeated(self: object, times: object) -> Any:
     return join(like(to_ir(""), self), lists.tabulated(to_size(ops.maximum(to_size(times), 0)), lambda _: self))
 
 
 def _justify_rule(name: str) -> None:
     @method(name)
-    def justify(self: Any, width: int, fillchar: Static = " ") -> Any:
+    def justify(self: object, width: int, fillchar: Static = " ") -> Any:
         filling = like(to_ir(constant_text(fillchar) * width), self)
         filling = item(filling, slice(ops.maximum(width - to_ir(length(self)), 0)))
         return concatenated(self, filling) if name == "ljust" else concatenated(filling, self)
@@ -337,7 +337,7 @@ _justify_rule("rjust")
 
 def _case_rule(name: str) -> None:
     @method(name)
-    def change_case(self: Any) -> Any:
+    def change_case(self: object) -> Any:
         return like(applied(name, STRING, to_ir(self), *(["utf-8"] if is_str(self) else [])), self)
 
 
@@ -346,7 +346,7 @@ _case_rule("upper")
 
 
 @method("zfill")
-def zfill(self: Any, width: int) -> Any:
+def zfill(self: object, width: int) -> Any:
     zeros = item(like(to_ir("0" * width), self), slice(ops.maximum(width - to_ir(length(self)), 0)))
     sign = substituted(self, r"^([+-]?)\C*", r"\1")
     return concatenated(concatenated(sign, zeros), substituted(self, "^[+-]"))

@@ -10,7 +10,7 @@ from np2tf.ruleapi import STRING, Array, column, ops
 LIMITS = "of a constant, or of an entry of a constant table; the result cannot be changed"
 
 
-def for_each_entry(parse: Callable[[str], object], text: Any) -> Any:
+def for_each_entry(parse: Callable[[str], object], text: object) -> Any:
     if isinstance(text, (str, bytes)):
         return parse(text if isinstance(text, str) else text.decode())
     taken = text.ir.made_by(ops.TAKE) if isinstance(text, Array) and text.dtype == STRING and not text.ndim else None

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, STRING, Array, DType, Value, lists, ops, require, to_ir, wrap
@@ -13,12 +11,12 @@ INTEGER = r"[+-]?0*\d{1,18}"
 REAL = r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)"
 
 
-def run_time_text(value: Any) -> Value | None:
+def run_time_text(value: object) -> Value | None:
     """An array or nested lists as one tensor of strings, if they hold run-time strings."""
     return to_ir(value, STRING) if _has_text(value) else None
 
 
-def _has_text(value: Any) -> bool:
+def _has_text(value: object) -> bool:
     if isinstance(value, Array):
         return bool(value.dtype == STRING)
     if not isinstance(value, (lists.List, list, tuple)):

@@ -39,13 +39,13 @@ _BORDERS = {cv2.BORDER_CONSTANT: "constant", cv2.BORDER_REPLICATE: "nearest", cv
 _BORDERS |= {cv2.BORDER_REFLECT: "reflect", cv2.BORDER_REFLECT_101: "mirror"}
 
 
-def matrix(value: Any) -> Array:
+def matrix(value: object) -> Array:
     """The bindings narrow int64."""
     x = asarray(value)
     return asarray(x, INT32) if x.dtype == INT else x
 
 
-def image(value: Any, may_be_empty: bool = False) -> Array:
+def image(value: object, may_be_empty: bool = False) -> Array:
     """As [height, width, channels], with a constant number of channels: it decides the result's rank."""
     x = matrix(value)
     if x.ndim not in (2, 3):
@@ -65,7 +65,7 @@ def stand_in(x: Array) -> Any:
     return numpy.ones(shape, x.dtype)
 
 
-def two_dimensional(value: Any) -> Array:
+def two_dimensional(value: object) -> Array:
     """A kernel. Whether a vector is a row or a column depends on the version, and on its being a tuple."""
     x = matrix(value)
     if x.ndim == 1:
@@ -91,7 +91,7 @@ def working_dtype(*dtypes: DType) -> DType:
     return FLOAT if any(dtype.itemsize > 2 and dtype != SINGLE for dtype in dtypes) else SINGLE
 
 
-def saturated(value: Any, dtype: DType) -> Array:
+def saturated(value: object, dtype: DType) -> Array:
     """To the nearest value of the dtype, with ties to even."""
     return asarray(wrap(operations.saturate(to_ir(asarray(value)), dtype)))
 
@@ -101,13 +101,13 @@ def descaled(x: Any, bits: int) -> Any:
     return (x + (1 << bits - 1)) >> bits
 
 
-def multiply_add(a: Any, b: Any, c: Any) -> Array:
+def multiply_add(a: object, b: object, c: object) -> Array:
     """`a * b + c` in float32, with the one rounding of a fused instruction."""
     a, b, c = (asarray(asarray(x, SINGLE), FLOAT) for x in (a, b, c))
     return asarray(a * b + c, SINGLE)
 
 
-def per_channel(value: Any, channels: int) -> Array:
+def per_channel(value: object, channels: int) -> Array:
     """A cv::Scalar: four numbers, of which the missing ones are 0. So a lone number fills only the first channel."""
     given = asarray(0 if value is None else value, FLOAT).reshape(-1)
     if int(given.size) > 4:
@@ -115,7 +115,7 @@ def per_channel(value: Any, channels: int) -> Array:
     return asarray(np.concatenate([given, numpy.zeros(4 - int(given.size))])[numpy.arange(channels) % 4])
 
 
-def integer(value: Any) -> Any:
+def integer(value: object) -> Any:
     """As a Python int, which may be a run-time one."""
     x = asarray(value)
     if x.ndim or x.dtype.kind not in "iu":
@@ -132,7 +132,7 @@ def pair(value: Any, default: int = 0) -> tuple[Any, Any]:
     return integer(value[0]), integer(value[1])
 
 
-def chosen(condition: Any, yes: Any, no: Any) -> Any:
+def chosen(condition: object, yes: object, no: object) -> Any:
     """One of two values, which stays as simple as it was if the condition is a constant."""
     if constant_of(condition) is not None:
         return yes if constant_of(condition) else no
@@ -146,7 +146,9 @@ def border_mode(border: int) -> str:
     return mode
 
 
-def bordered(x: Array, rows: tuple[Any, Any], columns: tuple[Any, Any], border: int, fill: Any = 0) -> Array:
+def bordered(
+    x: Array, rows: tuple[object, object], columns: tuple[object, object], border: int, fill: Any = 0
+) -> Array:
     """`fill` is one number, or one for each channel."""
     mode, fixed = border_mode(border), constant_of(fill)
     if mode != "constant" or not np.ndim(fill) or (fixed is not None and (fixed == fixed[0]).all()):

@@ -31,7 +31,7 @@ from np2tf_rules.cv2.arguments import (
 _LIMITS = "two arrays have one shape"
 
 
-def pixels(value: Any) -> Array:
+def pixels(value: object) -> Array:
     """An array of any rank. With three dimensions, the last is its channels."""
     x = matrix(value)
     if x.ndim < 2 and cv2.absdiff(numpy.ones(5), numpy.ones(5)).ndim == 2:  # OpenCV 4 makes it a column
@@ -43,7 +43,7 @@ def _channels(x: Array) -> int:
     return int(x.shape[2]) if x.ndim == 3 else 1
 
 
-def _is_scalar_beside(value: Any, other: Any) -> bool:
+def _is_scalar_beside(value: object, other: object) -> bool:
     """Whether OpenCV takes it as one number for each channel."""
     if is_scalar(value) or isinstance(value, tuple):
         return True
@@ -55,7 +55,7 @@ def _is_scalar_beside(value: Any, other: Any) -> bool:
     return x.ndim < y.ndim or not isinstance(y.size, int) or x.size < y.size
 
 
-def _numbers(value: Any, x: Array, spreads: bool) -> Array:
+def _numbers(value: object, x: Array, spreads: bool) -> Array:
     if is_scalar(value) and spreads:
         return asarray(value, FLOAT)
     numbers = per_channel(value, _channels(x))
@@ -123,9 +123,11 @@ def difference(x: Array, y: Array) -> Array:
     return saturated(operator.sub(*_widened(x, y, x.dtype)), x.dtype)
 
 
-def _sum_rule(function: Any, combine: Callable[[Any, Any], Any], uses: list[str]) -> None:
+def _sum_rule(function: object, combine: Callable[[Any, Any], Any], uses: list[str]) -> None:
     @rule(function, uses=uses, limits=_LIMITS, contiguous=True)
-    def apply(src1: Any, src2: Any, dst: Array | None = None, mask: Array | None = None, dtype: int = -1) -> Any:
+    def apply(
+        src1: object, src2: object, dst: Array | None = None, mask: Array | None = None, dtype: int = -1
+    ) -> object:
         x, y, result = _operands(function, src1, src2, dtype=dtype)
         return masked(saturated(combine(*_widened(x, y, result)), result), dst, mask)
 
@@ -135,14 +137,14 @@ _sum_rule(cv2.subtract, operator.sub, ["cv2.subtract(u2, d2, dtype=cv2.CV_16S)"]
 
 
 @rule(cv2.absdiff, uses="cv2.absdiff(u2, u2b)", limits=_LIMITS, contiguous=True)
-def absdiff(src1: Any, src2: Any, dst: Array | None = None) -> Any:
+def absdiff(src1: object, src2: object, dst: Array | None = None) -> object:
     x, y, result = _operands(cv2.absdiff, src1, src2)
     return delivered(saturated(abs(operator.sub(*_widened(x, y, result))), result), dst)
 
 
-def _product_rule(function: Any, combine: Callable[[Any, Any], Any], use: str) -> None:
+def _product_rule(function: object, combine: Callable[[Any, Any], Any], use: str) -> None:
     @rule(function, uses=use, limits=_LIMITS, tolerance=CLOSE, contiguous=True)
-    def apply(src1: Any, src2: Any, dst: Array | None = None, scale: Any = 1, dtype: int = -1) -> Any:
+    def apply(src1: object, src2: object, dst: Array | None = None, scale: object = 1, dtype: int = -1) -> object:
         x, y, result = _operands(function, src1, src2, dtype=dtype)
         working = SINGLE if result == SINGLE else working_dtype(x.dtype, y.dtype, result)
         values = combine(asarray(x, working) * asarray(scale, working), asarray(y, working))
@@ -157,7 +159,7 @@ _product_rule(cv2.divide, operator.truediv, "cv2.divide(u2, u2b // 32, scale=3)"
 
 def _extreme_rule(function: Any, pick: Any) -> None:
     @rule(function, uses=f"cv2.{function.__name__}(u2, u2b)", limits=f"{_LIMITS}; NaN wins", contiguous=True)
-    def apply(src1: Any, src2: Any, dst: Array | None = None) -> Any:
+    def apply(src1: object, src2: object, dst: Array | None = None) -> object:
         x, y, result = _operands(function, src1, src2)
         return delivered(pick(saturated(x, result), saturated(y, result)), dst)
 
@@ -174,9 +176,9 @@ def _from_bits(bits: Any, dtype: DType) -> Array:
     return asarray(bits.view(dtype) if dtype.kind == "f" else bits)
 
 
-def _bitwise_rule(function: Any, combine: Callable[[Any, Any], Any], use: str) -> None:
+def _bitwise_rule(function: object, combine: Callable[[Any, Any], Any], use: str) -> None:
     @rule(function, uses=use, limits=_LIMITS, contiguous=True)
-    def apply(src1: Any, src2: Any, dst: Array | None = None, mask: Array | None = None) -> Any:
+    def apply(src1: object, src2: object, dst: Array | None = None, mask: Array | None = None) -> object:
         x, y, result = _operands(function, src1, src2)
         return masked(_from_bits(combine(_bits(saturated(x, result)), _bits(saturated(y, result))), result), dst, mask)
 
@@ -187,14 +189,14 @@ _bitwise_rule(cv2.bitwise_xor, operator.xor, "cv2.bitwise_xor(u2, u2b)")
 
 
 @rule(cv2.bitwise_not, uses="cv2.bitwise_not(u2)", contiguous=True)
-def bitwise_not(src: Array, dst: Array | None = None, mask: Array | None = None) -> Any:
+def bitwise_not(src: Array, dst: Array | None = None, mask: Array | None = None) -> object:
     x = pixels(src)
     if x.dtype.kind == "b":
         raise NotImplementedError("bitwise_not of booleans")
     return masked(_from_bits(~_bits(x), x.dtype), dst, mask)
 
 
-def scaled(x: Any, alpha: Any, beta: Any, dtype: DType) -> Any:
+def scaled(x: Any, alpha: object, beta: object, dtype: DType) -> Any:
     """`x * alpha + beta`, on its way to this dtype. Ties are common, so it rounds as OpenCV does for integers."""
     working = working_dtype(x.dtype, dtype)
     if working == SINGLE and dtype.kind != "f":
@@ -204,9 +206,9 @@ def scaled(x: Any, alpha: Any, beta: Any, dtype: DType) -> Any:
 
 @rule(cv2.addWeighted, uses="cv2.addWeighted(u2, t0, u2b, 0.3, j0)", limits=_LIMITS, tolerance=CLOSE, contiguous=True)
 def addWeighted(
-    src1: Array, alpha: Any, src2: Any, beta: Any, gamma: Any, dst: Array | None = None, dtype: int = -1
-) -> Any:
-    def trial(first: Any, second: Any) -> Any:
+    src1: Array, alpha: object, src2: object, beta: object, gamma: object, dst: Array | None = None, dtype: int = -1
+) -> object:
+    def trial(first: object, second: object) -> Any:
         return cv2.addWeighted(first, 1, second, 1, 0, dtype=dtype)
 
     x, y, result = _operands(trial, src1, src2)
@@ -214,16 +216,16 @@ def addWeighted(
 
 
 @rule(cv2.convertScaleAbs, uses="cv2.convertScaleAbs(u2, alpha=t0 * 2, beta=-30)", tolerance=CLOSE, contiguous=True)
-def convertScaleAbs(src: Array, dst: Array | None = None, alpha: Any = 1, beta: Any = 0) -> Any:
+def convertScaleAbs(src: Array, dst: Array | None = None, alpha: object = 1, beta: object = 0) -> object:
     return delivered(saturated(abs(multiply_add(pixels(src), alpha, beta)), BYTE), dst)
 
 
 @rule(cv2.inRange, uses=f"cv2.inRange({COLOUR}, (j0, 20, 30), (250, 200, 240))", contiguous=True)
-def inRange(src: Array, lowerb: Any, upperb: Any, dst: Array | None = None) -> Any:
+def inRange(src: Array, lowerb: object, upperb: object, dst: Array | None = None) -> object:
     x = image(src)
     cv2.inRange(stand_in(x), stand_in(x), stand_in(x))
 
-    def bound(value: Any) -> Array:
+    def bound(value: object) -> Array:
         if not _is_scalar_beside(value, src):
             return same_shape(image(value), x)[0]
         return saturated(per_channel(value, x.shape[2]), x.dtype if x.dtype.kind == "f" else INT32)

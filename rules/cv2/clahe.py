@@ -16,7 +16,7 @@ from np2tf_rules.cv2.levels import LEVELS, histogram
 _LIMITS = "uint8; the object's settings cannot be changed inside the function"
 
 
-def _limited(counts: Any, clip_limit: Any, area: Any) -> Any:
+def _limited(counts: object, clip_limit: Any, area: Any) -> Any:
     """What is cut off is shared out evenly, and the remainder goes to evenly spaced levels."""
     most = asarray(np.where(clip_limit > 0, np.clip(clip_limit * area / LEVELS, 1, area), area), INT32)
     kept = np.minimum(counts, most)
@@ -76,12 +76,12 @@ class Equaliser(Model):
 
 
 @rule(cv2.createCLAHE, uses="cv2.createCLAHE(t0 * 90, (2, 3)).apply(u2)", limits=_LIMITS)
-def createCLAHE(clipLimit: Any = 40.0, tileGridSize: Any = None) -> Any:
+def createCLAHE(clipLimit: object = 40.0, tileGridSize: object = None) -> object:
     return Equaliser(asarray(clipLimit, FLOAT).item(), pair(tileGridSize, 8))
 
 
 @rule(cv2.CLAHE.apply, uses="cv2.createCLAHE(2.0).apply(u2)", limits=_LIMITS, contiguous=True)
-def apply(self: Static, src: Array, dst: Array | None = None) -> Any:
+def apply(self: Static, src: Array, dst: Array | None = None) -> object:
     if getattr(self, "getBitShift", int)():
         raise NotImplementedError("CLAHE with a bit shift")
     return Equaliser(self.getClipLimit(), self.getTilesGridSize()).apply(src, dst)

@@ -76,7 +76,7 @@ def _sixths(rgb: Planes) -> tuple[Any, Any, Any]:
     return high, low, np.where(high == r, g - b, np.where(high == g, b - r + 2 * gap, r - g + 4 * gap))
 
 
-def _times_reciprocal(x: Any, numerator: float, divisor: Any) -> Any:
+def _times_reciprocal(x: object, numerator: float, divisor: object) -> Any:
     """`x * numerator / divisor`, by OpenCV's 12-bit quotients, which float32 rounds as its table does."""
     quotient = np.rint(SINGLE.type(numerator * 2**12) / asarray(np.clip(divisor, 1, 255), SINGLE))
     return descaled(x * asarray(quotient, INT32), 12)
@@ -170,7 +170,7 @@ def _as_vectorised(planes: Planes, code: int, width: Any) -> Planes:
     tolerance=CLOSE,
     contiguous=True,
 )
-def cvtColor(src: Array, code: int, dst: Array | None = None, dstCn: int = 0) -> Any:
+def cvtColor(src: Array, code: int, dst: Array | None = None, dstCn: int = 0) -> object:
     x = image(src)
     if code not in _CONVERSIONS:
         raise NotImplementedError(f"colour conversion {code}")

@@ -32,7 +32,7 @@ def _require_matched(img: Array, line_type: int, *coordinates: Any) -> None:
         require(abs(value) < _FARTHEST, "a coordinate must be below 2**24", NotImplementedError)
 
 
-def _painted(img: Array, covers: Callable[[Canvas], Any], color: Any, line_type: int, shift: int) -> Array:
+def _painted(img: Array, covers: Callable[[Canvas], Any], color: object, line_type: int, shift: int) -> Array:
     x = image(img, may_be_empty=True)
     if shift or (line_type == cv2.LINE_AA and x.dtype == BYTE):
         raise NotImplementedError("antialiasing, and `shift`")
@@ -43,7 +43,7 @@ def _painted(img: Array, covers: Callable[[Canvas], Any], color: Any, line_type:
     return img
 
 
-def _thickness(value: Any, least: int = -(1 << 31)) -> Any:
+def _thickness(value: object, least: int = -(1 << 31)) -> Any:
     thickness = integer(value)
     require((thickness >= least) & (thickness <= _THICKEST), "the thickness is out of range", cv2.error)
     return thickness
@@ -55,8 +55,8 @@ def _thickness(value: Any, least: int = -(1 << 31)) -> Any:
     limits=f"between two corners; {_PLAIN}",
 )
 def rectangle(
-    img: Array, pt1: Any, pt2: Any, color: Any, thickness: Any = 1, lineType: int = cv2.LINE_8, shift: int = 0
-) -> Any:
+    img: Array, pt1: Any, pt2: object, color: object, thickness: object = 1, lineType: int = cv2.LINE_8, shift: int = 0
+) -> object:
     if len(pt1) != 2:
         raise NotImplementedError("a rectangle given as four numbers")
     (left, right), (top, bottom) = ((np.minimum(*ends), np.maximum(*ends)) for ends in zip(pair(pt1), pair(pt2)))
@@ -84,7 +84,13 @@ def rectangle(
     limits=_LIMITS,
 )
 def circle(
-    img: Array, center: Any, radius: Any, color: Any, thickness: Any = 1, lineType: int = cv2.LINE_8, shift: int = 0
+    img: Array,
+    center: object,
+    radius: object,
+    color: object,
+    thickness: object = 1,
+    lineType: int = cv2.LINE_8,
+    shift: int = 0,
 ) -> Any:
     (column, row), radius, thickness = pair(center), integer(radius), _thickness(thickness)
     require(radius >= 0, "the radius cannot be negative", cv2.error)
@@ -106,13 +112,13 @@ def circle(
 @rule(cv2.ellipse, uses="cv2.ellipse(u2, (2, k0), (j0, 2), t0 * 90, 0, 360, 9, -1)", limits=f"not as a box; {_LIMITS}")
 def ellipse(
     img: Array,
-    center: Any,
-    axes: Any,
-    angle: Any,
-    startAngle: Any,
-    endAngle: Any,
-    color: Any,
-    thickness: Any = 1,
+    center: object,
+    axes: object,
+    angle: object,
+    startAngle: object,
+    endAngle: object,
+    color: object,
+    thickness: object = 1,
     lineType: int = cv2.LINE_8,
     shift: int = 0,
 ) -> Any:
@@ -133,7 +139,7 @@ def ellipse(
     return _painted(img, covers, color, lineType, shift)
 
 
-def _strokes(start: Point, end: Point, thickness: Any, capped: Any, canvas: Canvas) -> Any:
+def _strokes(start: Point, end: Point, thickness: Any, capped: object, canvas: Canvas) -> Any:
     if thickness > 1:
         if way_of("thick lines") is Way.CURRENT:
             start, end = spans.cut_near(start, end, thickness, canvas)
@@ -144,15 +150,21 @@ def _strokes(start: Point, end: Point, thickness: Any, capped: Any, canvas: Canv
 
 @rule(cv2.line, uses="cv2.line(u2, (k0, -1), (j0, 7), 200)", limits=_LIMITS)
 def line(
-    img: Array, pt1: Any, pt2: Any, color: Any, thickness: Any = 1, lineType: int = cv2.LINE_8, shift: int = 0
-) -> Any:
+    img: Array,
+    pt1: object,
+    pt2: object,
+    color: object,
+    thickness: object = 1,
+    lineType: int = cv2.LINE_8,
+    shift: int = 0,
+) -> Array:
     ends, thickness = np.stack([*pair(pt1), *pair(pt2)])[:, None], _thickness(thickness, 1)
     _require_matched(img, lineType, ends)
     covers = functools.partial(_strokes, (ends[0], ends[1]), (ends[2], ends[3]), thickness, np.ones(1, bool))
     return _painted(img, covers, color, lineType, shift)
 
 
-def _corners(points: Any, is_many: bool = False) -> Array:
+def _corners(points: object, is_many: bool = False) -> Array:
     """As [polygons, corners, 2]."""
     x = asarray(points)
     x = x if is_many else x[None]
@@ -163,7 +175,7 @@ def _corners(points: Any, is_many: bool = False) -> Array:
     return asarray(reshape_to(x, x.shape[0], count, 2), INT)
 
 
-def _polygons(pts: Any) -> list[Array]:
+def _polygons(pts: object) -> list[Array]:
     """Groups of polygons with one number of corners."""
     if not isinstance(pts, (list, tuple)):
         return [_corners(pts, is_many=True)]
@@ -187,8 +199,14 @@ def _edges(groups: list[Array], is_closed: bool = True) -> tuple[Point, Point, A
 
 @rule(cv2.polylines, uses=f"cv2.polylines(u2, [{_TRIANGLE}], False, 200)", limits=_LIMITS)
 def polylines(
-    img: Array, pts: Any, isClosed: bool, color: Any, thickness: Any = 1, lineType: int = cv2.LINE_8, shift: int = 0
-) -> Any:
+    img: Array,
+    pts: object,
+    isClosed: bool,
+    color: object,
+    thickness: object = 1,
+    lineType: int = cv2.LINE_8,
+    shift: int = 0,
+) -> Array:
     groups, thickness = _polygons(pts), _thickness(thickness, 0)
     _require_matched(img, lineType, *groups)
     start, end, capped = _edges(groups, isClosed)
@@ -196,7 +214,9 @@ def polylines(
 
 
 @rule(cv2.fillPoly, uses=f"cv2.fillPoly(d2, [{_TRIANGLE}], 1)", limits=_LIMITS)
-def fillPoly(img: Array, pts: Any, color: Any, lineType: int = cv2.LINE_8, shift: int = 0, offset: Any = None) -> Any:
+def fillPoly(
+    img: Array, pts: object, color: object, lineType: int = cv2.LINE_8, shift: int = 0, offset: object = None
+) -> Array:
     groups = [group + np.stack(pair(offset)) for group in _polygons(pts)]
     _require_matched(img, lineType, *groups)
     for group in groups:
@@ -207,7 +227,7 @@ def fillPoly(img: Array, pts: Any, color: Any, lineType: int = cv2.LINE_8, shift
 
 
 @rule(cv2.fillConvexPoly, uses=f"cv2.fillConvexPoly(u2, {_TRIANGLE}, 200)", limits=_LIMITS)
-def fillConvexPoly(img: Array, points: Array, color: Any, lineType: int = cv2.LINE_8, shift: int = 0) -> Any:
+def fillConvexPoly(img: Array, points: Array, color: object, lineType: int = cv2.LINE_8, shift: int = 0) -> Array:
     corners = _corners(points)
     _require_matched(img, lineType, corners)
     way_of("convex polygons")

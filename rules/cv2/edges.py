@@ -36,7 +36,7 @@ _WIDEST_UNROLLED = 4  # radius
 _LEAST_SIGMA = 1e-6
 
 
-def _shifted(longer: Any, margin: Any, down: Any, right: Any, like: Any) -> Any:
+def _shifted(longer: Any, margin: Any, down: Any, right: Any, like: Any) -> Array:
     """Each pixel's neighbour, from the image with a margin around it."""
     return slice_along(slice_along(longer, margin + down, like.shape[0], 0), margin + right, like.shape[1], 1)
 
@@ -57,7 +57,7 @@ def _gradient(x: Array, aperture: int, is_squared: bool) -> list[Any]:
     return best
 
 
-def _ridges(strength: Any, dx: Any, dy: Any) -> Any:
+def _ridges(strength: object, dx: Any, dy: Any) -> Any:
     """Where the strength peaks along the gradient. Of two equal pixels in a row or column, the first counts."""
     longer = np.pad(strength, 1)
 
@@ -71,8 +71,8 @@ def _ridges(strength: Any, dx: Any, dy: Any) -> Any:
     return np.where(rise < shallow, peaks(0, 1), np.where(rise > steep, peaks(1, 0), diagonal))
 
 
-def _connected(seeds: Any, allowed: Any) -> Any:
-    def grow(found: Any, _: Any) -> tuple[Any, Any]:
+def _connected(seeds: object, allowed: Any) -> Any:
+    def grow(found: object, _: object) -> tuple[Any, Any]:
         for _ in range(_STEPS_PER_TEST):
             earlier, longer = found, np.pad(found, 1)
             rows = [slice_along(longer, start, allowed.shape[0], 0) for start in range(3)]
@@ -100,12 +100,12 @@ def _canny(src: Array, thresholds: list[Any], aperture: int, is_squared: bool) -
 @rule(cv2.Canny, uses="cv2.Canny(u2, t0 * 300, 500)", limits="of an image, not of its derivatives", contiguous=True)
 def Canny(
     image: Array,
-    threshold1: Any,
-    threshold2: Any,
+    threshold1: object,
+    threshold2: object,
     edges: Array | None = None,
     apertureSize: int = 3,
     L2gradient: bool = False,
-) -> Any:
+) -> object:
     if edges is not None or np.ndim(threshold1):
         raise NotImplementedError("`edges`, and derivatives in place of an image")
     return _canny(image, [threshold1, threshold2], apertureSize, L2gradient)
@@ -123,7 +123,7 @@ def _bilateral_means(x: Array, radius: Any, colour_sigma: Any, space_sigma: Any,
     longer, centre = asarray(bordered(x, (radius, radius), (radius, radius), border), SINGLE), asarray(x, SINGLE)
     by_colour, by_space = (asarray(-0.5 / (sigma * sigma), SINGLE) for sigma in (colour_sigma, space_sigma))
 
-    def added(sums: Any, weights: Any, down: Any, right: Any) -> tuple[Any, Any]:
+    def added(sums: object, weights: object, down: Any, right: Any) -> tuple[Any, Any]:
         other, distance = _shifted(longer, radius, down, right, x), down * down + right * right
         contrast = np.sum(abs(other - centre), axis=2, keepdims=True)
         nearness = chosen(distance <= radius * radius, np.exp(asarray(distance, SINGLE) * by_space), SINGLE.type(0))
@@ -153,12 +153,12 @@ def _bilateral_means(x: Array, radius: Any, colour_sigma: Any, space_sigma: Any,
 )
 def bilateralFilter(
     src: Array,
-    d: Any,
-    sigmaColor: Any,
-    sigmaSpace: Any,
+    d: object,
+    sigmaColor: object,
+    sigmaSpace: object,
     dst: Array | None = None,
     borderType: int = cv2.BORDER_DEFAULT,
-) -> Any:
+) -> object:
     x, diameter, colour, space = image(src), integer(d), asarray(sigmaColor, FLOAT), asarray(sigmaSpace, FLOAT)
     cv2.bilateralFilter(stand_in(x), 3, 1, 1, borderType=borderType)
     if x.dtype != BYTE:

@@ -28,7 +28,7 @@ def _direction(degrees: Any) -> list[Any]:
     return [take_along(table, degrees % 360) for table in _unit_circle()]
 
 
-def corners(centre: Point, radii: Point, turn: Any, start: Any, end: Any) -> Point:
+def corners(centre: Point, radii: Point, turn: object, start: Any, end: Any) -> Point:
     """Fine points. If their number depends on a run-time value, the last is repeated, which draws nothing more."""
     longest = np.maximum(*radii)
     step = np.where(longest < 3, 90, np.where(longest < 10, 30, np.where(longest < 15, 18, _FINEST_STEP)))

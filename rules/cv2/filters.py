@@ -67,7 +67,7 @@ def anchored(anchor: Any, size: Any) -> Any:
     return larger_size(integer(chosen(anchor == -1, size // 2, anchor)), 0)
 
 
-def _bound(size: Any) -> Any:
+def _bound(size: object) -> Any:
     """The most that a run-time size can be, if that is little: windows of one size fuse, and others do not."""
     most = to_ir(size).interval[1]
     return int(most) if most <= _LONGEST_UNROLLED_LINE // 2 else size
@@ -109,7 +109,7 @@ def separable_sums(x: Array, across: Line, down: Line, border: int, working: DTy
     return filtered(sums, weights[1], 0, down.before, border_mode(border))
 
 
-def _sums(x: Array, kernel: Array, anchor: Any, border: int) -> Any:
+def _sums(x: Array, kernel: Array, anchor: object, border: int) -> Any:
     bounds = [_bound(size) for size in kernel.shape]
     if anchor is None and all(isinstance(most, int) and most**2 <= _MOST_UNROLLED_TAPS for most in bounds):
         for axis, (size, most) in enumerate(zip(kernel.shape, bounds)):  # centred in the largest that it can be
@@ -156,7 +156,7 @@ def gaussian_line(size: Any, sigma: Any) -> Line:
 
 
 @rule(cv2.getGaussianKernel, uses="cv2.getGaussianKernel(2 * j0 + 3, k0)", limits="a run-time call needs an odd size")
-def getGaussianKernel(ksize: Any, sigma: Any, ktype: int = cv2.CV_64F) -> Any:
+def getGaussianKernel(ksize: object, sigma: object, ktype: int = cv2.CV_64F) -> object:
     size = integer(ksize)
     require((size > 0) & (size % 2 == 1), "the size must be positive and odd", NotImplementedError)
     line = gaussian_line(size, sigma)
@@ -189,7 +189,7 @@ def smoothed(x: Array, across: Line, down: Line, border: int) -> Array:
 )
 def GaussianBlur(
     src: Array, ksize: Any, sigmaX: Any, dst: Array | None = None, sigmaY: Any = 0, borderType: int = _DEFAULT
-) -> Any:
+) -> object:
     x, lines = image(src), []
     cv2.GaussianBlur(stand_in(x), (3, 3), 1, borderType=borderType)
     for size, sigma in zip(pair(ksize), (sigmaX, chosen(sigmaY > 0, sigmaY, sigmaX))):
@@ -223,9 +223,9 @@ def _byte_means(sums: Any, area: Any) -> Array:
 def boxFilter(
     src: Array,
     ddepth: int,
-    ksize: Any,
+    ksize: object,
     dst: Array | None = None,
-    anchor: Any = None,
+    anchor: object = None,
     normalize: bool = True,
     borderType: int = _DEFAULT,
 ) -> Any:
@@ -240,7 +240,7 @@ def boxFilter(
 
 
 @rule(cv2.blur, uses=f"cv2.blur({COLOUR}, (j0 + 1, 3))", tolerance=CLOSE, contiguous=True)
-def blur(src: Array, ksize: Any, dst: Array | None = None, anchor: Any = None, borderType: int = _DEFAULT) -> Any:
+def blur(src: Array, ksize: object, dst: Array | None = None, anchor: object = None, borderType: int = _DEFAULT) -> Any:
     return boxFilter(src, -1, ksize, dst, anchor, True, borderType)
 
 
@@ -253,10 +253,10 @@ def blur(src: Array, ksize: Any, dst: Array | None = None, anchor: Any = None, b
 def filter2D(
     src: Array,
     ddepth: int,
-    kernel: Any,
+    kernel: object,
     dst: Array | None = None,
-    anchor: Any = None,
-    delta: Any = 0,
+    anchor: object = None,
+    delta: object = 0,
     borderType: int = _DEFAULT,
 ) -> Any:
     x, kernel = image(src), two_dimensional(kernel)
@@ -272,8 +272,8 @@ def sepFilter2D(
     kernelX: Array,
     kernelY: Array,
     dst: Array | None = None,
-    anchor: Any = None,
-    delta: Any = 0,
+    anchor: object = None,
+    delta: object = 0,
     borderType: int = _DEFAULT,
 ) -> Any:
     x, kernels = image(src), (kernelX, kernelY)
@@ -292,8 +292,8 @@ def Sobel(
     dy: int,
     dst: Array | None = None,
     ksize: int = 3,
-    scale: Any = 1,
-    delta: Any = 0,
+    scale: object = 1,
+    delta: object = 0,
     borderType: int = _DEFAULT,
 ) -> Any:
     across, down = (asarray(kernel, FLOAT) for kernel in cv2.getDerivKernels(dx, dy, ksize))
@@ -310,7 +310,7 @@ def Scharr(
     scale: Any = 1,
     delta: Any = 0,
     borderType: int = _DEFAULT,
-) -> Any:
+) -> object:
     return Sobel(src, ddepth, dx, dy, dst, cv2.FILTER_SCHARR, scale, delta, borderType)
 
 
@@ -320,17 +320,17 @@ def Laplacian(
     ddepth: int,
     dst: Array | None = None,
     ksize: int = 1,
-    scale: Any = 1,
-    delta: Any = 0,
+    scale: object = 1,
+    delta: object = 0,
     borderType: int = _DEFAULT,
-) -> Any:
+) -> object:
     impulse = numpy.pad([[1.0]], max(ksize // 2, 1))
     kernel = cv2.Laplacian(impulse, -1, ksize=ksize, borderType=cv2.BORDER_CONSTANT)
     return filter2D(src, ddepth, asarray(kernel) * scale, dst, None, delta, borderType)
 
 
 @rule(cv2.pyrDown, uses="cv2.pyrDown(u2)", contiguous=True)
-def pyrDown(src: Array, dst: Array | None = None, *, borderType: int = _DEFAULT) -> Any:
+def pyrDown(src: Array, dst: Array | None = None, *, borderType: int = _DEFAULT) -> object:
     x, line = image(src), gaussian_line(5, 0)
     cv2.pyrDown(stand_in(x), borderType=borderType)
     if x.dtype.kind == "f":

@@ -22,7 +22,7 @@ def kernel_of(interpolation: int) -> operations.Interpolation:
     return _KERNELS.get(interpolation, operations.Interpolation.LINEAR)
 
 
-def total(terms: Iterable[Any]) -> Any:
+def total(terms: Iterable[object]) -> Any:
     return functools.reduce(operator.add, terms)
 
 

@@ -27,7 +27,7 @@ class Encoded(Model):
     _quality: Any
     stands_for = numpy.ndarray
 
-    def __array__(self, *_: Any) -> NoReturn:
+    def __array__(self, *_: object) -> NoReturn:
         raise NotImplementedError("the bytes from cv2.imencode can only be passed to cv2.imdecode")
 
     __len__ = __iter__ = __getitem__ = __bool__ = __array__
@@ -37,7 +37,7 @@ class Encoded(Model):
 
 
 @rule(cv2.imencode, uses=_USE, limits=_LIMITS)
-def imencode(ext: str, img: Array, params: Any = None) -> Any:
+def imencode(ext: str, img: Array, params: Any = None) -> object:
     x, settings = image(img), [] if params is None else list(params)
     if ext.lower() not in (".jpg", ".jpeg", ".jpe") or x.dtype != BYTE or x.shape[2] not in (1, 3, 4):
         raise NotImplementedError("encoding anything but a JPEG of uint8 with 1, 3 or 4 channels")
@@ -49,7 +49,7 @@ def imencode(ext: str, img: Array, params: Any = None) -> Any:
 
 
 @rule(cv2.imdecode, uses=_USE.replace("COLOR", "UNCHANGED"), limits=LIMITS, contiguous=True)
-def imdecode(buf: Any, flags: Static) -> Any:
+def imdecode(buf: object, flags: Static) -> object:
     if not isinstance(buf, Encoded):
         return decoded(cv2.imdecode, Source.of_buffer(buf), flags)
     channels = {cv2.IMREAD_UNCHANGED: buf._pixels.shape[2], cv2.IMREAD_GRAYSCALE: 1, cv2.IMREAD_COLOR: 3, AS_RGB: 3}

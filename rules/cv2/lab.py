@@ -45,7 +45,7 @@ def _encoded(light: Any) -> Any:
     return np.where(light <= 0.0031308, light * 12.92, 1.055 * light ** (1 / 2.4) - 0.055)
 
 
-def _bytes_from_lab(lightness: Any, a: Any, b: Any) -> list[Any]:
+def _bytes_from_lab(lightness: object, a: object, b: object) -> list[Any]:
     """In OpenCV's fixed point: near black, its rounding is worth two levels."""
     roots = (numpy.arange(256) / 2.55 + 16) / 116
     root, y = (take_along(asarray(np.rint(table * _ONE), INT32), lightness) for table in (roots, _cubed(roots)))

@@ -18,20 +18,20 @@ def _reversed_if(condition: Any, x: Any, axis: int) -> Any:
 
 
 @rule(cv2.flip, uses=[Use("cv2.flip(u3, k0)", fixed_sizes=True), "cv2.flip(d2, 1, d2)"], contiguous=True)
-def flip(src: Array, flipCode: Any, dst: Array | None = None) -> Any:
+def flip(src: Array, flipCode: object, dst: Array | None = None) -> object:
     code = integer(flipCode)
     return delivered(_reversed_if(code <= 0, _reversed_if(code != 0, image(src, may_be_empty=True), 1), 0), dst)
 
 
 @rule(cv2.transpose, uses="cv2.transpose(k2)", contiguous=True)
-def transpose(src: Array, dst: Array | None = None) -> Any:
+def transpose(src: Array, dst: Array | None = None) -> object:
     x = image(src)
     cv2.transpose(stand_in(x))
     return delivered(x.transpose(1, 0, 2), dst)
 
 
 @rule(cv2.rotate, uses="cv2.rotate(u2, j0 % 3)", contiguous=True)
-def rotate(src: Array, rotateCode: int, dst: Array | None = None) -> Any:
+def rotate(src: Array, rotateCode: int, dst: Array | None = None) -> object:
     turns = {cv2.ROTATE_90_CLOCKWISE: 3, cv2.ROTATE_180: 2, cv2.ROTATE_90_COUNTERCLOCKWISE: 1}
     if rotateCode not in turns:
         raise NotImplementedError(f"rotateCode {rotateCode}")
@@ -47,8 +47,15 @@ def rotate(src: Array, rotateCode: int, dst: Array | None = None) -> Any:
     contiguous=True,
 )
 def copyMakeBorder(
-    src: Array, top: Any, bottom: Any, left: Any, right: Any, borderType: int, dst: Array | None = None, value: Any = 0
-) -> Any:
+    src: Array,
+    top: object,
+    bottom: object,
+    left: object,
+    right: object,
+    borderType: int,
+    dst: Array | None = None,
+    value: object = 0,
+) -> object:
     x, widths = image(src), [integer(width) for width in (top, bottom, left, right)]
     for width in widths:
         require(width >= 0, "a border's width cannot be negative", cv2.error)
@@ -66,13 +73,13 @@ def split(m: Array) -> Any:
 
 
 @rule(cv2.extractChannel, uses=f"cv2.extractChannel({COLOUR}, 1)", contiguous=True)
-def extractChannel(src: Array, coi: int, dst: Array | None = None) -> Any:
+def extractChannel(src: Array, coi: int, dst: Array | None = None) -> object:
     x = image(src)
     cv2.extractChannel(stand_in(x), coi)
     return delivered(x[..., coi], dst)
 
 
-def _joined(parts: Any, axis: int, dst: Any) -> Any:
+def _joined(parts: object, axis: int, dst: object) -> Any:
     images = [image(part) for part in (lists.items(parts) if lists.is_sequence(parts) else asarray(parts))]
     if len({x.dtype for x in images}) != 1:
         raise cv2.error("the arrays to join must have one dtype")
@@ -80,15 +87,15 @@ def _joined(parts: Any, axis: int, dst: Any) -> Any:
 
 
 @rule(cv2.merge, uses="cv2.merge([u2, u2b, u2])", contiguous=True)
-def merge(mv: Any, dst: Array | None = None) -> Any:
+def merge(mv: object, dst: Array | None = None) -> object:
     return _joined(mv, 2, dst)
 
 
 @rule(cv2.hconcat, uses="cv2.hconcat([d2, d2])", contiguous=True)
-def hconcat(src: Any, dst: Array | None = None) -> Any:
+def hconcat(src: object, dst: Array | None = None) -> object:
     return _joined(src, 1, dst)
 
 
 @rule(cv2.vconcat, uses="cv2.vconcat((u2, u2b))", contiguous=True)
-def vconcat(src: Any, dst: Array | None = None) -> Any:
+def vconcat(src: object, dst: Array | None = None) -> object:
     return _joined(src, 0, dst)

@@ -29,12 +29,12 @@ LEVELS = 256
 _EPSILON = float(numpy.finfo(float).eps)
 
 
-def _python_float(value: Any) -> Any:
+def _python_float(value: object) -> Any:
     return wrap(to_ir(value, FLOAT), Kind.PYTHON)
 
 
 @rule(cv2.LUT, uses=f"cv2.LUT({COLOUR}, (np.arange(256) * t0).astype(np.uint8))", contiguous=True)
-def LUT(src: Array, lut: Array, dst: Array | None = None) -> Any:
+def LUT(src: Array, lut: Array, dst: Array | None = None) -> object:
     x, table = pixels(src), matrix(lut)
     if x.dtype.itemsize != 1:
         cv2.LUT(stand_in(x), numpy.zeros(LEVELS, table.dtype))
@@ -62,7 +62,7 @@ def _grey_bytes(src: Array) -> Array:
 
 
 @rule(cv2.equalizeHist, uses="cv2.equalizeHist(u2 // 16)", contiguous=True)
-def equalizeHist(src: Array, dst: Array | None = None) -> Any:
+def equalizeHist(src: Array, dst: Array | None = None) -> object:
     x = _grey_bytes(src)
     counts = histogram(x)
     darkest = take_along(counts, np.argmax(counts > 0))
@@ -86,7 +86,7 @@ def _otsu(x: Array) -> Any:
     limits="no THRESH_TRIANGLE; THRESH_OTSU takes uint8",
     contiguous=True,
 )
-def threshold(src: Array, thresh: Any, maxval: Any, type: int, dst: Array | None = None) -> Any:
+def threshold(src: Array, thresh: object, maxval: object, type: int, dst: Array | None = None) -> object:
     x, kind = pixels(src), type & cv2.THRESH_MASK
     cv2.threshold(stand_in(x), 1, 1, type)
     if type - kind not in (0, cv2.THRESH_OTSU) or (type != kind and x.dtype != BYTE):
@@ -155,12 +155,12 @@ def _norm(x: Array, kind: int, mask: Array | None) -> Any:
 def normalize(
     src: Array,
     dst: Array | None,
-    alpha: Any = 1,
-    beta: Any = 0,
+    alpha: object = 1,
+    beta: object = 0,
     norm_type: int = cv2.NORM_L2,
     dtype: int = -1,
     mask: Array | None = None,
-) -> Any:
+) -> object:
     x, alpha, beta = pixels(src), asarray(alpha, FLOAT), asarray(beta, FLOAT)
     trial: Any = None if dst is None else stand_in(dst)
     result = cv2.normalize(stand_in(x), trial, 1, 0, norm_type, dtype).dtype
@@ -175,7 +175,7 @@ def normalize(
 
 
 @rule(cv2.mean, uses=f"cv2.mean({COLOUR}, u2 & 1)")
-def mean(src: Array, mask: Array | None = None) -> Any:
+def mean(src: Array, mask: Array | None = None) -> object:
     x = image(src)
     cv2.mean(stand_in(x))
     inside = np.ones((*x.shape[:2], 1), bool) if mask is None else selected(mask, x[..., 0])[..., None]
@@ -185,14 +185,14 @@ def mean(src: Array, mask: Array | None = None) -> Any:
 
 
 @rule(cv2.countNonZero, uses="cv2.countNonZero(k2)")
-def countNonZero(src: Array) -> Any:
+def countNonZero(src: Array) -> object:
     x = pixels(src)
     cv2.countNonZero(stand_in(x))
     return integer(np.sum(x != 0, dtype=INT))
 
 
 @rule(cv2.minMaxLoc, uses="cv2.minMaxLoc(u2)", limits="no mask; the result is not defined if there is NaN")
-def minMaxLoc(src: Array) -> Any:
+def minMaxLoc(src: Array) -> object:
     x = image(src)
     cv2.minMaxLoc(stand_in(x))
     places = [(integer(at % x.shape[1]), integer(at // x.shape[1])) for at in (np.argmin(x), np.argmax(x))]

@@ -26,7 +26,7 @@ def entries(m: Array, rows: int) -> list[list[Any]]:
     return [[m[row, column] for column in range(3)] for row in range(rows)]
 
 
-def _reciprocal(x: Any) -> Any:
+def _reciprocal(x: object) -> Any:
     return np.where(x == 0, 0, np.divide(1, x))[()]
 
 
@@ -46,12 +46,12 @@ def inverted(m: list[list[Any]]) -> list[list[Any]]:
 
 
 @rule(cv2.invertAffineTransform, uses="cv2.invertAffineTransform(np.array([[2, t0, x0], [0, 1, 3]]))", contiguous=True)
-def invertAffineTransform(M: Array, iM: Array | None = None) -> Any:
+def invertAffineTransform(M: Array, iM: Array | None = None) -> object:
     return delivered(asarray(inverted(entries(M, 2)), M.dtype), iM)
 
 
 @rule(cv2.getRotationMatrix2D, uses="cv2.getRotationMatrix2D((j0 / 3, 2), x0 * 30, t0)", contiguous=True)
-def getRotationMatrix2D(center: Any, angle: Any, scale: Any) -> Any:
+def getRotationMatrix2D(center: Any, angle: object, scale: object) -> Array:
     x, y = (asarray(asarray(coordinate, SINGLE), FLOAT)[()] for coordinate in center)
     radians, scale = asarray(angle, FLOAT) * (math.pi / 180), asarray(scale, FLOAT)
     cos, sin = np.cos(radians) * scale, np.sin(radians) * scale
@@ -66,7 +66,7 @@ def _points(points: Array, count: int) -> Array:
 
 
 @rule(cv2.getAffineTransform, uses=f"cv2.getAffineTransform({_SQUARE}[:3], {_MOVED}[:3])", contiguous=True)
-def getAffineTransform(src: Array, dst: Array) -> Any:
+def getAffineTransform(src: Array, dst: Array) -> object:
     source, target = _points(src, 3), _points(dst, 3)
     inverse = inverted([[source[k, axis] for k in range(3)] for axis in range(2)] + [[1.0] * 3])
     return target.T @ asarray(inverse)
@@ -88,13 +88,13 @@ def _from_basis(points: Array) -> list[list[Any]]:
     tolerance=1e-5,
     contiguous=True,
 )
-def getPerspectiveTransform(src: Array, dst: Array, solveMethod: int = cv2.DECOMP_LU) -> Any:
+def getPerspectiveTransform(src: Array, dst: Array, solveMethod: int = cv2.DECOMP_LU) -> object:
     """Every `solveMethod` finds the same matrix."""
     m = asarray(_from_basis(_points(dst, 4))) @ asarray(_cofactors(_from_basis(_points(src, 4)))).T
     return m * _reciprocal(m[2, 2])
 
 
-def _applied(x: Array, m: Array, working: Any) -> Any:
+def _applied(x: Array, m: Array, working: object) -> Any:
     """To the channels. A column more than those is an offset."""
     channels, m = x.shape[2], asarray(m, working)
     linear = total(asarray(x[..., k, None], working) * m[:, k] for k in range(channels))
@@ -106,14 +106,14 @@ def _ones_like(m: Array) -> Any:
 
 
 @rule(cv2.transform, uses=f"cv2.transform({COLOUR}, np.tri(3) * t0)", tolerance=CLOSE, contiguous=True)
-def transform(src: Array, m: Array, dst: Array | None = None) -> Any:
+def transform(src: Array, m: Array, dst: Array | None = None) -> object:
     x = image(src)
     cv2.transform(stand_in(x), _ones_like(m))
     return delivered(saturated(_applied(x, m, working_dtype(x.dtype)), x.dtype), dst)
 
 
 @rule(cv2.perspectiveTransform, uses="cv2.perspectiveTransform(np.dstack([p2, p2]), np.tri(3) + t0)", contiguous=True)
-def perspectiveTransform(src: Array, m: Array, dst: Array | None = None) -> Any:
+def perspectiveTransform(src: Array, m: Array, dst: Array | None = None) -> object:
     x = image(src)
     cv2.perspectiveTransform(stand_in(x), _ones_like(m))
     moved = _applied(x, m, FLOAT)

@@ -21,7 +21,7 @@ _BEYOND = 1 << 40  # any coordinate
     uses=f"cv2.calcHist([{COLOUR}], [1], u2 & 1, [7], [10, 250])",
     limits="one channel of one image, of uint8 or of float32 without NaN; constant bins",
 )
-def calcHist(images: Any, channels: Static, mask: Array | None, histSize: Static, ranges: Static) -> Any:
+def calcHist(images: object, channels: Static, mask: Array | None, histSize: Static, ranges: Static) -> object:
     if not isinstance(images, (list, tuple)) or (len(images), len(channels), len(ranges)) != (1, 1, 2):
         raise NotImplementedError("a histogram of anything but one channel, of a list of one image")
     x = image(images[0])
@@ -39,7 +39,7 @@ def calcHist(images: Any, channels: Static, mask: Array | None, histSize: Static
     return asarray(histogram(index, bins + 1)[:bins], SINGLE).reshape(shape)
 
 
-def _extent(places: Any, counted: Any) -> tuple[Any, Any]:
+def _extent(places: object, counted: object) -> tuple[Any, Any]:
     """The start and the length, which are 0 if nothing counts."""
     first = np.min(np.where(counted, places, _BEYOND), initial=_BEYOND)
     last = np.max(np.where(counted, places, -_BEYOND), initial=-_BEYOND)
@@ -47,7 +47,7 @@ def _extent(places: Any, counted: Any) -> tuple[Any, Any]:
 
 
 @rule(cv2.boundingRect, uses=["cv2.boundingRect(u2 // 200)", "cv2.boundingRect(np.float32([[x0, 1], [2.5, k0]]))"])
-def boundingRect(array: Array) -> Any:
+def boundingRect(array: Array) -> object:
     x = matrix(array)
     if x.dtype.itemsize == 1 and x.dtype.kind != "i":
         cv2.boundingRect(stand_in(x))
@@ -63,7 +63,7 @@ def boundingRect(array: Array) -> Any:
 
 
 @rule(cv2.meanStdDev, uses=[f"cv2.meanStdDev({COLOUR})", "cv2.meanStdDev(u2, mask=u2b & 1)"])
-def meanStdDev(src: Array, *, mask: Array | None = None) -> Any:
+def meanStdDev(src: Array, *, mask: Array | None = None) -> object:
     x = image(src)
     shape = cv2.meanStdDev(stand_in(x))[0].shape
     inside = np.ones((*x.shape[:2], 1), bool) if mask is None else selected(mask, x[..., 0])[..., None]

@@ -30,7 +30,7 @@ _CONSTANT = cv2.BORDER_CONSTANT
 
 
 @rule(cv2.medianBlur, uses=f"cv2.medianBlur({COLOUR}, 3)", limits="`ksize` is one of a few values", contiguous=True)
-def medianBlur(src: Array, ksize: int, dst: Array | None = None) -> Any:
+def medianBlur(src: Array, ksize: int, dst: Array | None = None) -> object:
     x, margins = image(src), (ksize // 2, ksize // 2)
     cv2.medianBlur(stand_in(x), ksize)
     longer = bordered(x, margins, margins, cv2.BORDER_REPLICATE)
@@ -38,7 +38,7 @@ def medianBlur(src: Array, ksize: int, dst: Array | None = None) -> Any:
 
 
 @rule(cv2.getStructuringElement, uses="cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (s0 % 2 + 3, 3))")
-def getStructuringElement(shape: int, ksize: Static, anchor: Static = (-1, -1)) -> Any:
+def getStructuringElement(shape: int, ksize: Static, anchor: Static = (-1, -1)) -> Array:
     return asarray(cv2.getStructuringElement(shape, ksize, anchor))
 
 
@@ -57,14 +57,16 @@ def _extremes(longer: Array, mask: Array, grows: bool, shape: Any) -> Any:
         return reshape_to(longer, *shape)
     columns, pick = larger_size(mask.shape[1], 1), np.maximum if grows else np.minimum
 
-    def visit(so_far: Any, k: Any) -> Any:
+    def visit(so_far: object, k: Any) -> Any:
         window = slice_along(slice_along(longer, k // columns, shape[0], 0), k % columns, shape[1], 1)
         return np.where(take_along(mask.reshape(-1), k), pick(so_far, window), so_far)
 
     return folded(mask.size, broadcast_sizes(_neutral(longer.dtype, grows), *shape), visit)
 
 
-def _morphed(x: Array, grows: bool, kernel: Any, anchor: Any, iterations: int, border: int, value: Any) -> Any:
+def _morphed(
+    x: Array, grows: bool, kernel: object, anchor: object, iterations: int, border: int, value: object
+) -> Array:
     """A dilation if it `grows`, else an erosion."""
     mask = two_dimensional(numpy.ones((3, 3)) if kernel is None else kernel) != 0
     require(np.any(mask), "a kernel of zeros", NotImplementedError)
@@ -84,17 +86,17 @@ def _morphed(x: Array, grows: bool, kernel: Any, anchor: Any, iterations: int, b
     return x
 
 
-def _basic_rule(function: Any, grows: bool, use: str) -> None:
+def _basic_rule(function: object, grows: bool, use: str) -> None:
     @rule(function, uses=use, limits=_LIMITS, contiguous=True)
     def apply(
         src: Array,
-        kernel: Any,
+        kernel: object,
         dst: Array | None = None,
-        anchor: Any = None,
+        anchor: object = None,
         iterations: int = 1,
         borderType: int = _CONSTANT,
-        borderValue: Any = None,
-    ) -> Any:
+        borderValue: object = None,
+    ) -> object:
         return delivered(_morphed(image(src), grows, kernel, anchor, iterations, borderType, borderValue), dst)
 
 
@@ -106,13 +108,13 @@ _basic_rule(cv2.dilate, True, "cv2.dilate(u2, np.tri(j0 + 1, dtype=np.uint8))")
 def morphologyEx(
     src: Array,
     op: int,
-    kernel: Any,
+    kernel: object,
     dst: Array | None = None,
-    anchor: Any = None,
+    anchor: object = None,
     iterations: int = 1,
     borderType: int = _CONSTANT,
-    borderValue: Any = None,
-) -> Any:
+    borderValue: object = None,
+) -> object:
     x = image(src)
 
     def after(*steps: bool) -> Any:

@@ -20,7 +20,7 @@ _EPSILON = float(numpy.finfo(float).eps)
 _LEAST_WEIGHT = 1e-5
 
 
-def _floats(*values: Any) -> list[Array]:
+def _floats(*values: object) -> list[Array]:
     arrays = [pixels(value) for value in values]
     if any(map(is_scalar, values)) or {x.dtype.name for x in arrays} not in ({"float32"}, {"float64"}):
         raise NotImplementedError(f"anything but {_FLOATS}, with one dtype")
@@ -30,7 +30,7 @@ def _floats(*values: Any) -> list[Array]:
 
 def _function_rule(target: Any, function: Callable[[Any], Any]) -> None:
     @rule(target, uses=f"cv2.{target.__name__}(p2)", limits=_FLOATS, contiguous=True)
-    def lowering(src: Any, dst: Array | None = None) -> Any:
+    def lowering(src: object, dst: Array | None = None) -> object:
         return delivered(function(*_floats(src)), dst)
 
 
@@ -40,20 +40,20 @@ _function_rule(cv2.log, np.log)
 
 
 @rule(cv2.pow, uses=["cv2.pow(p2, t0 * 2)", "cv2.pow(d2, 3)"], limits=_FLOATS, contiguous=True)
-def power(src: Any, power: Any, dst: Array | None = None) -> Any:
+def power(src: object, power: Any, dst: Array | None = None) -> Any:
     (x,) = _floats(src)
     root = chosen(power > 0, np.sqrt(x), 1 / np.sqrt(x))  # which is not the power at -0.0 and -inf
     return delivered(chosen(abs(power) == 0.5, root, np.power(x, asarray(power, x.dtype))), dst)
 
 
 @rule(cv2.magnitude, uses="cv2.magnitude(d2, d2[::-1])", limits=_FLOATS, contiguous=True)
-def magnitude(x: Any, y: Any) -> Any:
+def magnitude(x: object, y: object) -> Any:
     x, y = _floats(x, y)
     return np.sqrt(x * x + y * y)
 
 
 @rule(cv2.cartToPolar, uses="cv2.cartToPolar(d2, d2[::-1])", limits=_FLOATS, tolerance=CLOSE, contiguous=True)
-def cartToPolar(x: Any, y: Any, *, angleInDegrees: bool = False) -> Any:
+def cartToPolar(x: object, y: object, *, angleInDegrees: bool = False) -> object:
     x, y = _floats(x, y)
     run, rise = abs(x), abs(y)
     # OpenCV guards its division by the longer side, which turns a vector of mere rounding noise towards an axis.
@@ -69,7 +69,7 @@ def cartToPolar(x: Any, y: Any, *, angleInDegrees: bool = False) -> Any:
     tolerance=CLOSE,
     contiguous=True,
 )
-def blendLinear(src1: Array, src2: Array, weights1: Array, weights2: Array, dst: Array | None = None) -> Any:
+def blendLinear(src1: Array, src2: Array, weights1: Array, weights2: Array, dst: Array | None = None) -> object:
     (x, y), (first, second) = same_shape(image(src1), image(src2)), same_shape(image(weights1), image(weights2))
     cv2.blendLinear(stand_in(x), stand_in(y), stand_in(first), stand_in(second))
     first, second, _ = same_shape(first, second, x[..., :1])
@@ -82,7 +82,7 @@ def blendLinear(src1: Array, src2: Array, weights1: Array, weights2: Array, dst:
     limits="the map is a constant",
     contiguous=True,
 )
-def applyColorMap(src: Array, colormap: int, dst: Array | None = None) -> Any:
+def applyColorMap(src: Array, colormap: int, dst: Array | None = None) -> object:
     x = image(src)
     cv2.applyColorMap(stand_in(x), colormap)
     table = cv2.applyColorMap(numpy.arange(LEVELS, dtype=BYTE)[None], colormap)[0]

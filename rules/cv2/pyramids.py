@@ -20,7 +20,7 @@ def _doubled(x: Any, axis: int) -> Any:
 
 
 @rule(cv2.pyrUp, uses=["cv2.pyrUp(u2)", "cv2.pyrUp(d2)"], limits="no `dstsize`", contiguous=True)
-def pyrUp(src: Array, dst: Array | None = None, *, borderType: int = cv2.BORDER_DEFAULT) -> Any:
+def pyrUp(src: Array, dst: Array | None = None, *, borderType: int = cv2.BORDER_DEFAULT) -> object:
     x = image(src)
     cv2.pyrUp(stand_in(x), borderType=borderType)
     sums = _doubled(_doubled(x if x.dtype.kind == "f" else asarray(x, INT32), 1), 0)

@@ -34,7 +34,7 @@ def _kind_of(found: ArrayType) -> tuple[Any, int]:
     return found.dtype, (*found.shape, 1)[2] or 1
 
 
-def _by_file(function: Any, image: ImageFile, flags: int) -> tuple[ImageFile, Any, int]:
+def _by_file(function: object, image: ImageFile, flags: int) -> tuple[ImageFile, Any, int]:
     """The dtype and the number of channels, where the flags leave them to the file."""
 
     def describe(file: RealFile) -> ArrayType:
@@ -62,7 +62,7 @@ def _by_file(function: Any, image: ImageFile, flags: int) -> tuple[ImageFile, An
     return image.with_contents(contents), dtype, channels
 
 
-def decoded(function: Any, source: Source, flags: int) -> Any:
+def decoded(function: object, source: Source, flags: int) -> Any:
     colour = cv2.IMREAD_COLOR | AS_RGB
     if flags != cv2.IMREAD_UNCHANGED and flags & ~(colour | _FOLLOWS_FILE | cv2.IMREAD_IGNORE_ORIENTATION):
         raise NotImplementedError("reading an image at a reduced size, or through GDAL")
@@ -83,5 +83,5 @@ def decoded(function: Any, source: Source, flags: int) -> Any:
 
 
 @rule(cv2.imread, limits=LIMITS, always=True, contiguous=True)
-def imread(filename: Any, flags: Static = cv2.IMREAD_COLOR) -> Any:
+def imread(filename: object, flags: Static = cv2.IMREAD_COLOR) -> object:
     return decoded(cv2.imread, Source.of(filename), flags)

@@ -66,13 +66,13 @@ class _Axis:
     def is_multiple(self) -> Any:
         return (abs(self.step - np.rint(self.step)) < 2.0**-52) & (np.rint(self.step) * self.new_size == self.size)
 
-    def read(self, x: Any, index: Any) -> Any:
+    def read(self, x: object, index: object) -> Any:
         return take_along(x, self._inside(index), self.number)
 
-    def _inside(self, index: Any) -> Any:
+    def _inside(self, index: object) -> Any:
         return inside_index(asarray(index, INT), self.size, "nearest")
 
-    def taps(self, index: Any, weights: Any, count: Any, rounding: Rounding) -> operations.Taps:
+    def taps(self, index: object, weights: object, count: object, rounding: Rounding) -> operations.Taps:
         return operations.Taps(self.number, to_ir(self._inside(index)), to_ir(weights), to_size(count), rounding)
 
     def around(self, interpolation: int, precision: DType) -> tuple[Any, Any]:
@@ -81,7 +81,7 @@ class _Axis:
         weights = operations.tap_weights(to_ir(fraction), kernel_of(interpolation))
         return asarray(before, INT) + numpy.array(list(weights))[:, None], np.stack(list(map(wrap, weights.values())))
 
-    def centres(self, by_area: bool, precision: Any) -> tuple[Any, Any]:
+    def centres(self, by_area: bool, precision: object) -> tuple[Any, Any]:
         """For each new pixel, the old one before it and how far past that it is."""
         new = index_range(self.new_size)
         if by_area:
@@ -92,7 +92,7 @@ class _Axis:
         return np.floor(at), at - np.floor(at)
 
 
-def _nearest(x: Any, axis: _Axis, is_centred: bool) -> Any:
+def _nearest(x: object, axis: _Axis, is_centred: bool) -> Any:
     new = index_range(axis.new_size)
     if not is_centred:
         return axis.read(x, new * axis.step)
@@ -128,7 +128,7 @@ def _interpolated(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> 
     return _resampled(x, taps(columns, Rounding()), taps(rows, Rounding(dtype=x.dtype)))
 
 
-def _covered(axis: _Axis, working: DType, is_summed: Any) -> operations.Taps:
+def _covered(axis: _Axis, working: DType, is_summed: object) -> operations.Taps:
     """Each old pixel counts for as much of it as the new one covers. With `is_summed`, for 1."""
     start = index_range(axis.new_size) * axis.step
     stop = np.minimum(start + axis.step, axis.size)
@@ -140,7 +140,7 @@ def _covered(axis: _Axis, working: DType, is_summed: Any) -> operations.Taps:
     return axis.taps(np.where(counts, index, np.floor(start + 0.5)), weights, count, Rounding(in_order=True))
 
 
-def _by_area(x: Array, rows: _Axis, columns: _Axis) -> Any:
+def _by_area(x: Array, rows: _Axis, columns: _Axis) -> Array:
     def shrunk() -> Array:
         working = working_dtype(x.dtype)
         is_summed = rows.is_multiple & columns.is_multiple  # OpenCV then adds whole blocks up, and scales them once
@@ -155,7 +155,7 @@ def _by_area(x: Array, rows: _Axis, columns: _Axis) -> Any:
     return cond(shrinks, shrunk, grown) if constant_of(shrinks) is None else shrunk() if shrinks else grown()
 
 
-def _axes(x: Array, dsize: Any, fx: Any, fy: Any) -> list[_Axis]:
+def _axes(x: Array, dsize: object, fx: object, fy: object) -> list[_Axis]:
     sizes, wanted, zooms = x.shape[:2], pair(dsize)[::-1], [asarray(f, FLOAT)[()] for f in (fy, fx)]
     is_given = (wanted[0] > 0) & (wanted[1] > 0)
     if all(numpy.array_equal(constant_of(zoom), 0) for zoom in zooms):
@@ -196,8 +196,13 @@ def _is_exact(call: Mapping[str, Any]) -> bool:
     contiguous=True,
 )
 def resize(
-    src: Array, dsize: Any, dst: Array | None = None, fx: Any = 0, fy: Any = 0, interpolation: int = cv2.INTER_LINEAR
-) -> Any:
+    src: Array,
+    dsize: object,
+    dst: Array | None = None,
+    fx: object = 0,
+    fy: object = 0,
+    interpolation: int = cv2.INTER_LINEAR,
+) -> object:
     x = image(two_dimensional(src) if src.ndim == 1 else src)
     rows, columns = _axes(x, dsize, fx, fy)
     if all(constant_of(axis.size == axis.new_size) for axis in (rows, columns)):

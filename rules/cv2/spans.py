@@ -34,11 +34,11 @@ class Runs(NamedTuple):
     first: Any
     last: Any
 
-    def only(self, kept: Any) -> Runs:
+    def only(self, kept: object) -> Runs:
         return Runs(np.where(kept, self.first, 0), np.where(kept, self.last, -1))
 
 
-def _marked(columns: Any, weights: Any, canvas: Canvas) -> Any:
+def _marked(columns: object, weights: object, canvas: Canvas) -> Any:
     """For each pixel, the sum of the weights at or before it in its row."""
     stride = canvas.width + 1
     marks = np.zeros(canvas.height * stride, numpy.int32)
@@ -73,7 +73,7 @@ def _quotient(a: Any, b: Any) -> Any:
     return np.sign(a) * np.sign(b) * (abs(a) // np.maximum(abs(b), 1))
 
 
-def _either(condition: Any, yes: Point, no: Point) -> Point:
+def _either(condition: object, yes: Point, no: Point) -> Point:
     return np.where(condition, yes[0], no[0]), np.where(condition, yes[1], no[1])
 
 
@@ -101,7 +101,9 @@ def _clipped(start: Point, end: Point, width: Any, height: Any) -> tuple[Point, 
     return ends[0], ends[1], meets
 
 
-def _walked(is_steep: Any, origin: Any, steps: Any, offset: Any, slope: Any, unit: Any, canvas: Canvas) -> Runs:
+def _walked(
+    is_steep: object, origin: object, steps: object, offset: object, slope: object, unit: object, canvas: Canvas
+) -> Runs:
     """Step i of 0..steps is at `origin + i` on the longer axis, and at `(offset + slope * i) // unit` on the other."""
     is_steep, origin, steps, offset, slope, unit = _columns(is_steep, origin, steps, offset, slope, unit)
     step = canvas.rows - origin
@@ -160,7 +162,7 @@ def fine_lines(start: Point, end: Point, canvas: Canvas) -> list[Runs]:
     return [walk, Runs(column, column).only(meets & (canvas.rows == row))]
 
 
-def following(corners: Any) -> Any:
+def following(corners: object) -> Any:
     """Each corner's successor around its polygon, along the last axis."""
     return np.roll(corners, -1, axis=-1)
 
@@ -235,7 +237,7 @@ def cut_near(start: Point, end: Point, margin: Any, canvas: Canvas) -> tuple[Poi
     return (start[0] - margin, start[1] - margin), (end[0] - margin, end[1] - margin)
 
 
-def thick_lines(start: Point, end: Point, thickness: Any, canvas: Canvas, capped: Any) -> list[Runs]:
+def thick_lines(start: Point, end: Point, thickness: object, canvas: Canvas, capped: Any) -> list[Runs]:
     """Each has a round end, and those that are `capped` have a round start."""
     bars, radius = thick_fine_lines(
         (start[0] * FINE, start[1] * FINE), (end[0] * FINE, end[1] * FINE), thickness, canvas

@@ -69,7 +69,7 @@ def _interpolation(flags: int) -> int:
     return int(cv2.INTER_LINEAR if flags & cv2.INTER_MAX == cv2.INTER_AREA else flags & cv2.INTER_MAX)
 
 
-def _sampled(x: Array, points: Sequence[Any], interpolation: int, border: int, value: Any) -> Any:
+def _sampled(x: Array, points: Sequence[object], interpolation: int, border: int, value: object) -> Any:
     """`points` are the columns and the rows to read. For nearest they are whole numbers."""
     columns, rows, fill = map(to_ir, (*points, saturated(per_channel(value, x.shape[2]), x.dtype)))
     kernel, mode = kernel_of(interpolation), operations.Border(border_mode(border))
@@ -110,12 +110,12 @@ def _warp_rule(function: Any, rows: int, uses: Sequence[str | Use]) -> None:
     def warp(
         src: Array,
         M: Array,
-        dsize: Any,
+        dsize: object,
         dst: Array | None = None,
         flags: int = cv2.INTER_LINEAR,
         borderMode: int = cv2.BORDER_CONSTANT,
-        borderValue: Any = 0,
-    ) -> Any:
+        borderValue: object = 0,
+    ) -> object:
         x, m, interpolation = image(src), entries(M, rows), _interpolation(flags)
         is_inverse, own_size, wanted = flags & cv2.WARP_INVERSE_MAP, x.shape[1::-1], pair(dsize)
 
@@ -170,8 +170,8 @@ def remap(
     interpolation: int,
     dst: Array | None = None,
     borderMode: int = cv2.BORDER_CONSTANT,
-    borderValue: Any = 0,
-) -> Any:
+    borderValue: object = 0,
+) -> object:
     x, maps, method = image(src), _maps(map1, map2), _interpolation(interpolation)
 
     def shifted(edge: Any, shift: float) -> Any:

@@ -18,7 +18,7 @@ def _through_jpeg(pixels: Any, quality: Any, channels: int) -> Any:
     return tf.io.decode_jpeg(contents, channels, dct_method="INTEGER_ACCURATE")
 
 
-def through_jpeg(pixels: Array, quality: Any, channels: int) -> Any:
+def through_jpeg(pixels: Array, quality: object, channels: int) -> Any:
     kernel = ops.Kernel(f"{{_through_jpeg}}({{0}}, {{1}}, {channels})", (_through_jpeg,), can_fail=True)
     return run_kernel(kernel, [pixels, quality], pixels.dtype, [*pixels.shape[:2], channels])
 
@@ -42,7 +42,7 @@ class Buffer(Model):
             raise NotImplementedError("reading an empty BytesIO")
         return image
 
-    def _save(self, image: Any) -> None:
+    def _save(self, image: object) -> None:
         if decided(self._image.get()) is not None:
             raise NotImplementedError("saving to a BytesIO a second time")
         self._image.set(image)

@@ -28,7 +28,7 @@ _ANIMATED = "an animated PNG"
 class _Decoder(ops.Kernel):
     """A JPEG file's decoder skips what a later crop leaves out."""
 
-    def crops(self, node: Any, axis: int) -> bool:
+    def crops(self, node: object, axis: int) -> bool:
         return axis < 2
 
     def cropped(self, node: Any, operands: Sequence[Value], cuts: Mapping[int, tuple[Value, Value]]) -> Value:
@@ -133,7 +133,7 @@ def mode_of(file: RealFile) -> str:
         return str(image.mode)
 
 
-def known_modes(function: Any, source: Source) -> list[str]:
+def known_modes(function: object, source: Source) -> list[str]:
     modes = known_kinds(function, source, lambda text: text if text in MODES else None, mode_of)
     if others := [mode for mode in modes if mode not in MODES]:
         raise NotImplementedError(f"images of mode {others[0]}")
@@ -141,7 +141,7 @@ def known_modes(function: Any, source: Source) -> list[str]:
 
 
 def read_with_pillow(
-    function: Any, image: ImageFile, found: Value, modes: Sequence[str], converts: Mapping[str, str]
+    function: object, image: ImageFile, found: Value, modes: Sequence[str], converts: Mapping[str, str]
 ) -> Array:
     """`np.array(Image.open(file))`, for a library that first converts some modes. `found` is the file's mode."""
     if not modes:
@@ -154,7 +154,7 @@ def read_with_pillow(
     return pixels > 0 if mode == "1" else pixels
 
 
-def read_like_imageio(function: Any, source: Source) -> Array:
+def read_like_imageio(function: object, source: Source) -> Array:
     image = ImageFile.open(source, "pillow")
     refuse_other_formats(function, source, also=["GIF", _ANIMATED])  # they have an axis of frames
     found = ops.select(ops.equal(image.format, to_ir("GIF")), to_ir("a GIF"), image.mode)

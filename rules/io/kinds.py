@@ -44,7 +44,7 @@ class ArrayType(NamedTuple):
         return run_helper(_with_sizes, [self], array, sizes, list(self.shape), source.name)[0]
 
 
-def sample_files(function: Any, source: Source) -> Iterator[RealFile]:
+def sample_files(function: object, source: Source) -> Iterator[RealFile]:
     """The file itself if its path is a constant, or else those that `function` is given on the first samples."""
     if source.is_whole_file and source.name.const is not None:
         yield from filter(os.path.isfile, [os.fsdecode(source.name.const.item())])

@@ -69,7 +69,7 @@ class Wav(Model):
     rate: Value
 
     @staticmethod
-    def open(function: Any, file: Any) -> Wav:
+    def open(function: object, file: object) -> Wav:
         """`function` is the reader that the user calls."""
         source = Source.of(file)
         for sample in sample_files(function, source):
@@ -98,7 +98,7 @@ class Wav(Model):
         return python_int(run_helper(_byte_count, [(INT, [])], self.data)[0] // (self.width * self.channels))
 
 
-def sample_rates(function: Any, wav: Wav) -> list[int]:
+def sample_rates(function: object, wav: Wav) -> list[int]:
     """As stated with `returns`, or as the samples show. Check the real one against them at run time."""
     import soundfile
 

@@ -53,7 +53,7 @@ class Source(Model):
     is_whole_file: bool
 
     @staticmethod
-    def of(file: Any) -> Source:
+    def of(file: object) -> Source:
         """From a path, or all that is left of an open binary file."""
         if isinstance(file, OpenFile):
             return file.hand_over()
@@ -65,7 +65,7 @@ class Source(Model):
         return Source(contents, read.operands[0] if read else to_ir("bytes in memory"), read is not None)
 
     @staticmethod
-    def of_buffer(buffer: Any) -> Source:
+    def of_buffer(buffer: object) -> Source:
         """From bytes or an array of them. One that was made from a file is not put together again."""
         data = to_ir(buffer)
         if data.dtype == STRING and not data.shape:

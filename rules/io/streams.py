@@ -68,7 +68,7 @@ class _Stream(OpenFile):
             raise NotImplementedError("reading on in a file after a loop or a library has read from it")
         return position
 
-    def _rest(self, size: Any = -1) -> Any:
+    def _rest(self, size: object = -1) -> Any:
         start, size = to_ir(self._at(), INT), to_ir(size, INT)
         if start.const == 0 and size.const == -1:
             return self._data
@@ -78,7 +78,7 @@ class _Stream(OpenFile):
     def _size(self) -> Value:
         return run_helper(_file_size, [(INT, [])], to_ir(self._data), self._source.name)[0]
 
-    def _taken(self, part: Any) -> Any:
+    def _taken(self, part: object) -> Any:
         self._position.set(self._at() + python_int(run_helper(_byte_count, [(INT, [])], to_ir(part))[0]))
         return part
 
@@ -105,7 +105,7 @@ class _Stream(OpenFile):
 class BinaryFile(_Stream):
     stands_for = io.BufferedReader
 
-    def read(self, size: Any = -1) -> Any:
+    def read(self, size: object = -1) -> Any:
         return self._taken(self._rest(-1 if size is None else size))
 
     def seek(self, offset: Any, whence: int = os.SEEK_SET) -> Any:
@@ -159,13 +159,13 @@ def text_of(source: Source, encoding: str | None = None, errors: str | None = No
 
 @rule(builtins.open, limits="for reading; text is UTF-8, ASCII or Latin-1", always=True)
 def open_file(
-    file: Any,
+    file: object,
     mode: str = "r",
     buffering: int = -1,
     encoding: Static = None,
     errors: Static = None,
     newline: Static = None,
-) -> Any:
+) -> object:
     if set(mode) not in ({"r"}, {"r", "t"}, {"r", "b"}):
         raise NotImplementedError("opening a file to write to it")
     source = Source.of(file)
@@ -175,7 +175,7 @@ def open_file(
 
 
 @rule(io.BytesIO, limits="for reading, or for Pillow to save a JPEG to and open it from", always=True)
-def in_memory(initial_bytes: Any = None) -> Any:
+def in_memory(initial_bytes: object = None) -> object:
     if initial_bytes is None or isinstance(initial_bytes, SavedBytes):
         return Buffer(Box(None if initial_bytes is None else initial_bytes._image))
     source = Source.of_buffer(initial_bytes)
@@ -183,7 +183,7 @@ def in_memory(initial_bytes: Any = None) -> Any:
 
 
 @rule(io.StringIO, limits="for reading", always=True)
-def text_in_memory(initial_value: Any) -> Any:
+def text_in_memory(initial_value: object) -> object:
     if not is_text(initial_value):
         raise TypeError("initial_value must be str")
     return TextFile(Source.of_bytes(to_ir(initial_value)), initial_value, Box(0))

@@ -36,9 +36,9 @@ def apply_affine_transform(
     col_axis: int = 2,
     channel_axis: int = 0,
     fill_mode: str = "nearest",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     order: int = 1,
-) -> Any:
+) -> object:
     from scipy import ndimage  # Keras works without SciPy, until this is called
 
     axes = {"row_axis": row_axis, "col_axis": col_axis, "channel_axis": channel_axis}
@@ -57,7 +57,7 @@ def apply_affine_transform(
 
 
 @rule(keras.utils.array_to_img, limits="one channel has values up to 255", always=True)
-def array_to_img(x: Any, data_format: Static = None, scale: Any = True, dtype: Static = None) -> Any:
+def array_to_img(x: object, data_format: Static = None, scale: object = True, dtype: Static = None) -> object:
     from PIL import Image
 
     pixels = asarray(x, dtype or keras.config.floatx())

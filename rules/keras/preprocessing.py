@@ -16,7 +16,7 @@ _CAFFE_MEAN = (103.939, 116.779, 123.68)
 _TORCH_MEAN, _TORCH_DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
-def _is_tensor(value: Any) -> bool:
+def _is_tensor(value: object) -> bool:
     return isinstance(value, Array) and value.kind is Kind.TENSOR
 
 
@@ -34,7 +34,7 @@ def _ends_in_one(labels: Array) -> bool:
 
 
 @rule(keras.utils.to_categorical, always=True)
-def to_categorical(x: Any, num_classes: Any = None) -> Any:
+def to_categorical(x: Any, num_classes: Any = None) -> object:
     labels = asarray(x, INT)
     labels = labels[..., 0] if labels.ndim > 1 and _ends_in_one(labels) else labels
     if _is_tensor(x):
@@ -45,7 +45,7 @@ def to_categorical(x: Any, num_classes: Any = None) -> Any:
 
 
 @rule(keras.utils.normalize, limits="of an ndarray")
-def normalize(x: Any, axis: Static = -1, order: Static = 2) -> Any:
+def normalize(x: object, axis: Static = -1, order: Static = 2) -> object:
     if _is_tensor(x):
         raise NotImplementedError("keras.utils.normalize of a tensor")
     length = np.linalg.norm(x, order, axis, keepdims=True)
@@ -53,7 +53,7 @@ def normalize(x: Any, axis: Static = -1, order: Static = 2) -> Any:
 
 
 @rule(keras.applications.imagenet_utils.preprocess_input, limits="channels last", view=True)
-def preprocess_input(x: Any, data_format: Static = None, mode: str = "caffe") -> Any:
+def preprocess_input(x: object, data_format: Static = None, mode: str = "caffe") -> Array:
     """Like Keras, it works in place on an ndarray of floats."""
     if mode not in ("caffe", "tf", "torch"):
         raise ValueError(f"preprocess_input has no mode {mode!r}")
@@ -78,7 +78,7 @@ def _application_rule(function: Any) -> None:
     """Each model's function is one of the three modes, or nothing. One pixel tells which."""
 
     @rule(function, limits="channels last", view=True)
-    def for_model(x: Any, data_format: Static = None) -> Any:
+    def for_model(x: object, data_format: Static = None) -> object:
         pixel = numpy.array([[[10.0, 100.0, 200.0]]])
         given = function(pixel.copy(), "channels_last")
         for mode in ("caffe", "tf", "torch"):
@@ -95,7 +95,7 @@ for _name, _module in vars(keras.applications).items():
 
 
 @rule(keras.preprocessing.image.smart_resize, limits="of an ndarray, channels last; bilinear or nearest")
-def smart_resize(x: Any, size: Static, interpolation: str = "bilinear") -> Any:
+def smart_resize(x: object, size: Static, interpolation: str = "bilinear") -> object:
     if _is_tensor(x) or interpolation not in ("bilinear", "nearest"):
         raise NotImplementedError("smart_resize of a tensor, or by another interpolation than bilinear or nearest")
     image = asarray(x)

@@ -14,12 +14,12 @@ _MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}
 
 @rule(keras.utils.load_img, limits=f"{FORMATS}, without `keep_aspect_ratio`", always=True)
 def load_img(
-    path: Any,
+    path: object,
     color_mode: str = "rgb",
     target_size: Any = None,
     interpolation: str = "nearest",
     keep_aspect_ratio: bool = False,
-) -> Any:
+) -> object:
     from PIL import Image  # Keras works without Pillow, until this is called
 
     from np2tf_rules.PIL.opening import Opened
@@ -36,7 +36,7 @@ def load_img(
 
 
 @rule(keras.utils.img_to_array, view=True)
-def img_to_array(img: Any, data_format: Static = None, dtype: Static = None) -> Any:
+def img_to_array(img: Any, data_format: Static = None, dtype: Static = None) -> object:
     if hasattr(type(img), "in_any_depth"):  # one dtype comes out, so 16 bits need no sample to show them
         img = img.in_any_depth()
     pixels = asarray(img, dtype or keras.config.floatx())

@@ -43,12 +43,12 @@ def pad_sequences(
     dtype: Static = "int32",
     padding: str = "pre",
     truncating: str = "pre",
-    value: Any = 0.0,
-) -> Any:
+    value: object = 0.0,
+) -> object:
     if not {padding, truncating} <= {"pre", "post"}:
         raise ValueError("padding and truncating are 'pre' or 'post'")
 
-    def fitted(sequence: Any) -> Any:
+    def fitted(sequence: object) -> Any:
         items = asarray(sequence, dtype)
         count = items.shape[0]
         kept = smaller_size(count, maxlen)
@@ -66,7 +66,7 @@ def pad_sequences(
     return each(fitted)
 
 
-def _words(text: Any, filters: str, lower: bool, split: str) -> Array:
+def _words(text: object, filters: str, lower: bool, split: str) -> Array:
     text = call(str.lower, text) if lower else text
     if filters:
         any_filter = "".join(f"\\x{{{ord(character):x}}}" for character in filters)
@@ -76,11 +76,11 @@ def _words(text: Any, filters: str, lower: bool, split: str) -> Array:
 
 
 @rule(legacy.text_to_word_sequence, view=True)
-def text_to_word_sequence(input_text: Any, filters: str = _FILTERS, lower: bool = True, split: str = " ") -> Any:
+def text_to_word_sequence(input_text: object, filters: str = _FILTERS, lower: bool = True, split: str = " ") -> object:
     return as_list(_words(input_text, filters, lower, split).ir, "")
 
 
-def _token_ids(tokenizer: Any, text: Any) -> Array:
+def _token_ids(tokenizer: Any, text: object) -> Array:
     def setting(name: str) -> Any:
         return capture(lambda: getattr(tokenizer, name))
 
@@ -99,17 +99,17 @@ def _token_ids(tokenizer: Any, text: Any) -> Array:
 
 
 @rule(legacy.Tokenizer.texts_to_sequences, limits="of a fitted Tokenizer", view=True)
-def texts_to_sequences(self: Any, texts: Any) -> Any:
+def texts_to_sequences(self: object, texts: object) -> object:
     return [_token_ids(self, text).tolist() for text in lists.items(texts)]
 
 
 @rule(legacy.Tokenizer.texts_to_matrix, limits="of a fitted Tokenizer", always=True)
-def texts_to_matrix(self: Any, texts: Any, mode: str = "binary") -> Any:
+def texts_to_matrix(self: Any, texts: object, mode: str = "binary") -> object:
     if mode not in ("binary", "count", "freq", "tfidf"):
         raise ValueError("Unknown vectorization mode")
     width = self.num_words or len(self.word_index) + 1
 
-    def row(text: Any) -> Any:
+    def row(text: object) -> Any:
         ids = _token_ids(self, text)
         counts = np.zeros(width + 1)
         np.add.at(counts, np.minimum(ids, width), 1)

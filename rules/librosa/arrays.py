@@ -13,7 +13,7 @@ from np2tf.ruleapi.toolkit import axis_index, fit_along, larger_size, slice_alon
 from np2tf_rules.io.sound import Wav
 
 
-def audio(y: Any) -> Array:
+def audio(y: object) -> Array:
     """What librosa takes as a signal."""
     signal = asarray(y)
     if signal.dtype.kind != "f" or not signal.ndim:
@@ -22,7 +22,7 @@ def audio(y: Any) -> Array:
     return signal
 
 
-def padded_along(data: Any, before: Any, after: Any, axis: int = -1, **options: Any) -> Any:
+def padded_along(data: Any, before: Any, after: Any, axis: int = -1, **options: object) -> Any:
     widths = [(0, 0)] * data.ndim
     widths[axis] = (before, after)
     return np.pad(data, widths, **options)
@@ -38,7 +38,7 @@ def _sized(data: Array, size: Any, axis: int, before: Any, options: dict[str, An
     uses=["librosa.util.fix_length(d2, size=4)", "librosa.util.fix_length(d2, size=j0 + 3, axis=0, mode='edge')"],
     view=True,
 )
-def fix_length(data: Array, *, size: Any, axis: int = -1, **kwargs: Any) -> Any:
+def fix_length(data: Array, *, size: object, axis: int = -1, **kwargs: object) -> Array:
     size = python_int(to_size(size))
     result = _sized(data, size, axis, 0, kwargs) if kwargs else fit_along(data, size, axis)
     have = data.shape[axis]
@@ -48,13 +48,13 @@ def fix_length(data: Array, *, size: Any, axis: int = -1, **kwargs: Any) -> Any:
 
 
 @rule(librosa.util.pad_center, uses="librosa.util.pad_center(d2, size=9, axis=0)")
-def pad_center(data: Array, *, size: Any, axis: int = -1, **kwargs: Any) -> Any:
+def pad_center(data: Array, *, size: object, axis: int = -1, **kwargs: object) -> Array:
     require(size >= data.shape[axis], "Target size must be at least input size", ParameterError)
     return _sized(data, size, axis, larger_size((size - data.shape[axis]) // 2, 0), kwargs)
 
 
 @rule(librosa.util.frame, uses="librosa.util.frame(np.tile(d2, 3), frame_length=4, hop_length=j0 + 1)", view=True)
-def frame(x: Array, *, frame_length: Any, hop_length: Any, axis: int = -1) -> Any:
+def frame(x: Array, *, frame_length: Any, hop_length: Any, axis: int = -1) -> object:
     require((x.shape[axis] >= frame_length) & (hop_length >= 1), "Input is too short for one frame", ParameterError)
     windows = np.lib.stride_tricks.sliding_window_view(x, frame_length, axis)
     windows = windows[(slice(None),) * axis_index(axis, x.ndim) + (slice(None, None, hop_length),)]
@@ -68,7 +68,7 @@ def frame(x: Array, *, frame_length: Any, hop_length: Any, axis: int = -1) -> An
 )
 def normalize(
     S: Array, *, norm: Static = numpy.inf, axis: Static = 0, threshold: Static = None, fill: Static = None
-) -> Any:
+) -> object:
     librosa.util.normalize(numpy.ones(1), norm=norm, threshold=threshold, fill=fill)  # for its errors
     require(np.isfinite(S), "Input must be finite", ParameterError)
     if norm is None:
@@ -87,14 +87,14 @@ def normalize(
 
 
 @rule(librosa.to_mono, uses="librosa.to_mono(d2)", view=True)
-def to_mono(y: Array) -> Any:
+def to_mono(y: Array) -> Array:
     return np.mean(audio(y), axis=tuple(range(y.ndim - 1))) if y.ndim > 1 else audio(y)
 
 
 @rule(
     librosa.get_duration, uses="librosa.get_duration(y=d2, sr=j0 + 1)", limits="of a signal or a WAV file", always=True
 )
-def get_duration(*, y: Array | None = None, sr: Any = 22050, path: Any = None) -> Any:
+def get_duration(*, y: Array | None = None, sr: object = 22050, path: object = None) -> object:
     if path is not None:
         wav = Wav.open(librosa.get_duration, path)
         return wav.length() / python_int(wav.rate)
@@ -114,22 +114,22 @@ def samples_to_frames(samples: Array, *, hop_length: Any = 512, n_fft: Any = Non
 
 
 @rule(librosa.time_to_samples, uses="librosa.time_to_samples(t1, sr=100)")
-def time_to_samples(times: Array, *, sr: Any = 22050) -> Any:
+def time_to_samples(times: Array, *, sr: object = 22050) -> Any:
     return asarray(times * sr, INT)[()]
 
 
 @rule(librosa.time_to_frames, uses="librosa.time_to_frames(t1, sr=100, hop_length=7)")
-def time_to_frames(times: Array, *, sr: Any = 22050, hop_length: Any = 512, n_fft: Any = None) -> Any:
+def time_to_frames(times: Array, *, sr: object = 22050, hop_length: object = 512, n_fft: object = None) -> object:
     return samples_to_frames(time_to_samples(times, sr=sr), hop_length=hop_length, n_fft=n_fft)
 
 
 @rule(librosa.frames_to_time, uses="librosa.frames_to_time(s1, sr=100)")
-def frames_to_time(frames: Array, *, sr: Any = 22050, hop_length: Any = 512, n_fft: Any = None) -> Any:
+def frames_to_time(frames: Array, *, sr: object = 22050, hop_length: object = 512, n_fft: object = None) -> object:
     return frames_to_samples(frames, hop_length=hop_length, n_fft=n_fft) / sr
 
 
 @rule(librosa.mu_compress, uses="librosa.mu_compress(t1 * 2 - 1, mu=15)")
-def mu_compress(x: Array, *, mu: float = 255, quantize: bool = True) -> Any:
+def mu_compress(x: Array, *, mu: float = 255, quantize: bool = True) -> object:
     require((mu > 0) & (abs(x) <= 1), "mu-law needs a positive mu, and input from -1 to 1", ParameterError)
     compressed = np.sign(x) * np.log1p(mu * abs(x)) / numpy.log1p(mu)
     if not quantize:
@@ -138,7 +138,7 @@ def mu_compress(x: Array, *, mu: float = 255, quantize: bool = True) -> Any:
 
 
 @rule(librosa.mu_expand)
-def mu_expand(x: Array, *, mu: float = 255.0, quantize: bool = True) -> Any:
+def mu_expand(x: Array, *, mu: float = 255.0, quantize: bool = True) -> object:
     levels = x * 2.0 / (1 + mu) if quantize else x
     require(~(abs(levels) > 1) & (mu > 0), "mu must be positive, and the input in the range [-1, +1]", ParameterError)
     return np.sign(levels) / mu * (np.power(1 + mu, abs(levels)) - 1)

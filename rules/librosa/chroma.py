@@ -34,7 +34,7 @@ def _tuning(powers: Array, sr: float, n_fft: int, per_octave: int) -> Any:
     return np.where(count > 0, take_along(_TUNINGS, np.argmax(counts)), 0.0)
 
 
-def _filters(sr: float, n_fft: int, tuning: Any, classes: int) -> Array:
+def _filters(sr: float, n_fft: int, tuning: object, classes: int) -> Array:
     """As [frequency, pitch class]: a bell around each class, in each octave, weighted towards the fifth octave."""
     notes = classes * numpy.log2(numpy.arange(1, n_fft // 2 + 2) * sr / n_fft / _A0)
     notes = numpy.concatenate([[notes[0] - 1.5 * classes], notes])
@@ -56,10 +56,10 @@ def chroma_stft(
     sr: float = 22050,
     S: Array | None = None,
     norm: Static = numpy.inf,
-    tuning: Any = None,
+    tuning: object = None,
     n_chroma: int = 12,
     **framing: Static,
-) -> Any:
+) -> object:
     powers, n_fft = spectrogram(y, S, framing, power=2)
     if framing:
         raise NotImplementedError(f"the argument `{next(iter(framing))}`")

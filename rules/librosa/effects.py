@@ -43,13 +43,13 @@ def _vocoded(spectra: Array, rate: Any, hop: int, n_fft: int) -> Array:
 
 
 @rule(librosa.phase_vocoder, uses="librosa.phase_vocoder(np.resize(c2, (5, 6)), rate=t0 + 0.5)", tolerance=DRIFT)
-def phase_vocoder(D: Array, *, rate: Any, hop_length: int | None = None, n_fft: int | None = None) -> Any:
+def phase_vocoder(D: Array, *, rate: object, hop_length: int | None = None, n_fft: int | None = None) -> object:
     n_fft = n_fft or 2 * (int(D.shape[-2]) - 1)
     return swapped(_vocoded(swapped(D), rate, hop_length or n_fft // 4, n_fft))
 
 
 @rule(librosa.effects.time_stretch, tolerance=DRIFT)
-def time_stretch(y: Array, *, rate: Any, **kwargs: Static) -> Any:
+def time_stretch(y: Array, *, rate: object, **kwargs: Static) -> Array:
     framing = Framing(**kwargs)
     spectra = asarray(framing.spectra(y), complex_like(y))
     stretched = _vocoded(spectra, rate, framing.hop_length or framing.n_fft // 4, framing.n_fft)
@@ -60,13 +60,13 @@ def time_stretch(y: Array, *, rate: Any, **kwargs: Static) -> Any:
 def pitch_shift(
     y: Array,
     *,
-    sr: Any,
-    n_steps: Any,
+    sr: object,
+    n_steps: object,
     bins_per_octave: int = 12,
     res_type: str = "soxr_hq",
     scale: bool = False,
     **kwargs: Static,
-) -> Any:
+) -> Array:
     rate = 2.0 ** (-call(float, n_steps) / bins_per_octave)
     shifted = resampling.resampled(time_stretch(y, rate=rate, **kwargs), sr / rate, sr, res_type, y.shape[-1])
     return shifted / rate**0.5 if scale else shifted
@@ -86,12 +86,12 @@ def _is_loud(y: Array, top_db: Any, ref: Any, frame_length: int, hop_length: int
 def trim(
     y: Array,
     *,
-    top_db: Any = 60,
-    ref: Any = numpy.max,
+    top_db: object = 60,
+    ref: object = numpy.max,
     frame_length: int = 2048,
     hop_length: int = 512,
-    aggregate: Any = numpy.max,
-) -> Any:
+    aggregate: object = numpy.max,
+) -> object:
     is_loud = _is_loud(y, top_db, ref, frame_length, hop_length, aggregate)
     start = np.argmax(is_loud) * hop_length
     end = np.minimum((is_loud.size - np.argmax(is_loud[::-1])) * hop_length, y.shape[-1]) * np.any(is_loud)
@@ -102,18 +102,18 @@ def trim(
 def split(
     y: Array,
     *,
-    top_db: Any = 60,
-    ref: Any = numpy.max,
+    top_db: object = 60,
+    ref: object = numpy.max,
     frame_length: int = 2048,
     hop_length: int = 512,
-    aggregate: Any = numpy.max,
+    aggregate: object = numpy.max,
 ) -> Any:
     changes = np.diff(pad_along(_is_loud(y, top_db, ref, frame_length, hop_length, aggregate), 1, 1))
     return np.minimum(np.flatnonzero(changes) * hop_length, y.shape[-1]).reshape(-1, 2)
 
 
 @rule(librosa.effects.preemphasis, uses="librosa.effects.preemphasis(d2, coef=t0, return_zf=True)")
-def preemphasis(y: Array, *, coef: Any = 0.97, zi: Array | None = None, return_zf: bool = False) -> Any:
+def preemphasis(y: Array, *, coef: object = 0.97, zi: Array | None = None, return_zf: bool = False) -> object:
     if y.dtype.kind != "f":
         raise NotImplementedError("pre-emphasis of integers")
     state, echo = 2 * y[..., :1] - y[..., 1:2] if zi is None else asarray(zi, y.dtype), y * -asarray(coef, y.dtype)
@@ -123,6 +123,6 @@ def preemphasis(y: Array, *, coef: Any = 0.97, zi: Array | None = None, return_z
 
 
 @rule(librosa.effects.deemphasis, uses="librosa.effects.deemphasis(d2, coef=0.9)", limits="no `zi`")
-def deemphasis(y: Array, *, coef: Any = 0.97) -> Any:
+def deemphasis(y: Array, *, coef: Any = 0.97) -> Array:
     start = ((2 - coef) * y[..., :1] - y[..., 1:2]) / (3 - coef) * coef ** np.arange(y.shape[-1])
     return asarray(call(scipy.signal.lfilter, [1.0], asarray([1.0, -coef], y.dtype), y) - start, y.dtype)

@@ -23,7 +23,7 @@ _BANDS_TOGETHER = 32
 SHORT = f"y={SIGNAL}, sr=800, n_fft=16, hop_length=5"  # for `uses`
 
 
-def spectrogram(y: Any, S: Any, options: dict[str, Any], power: Any = 1, exact: bool = True) -> tuple[Array, int]:
+def spectrogram(y: Any, S: Any, options: dict[str, Any], power: object = 1, exact: bool = True) -> tuple[Array, int]:
     """Magnitudes to a power, as [..., frame, frequency], and the transform's length.
 
     It takes the arguments of `Framing` out of the options. Unless `exact`, float32 is transformed in float32.
@@ -39,7 +39,7 @@ def spectrogram(y: Any, S: Any, options: dict[str, Any], power: Any = 1, exact: 
     return squares if power == 2 else np.sqrt(squares) ** power, framing.n_fft
 
 
-def _magnitudes(y: Any, S: Any, sr: float, options: dict[str, Any]) -> tuple[Array, Any]:
+def _magnitudes(y: object, S: Any, sr: float, options: dict[str, Any]) -> tuple[Array, Any]:
     """For a feature that has no more options. Also gives the frequency of each bin."""
     sizes, n_fft = spectrogram(y, S, options)
     if options:
@@ -69,14 +69,14 @@ def melspectrogram(
 def mfcc(
     *,
     y: Array | None = None,
-    sr: Any = 22050,
+    sr: object = 22050,
     S: Array | None = None,
     n_mfcc: int = 20,
     dct_type: int = 2,
     norm: Static = "ortho",
     lifter: float = 0,
     **kwargs: Static,
-) -> Any:
+) -> object:
     if lifter < 0:
         raise ParameterError("MFCC lifter must be a non-negative number")
     if S is None:
@@ -91,7 +91,7 @@ def mfcc(
 @rule(librosa.feature.delta, uses=f"librosa.feature.delta({SIGNAL}, width=5, order=2)")
 def delta(
     data: Array, *, width: int = 9, order: int = 1, axis: int = -1, mode: str = "interp", **kwargs: Static
-) -> Any:
+) -> object:
     if width < 3 or width % 2 != 1 or order <= 0:
         raise ParameterError("width must be an odd integer >= 3, and order a positive integer")
     options = {"polyorder": order, **kwargs, "deriv": order}
@@ -130,7 +130,9 @@ def rms(
 
 
 @rule(librosa.zero_crossings, uses="librosa.zero_crossings(d2, threshold=0.5, zero_pos=False, axis=0)")
-def zero_crossings(y: Array, *, threshold: Any = 1e-10, pad: bool = True, zero_pos: bool = True, axis: int = -1) -> Any:
+def zero_crossings(
+    y: Array, *, threshold: Any = 1e-10, pad: bool = True, zero_pos: bool = True, axis: int = -1
+) -> object:
     wide = asarray(y, FLOAT)
     signs = wide < -threshold if zero_pos else np.where(abs(wide) <= threshold, 0, np.sign(wide))
     count = y.shape[axis] - 1
@@ -143,7 +145,7 @@ def zero_crossings(y: Array, *, threshold: Any = 1e-10, pad: bool = True, zero_p
 )
 def zero_crossing_rate(
     y: Array, *, frame_length: int = 2048, hop_length: int = 512, center: bool = True, **kwargs: Static
-) -> Any:
+) -> object:
     frames = frames_of(audio(y), frame_length, hop_length, "edge" if center else None)
     return _per_frame(np.mean(call(librosa.zero_crossings, frames, **{"pad": False, **kwargs, "axis": -1}), axis=-1))
 
@@ -153,7 +155,9 @@ def _centroid(sizes: Array, frequencies: Any) -> Any:
 
 
 @rule(librosa.feature.spectral_centroid, uses=f"librosa.feature.spectral_centroid({SHORT})", limits="no `freq`")
-def spectral_centroid(*, y: Array | None = None, sr: float = 22050, S: Array | None = None, **framing: Static) -> Any:
+def spectral_centroid(
+    *, y: Array | None = None, sr: float = 22050, S: Array | None = None, **framing: Static
+) -> object:
     return _per_frame(_centroid(*_magnitudes(y, S, sr, framing)))
 
 
@@ -170,7 +174,7 @@ def spectral_bandwidth(
     norm: bool = True,
     p: float = 2,
     **framing: Static,
-) -> Any:
+) -> object:
     sizes, frequencies = _magnitudes(y, S, sr, framing)
     deviation = abs(frequencies - _centroid(sizes, frequencies)[..., None])
     weights = normalize(sizes, norm=1, axis=-1) if norm else sizes
@@ -180,7 +184,7 @@ def spectral_bandwidth(
 @rule(librosa.feature.spectral_rolloff, uses=f"librosa.feature.spectral_rolloff({SHORT})", limits="no `freq`")
 def spectral_rolloff(
     *, y: Array | None = None, sr: float = 22050, S: Array | None = None, roll_percent: float = 0.85, **framing: Static
-) -> Any:
+) -> object:
     if not 0 < roll_percent < 1:
         raise ParameterError("roll_percent must lie in the range (0, 1)")
     sizes, frequencies = _magnitudes(y, S, sr, framing)
@@ -191,7 +195,7 @@ def spectral_rolloff(
 @rule(librosa.feature.spectral_flatness, uses=f"librosa.feature.spectral_flatness(y={SIGNAL}, n_fft=16, amin=1e-3)")
 def spectral_flatness(
     *, y: Array | None = None, S: Array | None = None, amin: float = 1e-10, power: float = 2.0, **framing: Static
-) -> Any:
+) -> object:
     if amin <= 0:
         raise ParameterError("amin must be strictly positive")
     powers = np.maximum(amin, _magnitudes(y, S, 1, framing)[0] ** power)
@@ -213,7 +217,7 @@ def spectral_contrast(
     quantile: float = 0.02,
     linear: bool = False,
     **framing: Static,
-) -> Any:
+) -> object:
     sizes, frequencies = _magnitudes(y, S, sr, framing)
     edges, peaks, valleys = [0, *(fmin * 2.0 ** numpy.arange(n_bands)), numpy.inf], [], []
     if n_bands < 1 or not 0 < quantile < 1 or not 0 < edges[-2] < sr / 2:
@@ -231,15 +235,15 @@ def spectral_contrast(
 def onset_strength(
     *,
     y: Array | None = None,
-    sr: Any = 22050,
+    sr: object = 22050,
     S: Array | None = None,
     lag: int = 1,
     center: bool = True,
-    aggregate: Any = None,
+    aggregate: object = None,
     n_fft: int = 2048,
     hop_length: int = 512,
     **kwargs: Static,
-) -> Any:
+) -> Array:
     if unknown := kwargs.keys() & {"ref", "max_size", "detrend", "feature"}:
         raise NotImplementedError(f"the argument `{min(unknown)}`")
     if lag < 1:
@@ -255,7 +259,7 @@ def onset_strength(
 
 
 @rule(librosa.feature.stack_memory, limits="a positive `delay`")
-def stack_memory(data: Array, *, n_steps: int = 2, delay: int = 1, **kwargs: Static) -> Any:
+def stack_memory(data: Array, *, n_steps: int = 2, delay: int = 1, **kwargs: Static) -> object:
     if n_steps < 1 or delay < 1:
         raise NotImplementedError("`n_steps` or `delay` below 1")
     rows, reach = np.atleast_2d(data), (n_steps - 1) * delay

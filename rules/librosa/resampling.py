@@ -64,7 +64,7 @@ def _head(step: float, quality: str) -> Any:
     return soxr.resample(numpy.eye(2 * count, count), step, 1, quality)[:made].T
 
 
-def _quick_length(least: Any) -> Any:
+def _quick_length(least: object) -> Any:
     """A length with small factors only, and at most a quarter more than this."""
     unit = 1 << asarray(np.log2(least), INT)[()] - 2
     return larger_size((least + unit - 1) // unit * unit, 2)
@@ -74,7 +74,7 @@ def _quintic(distance: Any) -> Any:
     return sum(factor * np.maximum(knot - distance, 0) ** 5 for knot, factor in ((3, 1), (2, -6), (1, 15))) / 120
 
 
-def _gains(frequency: Any, response: Any) -> Any:
+def _gains(frequency: object, response: Any) -> Any:
     """At shares of the lower Nyquist frequency, by the cubic through the four nearest points."""
     point = np.minimum(frequency, 1) * _POINTS
     below, table = asarray(point, INT), numpy.concatenate([response[1:2], response, [0, 0]])
@@ -136,7 +136,7 @@ def resampled(y: Array, old: Any, new: Any, res_type: str, count: Any = None) ->
 )
 def resample(
     y: Array, *, orig_sr: Any, target_sr: Any, res_type: str = "soxr_hq", scale: bool = False, axis: int = -1
-) -> Any:
+) -> object:
     result = apply_along(lambda lanes: resampled(lanes, orig_sr, target_sr, res_type), audio(y), axis)
     return asarray(result / np.sqrt(target_sr / orig_sr), y.dtype) if scale else result
 
@@ -148,7 +148,7 @@ def _for_each_rate(rate: Any, rates: Sequence[int], function: Any) -> Any:
     return cond(rate == rates[0], lambda: function(rates[0]), lambda: _for_each_rate(rate, rates[1:], function))
 
 
-def _one_of(rate: Any, rates: Sequence[int]) -> Any:
+def _one_of(rate: object, rates: Sequence[int]) -> Any:
     """The rate, as a value that later code can be compiled for each case of."""
     listed = "|".join(map(str, rates))
     require(np.any(rate == asarray(rates)), f"this file's rate is not {listed}; state all the rates with `returns`")
@@ -172,15 +172,15 @@ def _is_mono(wav: Wav) -> Any:
     always=True,
 )
 def load(
-    path: Any,
+    path: object,
     *,
-    sr: Any = 22050,
+    sr: object = 22050,
     mono: bool = True,
-    offset: Any = 0.0,
-    duration: Any = None,
+    offset: object = 0.0,
+    duration: object = None,
     dtype: Static = numpy.float32,
     res_type: str = "soxr_hq",
-) -> Any:
+) -> object:
     wav = Wav.open(librosa.load, path)
     rate, rates = python_int(wav.rate), sample_rates(librosa.load, wav)
     rate = _one_of(rate, rates) if sr is None and rates else rate

@@ -15,7 +15,7 @@ from np2tf.ruleapi import Array, Static, asarray, call, is_scalar, np, require, 
 from np2tf_rules.librosa.spectra import Framing, complex_like, swapped
 
 
-def _share(own: Any, other: Any, power: float, of_silence: float) -> Any:
+def _share(own: object, other: object, power: float, of_silence: float) -> Any:
     if not 0 < power < numpy.inf:
         raise NotImplementedError("a `power` that is not finite and positive")
     peak = np.maximum(own, other)
@@ -53,10 +53,10 @@ def both_parts(
 
 
 @rule(librosa.effects.harmonic, limits="as `hpss`")
-def harmonic(y: Array, **kwargs: Static) -> Any:
+def harmonic(y: Array, **kwargs: Static) -> object:
     return both_parts(y, **kwargs)[0]
 
 
 @rule(librosa.effects.percussive, limits="as `hpss`")
-def percussive(y: Array, **kwargs: Static) -> Any:
+def percussive(y: Array, **kwargs: Static) -> object:
     return both_parts(y, **kwargs)[1]

@@ -42,7 +42,7 @@ def _power_spectrum(frames: tf.Tensor) -> tf.Tensor:
 _POWER_SPECTRUM = ops.Kernel("{_power_spectrum}({0})", (_power_spectrum,), core=1)
 
 
-def swapped(x: Any) -> Any:
+def swapped(x: object) -> Any:
     return np.swapaxes(x, -1, -2)
 
 
@@ -87,17 +87,17 @@ class Framing:
         window = call(librosa.filters.get_window, self.window, self.win_length or self.n_fft)
         return librosa.util.pad_center(numpy.asarray(window), size=self.n_fft)
 
-    def _tapered(self, y: Any, dtype: Any) -> Any:
+    def _tapered(self, y: object, dtype: object) -> Any:
         if self.center and self.pad_mode not in ("constant", "reflect", "edge", "symmetric"):
             raise NotImplementedError(f"pad_mode={self.pad_mode!r}")
         frames = frames_of(audio(y), self.n_fft, self.hop, self.pad_mode if self.center else None)
         return asarray(frames, dtype) * asarray(self.taper, dtype)
 
-    def spectra(self, y: Any) -> Array:
+    def spectra(self, y: object) -> Array:
         """librosa itself transforms in float64, whatever the signal's dtype."""
         return asarray(fourier.rfft(self._tapered(y, FLOAT), self.n_fft))
 
-    def powers(self, y: Any, dtype: Any) -> Array:
+    def powers(self, y: object, dtype: Any) -> Array:
         frames = self._tapered(y, dtype)
         return asarray(run_kernel(_POWER_SPECTRUM, [frames], dtype, [*frames.shape[:-1], self.n_fft // 2 + 1]))
 
@@ -138,7 +138,7 @@ def stft(
     center: bool = True,
     dtype: Static = None,
     pad_mode: str = "constant",
-) -> Any:
+) -> object:
     spectra = Framing(n_fft, hop_length, win_length, window, center, pad_mode).spectra(y)
     return swapped(asarray(spectra, dtype or complex_like(y)))
 
@@ -153,25 +153,25 @@ def istft(
     window: Static = "hann",
     center: bool = True,
     dtype: Static = None,
-    length: Any = None,
-) -> Any:
+    length: object = None,
+) -> object:
     framing = Framing(n_fft or 2 * (int(stft_matrix.shape[-2]) - 1), hop_length, win_length, window, center)
     signal = framing.signal(swapped(stft_matrix), None if isinstance(length, int) and not length else length)
     return asarray(signal, dtype or signal.dtype)
 
 
 @rule(librosa.magphase, uses="librosa.magphase(c2, power=2)")
-def magphase(D: Array, *, power: Any = 1) -> Any:
+def magphase(D: Array, *, power: object = 1) -> object:
     size = abs(D)
     return size**power, asarray(np.where(size == 0, 1, D / np.where(size == 0, 1, size)), complex_like(D))
 
 
-def _reference(ref: Any, sizes: Array) -> Any:
+def _reference(ref: object, sizes: Array) -> Any:
     return np.abs(ref) if isinstance(ref, Array) or is_scalar(ref) else call(ref, sizes)
 
 
 @rule(librosa.power_to_db, uses=["librosa.power_to_db(p2, ref=np.max, top_db=3)", "librosa.power_to_db(c1, ref=2)"])
-def power_to_db(S: Array, *, ref: Any = 1.0, amin: Any = 1e-10, top_db: Any = 80.0) -> Any:
+def power_to_db(S: Array, *, ref: object = 1.0, amin: Any = 1e-10, top_db: Any = 80.0) -> Any:
     require(amin > 0, "amin must be strictly positive", ParameterError)
     power = abs(S) if S.dtype.kind == "c" else S
     level = 10.0 * np.log10(np.maximum(amin, power))
@@ -194,7 +194,7 @@ def db_to_power(S_db: Any, *, ref: Any = 1.0) -> Any:
 
 
 @rule(librosa.db_to_amplitude, uses="librosa.db_to_amplitude(d1)")
-def db_to_amplitude(S_db: Any, *, ref: Any = 1.0) -> Any:
+def db_to_amplitude(S_db: Any, *, ref: Any = 1.0) -> object:
     return db_to_power(S_db, ref=ref**2) ** 0.5
 
 
@@ -211,7 +211,7 @@ def pcen(
     eps: float = 1e-6,
     b: float | None = None,
     axis: int = -1,
-) -> Any:
+) -> object:
     librosa.pcen(numpy.ones(1), bias=bias, power=power, time_constant=time_constant, eps=eps, b=b)  # for its errors
     require(gain >= 0, "gain must be non-negative", ParameterError)
     frames = time_constant * sr / hop_length

@@ -40,7 +40,7 @@ def _of_one_dtype(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """NumPy casts every result to the dtype of the first, so that must not depend on which comes first."""
     seen: set[DType] = set()
 
-    def checked(index: Any) -> Any:
+    def checked(index: object) -> Array:
         result = asarray(function(index))
         seen.add(result.dtype)
         if len(seen) > 1:
@@ -56,7 +56,7 @@ def _of_one_dtype(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     limits="the function gives the same dtype for every row",
     always=True,
 )
-def apply_along_axis(func1d: Any, axis: int, arr: Array, *args: Any, **kwargs: Any) -> Any:
+def apply_along_axis(func1d: object, axis: int, arr: Array, *args: object, **kwargs: object) -> object:
     axis = normalize_axis_index(axis, arr.ndim)
     outer = ops.replaced(arr.dims, axis)
     count = python_int(ops.product(outer))
@@ -68,7 +68,7 @@ def apply_along_axis(func1d: Any, axis: int, arr: Array, *args: Any, **kwargs: A
 
 
 @rule(numpy.apply_over_axes, uses="np.apply_over_axes(np.sum, k3, [0, -1])", always=True)
-def apply_over_axes(func: Any, a: Array, axes: Static) -> Any:
+def apply_over_axes(func: object, a: Array, axes: Static) -> Array:
     for given in numpy.ravel(axes).tolist():
         axis = given + a.ndim if given < 0 else given
         result = asarray(call(func, a, axis))
@@ -96,7 +96,7 @@ def _as_rows(arrays: Sequence[Array], ranks: Sequence[int]) -> tuple[Sequence[An
     return shape, [wrap(spliced(value, 0, len(shape), ops.product(shape))) for value in spread]
 
 
-def _column(table: Any, position: int) -> Any:
+def _column(table: object, position: int) -> Array:
     return vmap(_of_one_dtype(lambda index: lists.item(table, index)[position]), lists.length(table))
 
 
@@ -108,7 +108,7 @@ class Vectorized(Model):
     signature: str | None
     stands_for, cache = numpy.vectorize, False
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         given: dict[Any, Any] = dict([*enumerate(args), *kwargs.items()])
         mapped = [key for key in given if key not in self.excluded]
         if not mapped:
@@ -116,7 +116,7 @@ class Vectorized(Model):
         shape, rows = _as_rows([asarray(given[key]) for key in mapped], _core_ranks(self.signature, len(mapped)))
         count = ops.product(shape)
 
-        def outputs(index: Any, as_python: bool) -> tuple[Any, ...]:
+        def outputs(index: object, as_python: bool) -> tuple[Any, ...]:
             own = {**given, **{key: row[index].item() if as_python else row[index] for key, row in zip(mapped, rows)}}
             result = call(self.pyfunc, *(own[k] for k in range(len(args))), **{name: own[name] for name in kwargs})
             return result if isinstance(result, tuple) else (result,)
@@ -166,6 +166,6 @@ def vectorize(
 
 
 @rule(numpy.vectorize.__call__, uses="np.vectorize.__call__(np.vectorize(abs), k1)", always=True)
-def call_vectorized(self: Any, *args: Any, **kwargs: Any) -> Any:
+def call_vectorized(self: Any, *args: Any, **kwargs: Any) -> object:
     """One that was made outside the function."""
     return vectorize(self.pyfunc, self.otypes, None, self.excluded, self.cache, self.signature)(*args, **kwargs)

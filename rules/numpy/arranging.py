@@ -51,7 +51,7 @@ def cycled(values: Value, index: Value) -> Value:
     return ops.take(ops.fit(values, [size]), index % size)
 
 
-def as_indices(indices: Any, from_floats: bool = False) -> Value:
+def as_indices(indices: object, from_floats: bool = False) -> Value:
     """Positions as int64. NumPy converts Python's floats in some places, but never an array of them."""
     value = asarray(indices).ir
     is_python = lists.is_sequence(indices) and not isinstance(indices, Array)
@@ -60,5 +60,5 @@ def as_indices(indices: Any, from_floats: bool = False) -> Value:
     return ops.cast(value, INT)
 
 
-def one_or_tuple(results: Sequence[Any]) -> Any:
+def one_or_tuple(results: Sequence[object]) -> Any:
     return results[0] if len(results) == 1 else tuple(results)

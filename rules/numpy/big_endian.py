@@ -10,7 +10,7 @@ import numpy
 from np2tf.ruleapi import Array, Model, Static, asarray, call
 
 
-def is_big_endian(dtype: Any) -> bool:
+def is_big_endian(dtype: object) -> bool:
     return isinstance(dtype, (str, numpy.dtype)) and not numpy.dtype(dtype).isnative
 
 
@@ -35,7 +35,7 @@ class BigEndian(Model):
     def view(self, dtype: Static) -> Any:
         return self._memory.view(dtype)
 
-    def reshape(self, *shape: Any) -> BigEndian:
+    def reshape(self, *shape: object) -> BigEndian:
         return BigEndian(self._memory.reshape(*shape))
 
     def __getitem__(self, key: Any) -> Any:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy
 
 from np2tf.ruleapi import Static, np, require, rule
@@ -13,7 +11,7 @@ _ALWAYS_MET = {"A", "ALIGNED", "E", "ENSUREARRAY"}
 
 
 @rule(numpy.asarray_chkfinite, uses=["np.asarray_chkfinite(a2)", "np.asarray_chkfinite(f1, float)"], view=True)
-def asarray_chkfinite(a: Any, dtype: Static = None) -> Any:
+def asarray_chkfinite(a: object, dtype: Static = None) -> object:
     array = np.asarray(a, dtype)
     require(np.isfinite(array), "array must not contain infs or NaNs")
     return array
@@ -25,7 +23,7 @@ def asarray_chkfinite(a: Any, dtype: Static = None) -> Any:
     limits="only the requirements 'C', 'A' and 'E'",
     view=True,
 )
-def require_layout(a: Any, dtype: Static = None, requirements: Static = None) -> Any:
+def require_layout(a: object, dtype: Static = None, requirements: Static = None) -> object:
     wanted = {flag.upper() for flag in requirements or ()}
     if others := wanted - _C_ORDER - _ALWAYS_MET:
         raise NotImplementedError(f"the requirement {min(others)!r}")
@@ -36,5 +34,5 @@ def require_layout(a: Any, dtype: Static = None, requirements: Static = None) ->
 if hasattr(numpy, "row_stack"):
 
     @rule(numpy.row_stack, uses="np.row_stack([n1, n2])")
-    def row_stack(tup: Any, **options: Any) -> Any:
+    def row_stack(tup: object, **options: object) -> object:
         return np.vstack(tup, **options)

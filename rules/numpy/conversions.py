@@ -38,7 +38,13 @@ def _copy(array: Array, order: str | None) -> Array:
 
 @rule(numpy.array, uses=["np.array([a1, a1b])", "np.array(a2, np.float32, ndmin=3)", "np.array([x0, j0, 2])"], raw=True)
 def array(
-    object: Any, dtype: Static = None, *, copy: Static = True, order: Static = "K", subok: bool = False, ndmin: int = 0
+    object: object,
+    dtype: Static = None,
+    *,
+    copy: Static = True,
+    order: Static = "K",
+    subok: bool = False,
+    ndmin: int = 0,
 ) -> Any:
     if dtype is not None and (text := run_time_text(object)) is not None and _is_number(dtype):
         object, copy = fresh(parsed(text, checked_dtype(dtype))), None
@@ -52,19 +58,19 @@ def array(
 
 
 @rule(numpy.asarray, numpy.asanyarray, uses=["np.asarray(a2)", "np.asanyarray([a1, a1], np.float64)"], raw=True)
-def as_array(a: Any, dtype: Static = None, order: Static = None, *, copy: Static = None) -> Any:
+def as_array(a: object, dtype: Static = None, order: Static = None, *, copy: Static = None) -> Any:
     return array(a, dtype, copy=copy, order=order)
 
 
 @rule(numpy.ascontiguousarray, uses="np.ascontiguousarray(a2[::-1], np.float32)", raw=True)
-def ascontiguousarray(a: Any, dtype: Static = None) -> Any:
+def ascontiguousarray(a: object, dtype: Static = None) -> object:
     result = array(a, dtype, copy=None, order="C", ndmin=1)
     result.cell.contiguous |= not result.steps
     return result
 
 
 @rule(numpy.asfortranarray, uses="np.asfortranarray(a2)", raw=True)
-def asfortranarray(a: Any, dtype: Static = None) -> Any:
+def asfortranarray(a: object, dtype: Static = None) -> object:
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
@@ -74,7 +80,7 @@ def copy(a: Array, order: str = "K", subok: bool = False) -> Any:
 
 
 @rule(numpy.ndarray.copy, uses=["a2.copy()", "a0.copy()"], view=True)
-def copy_method(self: Any, order: str = "C") -> Any:
+def copy_method(self: Any, order: str = "C") -> object:
     return _copy(self, order) if self.kind is Kind.ARRAY else self
 
 
@@ -85,7 +91,7 @@ def copy_method(self: Any, order: str = "C") -> Any:
     view=True,
 )
 def astype(
-    self: Any, dtype: Static, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
+    self: object, dtype: Static, order: str = "K", casting: str = "unsafe", subok: bool = True, copy: bool = True
 ) -> Any:
     if is_big_endian(dtype):
         return BigEndian(asarray(astype(self, numpy.dtype(dtype).newbyteorder("="), order, casting)).byteswap())
@@ -99,7 +105,7 @@ def astype(
 
 def _scalar_type_rule(kind: type) -> None:
     @rule(kind, uses=[f"np.{kind.__name__}(u1)", f"np.{kind.__name__}(j0)"], raw=True)
-    def convert(value: Any = 0) -> Any:
+    def convert(value: object = 0) -> object:
         if isinstance(decided(value), (str, bytes)):
             return kind(decided(value))
         result = as_array(value, kind) if run_time_text(value) is not None else asarray(value, kind)
@@ -118,7 +124,7 @@ def _python_scalar(value: Any) -> Any:
 
 
 @rule(numpy.ndarray.item, uses=["n0.item()", "a2.item(0)"])
-def item(self: Array, *index: Any) -> Any:
+def item(self: Array, *index: object) -> object:
     if not index:
         require(self.size == 1, "can only convert an array of size 1 to a Python scalar")
     position = index[0] if len(index) == 1 else index or 0

@@ -37,7 +37,7 @@ _EMPTY = "`empty` and `empty_like` give zeros"
 
 
 @rule(numpy.full, uses=["np.full((j0, 2), x0)", "np.full(n2.shape, n1, np.float32)"], contiguous=True)
-def full(shape: Any, fill_value: Any, dtype: Static = None, order: Order = "C") -> Any:
+def full(shape: object, fill_value: object, dtype: Static = None, order: Order = "C") -> Array:
     dtype = None if dtype is None else checked_dtype(dtype)
     is_checked = is_python_scalar(fill_value) and dtype_of(fill_value).kind == "i"  # other values wrap
     value = to_ir(fill_value, dtype) if is_checked or dtype is None else ops.cast(to_ir(fill_value), dtype)
@@ -51,36 +51,36 @@ def full(shape: Any, fill_value: Any, dtype: Static = None, order: Order = "C") 
     limits=_EMPTY,
     contiguous=True,
 )
-def zeros(shape: Any, dtype: Static = None, order: Order = "C") -> Any:
+def zeros(shape: object, dtype: Static = None, order: Order = "C") -> Array:
     return full(shape, 0, checked_dtype(dtype), order)
 
 
 @rule(numpy.ones, uses="np.ones(k0, dtype=bool)", contiguous=True)
-def ones(shape: Any, dtype: Static = None, order: Order = "C") -> Any:
+def ones(shape: object, dtype: Static = None, order: Order = "C") -> Array:
     return full(shape, 1, checked_dtype(dtype), order)
 
 
 @rule(numpy.full_like, uses=["np.full_like(a2, 3)", "np.full_like(u1, x0, float, shape=(2, j0))"], contiguous=True)
 def full_like(
-    a: Array, fill_value: Any, dtype: Static = None, order: Order = "K", subok: bool = True, shape: Any = None
-) -> Any:
+    a: Array, fill_value: object, dtype: Static = None, order: Order = "K", subok: bool = True, shape: object = None
+) -> Array:
     return full(a.shape if shape is None else shape, fill_value, a.dtype if dtype is None else dtype, order)
 
 
 @rule(numpy.zeros_like, uses=["np.zeros_like(a2)", "np.zeros_like(c1, np.int8, shape=j0)"], contiguous=True)
-def zeros_like(a: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: Any = None) -> Any:
+def zeros_like(a: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: object = None) -> Array:
     return full_like(a, 0, dtype, order, subok, shape)
 
 
 @rule(numpy.empty_like, uses="np.empty_like(u2) * 0", limits=_EMPTY, contiguous=True)
 def empty_like(
-    prototype: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: Any = None
-) -> Any:
+    prototype: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: object = None
+) -> Array:
     return full_like(prototype, 0, dtype, order, subok, shape)
 
 
 @rule(numpy.ones_like, uses="np.ones_like(a2)", contiguous=True)
-def ones_like(a: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: Any = None) -> Any:
+def ones_like(a: Array, dtype: Static = None, order: Order = "K", subok: bool = True, shape: object = None) -> Array:
     return full_like(a, 1, dtype, order, subok, shape)
 
 
@@ -104,7 +104,7 @@ def step_count(start: Any, stop: Any, step: Any) -> Size:
     uses=["np.arange(j0)", "np.arange(k0, j0, k0b)", "np.arange(t0, j0, 0.3)", "np.arange(1, j0, dtype=np.float32)"],
     contiguous=True,
 )
-def arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Static = None) -> Any:
+def arange(start: Any = None, stop: object = None, step: Any = None, dtype: Static = None) -> object:
     start, stop = (0, start) if stop is None else (0 if start is None else start, stop)
     ends = [start, stop, 1 if step is None else step]
     start, stop, step = (end.reshape(())[()] if isinstance(end, Array) and end.ndim else end for end in ends)
@@ -120,11 +120,11 @@ def arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Static 
     return wrap(ops.cast(ops.cast(index, working) * (second - first) + first, dtype))
 
 
-def _inexact_type(*operands: Any) -> DType:
+def _inexact_type(*operands: object) -> DType:
     return result_type(result_type(*operands), 0.0)
 
 
-def _typed(y: Any, dtype: Any, axis: int) -> Any:
+def _typed(y: Any, dtype: object, axis: int) -> Any:
     result = ops.move_axis(y.ir, 0, normalize_axis_index(axis, y.ndim))
     return wrap(result if dtype is None else ops.cast(result, checked_dtype(dtype)))
 
@@ -138,9 +138,9 @@ def _typed(y: Any, dtype: Any, axis: int) -> Any:
     ],
 )
 def linspace(
-    start: Any,
-    stop: Any,
-    num: Any = 50,
+    start: object,
+    stop: object,
+    num: object = 50,
     endpoint: bool = True,
     retstep: bool = False,
     dtype: Static = None,
@@ -164,14 +164,14 @@ def linspace(
 
 @rule(numpy.logspace, uses=["np.logspace(0, t0, j0)", "np.logspace(t1, 2, 3, base=1 + t0, axis=-1)"])
 def logspace(
-    start: Any,
-    stop: Any,
-    num: Any = 50,
+    start: object,
+    stop: object,
+    num: object = 50,
     endpoint: bool = True,
-    base: Any = 10.0,
+    base: object = 10.0,
     dtype: Static = None,
     axis: int = 0,
-) -> Any:
+) -> object:
     if not is_python_scalar(base) and np.ndim(base):
         start, stop, base = np.broadcast_arrays(start, stop, base)
     return _typed(np.power(base, linspace(start, stop, num, endpoint)), dtype, axis)
@@ -183,8 +183,8 @@ def logspace(
     limits="real ends only",
 )
 def geomspace(
-    start: Array, stop: Array, num: Any = 50, endpoint: bool = True, dtype: Static = None, axis: int = 0
-) -> Any:
+    start: Array, stop: Array, num: object = 50, endpoint: bool = True, dtype: Static = None, axis: int = 0
+) -> object:
     working = numpy.result_type(start.dtype, stop.dtype, float)
     if working.kind == "c" or checked_dtype(dtype).kind == "c":
         raise NotImplementedError("complex ends")
@@ -204,40 +204,40 @@ def diagonal_offsets(rows: Size, columns: Size) -> Value:
 
 
 @rule(numpy.eye, uses=["np.eye(j0)", "np.eye(3, j0, k0, dtype=np.uint8)"], contiguous=True)
-def eye(N: Any, M: Any = None, k: Any = 0, dtype: Static = float, order: Order = "C") -> Any:
+def eye(N: object, M: object = None, k: object = 0, dtype: Static = float, order: Order = "C") -> Any:
     offsets = diagonal_offsets(*to_shape((N, N if M is None else M)))
     return wrap(ops.cast(ops.equal(offsets, to_size(k)), checked_dtype(dtype)))
 
 
 @rule(numpy.identity, uses="np.identity(j0, np.float32)", contiguous=True)
-def identity(n: Any, dtype: Static = None) -> Any:
+def identity(n: object, dtype: Static = None) -> object:
     return eye(n, dtype=dtype)
 
 
 @rule(numpy.tri, uses="np.tri(j0, 3, k0)", contiguous=True)
-def tri(N: Any, M: Any = None, k: Any = 0, dtype: Static = float) -> Any:
+def tri(N: object, M: object = None, k: object = 0, dtype: Static = float) -> object:
     offsets = diagonal_offsets(not_negative(to_size(N)), not_negative(to_size(N if M is None else M)))
     return wrap(ops.cast(offsets <= to_size(k), checked_dtype(dtype)))
 
 
-def _at_or_below(m: Array, k: Any) -> Value:
+def _at_or_below(m: Array, k: object) -> Value:
     if not m.ndim:
         raise TypeError("a scalar has no triangle")
     return ops.less_equal(diagonal_offsets(m.dims[-2:][0], m.dims[-1]), to_size(k))
 
 
 @rule(numpy.tril, uses=["np.tril(a2)", "np.tril(a3, k0)"], contiguous=True)
-def tril(m: Array, k: Any = 0) -> Any:
+def tril(m: Array, k: object = 0) -> object:
     return wrap(ops.select(_at_or_below(m, k), m.ir, ops.zero(m.ir)))
 
 
 @rule(numpy.triu, uses=["np.triu(a2, k0)", "np.triu(a1)"], contiguous=True)
-def triu(m: Array, k: Any = 0) -> Any:
+def triu(m: Array, k: object = 0) -> object:
     return wrap(ops.select(_at_or_below(m, to_size(k) - 1), ops.zero(m.ir), m.ir))
 
 
 @rule(numpy.vander, uses=["np.vander(d1)", "np.vander(i1, j0, increasing=True)"], contiguous=True)
-def vander(x: Array, N: Any = None, increasing: bool = False) -> Any:
+def vander(x: Array, N: object = None, increasing: bool = False) -> object:
     if x.ndim != 1:
         raise ValueError("x must be a one-dimensional array or sequence")
     (count,) = x.dims if N is None else to_shape(N)

@@ -14,7 +14,7 @@ from np2tf_rules.numpy.selecting import flat_view, writable
 
 
 @rule(numpy.diagonal, numpy.ndarray.diagonal, uses=["np.diagonal(a2, k0)", "a3.diagonal(1, 2, 0)"], view=True)
-def diagonal(a: Array, offset: Any = 0, axis1: int = 0, axis2: int = 1) -> Any:
+def diagonal(a: Array, offset: object = 0, axis1: int = 0, axis2: int = 1) -> Array:
     first, second = normalize_axis_tuple((axis1, axis2), a.ndim)
     others, k = [axis for axis in range(a.ndim) if axis not in (first, second)], to_size(offset)
     row, column = not_negative(-k), not_negative(k)
@@ -28,22 +28,24 @@ def diagonal(a: Array, offset: Any = 0, axis1: int = 0, axis2: int = 1) -> Any:
 
 
 @rule(numpy.linalg.diagonal, uses="np.linalg.diagonal(a3, offset=k0)", view=True)
-def last_diagonal(x: Array, *, offset: Any = 0) -> Any:
+def last_diagonal(x: Array, *, offset: object = 0) -> Array:
     return diagonal(x, offset, -2, -1)
 
 
 @rule(numpy.trace, numpy.ndarray.trace, uses=["np.trace(k2, k0)", "u3.trace(axis1=1, axis2=2, dtype=float)"])
-def trace(a: Array, offset: Any = 0, axis1: int = 0, axis2: int = 1, dtype: Static = None, out: Any = None) -> Any:
+def trace(
+    a: Array, offset: object = 0, axis1: int = 0, axis2: int = 1, dtype: Static = None, out: object = None
+) -> Any:
     return np.sum(diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
 
 
 @rule(numpy.linalg.trace, uses="np.linalg.trace(d3, offset=1)")
-def last_trace(x: Array, *, offset: Any = 0, dtype: Static = None) -> Any:
+def last_trace(x: Array, *, offset: object = 0, dtype: Static = None) -> object:
     return trace(x, offset, -2, -1, dtype)
 
 
 @rule(numpy.diagflat, uses="np.diagflat(a2, k0)", contiguous=True)
-def diagflat(v: Array, k: Any = 0) -> Any:
+def diagflat(v: Array, k: object = 0) -> Array:
     values, offset = flat(v.ir), to_size(k)
     before, after = not_negative(offset), not_negative(-offset)
     row = ops.pad(values, [(before, after)])
@@ -51,7 +53,7 @@ def diagflat(v: Array, k: Any = 0) -> Any:
 
 
 @rule(numpy.diag, uses=["np.diag(a1)", "np.diag(a2, k=k0)"], view=True)
-def diag(v: Array, k: Any = 0) -> Any:
+def diag(v: Array, k: object = 0) -> Array:
     if v.ndim not in (1, 2):
         raise ValueError("input must be 1- or 2-d")
     return diagflat(v, k) if v.ndim == 1 else diagonal(v, k)

@@ -48,7 +48,7 @@ def diff(a: Array, n: int = 1, axis: int = -1, prepend: Array | None = None, app
 
 
 @rule(numpy.ediff1d, uses=["np.ediff1d(n2)", "np.ediff1d(d1, to_end=[1, 2], to_begin=0)"])
-def ediff1d(ary: Array, to_end: Array | None = None, to_begin: Array | None = None) -> Any:
+def ediff1d(ary: Array, to_end: Array | None = None, to_begin: Array | None = None) -> object:
     earlier, later = neighbours(reshape_to(ary, ary.size))
     pieces = [x for x in (to_begin, later - earlier, to_end) if x is not None]
     if not all(numpy.can_cast(x.dtype, ary.dtype, "same_kind") for x in pieces):
@@ -56,7 +56,7 @@ def ediff1d(ary: Array, to_end: Array | None = None, to_begin: Array | None = No
     return np.concatenate([asarray(reshape_to(x, x.size), ary.dtype) for x in pieces])
 
 
-def _slopes(f: Array, spacing: Any, edge_order: int) -> Any:
+def _slopes(f: Array, spacing: Any, edge_order: int) -> Array:
     """Along the last axis. `spacing` is a scalar, or the gaps between the points."""
     size = f.shape[-1]
     require(size > edge_order, "the array is too small to calculate a numerical gradient")
@@ -75,7 +75,7 @@ def _slopes(f: Array, spacing: Any, edge_order: int) -> Any:
     return asarray(slice_along(joined, 0, size), f.dtype)
 
 
-def _spacing(given: Any, size: Any) -> Any:
+def _spacing(given: object, size: Any) -> Any:
     points = asarray(given)
     if not points.ndim:
         return given
@@ -95,7 +95,7 @@ def _spacing(given: Any, size: Any) -> Any:
         "np.gradient(d1, np.cumsum(p1), edge_order=2)",
     ],
 )
-def gradient(f: Array, *varargs: Any, axis: Static = None, edge_order: int = 1) -> Any:
+def gradient(f: Array, *varargs: object, axis: Static = None, edge_order: int = 1) -> object:
     axes = range(f.ndim) if axis is None else numpy.lib.array_utils.normalize_axis_tuple(axis, f.ndim)
     if not varargs or (len(varargs) == 1 and not asarray(varargs[0]).ndim):
         varargs = (varargs or (1.0,)) * len(axes)
@@ -111,7 +111,7 @@ def gradient(f: Array, *varargs: Any, axis: Static = None, edge_order: int = 1) 
     return results[0] if len(results) == 1 else tuple(results)
 
 
-def trapezoids(y: Array, x: Array | None, dx: Any, axis: int) -> Any:
+def trapezoids(y: Array, x: Array | None, dx: object, axis: int) -> Any:
     """The area under each step."""
     if x is not None:
         dx = align_to_axis(diff(x), axis, y.ndim) if x.ndim == 1 else diff(x, axis=axis)
@@ -120,12 +120,12 @@ def trapezoids(y: Array, x: Array | None, dx: Any, axis: int) -> Any:
 
 
 @rule(numpy.trapezoid, uses=["np.trapezoid(d2, d1)", "np.trapezoid(u2, dx=x0, axis=0)"])
-def trapezoid(y: Array, x: Array | None = None, dx: Any = 1.0, axis: int = -1) -> Any:
+def trapezoid(y: Array, x: Array | None = None, dx: object = 1.0, axis: int = -1) -> object:
     return np.sum(trapezoids(y, x, dx, axis), axis)
 
 
 @rule(numpy.unwrap, uses=["np.unwrap(d2, axis=0)", "np.unwrap(k1 * 3, period=4)", "np.unwrap(d1, 3.0, period=2.5)"])
-def unwrap(p: Array, discont: Any = None, axis: int = -1, *, period: Any = 2 * numpy.pi) -> Any:
+def unwrap(p: Array, discont: Any = None, axis: int = -1, *, period: Any = 2 * numpy.pi) -> object:
     def unwrapped(phase: Array) -> Any:
         steps = diff(phase)
         whole = (steps * period).dtype.kind in "iu"

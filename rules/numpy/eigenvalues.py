@@ -58,7 +58,7 @@ def _is_a_covariance(a: Array) -> bool:
     uses=["np.sort(np.linalg.eigvals(m2 @ m2.T))", "np.sort(np.abs(np.linalg.eigvals(m2)))"],
     limits=f"{_ORDER}; unless the matrix is a covariance, a result that may be complex is returned as complex",
 )
-def eigvals(a: Array) -> Any:
+def eigvals(a: Array) -> Array:
     note(_ORDER, warning=True)
     if a.dtype.kind != "c" and _is_a_covariance(a):
         return _as_numpy_gives(eigvalsh(_symmetric(a))[..., ::-1], a)

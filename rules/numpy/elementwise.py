@@ -41,11 +41,11 @@ _bessel_i0e = ops.Elementwise(
 )
 
 
-def _operand(value: Any) -> Any:
+def _operand(value: object) -> Any:
     return value if is_python_scalar(value) else asarray(value)
 
 
-def _python_bool(value: Any) -> Any:
+def _python_bool(value: object) -> Any:
     return wrap(to_ir(value, BOOL), Kind.PYTHON)
 
 
@@ -54,7 +54,7 @@ def _python_bool(value: Any) -> Any:
     uses=["np.where(b2, a2, a1b)", "np.where(a1, n1, -1)", "np.where(b0, x0, 1)", "np.where(a2)"],
     contiguous=True,
 )
-def where(condition: Array, x: Any = _ABSENT, y: Any = _ABSENT, /) -> Any:
+def where(condition: Array, x: object = _ABSENT, y: object = _ABSENT, /) -> object:
     if x is _ABSENT:
         return np.nonzero(condition)
     if y is _ABSENT:
@@ -86,14 +86,14 @@ def _arm(value: Any, dtype: DType) -> Value:
 )
 def clip(
     a: Array,
-    a_min: Any = _ABSENT,
-    a_max: Any = _ABSENT,
-    out: Any = None,
+    a_min: object = _ABSENT,
+    a_max: object = _ABSENT,
+    out: object = None,
     *,
-    min: Any = _ABSENT,
-    max: Any = _ABSENT,
-    **options: Any,
-) -> Any:
+    min: object = _ABSENT,
+    max: object = _ABSENT,
+    **options: object,
+) -> object:
     if a_min is _ABSENT and a_max is _ABSENT:
         a_min, a_max = (None if bound is _ABSENT else bound for bound in (min, max))
     elif a_min is _ABSENT or a_max is _ABSENT:
@@ -104,7 +104,7 @@ def clip(
 
 
 @rule(numpy.ndarray.clip, uses=["n2.clip(1, 3)", "f1.clip(min=0)", "n1.clip(0, 9, dtype=float)"], contiguous=True)
-def clip_method(self: Array, min: Any = None, max: Any = None, out: Any = None, **options: Any) -> Any:
+def clip_method(self: Array, min: object = None, max: object = None, out: object = None, **options: object) -> Any:
     low, high = _bound(min, self.dtype, "min"), _bound(max, self.dtype, "max")
     if low is None and high is None:
         return np.positive(self, out=out, **options)
@@ -115,7 +115,7 @@ def clip_method(self: Array, min: Any = None, max: Any = None, out: Any = None, 
     return np.minimum(raised, high, out=out, **options)
 
 
-def _bound(value: Any, dtype: DType, side: str) -> Any:
+def _bound(value: object, dtype: DType, side: str) -> Any:
     """A Python int beyond an integer dtype's range clips nothing."""
     if value is None:
         return None
@@ -135,7 +135,7 @@ def _bound(value: Any, dtype: DType, side: str) -> Any:
     uses=["np.round(a1)", "np.around(n1, 2)", "n2.round(-1)", "np.round(c1, 1)", "np.round(x0)", "f1.round(1, out=f1)"],
     contiguous=True,
 )
-def round_(a: Array, decimals: int = 0, out: Any = None) -> Any:
+def round_(a: Array, decimals: int = 0, out: Any = None) -> object:
     is_integer = a.dtype.kind in "iu"
     if is_integer and decimals >= 0:
         return store(a.ir, out)
@@ -153,7 +153,7 @@ def round_(a: Array, decimals: int = 0, out: Any = None) -> Any:
 
 
 @rule(numpy.fix, uses="np.fix(n1)", contiguous=True)
-def fix(x: Array, out: Any = None) -> Any:
+def fix(x: Array, out: object = None) -> object:
     return np.trunc(x, out=out)
 
 
@@ -162,7 +162,7 @@ def fix(x: Array, out: Any = None) -> Any:
     uses=["np.nan_to_num(f2)", "np.nan_to_num(a1, nan=x0, posinf=1, neginf=-1)", "np.nan_to_num(f1, copy=False)"],
     view=True,
 )
-def nan_to_num(x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+def nan_to_num(x: Array, copy: bool = True, nan: object = 0.0, posinf: object = None, neginf: object = None) -> Array:
     def replaced(part: Value) -> Value:
         limits, result = numpy.finfo(part.dtype), part
         for found, given, default in (
@@ -179,24 +179,24 @@ def nan_to_num(x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, 
     return wrap(result) if not x.ndim else fresh(result, x.is_contiguous) if copy else x
 
 
-def _is_infinity(x: Array, infinity: float, out: Any) -> Any:
+def _is_infinity(x: Array, infinity: float, out: object) -> Any:
     if x.dtype.kind == "c":
         raise TypeError("the sign of a complex infinity is ambiguous")
     return store(ops.equal(x.ir, infinity) if x.dtype.kind == "f" else floats.filled(x.ir, False), out)
 
 
 @rule(numpy.isposinf, uses=["np.isposinf(f1)", "np.isposinf(a1)"], contiguous=True)
-def isposinf(x: Array, out: Any = None) -> Any:
+def isposinf(x: Array, out: object = None) -> object:
     return _is_infinity(x, numpy.inf, out)
 
 
 @rule(numpy.isneginf, uses=["np.isneginf(f1)", "np.isneginf(a1)"], contiguous=True)
-def isneginf(x: Array, out: Any = None) -> Any:
+def isneginf(x: Array, out: object = None) -> object:
     return _is_infinity(x, -numpy.inf, out)
 
 
 @rule(numpy.isclose, uses=["np.isclose(a2, a1b)", "np.isclose(f2, f1, 0.1, atol=t0, equal_nan=True)"], contiguous=True)
-def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+def isclose(a: object, b: object, rtol: object = 1e-5, atol: object = 1e-8, equal_nan: bool = False) -> Any:
     a, b, rtol, atol = map(_operand, (a, b, rtol, atol))
     b = b * 1.0 if is_python_scalar(b) else asarray(b, result_type(b, 1.0))
     close = np.less_equal(abs(a - b), atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
@@ -204,7 +204,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool 
 
 
 @rule(numpy.allclose, uses=["np.allclose(a2, a1b)", "np.allclose(f1, f1 + 0.01, atol=0.1, equal_nan=True)"])
-def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+def allclose(a: object, b: object, rtol: object = 1e-5, atol: object = 1e-8, equal_nan: bool = False) -> object:
     return _python_bool(np.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
@@ -212,7 +212,7 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
     numpy.array_equal,
     uses=["np.array_equal(b1, b1_)", "np.array_equal(f2, f2 + 0, equal_nan=True)", "np.array_equal(a2, a1)"],
 )
-def array_equal(a1: Array, a2: Array, equal_nan: bool = False) -> Any:
+def array_equal(a1: Array, a2: Array, equal_nan: bool = False) -> object:
     if a1.ndim != a2.ndim:
         return False
     same_shape = functools.reduce(ops.bitwise_and, map(ops.equal, a1.dims, a2.dims), ops.as_value(True))
@@ -224,12 +224,12 @@ def array_equal(a1: Array, a2: Array, equal_nan: bool = False) -> Any:
 
 
 @rule(numpy.array_equiv, uses=["np.array_equiv(b2, b1)", "np.array_equiv(b1, b1_)"])
-def array_equiv(a1: Array, a2: Array) -> Any:
+def array_equiv(a1: Array, a2: Array) -> object:
     fits = [(m == n) | (m == 1) | (n == 1) for m, n in zip(a1.shape[::-1], a2.shape[::-1])]
     return _python_bool(np.all(a1 == a2)) if np.all(fits) else False
 
 
-def _part(value: Any, name: str) -> Any:
+def _part(value: object, name: str) -> Any:
     """The real or imaginary part. Of an array it is a view."""
     if is_scalar(value) and not isinstance(value, Array):
         return getattr(value, name)
@@ -250,33 +250,33 @@ _PARTS = {
 
 
 @rule(numpy.real, numpy.ndarray.real, uses=["np.real(c2)", "a1.real", "np.real(x0)", "c0.real"], view=True)
-def real(val: Any) -> Any:
+def real(val: object) -> Any:
     return _part(val, "real")
 
 
 @rule(numpy.imag, numpy.ndarray.imag, uses=["np.imag(c2)", "a1.imag", "np.imag(x0)", "c0.imag"], view=True)
-def imag(val: Any) -> Any:
+def imag(val: object) -> Any:
     return _part(val, "imag")
 
 
 @rule(numpy.ndarray.conj, numpy.ndarray.conjugate, uses=["c1.conj()", "a1.conjugate()"], view=True)
-def conjugate_method(self: Any) -> Any:
+def conjugate_method(self: Any) -> object:
     return wrap(arithmetic.conjugate(to_ir(self))) if self.dtype.kind == "c" else self
 
 
 @rule(numpy.angle, uses=["np.angle(c1)", "np.angle(a1, deg=True)"], contiguous=True)
-def angle(z: Array, deg: bool = False) -> Any:
+def angle(z: Array, deg: bool = False) -> object:
     radians = np.arctan2(imag(z), real(z)) if z.dtype.kind == "c" else np.arctan2(0, z)
     return radians * (180 / numpy.pi) if deg else radians
 
 
 @rule(numpy.isreal, uses=["np.isreal(c1)", "np.isreal(a1)"], contiguous=True)
-def isreal(x: Any) -> Any:
+def isreal(x: object) -> object:
     return imag(x) == 0
 
 
 @rule(numpy.iscomplex, uses=["np.iscomplex(c1)", "np.iscomplex(a1)"], contiguous=True)
-def iscomplex(x: Array) -> Any:
+def iscomplex(x: Array) -> object:
     return imag(x) != 0
 
 
@@ -291,20 +291,20 @@ def isrealobj(x: Array) -> bool:
 
 
 @rule(numpy.real_if_close, uses=["np.real_if_close(c1).real", "np.real_if_close(a1)"], view=True)
-def real_if_close(a: Array, tol: float = 100) -> Any:
+def real_if_close(a: Array, tol: float = 100) -> Array:
     if a.dtype.kind != "c":
         return a
     return real(a) if np.all(abs(imag(a)) < (numpy.finfo(a.dtype).eps * tol if tol > 1 else tol)) else a
 
 
 @rule(numpy.sinc, uses=["np.sinc(d1)", "np.sinc(k1)"], contiguous=True)
-def sinc(x: Array) -> Any:
+def sinc(x: Array) -> object:
     turned = numpy.pi * x
     return np.where(turned == 0, 1, np.sin(turned) / turned)[()]
 
 
 @rule(numpy.i0, uses=["np.i0(d1)", "np.i0(k1)"], contiguous=True)
-def i0(x: Array) -> Any:
+def i0(x: Array) -> Array:
     if x.dtype.kind == "c":
         raise TypeError("i0 not supported for complex values")
     size = np.abs(x if x.dtype.kind == "f" else asarray(x, FLOAT))

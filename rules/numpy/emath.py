@@ -20,7 +20,7 @@ def _in_domain(x: Array, is_outside: Callable[[Any], Any]) -> Array:
 
 def _declare(name: str, is_outside: Callable[[Any], Any]) -> None:
     @rule(getattr(numpy.emath, name), uses=f"np.emath.{name}(d1 * 0.3 + 0.01).real", limits=_LIMITS)
-    def extended(x: Array) -> Any:
+    def extended(x: Array) -> object:
         return call(getattr(numpy, name), _in_domain(x, is_outside))
 
 
@@ -31,5 +31,5 @@ for _name in ("sqrt", "log", "log2", "log10"):
 @rule(
     numpy.emath.power, uses="np.emath.power(d1, 0.5).real", limits=f"the exponent is not a negative integer; {_LIMITS}"
 )
-def power(x: Array, p: Array) -> Any:
+def power(x: Array, p: Array) -> object:
     return np.power(_in_domain(x, lambda base: base < 0), p)

@@ -154,10 +154,10 @@ class Archive(Model):
             run_helper(_zip_member, [TEXT], contents, *self._directory(), key, name)[0], kinds, self._source
         )
 
-    def __contains__(self, key: Any) -> Any:
+    def __contains__(self, key: object) -> Any:
         return wrap(ops.reduce("any", ops.equal(self._directory()[0], to_ir(key))), Kind.PYTHON)
 
-    def get(self, key: Static, default: Any = None) -> Any:
+    def get(self, key: Static, default: object = None) -> Any:
         return python.either(self.__contains__(key), lambda: self[key], lambda: default)
 
     @property
@@ -185,7 +185,7 @@ class Archive(Model):
 
 
 @rule(numpy.load, limits=f".npy and .npz files of numbers; {NEEDS_TYPE}", view=True)
-def load(file: Any, mmap_mode: Static = None, allow_pickle: bool = False, encoding: str = "ASCII") -> Any:
+def load(file: object, mmap_mode: Static = None, allow_pickle: bool = False, encoding: str = "ASCII") -> object:
     if mmap_mode not in (None, "r", "c"):
         raise NotImplementedError(_WRITES)
     source = Source.of(file)
@@ -197,7 +197,7 @@ def load(file: Any, mmap_mode: Static = None, allow_pickle: bool = False, encodi
     return _read_npy(source.contents, arrays, source, is_mapped=mmap_mode == "r" and source.is_whole_file)
 
 
-def _is_small_part(function: Any, source: Source, size: Value) -> bool:
+def _is_small_part(function: object, source: Source, size: Value) -> bool:
     """Whether taking so many bytes one by one is cheaper than reading the whole file."""
     files = [file for file in sample_files(function, source) if isinstance(file, str)]
     total = max(map(os.path.getsize, files), default=_LIKELY_FILE)
@@ -225,14 +225,14 @@ def _raw(function: Any, file: Any, dtype: Any, count: Any, offset: Any) -> Array
 
 
 @rule(numpy.fromfile, limits="binary files; a big-endian dtype gives the native one", always=True, contiguous=True)
-def fromfile(file: Any, dtype: Static = float, count: Any = -1, sep: str = "", offset: Any = 0) -> Any:
+def fromfile(file: object, dtype: Static = float, count: object = -1, sep: str = "", offset: object = 0) -> Array:
     if sep:
         raise NotImplementedError("np.fromfile of text")
     return _raw(numpy.fromfile, file, dtype, count, offset)
 
 
 @rule(numpy.memmap, limits="for reading, in C order", view=True)
-def memmap(filename: Any, dtype: Static = BYTE, mode: str = "r+", offset: Any = 0, shape: Any = None) -> Any:
+def memmap(filename: object, dtype: Static = BYTE, mode: str = "r+", offset: object = 0, shape: object = None) -> Array:
     if mode not in ("r", "readonly"):
         raise NotImplementedError(_WRITES)
     kind = checked_dtype(dtype)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy
 
@@ -22,7 +21,7 @@ _isinf = ops.Elementwise(numpy.isinf, "tf.math.is_inf({})")
 _isfinite = ops.Elementwise(numpy.isfinite, "tf.math.is_finite({})")
 
 
-def filled(like: Value, value: Any) -> Value:
+def filled(like: Value, value: object) -> Value:
     return ops.broadcast(ops.as_value(value), like.shape)
 
 

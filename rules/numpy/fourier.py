@@ -52,15 +52,15 @@ def irfft(x: Array, n: Any) -> Any:
     return run_kernel(_IRFFT, [x, n], numpy.finfo(x.dtype).dtype, [*x.shape[:-1], n])
 
 
-def hfft(x: Array, n: Any) -> Any:
+def hfft(x: Array, n: object) -> Any:
     return irfft(np.conj(x), n) * n
 
 
-def ihfft(x: Array, n: Any) -> Any:
+def ihfft(x: Array, n: object) -> Any:
     return np.conj(rfft(x, n)) / n
 
 
-def transformed(transform: Transform, a: Array, n: Any, axis: int, norm: str | None) -> Any:
+def transformed(transform: Transform, a: Array, n: object, axis: int, norm: str | None) -> Any:
     if norm not in (None, "backward", "ortho", "forward"):
         raise ValueError(f'invalid norm value {norm}; should be "backward", "ortho" or "forward"')
     size = a.shape[axis_index(axis, a.ndim)]
@@ -74,7 +74,7 @@ def transformed(transform: Transform, a: Array, n: Any, axis: int, norm: str | N
     return result * scale if transform in (ifft, irfft, ihfft) else result / scale
 
 
-def transformed_axes(last: Transform, a: Array, s: Any, axes: Any, norm: str | None) -> Any:
+def transformed_axes(last: Transform, a: Array, s: Any, axes: Any, norm: str | None) -> Array:
     """`last` is the transform of the last of the axes; the others get the complex one of the same direction."""
     sizes: Any = None if s is None else [python_int(size) for size in to_sizes(s)]
     axes = list(range(-(a.ndim if s is None else len(sizes)), 0) if axes is None else numpy.atleast_1d(axes))
@@ -95,16 +95,18 @@ def _vector_rule(transform: Transform, operand: str) -> None:
     uses = [f"np.fft.{name}({operand}2)", f"np.fft.{name}({operand}2, j0 + 2, axis=0, norm='ortho')"]
 
     @rule(getattr(numpy.fft, name), uses=uses)
-    def apply(a: Array, n: Any = None, axis: int = -1, norm: str | None = None, out: Any = None) -> Any:
+    def apply(a: Array, n: object = None, axis: int = -1, norm: str | None = None, out: object = None) -> object:
         return store(to_ir(transformed(transform, a, n, axis, norm)), out)
 
 
-def _grid_rule(transform: Transform, operand: str, suffix: str, default_axes: Any) -> None:
+def _grid_rule(transform: Transform, operand: str, suffix: str, default_axes: object) -> None:
     name = transform.__name__ + suffix
     uses = f"np.fft.{name}({operand}3)" if default_axes else f"np.fft.{name}({operand}3, (3, 4), (2, 0), 'forward')"
 
     @rule(getattr(numpy.fft, name), uses=uses)
-    def apply(a: Array, s: Any = None, axes: Static = default_axes, norm: str | None = None, out: Any = None) -> Any:
+    def apply(
+        a: Array, s: object = None, axes: Static = default_axes, norm: str | None = None, out: object = None
+    ) -> object:
         return store(to_ir(transformed_axes(transform, a, s, axes, norm)), out)
 
 
@@ -116,28 +118,28 @@ for _transform, _operand in OPERANDS.items():
         _grid_rule(_transform, _operand, "n", None)
 
 
-def _shifted(x: Array, axes: Any, sign: int) -> Any:
+def _shifted(x: Array, axes: Any, sign: int) -> Array:
     for axis in range(x.ndim) if axes is None else numpy.atleast_1d(axes).tolist():
         x = np.roll(x, sign * (x.shape[axis] // 2), axis)
     return x
 
 
 @rule(numpy.fft.fftshift, uses=["np.fft.fftshift(a2)", "np.fft.fftshift(c2, axes=1)"])
-def fftshift(x: Array, axes: Static = None) -> Any:
+def fftshift(x: Array, axes: Static = None) -> Array:
     return _shifted(x, axes, 1)
 
 
 @rule(numpy.fft.ifftshift, uses="np.fft.ifftshift(d3, axes=(0, 2))")
-def ifftshift(x: Array, axes: Static = None) -> Any:
+def ifftshift(x: Array, axes: Static = None) -> Array:
     return _shifted(x, axes, -1)
 
 
 @rule(numpy.fft.fftfreq, uses="np.fft.fftfreq(j0 + 1, 0.1)")
-def fftfreq(n: Any, d: Any = 1.0) -> Any:
+def fftfreq(n: Any, d: Any = 1.0) -> object:
     index = index_range(n)
     return np.where(index < (n + 1) // 2, index, index - n) * (1.0 / (n * d))
 
 
 @rule(numpy.fft.rfftfreq, uses="np.fft.rfftfreq(j0 + 1, d=1 / 50)")
-def rfftfreq(n: Any, d: Any = 1.0) -> Any:
+def rfftfreq(n: Any, d: Any = 1.0) -> object:
     return index_range(n // 2 + 1) * (1.0 / (n * d))

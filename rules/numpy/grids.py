@@ -52,7 +52,7 @@ def _dense_mesh(vectors: Sequence[Value]) -> list[Value]:
     limits="`copy=False` gives read-only grids",
     view=True,
 )
-def meshgrid(*xi: Array, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
+def meshgrid(*xi: Array, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> object:
     if indexing not in ("xy", "ij"):
         raise ValueError("valid values for `indexing` are 'xy' and 'ij'")
     order = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
@@ -64,7 +64,7 @@ def meshgrid(*xi: Array, copy: bool = True, sparse: bool = False, indexing: str 
 
 
 @rule(numpy.indices, uses=["np.indices((j0, 2), np.float32, sparse=True)", "np.indices(a2.shape)"], contiguous=True)
-def indices(dimensions: Any, dtype: Static = int, sparse: bool = False) -> Any:
+def indices(dimensions: object, dtype: Static = int, sparse: bool = False) -> Any:
     vectors = [ops.cast(ops.iota(size), checked_dtype(dtype)) for size in to_shape(dimensions)]
     if sparse:
         return tuple(map(wrap, _open_mesh(vectors)))
@@ -72,14 +72,14 @@ def indices(dimensions: Any, dtype: Static = int, sparse: bool = False) -> Any:
 
 
 @rule(numpy.fromfunction, uses="np.fromfunction(lambda r, c: r * x0 + c, a2.shape)", view=True)
-def fromfunction(function: Any, shape: Any, *, dtype: Static = float, **kwargs: Any) -> Any:
+def fromfunction(function: object, shape: object, *, dtype: Static = float, **kwargs: object) -> object:
     return call(function, *indices(shape, dtype), **kwargs)
 
 
 @rule(
     numpy.fromiter, uses=["np.fromiter((v * 2 for v in k1), float)", "np.fromiter(k1, np.int8, count=j0)"], always=True
 )
-def fromiter(iter: Any, dtype: Static, count: Any = -1) -> Any:
+def fromiter(iter: object, dtype: Static, count: Any = -1) -> object:
     values = asarray(iter if lists.is_sequence(iter) else call(list, iter), dtype)
     if values.ndim != 1:
         raise ValueError("setting an array element with a sequence")
@@ -91,7 +91,7 @@ def _on_own_axis(vector: Array, axis: int, ndim: int) -> Any:
     return vector.reshape([vector.size if other == axis else 1 for other in range(ndim)])
 
 
-def _cross_index(given: Any) -> Array:
+def _cross_index(given: object) -> Array:
     vector = asarray(given)
     if vector.ndim != 1:
         raise ValueError("cross index must be 1 dimensional")
@@ -101,12 +101,12 @@ def _cross_index(given: Any) -> Array:
 
 
 @rule(numpy.ix_, uses="np.ix_(k1, b1_, [0, 1])", view=True)
-def ix_(*args: Any) -> Any:
+def ix_(*args: object) -> object:
     return tuple(_on_own_axis(_cross_index(given), axis, len(args)) for axis, given in enumerate(args))
 
 
 @rule(type(numpy.s_).__getitem__, uses=["a2[np.s_[j0:, ::2]]", "a1[np.index_exp[:j0]]"], raw=True)
-def index_expression(self: Any, item: Any) -> Any:
+def index_expression(self: Any, item: Any) -> object:
     return (item,) if self.maketuple and not isinstance(item, tuple) else item
 
 
@@ -130,7 +130,7 @@ def _grid_line(part: slice, dtype: Any) -> Value:
     uses=["np.mgrid[:j0, 1:3]", "np.ogrid[-j0 : j0 + 1, 0:t0:3j]", "np.mgrid[0 : 1 : j0 * 1j]", "np.ogrid[:j0:0.5]"],
     contiguous=True,
 )
-def grid(self: Any, key: Any) -> Any:
+def grid(self: Any, key: object) -> object:
     parts = key if isinstance(key, tuple) else (key,)
     if not all(isinstance(part, slice) for part in parts):
         raise TypeError("a grid is made from slices")
@@ -144,7 +144,7 @@ def grid(self: Any, key: Any) -> Any:
     return tuple(map(wrap, _open_mesh(lines))) if self.sparse else wrap(ops.stack(_dense_mesh(lines)))
 
 
-def _piece(item: Any, dtype: Any, ndim: int, position: int) -> Any:
+def _piece(item: object, dtype: object, ndim: int, position: int) -> Any:
     """An item with axes of size 1 added: `position` says where among them its own go."""
     value = to_ir(item, dtype)
     added = max(ndim - value.ndim, 0)
@@ -160,7 +160,7 @@ def _piece(item: Any, dtype: Any, ndim: int, position: int) -> Any:
     uses=["np.r_[a1, 0, a1_]", "np.r_[:j0, 0:t0:3j]", "np.c_[a1, a2.T]", "np.r_['0,2', a1, a1]"],
     limits="not the matrix directives 'r' and 'c'",
 )
-def concatenator(self: Any, key: Any) -> Any:
+def concatenator(self: Any, key: Any) -> object:
     items = list(key) if isinstance(key, tuple) else [key]
     axis, ndim, position = self.axis, self.ndmin, self.trans1d
     if items and isinstance(items[0], str):
@@ -177,19 +177,19 @@ def concatenator(self: Any, key: Any) -> Any:
 
 
 @rule(numpy.diag_indices, uses="np.diag_indices(j0, 3)")
-def diag_indices(n: Any, ndim: int = 2) -> Any:
+def diag_indices(n: object, ndim: int = 2) -> Any:
     return (np.arange(n),) * ndim
 
 
 @rule(numpy.diag_indices_from, uses="np.diag_indices_from(m2)")
-def diag_indices_from(arr: Array) -> Any:
+def diag_indices_from(arr: Array) -> object:
     if arr.ndim < 2:
         raise ValueError("input array must be at least 2-d")
     return diag_indices(python_int(equal_size(*arr.dims)), arr.ndim)
 
 
 @rule(numpy.tril_indices, uses="np.tril_indices(j0, k0, 3)")
-def tril_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
+def tril_indices(n: object, k: object = 0, m: object = None) -> Any:
     return np.nonzero(np.tri(n, m, k, bool))
 
 
@@ -199,19 +199,19 @@ def triu_indices(n: Any, k: Any = 0, m: Any = None) -> Any:
 
 
 @rule(numpy.tril_indices_from, uses="np.tril_indices_from(a2, k0)")
-def tril_indices_from(arr: Array, k: Any = 0) -> Any:
+def tril_indices_from(arr: Array, k: object = 0) -> object:
     rows, columns = arr.shape
     return tril_indices(rows, k, columns)
 
 
 @rule(numpy.triu_indices_from, uses="np.triu_indices_from(a2, k=1)")
-def triu_indices_from(arr: Array, k: Any = 0) -> Any:
+def triu_indices_from(arr: Array, k: object = 0) -> object:
     rows, columns = arr.shape
     return triu_indices(rows, k, columns)
 
 
 @rule(numpy.mask_indices, uses="np.mask_indices(j0, np.triu, k0)")
-def mask_indices(n: Any, mask_func: Any, k: Any = 0) -> Any:
+def mask_indices(n: object, mask_func: object, k: object = 0) -> object:
     return np.nonzero(call(mask_func, np.ones((n, n), int), k))
 
 
@@ -225,7 +225,7 @@ def _slowest_first(order: str) -> slice:
     numpy.ravel_multi_index,
     uses=["np.ravel_multi_index((s1, s0), (5, j0))", "np.ravel_multi_index([k1, s1], (2, 3), ('clip', 'wrap'), 'F')"],
 )
-def ravel_multi_index(multi_index: Any, dims: Any, mode: Static = "raise", order: str = "C") -> Any:
+def ravel_multi_index(multi_index: object, dims: object, mode: Static = "raise", order: str = "C") -> object:
     shape, coordinates = to_shape(dims), lists.items(multi_index)
     modes = [mode] * len(shape) if isinstance(mode, str) else mode
     result = ops.as_value(0)
@@ -235,7 +235,7 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Static = "raise", order
 
 
 @rule(numpy.unravel_index, uses=["np.unravel_index(s0, a2.shape)", "np.unravel_index(s2, (2, j0, 2), order='F')"])
-def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
+def unravel_index(indices: object, shape: object, order: str = "C") -> object:
     sizes = to_shape(shape)[_slowest_first(order)]
     rest, coordinates = by_mode(as_indices(indices), ops.product(sizes), "raise", ValueError), []
     for size in sizes[:0:-1]:
@@ -245,11 +245,11 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> Any:
 
 
 @rule(numpy.ndindex, uses="sum(r * 10 + c for r, c in np.ndindex(j0, 2))", always=True)
-def ndindex(*shape: Any) -> Any:
+def ndindex(*shape: object) -> Any:
     sizes = to_shape(shape[0] if len(shape) == 1 else shape)
     return call(itertools.product, *(call(range, python_int(size)) for size in sizes))
 
 
 @rule(numpy.ndenumerate, uses="sum(r * v + c for (r, c), v in np.ndenumerate(k2))", always=True)
-def ndenumerate(arr: Array) -> Any:
+def ndenumerate(arr: Array) -> object:
     return call(zip, ndindex(arr.shape), arr.flat)

@@ -48,7 +48,7 @@ _COUNT = PaddingKernel("{_count}({0}, {shape})", (sliding_kernels._count,), cost
 _LIMITS = "not the estimators `doane` and `stone`"
 
 
-def _outer_edges(a: Array, limits: Any) -> tuple[Any, Any]:
+def _outer_edges(a: Array, limits: object) -> tuple[Any, Any]:
     if limits is None:
         some = fit_along(a, larger_size(a.size, 1))
         first, last = np.min(some), np.where(a.size > 0, np.max(some), a.dtype.type(1))[()]
@@ -61,7 +61,7 @@ def _outer_edges(a: Array, limits: Any) -> tuple[Any, Any]:
     return asarray(first, dtype) - widening, asarray(last, dtype) + widening
 
 
-def _edges(a: Array, bins: Any, limits: Any, in_own_dtype: bool) -> tuple[Array, bool]:
+def _edges(a: Array, bins: object, limits: object, in_own_dtype: bool) -> tuple[Array, bool]:
     """Also whether they are evenly spaced."""
     if isinstance(bins, str):
         if not in_own_dtype:
@@ -99,7 +99,7 @@ def _bin_of(a: Array, edges: Array, even: bool) -> tuple[Any, Any]:
     return np.minimum(found, count - 1), inside
 
 
-def _totals(places: Any, inside: Any, count: Any, weights: Array | None) -> Array:
+def _totals(places: Any, inside: object, count: Any, weights: Array | None) -> Array:
     """What falls outside goes to a spare bin, which is cheaper than leaving it out."""
     slots = np.where(inside, asarray(places, numpy.int32) + 1, 0)
     if weights is None:
@@ -124,7 +124,7 @@ def _flat(a: Array, weights: Array | None) -> tuple[Array, Array | None]:
     ],
     limits=_LIMITS,
 )
-def histogram_bin_edges(a: Array, bins: Any = 10, range: Any = None, weights: Array | None = None) -> Any:
+def histogram_bin_edges(a: Array, bins: object = 10, range: object = None, weights: Array | None = None) -> Array:
     return _edges(_flat(a, weights)[0], bins, range, in_own_dtype=True)[0]
 
 
@@ -138,7 +138,9 @@ def histogram_bin_edges(a: Array, bins: Any = 10, range: Any = None, weights: Ar
     ],
     limits=_LIMITS,
 )
-def histogram(a: Array, bins: Any = 10, range: Any = None, density: Static = None, weights: Array | None = None) -> Any:
+def histogram(
+    a: Array, bins: object = 10, range: object = None, density: Static = None, weights: Array | None = None
+) -> object:
     a, weights = _flat(a, weights)
     edges, even = _edges(a, bins, range, in_own_dtype=True)
     if a.dtype == numpy.uint8 and weights is None:  # count the levels, and then there are only 256 to place
@@ -147,7 +149,9 @@ def histogram(a: Array, bins: Any = 10, range: Any = None, density: Static = Non
     return totals / asarray(diff(edges), FLOAT) / np.sum(totals) if density else totals, edges
 
 
-def _grid(columns: Sequence[Array], bins: Any, limits: Any, density: Any, weights: Array | None) -> tuple[Any, Any]:
+def _grid(
+    columns: Sequence[Array], bins: object, limits: object, density: object, weights: Array | None
+) -> tuple[Any, Any]:
     is_one = not lists.is_sequence(bins) and not asarray(bins).ndim
     bins = [bins] * len(columns) if is_one else lists.items(bins)
     limits = [None] * len(columns) if limits is None else lists.items(limits)
@@ -172,7 +176,7 @@ def _grid(columns: Sequence[Array], bins: Any, limits: Any, density: Any, weight
 @rule(numpy.histogramdd, uses="np.histogramdd(np.stack([k1, s1, k1b], 1), (2, 4, 2), density=True)", limits=_LIMITS)
 def histogramdd(
     sample: Any, bins: Any = 10, range: Any = None, density: Static = None, weights: Array | None = None
-) -> Any:
+) -> object:
     is_table = isinstance(sample, Array) and sample.ndim == 2
     return _grid(list(sample.T if is_table else np.atleast_2d(sample)), bins, range, density, weights)
 
@@ -183,15 +187,15 @@ def histogramdd(
     limits=_LIMITS,
 )
 def histogram2d(
-    x: Array, y: Array, bins: Any = 10, range: Any = None, density: Static = None, weights: Array | None = None
-) -> Any:
+    x: Array, y: Array, bins: Any = 10, range: object = None, density: Static = None, weights: Array | None = None
+) -> object:
     if (lists.is_sequence(bins) or asarray(bins).ndim) and len(bins) != 2:
         bins = [bins, bins]
     totals, edges = _grid(list(np.stack([x, y])), bins, range, density, weights)
     return totals, *edges
 
 
-def _variables(m: Array, y: Array | None, rowvar: bool, dtype: Any) -> Array:
+def _variables(m: Array, y: Array | None, rowvar: bool, dtype: object) -> Array:
     """One row for each."""
     given = [m] if y is None else [m, y]
     if any(x.ndim > 2 for x in given):
@@ -201,7 +205,7 @@ def _variables(m: Array, y: Array | None, rowvar: bool, dtype: Any) -> Array:
     return asarray(np.concatenate(rows) if len(rows) > 1 else rows[0], dtype)
 
 
-def _covariances(data: Array, ddof: Any, fweights: Array | None = None, aweights: Array | None = None) -> Any:
+def _covariances(data: Array, ddof: Any, fweights: Array | None = None, aweights: Array | None = None) -> Array:
     given = [asarray(own, FLOAT) for own in (fweights, aweights) if own is not None]
     if given:
         weights: Any = math.prod(given)
@@ -239,18 +243,18 @@ def cov(
     y: Array | None = None,
     rowvar: bool = True,
     bias: bool = False,
-    ddof: Any = None,
+    ddof: object = None,
     fweights: Array | None = None,
     aweights: Array | None = None,
     *,
     dtype: Static = None,
-) -> Any:
+) -> Array:
     ddof = int(not bias) if ddof is None else ddof
     return asarray(_squeezed(_covariances(_variables(m, y, rowvar, dtype), ddof, fweights, aweights)))
 
 
 @rule(numpy.corrcoef, uses=["np.corrcoef(k1, s1)", "np.corrcoef(m2, m2b)"], limits=_VARIABLES)
-def corrcoef(x: Array, y: Array | None = None, rowvar: bool = True, *, dtype: Static = None) -> Any:
+def corrcoef(x: Array, y: Array | None = None, rowvar: bool = True, *, dtype: Static = None) -> object:
     matrix = _covariances(_variables(x, y, rowvar, dtype), 1)
     deviations = np.sqrt(np.real(np.diagonal(matrix)))
     matrix = matrix / deviations[:, None] / deviations

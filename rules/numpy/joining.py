@@ -50,20 +50,20 @@ def _finished(result: Value, out: Any, dtype: Any, casting: Any) -> Any:
     return store(result, out)
 
 
-def _safe_for_all(arrays: Any, dtype: Any) -> DType | None:
+def _safe_for_all(arrays: object, dtype: Any) -> DType | None:
     """An integer dtype that was asked for takes each array directly, never by way of their common float."""
     items = lists.fixed_items(arrays)
     is_direct = dtype is not None and items is not None and all(numpy.can_cast(asarray(a).dtype, dtype) for a in items)
     return checked_dtype(dtype) if is_direct else None
 
 
-def _blank(item: Any) -> Value:
+def _blank(item: object) -> Value:
     """Of its rank, whatever its dtype."""
     rank = python.settle(lambda: to_ir(item).ndim)
     return ops.as_value(numpy.zeros((1,) * int(rank), bool))
 
 
-def _rank(arrays: Any) -> int:
+def _rank(arrays: object) -> int:
     """The rank of the first item."""
     items = lists.fixed_items(arrays)
     if items is None:
@@ -84,7 +84,7 @@ def _rank(arrays: Any) -> int:
     contiguous=True,
 )
 def concatenate(
-    arrays: Any, axis: int | None = 0, out: Any = None, *, dtype: Static = None, casting: str = "same_kind"
+    arrays: object, axis: int | None = 0, out: object = None, *, dtype: Static = None, casting: str = "same_kind"
 ) -> Any:
     common = _safe_for_all(arrays, dtype)
     if isinstance(arrays, Array) and arrays.ndim > 1 and axis is not None:
@@ -102,7 +102,9 @@ def concatenate(
 
 
 @rule(numpy.stack, uses=["np.stack([a2, a2b], axis=-1)", "np.stack((x0, j0))", "np.stack(a2, 1)"], contiguous=True)
-def stack(arrays: Any, axis: int = 0, out: Any = None, *, dtype: Static = None, casting: str = "same_kind") -> Any:
+def stack(
+    arrays: object, axis: int = 0, out: object = None, *, dtype: Static = None, casting: str = "same_kind"
+) -> object:
     require(python_int(lists.length(arrays)) > 0, "need at least one array to stack")
     result = to_ir(arrays, _safe_for_all(arrays, dtype))
     axis = normalize_axis_index(axis, result.ndim)
@@ -112,33 +114,33 @@ def stack(arrays: Any, axis: int = 0, out: Any = None, *, dtype: Static = None, 
     return _finished(result, out, dtype, casting)
 
 
-def _join(arrays: Any, axis: int, prepare: Callable[[Any], Any], dtype: Any = None, casting: str = "no") -> Any:
+def _join(arrays: object, axis: int, prepare: Callable[[Any], Any], dtype: object = None, casting: str = "no") -> Any:
     return _finished(joined(arrays, axis, prepare, _safe_for_all(arrays, dtype)), None, dtype, casting)
 
 
 @rule(numpy.vstack, uses=["np.vstack([a2, a1])", "np.vstack((x0, 1), dtype=np.float32)"], contiguous=True)
-def vstack(tup: Any, *, dtype: Static = None, casting: str = "same_kind") -> Any:
+def vstack(tup: Any, *, dtype: Static = None, casting: str = "same_kind") -> object:
     return _join(tup, 0, np.atleast_2d, dtype, casting)
 
 
 @rule(numpy.hstack, uses=["np.hstack([a1, x0, a1_])", "np.hstack((a2, a2b))"], contiguous=True)
-def hstack(tup: Any, *, dtype: Static = None, casting: str = "same_kind") -> Any:
+def hstack(tup: Any, *, dtype: Static = None, casting: str = "same_kind") -> object:
     return _join(tup, int(_rank(tup) > 1), np.atleast_1d, dtype, casting)
 
 
 @rule(numpy.dstack, uses=["np.dstack([a2, a2b])", "np.dstack((a3, a3[..., 0]))"], contiguous=True)
-def dstack(tup: Any) -> Any:
+def dstack(tup: Any) -> object:
     return _join(tup, 2, np.atleast_3d)
 
 
 @rule(numpy.column_stack, uses="np.column_stack([a1, a2.T, a1b])", contiguous=True)
-def column_stack(tup: Any) -> Any:
+def column_stack(tup: Any) -> object:
     return _join(tup, 1, lambda item: item if np.ndim(item) > 1 else np.atleast_2d(item).T)
 
 
 @rule(numpy.block, uses=["np.block([[a2, a2b], [a1, a1]])", "np.block([a1, 1, x0])"])
-def block(arrays: Any) -> Any:
-    def leaves(item: Any, depth: int) -> list[tuple[int, Array]]:
+def block(arrays: Any) -> object:
+    def leaves(item: object, depth: int) -> list[tuple[int, Array]]:
         if isinstance(item, tuple):
             raise TypeError("only lists can be used to arrange blocks")
         if not isinstance(item, list):
@@ -164,7 +166,7 @@ def append(arr: Array, values: Array, axis: int | None = None) -> Any:
     return concatenate([arr, values], axis)
 
 
-def _positions(obj: Any, size: Size) -> Value:
+def _positions(obj: object, size: Size) -> Value:
     """What a slice, a mask or some integers name along an axis."""
     if isinstance(obj, slice):
         return to_ir(wrap(ops.iota(size))[obj])
@@ -185,7 +187,7 @@ def _positions(obj: Any, size: Size) -> Value:
         "np.insert(a1, [j0], a1)",
     ],
 )
-def insert(arr: Array, obj: Any, values: Any, axis: int | None = None) -> Any:
+def insert(arr: Array, obj: object, values: object, axis: int | None = None) -> object:
     x, axis = flat_or_axis(arr, axis)
     size = x.shape[axis]
     places, new = _positions(obj, size), to_ir(values, x.dtype)
@@ -215,7 +217,7 @@ def insert(arr: Array, obj: Any, values: Any, axis: int | None = None) -> Any:
         "np.delete(a2, slice(j0, None, 2), 0)",
     ],
 )
-def delete(arr: Array, obj: Any, axis: int | None = None) -> Any:
+def delete(arr: Array, obj: object, axis: int | None = None) -> object:
     x, axis = flat_or_axis(arr, axis)
     size = x.shape[axis]
     if not isinstance(obj, slice) and (mask := to_ir(obj)).dtype == BOOL:
@@ -246,7 +248,7 @@ def _repeated(x: Value, axis: int, count: Size, each: bool) -> Value:
     uses=["np.tile(a2, 2)", "np.tile(a1, (j0, 1, s0))", "np.tile(a2[..., None], [1, 1, 3])"],
     contiguous=True,
 )
-def tile(A: Array, reps: Any) -> Any:
+def tile(A: Array, reps: object) -> Array:
     counts = to_shape(reps)
     x = with_rank(A.ir, len(counts))
     for axis, count in reversed(list(enumerate(counts, x.ndim - len(counts)))):
@@ -260,7 +262,7 @@ def tile(A: Array, reps: Any) -> Any:
     uses=["np.repeat(a2, 2, axis=0)", "a2.repeat(j0)", "np.repeat(a2, s1, -1)"],
     contiguous=True,
 )
-def repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
+def repeat(a: Array, repeats: object, axis: int | None = None) -> object:
     x, axis = flat_or_axis(a, axis)
     counts = as_indices(repeats, from_floats=not isinstance(repeats, Array) or not repeats.ndim)
     if counts.shape in ((), (1,)):
@@ -272,7 +274,7 @@ def repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
 
 
 @rule(numpy.resize, uses=["np.resize(a2, (j0, 3))", "np.resize(a1, 5)"], contiguous=True)
-def resize(a: Array, new_shape: Any) -> Any:
+def resize(a: Array, new_shape: object) -> Array:
     shape = to_shape(new_shape)
     return fresh(ops.reshape(cycled(flat(a.ir), ops.iota(ops.product(shape))), shape))
 
@@ -290,7 +292,7 @@ def _rolled(x: Value, axis: int, shift: Value) -> Value:
     uses=["np.roll(a2, k0)", "np.roll(a3, (j0, -1), axis=(0, 1))", "np.roll(a1, 7, 0)"],
     contiguous=True,
 )
-def roll(a: Array, shift: Array, axis: Static = None) -> Any:
+def roll(a: Array, shift: Array, axis: Static = None) -> Array:
     x = flat(a.ir) if axis is None else a.ir
     if shift.ndim > 1 or numpy.ndim(axis) > 1:
         raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")

@@ -87,7 +87,7 @@ def _several(kernel: ops.Kernel, a: Array, *outputs: tuple[DType, Sequence[Any]]
     return [wrap(value) for value in kernel([a.ir], types)]
 
 
-def _as(value: Any, dtype: DType) -> Any:
+def _as(value: object, dtype: DType) -> Any:
     return wrap(to_ir(to_ir(value), dtype))
 
 
@@ -118,20 +118,20 @@ def solve(a: Array, b: Array) -> Any:
 
 
 @rule(numpy.linalg.det, uses="np.linalg.det(m3)")
-def det(a: Array) -> Any:
+def det(a: Array) -> object:
     x = matrices(a)
     return _as(run_kernel(_DET, [x], x.dtype, x.shape[:-2]), result_dtype(a))
 
 
 @rule(numpy.linalg.slogdet, uses="tuple(np.linalg.slogdet(m2))")
-def slogdet(a: Array) -> Any:
+def slogdet(a: Array) -> object:
     x = matrices(a)
     sign, size = _several(_SLOGDET, x, (x.dtype, ()), (x.dtype, ()))
     return _SlogdetResult(_as(sign, result_dtype(a)), _as(size, _real(result_dtype(a))))
 
 
 @rule(numpy.linalg.cholesky, uses=["np.linalg.cholesky(m2 @ m2.T)", "np.linalg.cholesky(m2 @ m2.T, upper=True)"])
-def cholesky(a: Array, /, *, upper: bool = False) -> Any:
+def cholesky(a: Array, /, *, upper: bool = False) -> object:
     x = matrices(a)
     lower = run_kernel(_CHOLESKY, [adjoint(x) if upper else x], x.dtype, x.shape)
     require(~np.isnan(lower) | np.any(np.isnan(x)), "Matrix is not positive definite", LinAlgError)
@@ -139,7 +139,7 @@ def cholesky(a: Array, /, *, upper: bool = False) -> Any:
 
 
 @rule(numpy.linalg.matrix_power, uses=["np.linalg.matrix_power(m2, 5)", "np.linalg.matrix_power(m2, -2)"])
-def matrix_power(a: Array, n: int) -> Any:
+def matrix_power(a: Array, n: int) -> object:
     shape = matrices(a).shape
     square = inv(a) if n < 0 else wrap(ops.with_shape(a.ir, list(map(to_size, shape))))
     result = None
@@ -218,7 +218,7 @@ def _hermitian(a: Array) -> Any:
 
 
 @rule(numpy.linalg.qr, uses=["tuple(np.linalg.qr(m2))", "np.linalg.qr(m3[:, :, :2], 'r')"], limits="no mode 'raw'")
-def qr(a: Array, mode: str = "reduced") -> Any:
+def qr(a: Array, mode: str = "reduced") -> object:
     if mode not in ("reduced", "complete", "r"):
         raise NotImplementedError(f"mode {mode!r}")
     x = matrices(a, square=False)
@@ -231,7 +231,7 @@ def qr(a: Array, mode: str = "reduced") -> Any:
     return r if mode == "r" else _QRResult(q, r)
 
 
-def pseudo_inverse(x: Array, cutoff: Any) -> Any:
+def pseudo_inverse(x: Array, cutoff: object) -> Any:
     """Of double-precision matrices. A constant is left to NumPy."""
     if x.ir.const is not None and to_ir(cutoff).const is not None:
         return np.linalg.pinv(x, cutoff)
@@ -240,7 +240,7 @@ def pseudo_inverse(x: Array, cutoff: Any) -> Any:
 
 
 @rule(numpy.linalg.pinv, uses=["np.linalg.pinv(m2[:, :2])", "np.linalg.pinv(k2, 1e-9)"])
-def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...) -> Any:
+def pinv(a: Array, rcond: object = None, hermitian: bool = False, *, rtol: object = ...) -> object:
     if rcond is not None and rtol is not ...:
         raise ValueError("`rtol` and `rcond` can't be both set")
     x = _hermitian(a) if hermitian else matrices(a, square=False)
@@ -252,7 +252,7 @@ def pinv(a: Array, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ..
 
 
 @rule(numpy.linalg.lstsq, uses=["np.linalg.lstsq(m2[:, :2], m2b[0])", "np.linalg.lstsq(k2, k2b, rcond=1e-9)"])
-def lstsq(a: Array, b: Array, rcond: Any = None) -> Any:
+def lstsq(a: Array, b: Array, rcond: Any = None) -> object:
     if a.ndim != 2 or b.ndim not in (1, 2):
         raise LinAlgError("lstsq takes a matrix, and a vector or a matrix")
     dtype, x, (rows, columns) = result_dtype(a, b), matrices(a, square=False), a.shape
@@ -266,7 +266,7 @@ def lstsq(a: Array, b: Array, rcond: Any = None) -> Any:
 
 
 @rule(numpy.linalg.matrix_rank, uses=["np.linalg.matrix_rank(m2)", "np.linalg.matrix_rank(k2, 1e-6)"])
-def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Any:
+def matrix_rank(A: Array, tol: object = None, hermitian: bool = False, *, rtol: object = None) -> object:
     if rtol is not None and tol is not None:
         raise ValueError("`tol` and `rtol` can't be both set")
     if A.ndim < 2:
@@ -279,7 +279,7 @@ def matrix_rank(A: Array, tol: Any = None, hermitian: bool = False, *, rtol: Any
 
 
 @rule(numpy.linalg.cond, uses=["np.linalg.cond(m2)", "np.linalg.cond(m3, 1)"], limits="a singular matrix needs p=2")
-def condition(x: Array, p: Static = None) -> Any:
+def condition(x: Array, p: Static = None) -> object:
     require(x.size > 0, "cond is not defined on empty arrays", LinAlgError)
     if p not in (None, 2, -2):
         return np.linalg.norm(x, p, (-2, -1)) * np.linalg.norm(inv(x), p, (-2, -1))
@@ -289,7 +289,7 @@ def condition(x: Array, p: Static = None) -> Any:
 
 
 @rule(numpy.linalg.tensorinv, uses="np.linalg.tensorinv(m2[:, None])")
-def tensorinv(a: Array, ind: int = 2) -> Any:
+def tensorinv(a: Array, ind: int = 2) -> object:
     if ind <= 0:
         raise ValueError("invalid ind argument")
     first, second = a.shape[:ind], a.shape[ind:]
@@ -297,7 +297,7 @@ def tensorinv(a: Array, ind: int = 2) -> Any:
 
 
 @rule(numpy.linalg.tensorsolve, uses="np.linalg.tensorsolve(m2[..., None], m2b[0])")
-def tensorsolve(a: Array, b: Array, axes: Static = None) -> Any:
+def tensorsolve(a: Array, b: Array, axes: Static = None) -> object:
     if axes is not None:
         a = np.transpose(a, [*(axis for axis in range(a.ndim) if axis not in axes), *axes])
     unknowns = a.shape[b.ndim :]

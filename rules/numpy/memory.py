@@ -74,7 +74,7 @@ def reinterpreted(x: Value, dtype: DType) -> Value:
     limits="not structured dtypes; a big-endian array has only `astype`, `reshape`, `tobytes`, `view` and indexing",
     view=True,
 )
-def view(self: Any, dtype: Static = None, type: Static = None) -> Any:
+def view(self: object, dtype: Static = None, type: Static = None) -> Any:
     array = asarray(self)
     if type not in (None, numpy.ndarray):
         raise NotImplementedError("subclasses of ndarray")
@@ -94,7 +94,7 @@ def view(self: Any, dtype: Static = None, type: Static = None) -> Any:
 
 
 @rule(numpy.ndarray.tobytes, uses="np.frombuffer(a2.tobytes('F'), np.uint8)")
-def tobytes(self: Array, order: str = "C") -> Any:
+def tobytes(self: Array, order: str = "C") -> object:
     data = reinterpreted(to_ir(np.ravel(self, order)), BYTE)
     return wrap(JOIN_BYTES([data], [(STRING, ())])[0])
 
@@ -147,7 +147,7 @@ def _is_big(bitorder: str) -> bool:
 
 
 @rule(numpy.packbits, uses=["np.packbits(b3)", "np.packbits(i2, axis=0, bitorder='little')"], contiguous=True)
-def packbits(a: Array, axis: int | None = None, bitorder: str = "big") -> Any:
+def packbits(a: Array, axis: int | None = None, bitorder: str = "big") -> object:
     if a.dtype.kind not in "biu":
         raise TypeError("expected an input array of integer or boolean data type")
     x, axis = flat_or_axis(a, axis)
@@ -165,7 +165,7 @@ def packbits(a: Array, axis: int | None = None, bitorder: str = "big") -> Any:
     uses=["np.unpackbits(u2)", "np.unpackbits(u2, 0, count=k0 * 5, bitorder='little')"],
     contiguous=True,
 )
-def unpackbits(a: Array, axis: int | None = None, count: Any = None, bitorder: str = "big") -> Any:
+def unpackbits(a: Array, axis: int | None = None, count: object = None, bitorder: str = "big") -> object:
     if a.dtype != BYTE:
         raise TypeError("expected an input array of unsigned byte data type")
     x, axis = flat_or_axis(a, axis)
@@ -200,7 +200,7 @@ class ByteArray(Model):
 
 
 @rule(bytearray, limits="of run-time bytes, to make an array from", always=True)
-def byte_array(source: Any) -> ByteArray:
+def byte_array(source: object) -> ByteArray:
     if python.type_of(source) is not bytes:
         raise NotImplementedError("a bytearray of anything but bytes")
     return ByteArray(source)

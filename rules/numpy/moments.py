@@ -28,15 +28,15 @@ from np2tf_rules.numpy.floats import isnan
 from np2tf_rules.numpy.reductions import axes_of, count_of, keeping, mask_of, returned
 
 
-def _mean_dtype(a: Array, dtype: Any) -> DType:
+def _mean_dtype(a: Array, dtype: object) -> DType:
     return checked_dtype(dtype) if dtype is not None else a.dtype if a.dtype.kind in "fc" else FLOAT
 
 
-def _counted(x: Value, axes: Sequence[int], where: Any) -> Value:
+def _counted(x: Value, axes: Sequence[int], where: object) -> Value:
     return count_of(x, axes) if where is True else ops.reduce("sum", ops.cast(mask_of(where, x), INT), axes)
 
 
-def _total(x: Value, axes: Sequence[int], where: Any) -> Value:
+def _total(x: Value, axes: Sequence[int], where: object) -> Value:
     return ops.reduce("sum", x if where is True else ops.select(mask_of(where, x), x, 0), axes)
 
 
@@ -45,13 +45,13 @@ def _divided(total: Value, count: Value) -> Value:
     return ops.cast(ops.cast(total, wide) / ops.cast(count, wide), total.dtype)
 
 
-def _mean(x: Value, axes: Sequence[int], where: Any) -> Value:
+def _mean(x: Value, axes: Sequence[int], where: object) -> Value:
     if where is True and x.dtype in (numpy.float32, numpy.float64):
         return ops.reduce("mean", x, axes)
     return _divided(_total(x, axes, where), _counted(x, axes, where))
 
 
-def _moment_axes(axis: Any, a: Array) -> tuple[int, ...]:
+def _moment_axes(axis: object, a: Array) -> tuple[int, ...]:
     if axis not in (None, ()) and not a.ndim:
         raise numpy.exceptions.AxisError(f"axis {axis} is out of bounds for a scalar")
     return axes_of(axis, a.ndim)
@@ -71,7 +71,13 @@ def _moment_axes(axis: Any, a: Array) -> tuple[int, ...]:
     contiguous=True,
 )
 def mean(
-    a: Array, axis: Static = None, dtype: Static = None, out: Any = None, keepdims: bool = False, *, where: Any = True
+    a: Array,
+    axis: Static = None,
+    dtype: Static = None,
+    out: object = None,
+    keepdims: bool = False,
+    *,
+    where: object = True,
 ) -> Any:
     axes, final = _moment_axes(axis, a), _mean_dtype(a, dtype)
     x = to_ir(a, "float32" if dtype is None and final == numpy.float16 else final)
@@ -79,7 +85,9 @@ def mean(
     return returned(keeping(ops.cast(result, final) if out is None else result, x, axes, keepdims), out)
 
 
-def _variance(a: Array, axes: Sequence[int], dtype: Any, where: Any, centre: Array | None, ddof: Any) -> list[Value]:
+def _variance(
+    a: Array, axes: Sequence[int], dtype: object, where: object, centre: Array | None, ddof: object
+) -> list[Value]:
     """The variance, and its degrees of freedom."""
     x = to_ir(a, _mean_dtype(a, dtype))
     gap = to_ir(a - (wrap(keeping(_mean(x, axes, where), x, axes)) if centre is None else centre))
@@ -106,14 +114,14 @@ def _declare_spread(name: str) -> None:
         a: Array,
         axis: Static = None,
         dtype: Static = None,
-        out: Any = None,
-        ddof: Any = 0,
+        out: object = None,
+        ddof: object = 0,
         keepdims: bool = False,
         *,
-        where: Any = True,
+        where: object = True,
         mean: Array | None = None,
-        correction: Any = None,
-    ) -> Any:
+        correction: object = None,
+    ) -> object:
         if correction is not None:
             require(ddof == 0, "ddof and correction cannot both be given")
             ddof = correction
@@ -141,7 +149,7 @@ def _declare_spread(name: str) -> None:
 )
 def average(
     a: Array, axis: Static = None, weights: Array | None = None, returned: bool = False, *, keepdims: bool = False
-) -> Any:
+) -> object:
     axes = None if axis is None else numpy.lib.array_utils.normalize_axis_tuple(axis, a.ndim)
     if weights is None:
         result = np.mean(a, axes, keepdims=keepdims)
@@ -170,7 +178,7 @@ def _aligned(weights: Array, a: Array, axes: Sequence[int] | None) -> Array:
     return Array(ops.reshape(ordered, [size if axis in axes else 1 for axis, size in enumerate(a.dims)]))
 
 
-def _numbers(a: Array, where: Any, dtype: Any = None) -> Any:
+def _numbers(a: Array, where: object, dtype: object = None) -> Any:
     """Where it is not NaN, and `where` holds."""
     if dtype is not None and checked_dtype(dtype).kind not in "fc":
         raise TypeError("if a is inexact, then dtype must be inexact")
@@ -183,14 +191,20 @@ def _without_nan(a: Array, value: float) -> Array:
 
 @rule(numpy.nanmean, uses=["np.nanmean(a2)", "np.nanmean(f3, (0, 2), keepdims=True, where=b1)"], contiguous=True)
 def nanmean(
-    a: Array, axis: Static = None, dtype: Static = None, out: Any = None, keepdims: bool = False, *, where: Any = True
-) -> Any:
+    a: Array,
+    axis: Static = None,
+    dtype: Static = None,
+    out: object = None,
+    keepdims: bool = False,
+    *,
+    where: object = True,
+) -> object:
     return mean(a, axis, dtype, out, keepdims, where=_numbers(a, where, dtype) if a.dtype.kind in "fc" else where)
 
 
 def _declare_replacing(name: str, neutral: int) -> None:
     @rule(getattr(numpy, f"nan{name}"), uses=[f"np.nan{name}(a2)", f"np.nan{name}(f2, axis=0)"], contiguous=True)
-    def replacing(a: Array, *args: Any, **kwargs: Any) -> Any:
+    def replacing(a: Array, *args: object, **kwargs: object) -> object:
         return getattr(np, name)(_without_nan(a, neutral), *args, **kwargs)
 
 
@@ -201,8 +215,13 @@ def _declare_extreme(name: str, worst: float) -> None:
         contiguous=True,
     )
     def extreme(
-        a: Array, axis: Static = None, out: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True
-    ) -> Any:
+        a: Array,
+        axis: Static = None,
+        out: object = None,
+        keepdims: bool = False,
+        initial: object = None,
+        where: object = True,
+    ) -> object:
         start = None if initial is None else _without_nan(asarray(initial, a.dtype), worst)
         result = to_ir(getattr(np, name)(_without_nan(a, worst), axis, None, keepdims, start, where))
         if a.dtype.kind in "fc":
@@ -211,7 +230,7 @@ def _declare_extreme(name: str, worst: float) -> None:
         return returned(result, out)
 
     @rule(getattr(numpy, f"nanarg{name}"), uses=[f"np.nanarg{name}(a2)", f"np.nanarg{name}(f2, 0, keepdims=True)"])
-    def position(a: Array, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Any:
+    def position(a: Array, axis: int | None = None, out: object = None, *, keepdims: bool = False) -> object:
         if a.dtype.kind in "fc":
             require(np.any(~np.isnan(a), axis), "All-NaN slice encountered")
         return getattr(np, f"arg{name}")(_without_nan(a, worst), axis, out, keepdims=keepdims)

@@ -41,7 +41,7 @@ def _matrix_norm(x: Array, order: Any, axes: tuple[int, ...]) -> Any:
     return _vector_norm(candidates, 1 if order == "nuc" else order * math.inf, -1)
 
 
-def _norm(x: Array, order: Any, axis: Any, keepdims: bool, of_matrices: bool) -> Any:
+def _norm(x: Array, order: object, axis: Any, keepdims: bool, of_matrices: bool) -> Any:
     axes = tuple(range(x.ndim)) if axis is None else numpy.lib.array_utils.normalize_axis_tuple(axis, x.ndim)
     x = asarray(x, inexact_dtype(x.dtype, numpy.float16))
     result = (_matrix_norm if of_matrices else _vector_norm)(x, order, axes)
@@ -58,7 +58,7 @@ def _norm(x: Array, order: Any, axis: Any, keepdims: bool, of_matrices: bool) ->
         "np.linalg.norm(m2, 2)",
     ],
 )
-def norm(x: Array, ord: Static = None, axis: Static = None, keepdims: bool = False) -> Any:
+def norm(x: Array, ord: Static = None, axis: Static = None, keepdims: bool = False) -> object:
     count = x.ndim if axis is None else numpy.size(axis)
     if count not in (1, 2) and not (axis is None and ord is None):
         raise ValueError("improper number of dimensions to norm")
@@ -66,10 +66,10 @@ def norm(x: Array, ord: Static = None, axis: Static = None, keepdims: bool = Fal
 
 
 @rule(numpy.linalg.vector_norm, uses="np.linalg.vector_norm(d3, axis=(0, 2), ord=1)")
-def vector_norm(x: Array, /, *, axis: Static = None, keepdims: bool = False, ord: Static = 2) -> Any:
+def vector_norm(x: Array, /, *, axis: Static = None, keepdims: bool = False, ord: Static = 2) -> object:
     return _norm(x, ord, axis, keepdims, of_matrices=False)
 
 
 @rule(numpy.linalg.matrix_norm, uses="np.linalg.matrix_norm(d3, ord=1, keepdims=True)")
-def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Static = "fro") -> Any:
+def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Static = "fro") -> object:
     return _norm(x, ord, (-2, -1), keepdims, of_matrices=True)

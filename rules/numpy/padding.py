@@ -16,7 +16,7 @@ _OPTIONS |= {"wrap": None, "empty": None, "reflect": "reflect_type", "symmetric"
 _OPTIONS |= dict.fromkeys(_STATISTICS, "stat_length")
 
 
-def _pairs(given: Any, ndim: int) -> list[tuple[Value, Value]]:
+def _pairs(given: object, ndim: int) -> list[tuple[Value, Value]]:
     """A scalar for each side of each axis."""
     table = to_ir(given)
     if table.ndim > 2:
@@ -32,7 +32,7 @@ def _pairs(given: Any, ndim: int) -> list[tuple[Value, Value]]:
     return [(entry(before), entry(after)) for before, after in numpy.broadcast_to(places, (ndim, 2))]
 
 
-def _widths(pad_width: Any, ndim: int) -> list[tuple[Size, Size]]:
+def _widths(pad_width: object, ndim: int) -> list[tuple[Size, Size]]:
     if isinstance(pad_width, dict):
         by_axis = {range(ndim)[axis]: width for axis, width in pad_width.items()}
         return [_widths(by_axis.get(axis, 0), 1)[0] for axis in range(ndim)]
@@ -46,7 +46,7 @@ def _width(width: Value) -> Size:
     return to_size(ops.maximum(ops.cast(width, INT), 0))
 
 
-def _constant(x: Value, widths: list[tuple[Size, Size]], values: Any) -> Value:
+def _constant(x: Value, widths: list[tuple[Size, Size]], values: object) -> Value:
     fills = [[ops.cast(fill, x.dtype) for fill in pair] for pair in _pairs(values, x.ndim)]
     if len({fill for pair in fills for fill in pair}) == 1:
         return ops.pad(x, widths, fills[0][0])
@@ -125,7 +125,7 @@ def _statistics(x: Value, axis: int, widths: tuple[Size, Size], lengths: Any, mo
     limits="`mode` cannot be a function; 'empty' pads with zeros",
     contiguous=True,
 )
-def pad(array: Array, pad_width: Any, mode: Static = "constant", **kwargs: Any) -> Any:
+def pad(array: Array, pad_width: object, mode: Static = "constant", **kwargs: object) -> Array:
     if callable(mode):
         raise NotImplementedError("`mode` cannot be a function")
     if mode not in _OPTIONS or set(kwargs) - {_OPTIONS[mode]}:
@@ -151,7 +151,7 @@ def pad(array: Array, pad_width: Any, mode: Static = "constant", **kwargs: Any) 
     return fresh(x)
 
 
-def _by_values(x: Value, axis: int, widths: tuple[Size, Size], mode: str, option: Any) -> Value:
+def _by_values(x: Value, axis: int, widths: tuple[Size, Size], mode: str, option: object) -> Value:
     size = x.shape[axis]
     filled = ops.fit(x, ops.replaced(x.shape, axis, ops.maximum(size, 1)))  # an empty axis has widths of 0
     if mode == "linear_ramp":

@@ -23,7 +23,7 @@ CONSTANT_LENGTH = "the number of coefficients must be a constant, or one of a fe
 
 
 @rule(numpy.polyval, uses=["np.polyval([2, x0, -1], d2)", "np.polyval(k1, s2_)"])
-def polyval(p: Any, x: Any) -> Any:
+def polyval(p: object, x: object) -> Any:
     p, x = asarray(p.rising[::-1] if isinstance(p, Poly1d) else p), asarray(x)
     if not isinstance(p.dims[0], int) and p.ndim == 1:
         return asarray(x, result_type(p, x))[..., None] ** asarray(index_range(p.size)[::-1], result_type(p, x)) @ p
@@ -67,11 +67,11 @@ def as_points(x: Array) -> Array:
     uses=["np.polyfit(np.arange(len(d2)) + 1, d2, 1)", "np.polyfit(k1 + 5.0, d1, 2, 1e-9, w=p1)"],
     limits="no `full` or `cov`",
 )
-def polyfit(x: Array, y: Array, deg: int, rcond: Any = None, *, w: Array | None = None) -> Any:
+def polyfit(x: Array, y: Array, deg: int, rcond: object = None, *, w: Array | None = None) -> object:
     return least_squares(powers_of(as_points(x), int(deg))[:, ::-1], y, w, rcond, inexact_dtype(x.dtype))
 
 
-def derivative(rising: Array, times: int, scale: Any = 1) -> Array:
+def derivative(rising: Array, times: int, scale: object = 1) -> Array:
     """Along the last axis."""
     if times < 0:
         raise ValueError("the order of a derivative cannot be negative")
@@ -82,12 +82,12 @@ def derivative(rising: Array, times: int, scale: Any = 1) -> Array:
 
 
 @rule(numpy.polyder, uses=["np.polyder(d1)", "np.polyder(k1, 2)"])
-def polyder(p: Any, m: int = 1) -> Any:
+def polyder(p: object, m: int = 1) -> object:
     return p.deriv(m) if isinstance(p, Poly1d) else derivative(asarray(p)[::-1], m)[::-1]
 
 
 @rule(numpy.polyint, uses=["np.polyint(d1)", "np.polyint(k1, 2, [1, x0])"])
-def polyint(p: Array, m: int = 1, k: Array | None = None) -> Any:
+def polyint(p: Array, m: int = 1, k: Array | None = None) -> Array:
     if m < 0:
         raise ValueError("the order of an integral cannot be negative")
     constants = np.atleast_1d(0.0 if k is None else k)
@@ -103,29 +103,29 @@ def same_length(first: Array, second: Array) -> tuple[Array, Array]:
     return fit_along(first, size), fit_along(second, size)
 
 
-def trimmed(rising: Any) -> Array:
+def trimmed(rising: object) -> Array:
     """Without its highest powers that are zero, but never empty."""
     rising = np.atleast_1d(rising)
     return fit_along(rising, np.max(np.where(rising != 0, index_range(rising.size), 0), initial=0) + 1)
 
 
 @rule(numpy.polyadd, uses="np.polyadd(d1, k1_)")
-def polyadd(a1: Array, a2: Array) -> Any:
+def polyadd(a1: Array, a2: Array) -> object:
     return np.add(*same_length(np.atleast_1d(a1)[::-1], np.atleast_1d(a2)[::-1]))[::-1]
 
 
 @rule(numpy.polysub, uses="np.polysub(d1, k1_)")
-def polysub(a1: Array, a2: Array) -> Any:
+def polysub(a1: Array, a2: Array) -> object:
     return np.subtract(*same_length(np.atleast_1d(a1)[::-1], np.atleast_1d(a2)[::-1]))[::-1]
 
 
 @rule(numpy.polymul, uses="np.polymul(d1, k1_)")
-def polymul(a1: Array, a2: Array) -> Any:
+def polymul(a1: Array, a2: Array) -> object:
     return np.convolve(*(trimmed(np.atleast_1d(own)[::-1]) for own in (a1, a2)))[::-1]
 
 
 @rule(numpy.polydiv, uses="np.polydiv([1, x0, 3, 4], [2, t0])", limits=CONSTANT_LENGTH)
-def polydiv(u: Array, v: Array) -> Any:
+def polydiv(u: Array, v: Array) -> object:
     remainder, v = np.atleast_1d(u) + 0.0, np.atleast_1d(v) + 0.0
     remainder, quotient = asarray(remainder, result_type(remainder, v)), []
     for k in range(len(remainder) - len(v) + 1):
@@ -156,7 +156,7 @@ class Poly1d(Model):
     rising: Array
     stands_for = numpy.poly1d
 
-    def __call__(self, val: Any) -> Any:
+    def __call__(self, val: object) -> Any:
         return polyval(self, val)
 
     def deriv(self, m: int = 1) -> Poly1d:
@@ -170,10 +170,10 @@ class Poly1d(Model):
 
 
 @rule(numpy.poly1d, uses=["np.poly1d(d1)(t1_)", "np.poly1d([x0, 2, 1]).deriv()(d1)"], limits="calls, deriv and coeffs")
-def poly1d(c_or_r: Array, r: bool = False) -> Any:
+def poly1d(c_or_r: Array, r: bool = False) -> object:
     return Poly1d(np.atleast_1d(poly(c_or_r) if r else c_or_r)[::-1])
 
 
 @rule(numpy.poly1d.__call__, uses="np.poly1d([3, 2, 1])(d1)")
-def call_poly1d(self: Any, val: Any) -> Any:
+def call_poly1d(self: Any, val: Any) -> object:
     return polyval(self.coeffs, val)

@@ -40,7 +40,7 @@ def _summed(term: Term, needed: str) -> Term:
     return ops.reduce("sum", x, axes) if axes else x, "".join(letter for letter in letters if letter in needed)
 
 
-def contract(operands: Sequence[Any], letters: Sequence[str], output: str, stretchable: str = "") -> Value:
+def contract(operands: Sequence[object], letters: Sequence[str], output: str, stretchable: str = "") -> Value:
     """An einsum in which no letter repeats within a term."""
     dtype = numpy.result_type(*(to_ir(x).dtype for x in operands))
     term, *waiting = _aligned([(to_ir(to_ir(x), dtype), own) for x, own in zip(operands, letters)], stretchable)
@@ -62,7 +62,7 @@ def _cast(operands: Sequence[Array], dtype: Any, casting: Any = "same_kind") -> 
     return [asarray(x, dtype) for x in operands]
 
 
-def _stacked_product(a: Array, b: Array, first: str, second: str, output: str, dtype: Any = None) -> Value:
+def _stacked_product(a: Array, b: Array, first: str, second: str, output: str, dtype: object = None) -> Value:
     """The letters name the trailing axes. The leading ones broadcast."""
     extra = [a.ndim - len(first), b.ndim - len(second)]
     if min(extra) < 0:
@@ -72,7 +72,7 @@ def _stacked_product(a: Array, b: Array, first: str, second: str, output: str, d
     return contract(_cast([a, b], dtype), letters, stack + output, stack)
 
 
-def _conjugate(x: Array) -> Any:
+def _conjugate(x: Array) -> Array:
     return np.conj(x) if x.dtype.kind == "c" else x
 
 
@@ -82,23 +82,23 @@ def _conjugate(x: Array) -> Any:
     uses=["d2 @ d1", "d1 @ d2.T", "np.matmul(d3, d2b.T)", "i2 @ i2.T", "b1 @ b1b", "np.linalg.matmul(c2, d1)"],
     contiguous=True,
 )
-def matmul(x1: Array, x2: Array, /, out: Any = None, *, dtype: Static = None) -> Any:
+def matmul(x1: Array, x2: Array, /, out: object = None, *, dtype: Static = None) -> object:
     rows, columns = "i" * (x1.ndim > 1), "k" * (x2.ndim > 1)
     return store(_stacked_product(x1, x2, rows + "j", "j" + columns, rows + columns, dtype), out)
 
 
 @rule(numpy.vecdot, numpy.linalg.vecdot, uses=["np.vecdot(c2, c1)", "np.linalg.vecdot(d2, d2b, axis=0)"])
-def vecdot(x1: Array, x2: Array, /, out: Any = None, *, axis: int = -1, dtype: Static = None) -> Any:
+def vecdot(x1: Array, x2: Array, /, out: object = None, *, axis: int = -1, dtype: Static = None) -> Any:
     return store(
         _stacked_product(_conjugate(move_axis(x1, axis, -1)), move_axis(x2, axis, -1), "j", "j", "", dtype), out
     )
 
 
-def matvec(x1: Array, x2: Array, /, out: Any = None, *, dtype: Static = None) -> Any:
+def matvec(x1: Array, x2: Array, /, out: object = None, *, dtype: Static = None) -> Any:
     return store(_stacked_product(x1, x2, "ij", "j", "i", dtype), out)
 
 
-def vecmat(x1: Array, x2: Array, /, out: Any = None, *, dtype: Static = None) -> Any:
+def vecmat(x1: Array, x2: Array, /, out: object = None, *, dtype: Static = None) -> Any:
     return store(_stacked_product(_conjugate(x1), x2, "j", "jk", "k", dtype), out)
 
 
@@ -112,7 +112,7 @@ if hasattr(numpy, "matvec"):  # since NumPy 2.2
     numpy.linalg.tensordot,
     uses=["np.tensordot(d3, d2)", "np.tensordot(d3, d2b, ([1], [0]))", "np.linalg.tensordot(d1, k1_, axes=0)"],
 )
-def tensordot(a: Array, b: Array, axes: Static = 2) -> Any:
+def tensordot(a: Array, b: Array, axes: Static = 2) -> Array:
     ours, theirs = (range(-axes, 0), range(axes)) if isinstance(axes, (int, numpy.integer)) else axes
     ours = numpy.lib.array_utils.normalize_axis_tuple(ours, a.ndim)
     theirs = numpy.lib.array_utils.normalize_axis_tuple(theirs, b.ndim)
@@ -131,34 +131,34 @@ def _over(a: Array, b: Array, axis: int) -> Value:
 @rule(
     numpy.dot, numpy.ndarray.dot, uses=["np.dot(d3, d1)", "d2.dot(d3.swapaxes(1, 2))", "np.dot(d1, 2.5)", "i1.dot(i1)"]
 )
-def dot(a: Array, b: Array, out: Any = None) -> Any:
+def dot(a: Array, b: Array, out: object = None) -> Any:
     return store(_over(a, b, max(b.ndim - 2, 0)), out)
 
 
 @rule(numpy.inner, uses=["np.inner(d2, d1)", "np.inner(k2, d2)"])
-def inner(a: Array, b: Array, /) -> Any:
+def inner(a: Array, b: Array, /) -> object:
     return wrap(_over(a, b, -1))
 
 
 @rule(numpy.vdot, uses=["np.vdot(c2, c2b)", "np.vdot(d1, k1)"])
-def vdot(a: Array, b: Array, /) -> Any:
+def vdot(a: Array, b: Array, /) -> object:
     return vecdot(reshape_to(a, a.size), reshape_to(b, b.size))
 
 
 @rule(numpy.outer, uses="np.outer(n2, n1_)", contiguous=True)
-def outer(a: Array, b: Array, out: Any = None) -> Any:
+def outer(a: Array, b: Array, out: object = None) -> Any:
     return store(to_ir(reshape_to(a, a.size, 1) * reshape_to(b, b.size)), out)
 
 
 @rule(numpy.linalg.outer, uses="np.linalg.outer(d1, d1_)")
-def vector_outer(x1: Array, x2: Array, /) -> Any:
+def vector_outer(x1: Array, x2: Array, /) -> object:
     if x1.ndim != 1 or x2.ndim != 1:
         raise ValueError("input arrays must be one-dimensional")
     return outer(x1, x2)
 
 
 @rule(numpy.kron, uses=["np.kron(n2, np.ones((2, 3), np.uint8))", "np.kron(d1, d2_)"])
-def kron(a: Array, b: Array) -> Any:
+def kron(a: Array, b: Array) -> object:
     ndim = max(a.ndim, b.ndim)
     first, second = ((1,) * (ndim - x.ndim) + x.shape for x in (a, b))
     coarse = reshape_to(a, *(size for own in first for size in (own, 1)))
@@ -177,7 +177,7 @@ _CROSSES_PAIRS = numpy.lib.NumpyVersion(numpy.__version__) < "2.5.0"
     ],
     limits="vectors whose length is only known at run time must have 3 elements, or 2 beside others that have 2",
 )
-def cross(a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Any:
+def cross(a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None) -> Array:
     if axis is not None:
         axisa = axisb = axisc = axis
     vectors = [move_axis(a, axisa, -1), move_axis(b, axisb, -1)]
@@ -193,13 +193,13 @@ def cross(a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1,
 
 
 @rule(numpy.linalg.cross, uses="np.linalg.cross(d2[:, :3], np.array([1.0, 0.5, 3]))")
-def strict_cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Any:
+def strict_cross(x1: Array, x2: Array, /, *, axis: int = -1) -> Array:
     equal_size(3, *(x.dims[axis_index(axis, x.ndim)] for x in (x1, x2)), message="the vectors must have 3 elements")
     return cross(x1, x2, axis=axis)
 
 
 @rule(numpy.linalg.multi_dot, uses="np.linalg.multi_dot([d1, d2.T, d2b])")
-def multi_dot(arrays: Any, *, out: Any = None) -> Any:
+def multi_dot(arrays: Any, *, out: object = None) -> object:
     result, second, *rest = arrays
     for factor in (second, *rest):
         result = dot(asarray(result), asarray(factor))
@@ -239,7 +239,9 @@ def _diagonals(x: Value, letters: str) -> Term:
     ],
     view=True,
 )
-def einsum(*operands: Any, out: Any = None, dtype: Static = None, casting: str = "safe", optimize: Any = False) -> Any:
+def einsum(
+    *operands: object, out: object = None, dtype: Static = None, casting: str = "safe", optimize: object = False
+) -> Array:
     del optimize  # it only chooses the order of the sums
     text, given = _subscripts(operands)
     arrays = _cast([asarray(x) for x in given], dtype, casting)

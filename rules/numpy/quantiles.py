@@ -69,7 +69,7 @@ class _Lanes:
             raise NotImplementedError("complex numbers have no order")
         self.values = fit_along(values, larger_size(self.size, 1))
 
-    def ranked(self, ranks: Any) -> Any:
+    def ranked(self, ranks: object) -> Any:
         """`ranks` is a vector, or one vector for each lane. NaN ranks last."""
         ranks = asarray(np.clip(ranks, 0, np.maximum(self.count - 1, 0)), INT)
         fixed, values = constant_of(ranks), self.values
@@ -96,8 +96,8 @@ def _median_rule(function: Any, skips_nan: bool) -> None:
 
     @rule(function, uses=[f"np.{name}(a2)", f"np.{name}(f3, (0, 2), keepdims=True)", f"np.{name}(d2, axis=0)"])
     def median(
-        a: Array, axis: Static = None, out: Any = None, overwrite_input: bool = False, keepdims: bool = False
-    ) -> Any:
+        a: Array, axis: Static = None, out: object = None, overwrite_input: bool = False, keepdims: bool = False
+    ) -> object:
         del overwrite_input  # it permits a change and promises none
         lanes = _Lanes(a, axis, keepdims, skips_nan)
         working = inexact_dtype(a.dtype)
@@ -152,7 +152,7 @@ def _weighted(a: Array, q: Any, weights: Array) -> Any:
     return take_along(a, take_along(order, np.minimum(places, a.size - 1)))
 
 
-def _result_dtype(function: Callable[..., Any], a: Array, q: Any, method: str) -> Any:
+def _result_dtype(function: Callable[..., Any], a: Array, q: object, method: str) -> Any:
     zero = dtype_of(q).type(0)
     probe = zero.item() if is_python_scalar(q) else numpy.zeros((1,) * asarray(q).ndim, zero.dtype)
     try:
@@ -176,13 +176,13 @@ def _quantile_rule(function: Any, whole: int, skips_nan: bool) -> None:
         a: Array,
         q: Any,
         axis: Static = None,
-        out: Any = None,
+        out: object = None,
         overwrite_input: bool = False,
         method: str = "linear",
         keepdims: bool = False,
         *,
         weights: Array | None = None,
-    ) -> Any:
+    ) -> object:
         del overwrite_input  # it permits a change and promises none
         dtype = _result_dtype(function, a, q, method)
         shares = asarray(q) if whole == 1 else asarray(np.true_divide(q, whole))

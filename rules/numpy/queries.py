@@ -33,7 +33,7 @@ def shape(a: Array) -> Any:
 
 
 @rule(numpy.ndim, uses="np.ndim(a2) + np.ndim(x0)")
-def ndim(a: Array) -> Any:
+def ndim(a: Array) -> object:
     return a.ndim
 
 
@@ -51,21 +51,21 @@ def itemsize(self: Array) -> Any:
 
 
 @rule(numpy.ndarray.nbytes, uses="a2.nbytes")
-def nbytes(self: Array) -> Any:
+def nbytes(self: Array) -> object:
     return self.size * itemsize(self)
 
 
 @rule(numpy.isscalar, uses="np.isscalar(x0), np.isscalar(a0), np.isscalar(a1), np.isscalar([x0])")
-def isscalar(element: Any) -> Any:
+def isscalar(element: object) -> object:
     return is_scalar(element) or numpy.isscalar(element)
 
 
 @rule(numpy.iterable, uses="np.iterable(x0), np.iterable(a1), np.iterable([x0])")
-def iterable(y: Any) -> Any:
+def iterable(y: object) -> object:
     return y.ndim > 0 if isinstance(y, Array) else lists.is_sequence(y) or numpy.iterable(y)
 
 
-def _probe(value: Any) -> Any:
+def _probe(value: object) -> Any:
     """A constant of the same type."""
     if not isinstance(value, Array):
         return numpy.zeros(1, dtype_of(value)) if lists.is_sequence(value) else value
@@ -74,7 +74,7 @@ def _probe(value: Any) -> Any:
 
 def _by_type(function: Any, use: str) -> None:
     @rule(function, uses=use)
-    def ask(*args: Any, **kwargs: Any) -> Any:
+    def ask(*args: Any, **kwargs: Any) -> object:
         return function(*map(_probe, args), **{name: _probe(value) for name, value in kwargs.items()})
 
 
@@ -94,7 +94,7 @@ class Flat(Array):
         found = super().__getitem__(key)
         return wrap(found.ir) if isinstance(found, Array) and found.kind is Kind.ARRAY else found
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: object, value: object) -> None:
         if not asarray(value).ndim:
             super().__setitem__(key, value)
         else:
@@ -102,6 +102,6 @@ class Flat(Array):
 
 
 @rule(numpy.ndarray.flat, uses=["a2.T.flat[k0]", "a2.flat[::2]"], limits="it is not an iterator: no `next`", view=True)
-def flat_(self: Array) -> Any:
+def flat_(self: Array) -> Array:
     row = flat_view(self)
     return Flat(row.ir, row.kind, row.cell, row.steps)

@@ -62,7 +62,7 @@ def merged_last(x: Value, axes: Sequence[int]) -> Value:
     return ops.reshape(ops.transpose(x, [*others, *sorted(axes)]), shape)
 
 
-def returned(result: Value, out: Any) -> Any:
+def returned(result: Value, out: object) -> Any:
     """Like `store`, but the result is not broadcast."""
     if isinstance(out, tuple):
         (out,) = out
@@ -74,7 +74,7 @@ def returned(result: Value, out: Any) -> Any:
     return store(result, out)
 
 
-def working_dtype(ufunc: Any, given: DType, dtype: Any, out: Any = None) -> DType:
+def working_dtype(ufunc: Any, given: DType, dtype: object, out: Any = None) -> DType:
     """The dtype that NumPy reduces in."""
     signature = (None if dtype is None else checked_dtype(dtype), None, None)
     try:
@@ -86,7 +86,7 @@ def working_dtype(ufunc: Any, given: DType, dtype: Any, out: Any = None) -> DTyp
     return checked_dtype(loop[0])
 
 
-def mask_of(where: Any, x: Value) -> Value:
+def mask_of(where: object, x: Value) -> Value:
     mask = to_ir(where)
     if mask.dtype != BOOL and mask.shape:
         raise TypeError("`where` must be boolean")
@@ -116,10 +116,10 @@ def reduced(
     a: Array,
     axis: Any = None,
     dtype: Any = None,
-    out: Any = None,
+    out: object = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: object = None,
+    where: object = True,
 ) -> Any:
     """`ufunc.reduce`, for one of OPERATIONS."""
     operation, axes = OPERATIONS[ufunc], axes_of(axis, a.ndim)
@@ -159,7 +159,7 @@ def sum_(
     keepdims: bool = False,
     initial: Any = None,
     where: Any = True,
-) -> Any:
+) -> object:
     return reduced(numpy.add, a, axis, dtype, out, keepdims, initial, where)
 
 
@@ -168,11 +168,11 @@ def prod(
     a: Array,
     axis: Static = None,
     dtype: Static = None,
-    out: Any = None,
+    out: object = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
-) -> Any:
+    initial: object = None,
+    where: object = True,
+) -> object:
     return reduced(numpy.multiply, a, axis, dtype, out, keepdims, initial, where)
 
 
@@ -186,8 +186,13 @@ def _declare_extreme(name: str, ufunc: numpy.ufunc) -> None:
         contiguous=True,
     )
     def extreme(
-        a: Array, axis: Static = None, out: Any = None, keepdims: bool = False, initial: Any = None, where: Any = True
-    ) -> Any:
+        a: Array,
+        axis: Static = None,
+        out: object = None,
+        keepdims: bool = False,
+        initial: object = None,
+        where: object = True,
+    ) -> object:
         return reduced(ufunc, a, axis, None, out, keepdims, initial, where)
 
     @rule(
@@ -196,7 +201,7 @@ def _declare_extreme(name: str, ufunc: numpy.ufunc) -> None:
         uses=[f"np.arg{name}(a2)", f"f3.arg{name}(1, keepdims=True)", f"np.arg{name}(c2, axis=0)"],
         contiguous=True,
     )
-    def position(a: Array, axis: int | None = None, out: Any = None, *, keepdims: bool = False) -> Any:
+    def position(a: Array, axis: int | None = None, out: object = None, *, keepdims: bool = False) -> object:
         axes = axes_of(axis if axis is None else int(axis), a.ndim)
         require(count_of(a.ir, axes) > 0, f"attempt to get arg{name} of an empty sequence")
         return returned(keeping(_position(name, merged_last(a.ir, axes)), a.ir, axes, keepdims), out)
@@ -204,23 +209,25 @@ def _declare_extreme(name: str, ufunc: numpy.ufunc) -> None:
 
 def _declare_truth(name: str, ufunc: numpy.ufunc) -> None:
     @rule(getattr(numpy, name), getattr(numpy.ndarray, name), uses=_uses(name, "b2, 1, where=b1"), contiguous=True)
-    def truth(a: Array, axis: Static = None, out: Any = None, keepdims: bool = False, *, where: Any = True) -> Any:
+    def truth(
+        a: Array, axis: Static = None, out: object = None, keepdims: bool = False, *, where: object = True
+    ) -> object:
         return reduced(ufunc, a, axis, BOOL, out, keepdims, None, where)
 
 
 @rule(numpy.ptp, uses=["np.ptp(a2)", "np.ptp(n2, axis=1, keepdims=True)"], contiguous=True)
-def ptp(a: Array, axis: Static = None, out: Any = None, keepdims: bool = False) -> Any:
+def ptp(a: Array, axis: Static = None, out: object = None, keepdims: bool = False) -> object:
     return np.subtract(np.max(a, axis, out, keepdims), np.min(a, axis, None, keepdims), out=out)
 
 
 @rule(numpy.count_nonzero, uses=["np.count_nonzero(a2)", "np.count_nonzero(a3, (0, 2), keepdims=True)"])
-def count_nonzero(a: Array, axis: Static = None, *, keepdims: bool = False) -> Any:
+def count_nonzero(a: Array, axis: Static = None, *, keepdims: bool = False) -> object:
     count = np.sum(wrap(to_ir(a, BOOL)), axis, INT, keepdims=keepdims)
     gives_int = axis is None and not keepdims and isinstance(numpy.count_nonzero(0), int)  # before NumPy 2.3
     return wrap(to_ir(count), Kind.PYTHON) if gives_int else count
 
 
-def accumulated(ufunc: Any, a: Array, axis: int | None, dtype: Any, out: Any, initial: bool = False) -> Any:
+def accumulated(ufunc: Any, a: Array, axis: int | None, dtype: Any, out: object, initial: bool = False) -> Any:
     """`ufunc.accumulate`, for one of OPERATIONS. With no axis, of the flattened array."""
     x = to_ir(a, working_dtype(ufunc, a.dtype, dtype, out))
     if axis is None or not x.ndim:
@@ -240,7 +247,7 @@ def _declare_running(name: str, ufunc: numpy.ufunc) -> None:
         uses=[f"np.cum{name}(a2)", f"n2.cum{name}(axis=0)", f"np.cum{name}(u2, -1, np.uint8)", f"np.cum{name}(c1)"],
         contiguous=True,
     )
-    def running(a: Array, axis: int | None = None, dtype: Static = None, out: Any = None) -> Any:
+    def running(a: Array, axis: int | None = None, dtype: Static = None, out: object = None) -> object:
         return accumulated(ufunc, a, axis, dtype, out)
 
     if not hasattr(numpy, f"cumulative_{name}"):  # before NumPy 2.1
@@ -253,7 +260,7 @@ def _declare_running(name: str, ufunc: numpy.ufunc) -> None:
     )
     def cumulative(
         x: Array, /, *, axis: int | None = None, dtype: Static = None, out: Any = None, include_initial: bool = False
-    ) -> Any:
+    ) -> object:
         if axis is None and x.ndim > 1:
             raise ValueError("`axis` is required for an array of more than one dimension")
         return accumulated(ufunc, x, axis, dtype, out, include_initial)

@@ -48,7 +48,7 @@ def by_mode(index: Value, size: Size, mode: str, error: type[Exception] = IndexE
     return index % size if mode == "wrap" else ops.clamped(index, size)
 
 
-def writable(array: Any) -> Array:
+def writable(array: object) -> Array:
     if not isinstance(array, Array) or array.kind is not Kind.ARRAY:
         raise TypeError("the array to write to must be an ndarray")
     return array
@@ -70,7 +70,7 @@ def flat_view(array: Array) -> Array:
     ],
     contiguous=True,
 )
-def take(a: Array, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise") -> Any:
+def take(a: Array, indices: object, axis: int | None = None, out: object = None, mode: str = "raise") -> Any:
     x, axis = flat_or_axis(a, axis)
     index = as_indices(indices, from_floats=not isinstance(indices, Array) or indices.kind is not Kind.ARRAY)
     return store(ops.take(x, by_mode(index, x.shape[axis], mode), axis=axis), out)
@@ -88,7 +88,7 @@ def _along_index(x: Value, indices: Array, axis: int) -> tuple[Any, ...]:
     numpy.take_along_axis,
     uses=["np.take_along_axis(a2, k2, 0)", "np.take_along_axis(a2, k1_[None], 1)", "np.take_along_axis(a2, k1, None)"],
 )
-def take_along_axis(arr: Array, indices: Array, axis: int | None = -1) -> Any:
+def take_along_axis(arr: Array, indices: Array, axis: int | None = -1) -> object:
     x, axis = flat_or_axis(arr, axis)
     index = _along_index(x, indices, axis)
     if ops.replaced(x.shape, axis) != ops.replaced(indices.dims, axis):
@@ -98,12 +98,12 @@ def take_along_axis(arr: Array, indices: Array, axis: int | None = -1) -> Any:
 
 
 @rule(numpy.put_along_axis, uses="(np.put_along_axis(y := a2.copy(), k2[:, :2], 1, axis=1), y)[1]", always=True)
-def put_along_axis(arr: Any, indices: Array, values: Any, axis: int | None) -> None:
+def put_along_axis(arr: object, indices: Array, values: object, axis: int | None) -> None:
     target = flat_view(writable(arr)) if axis is None else writable(arr)
     target[_along_index(target.ir, indices, normalize_axis_index(axis or 0, target.ndim))] = values
 
 
-def put_flat(array: Array, places: Value, values: Any) -> None:
+def put_flat(array: Array, places: Value, values: object) -> None:
     """Values repeat as often as there are places. With none, nothing is written."""
     target, new = flat_view(array), flat(to_ir(values, array.dtype))
     updates = ops.reshape(new, ()) if new.shape == (1,) else cycled(new, ops.iota(places.shape[0]))
@@ -116,11 +116,11 @@ def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
 
 
 @rule(numpy.ndarray.put, uses="((y := a2.copy()).put([0, k0], 1), y)[1]", always=True)
-def put_method(self: Any, indices: Any, values: Any, mode: str = "raise") -> None:
+def put_method(self: object, indices: object, values: object, mode: str = "raise") -> None:
     put(self, indices, values, mode)
 
 
-def _put_masked(array: Any, mask: Array, values: Any, in_turn: bool) -> None:
+def _put_masked(array: object, mask: Array, values: object, in_turn: bool) -> None:
     target = flat_view(writable(array))
     if isinstance(values, Array) and values.kind is Kind.ARRAY and not numpy.can_cast(values.dtype, target.dtype):
         raise TypeError(f"cannot safely cast {values.dtype} to {target.dtype}")
@@ -136,7 +136,7 @@ def _put_masked(array: Any, mask: Array, values: Any, in_turn: bool) -> None:
 
 
 @rule(numpy.place, uses="(np.place(y := a2.copy(), b2, a1[:2]), y)[1]", always=True)
-def place(arr: Any, mask: Array, vals: Any) -> None:
+def place(arr: object, mask: Array, vals: object) -> None:
     _put_masked(arr, mask, vals, in_turn=True)
 
 
@@ -145,7 +145,7 @@ def place(arr: Any, mask: Array, vals: Any) -> None:
     uses=["(np.putmask(y := a2.copy(), b2, v), y)[1]".replace("v", v) for v in ("1", "a1[1:]")],
     always=True,
 )
-def putmask(a: Any, mask: Array, values: Any) -> None:
+def putmask(a: object, mask: Array, values: object) -> None:
     _put_masked(a, mask, values, in_turn=False)
 
 
@@ -159,14 +159,14 @@ def copyto(dst: Any, src: Any, casting: str = "same_kind", where: Any = True) ->
 
 
 @rule(numpy.ndarray.fill, uses="((y := a2.copy())[1:].fill(j0), y)[1]", always=True)
-def fill(self: Array, value: Any) -> None:
+def fill(self: Array, value: object) -> None:
     if np.ndim(value):
         raise ValueError("setting an array element with a sequence")
     self[...] = value
 
 
 @rule(numpy.choose, uses=["np.choose(s2 % 3, [a2, a1, 1])", "np.choose(k1, a2, mode='clip')"], contiguous=True)
-def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
+def choose(a: object, choices: object, out: object = None, mode: str = "raise") -> Any:
     index = as_indices(a)
     if isinstance(choices, Array) or (items := lists.fixed_items(choices)) is None:
         table = to_ir(choices)
@@ -181,12 +181,12 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
 
 
 @rule(numpy.ndarray.choose, uses="(s1 % 2).choose([a1, a1b])", contiguous=True)
-def choose_method(self: Array, *choices: Any, out: Any = None, mode: str = "raise") -> Any:
+def choose_method(self: Array, *choices: object, out: object = None, mode: str = "raise") -> object:
     return choose(self, choices[0] if len(choices) == 1 else choices, out, mode)
 
 
 @rule(numpy.select, uses=["np.select([b2, b1], [n2, n1])", "np.select([k1 > 0, k1 < 0], [1, x0], default=d1)"])
-def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
+def select(condlist: object, choicelist: object, default: object = 0) -> Array:
     conditions, choices = list(map(to_ir, lists.items(condlist))), lists.items(choicelist)
     if len(conditions) != len(choices) or not conditions:
         raise ValueError("there must be one choice for each condition, and at least one")
@@ -204,7 +204,7 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     uses=["np.piecewise(d2, [d2 < 0, d2 > 1], [np.abs, 2, lambda v: v * 3])", "np.piecewise(n1, b1, [1])"],
     always=True,
 )
-def piecewise(x: Array, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> Any:
+def piecewise(x: Array, condlist: object, funclist: object, *args: object, **kw: object) -> object:
     table, pieces = asarray(condlist, BOOL), lists.items(funclist)
     conditions = [table] if not table.ndim or (table.ndim == 1 and x.ndim) else list(table)
     if len(pieces) == len(conditions) + 1:
@@ -218,24 +218,24 @@ def piecewise(x: Array, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> 
 
 
 @rule(numpy.compress, uses=["np.compress(b1, a2, axis=1)", "np.compress(k1_, a2)"], contiguous=True)
-def compress(condition: Array, a: Array, axis: int | None = None, out: Any = None) -> Any:
+def compress(condition: Array, a: Array, axis: int | None = None, out: object = None) -> Any:
     if condition.ndim != 1:
         raise ValueError("condition must be a 1-d array")
     return take(a, flatnonzero(condition), axis, out)
 
 
 @rule(numpy.ndarray.compress, uses="a2.compress(b1, -1)", contiguous=True)
-def compress_method(self: Array, condition: Array, axis: int | None = None, out: Any = None) -> Any:
+def compress_method(self: Array, condition: Array, axis: int | None = None, out: Any = None) -> object:
     return compress(condition, self, axis, out)
 
 
 @rule(numpy.extract, uses="np.extract(k2, a2)")
-def extract(condition: Array, arr: Array) -> Any:
+def extract(condition: Array, arr: Array) -> object:
     return take(arr, flatnonzero(condition))
 
 
 @rule(numpy.nonzero, numpy.ndarray.nonzero, uses=["np.nonzero(a2)", "b3.nonzero()"])
-def nonzero_(a: Array) -> Any:
+def nonzero_(a: Array) -> object:
     if not a.ndim:
         raise ValueError("calling nonzero on 0d arrays is not allowed")
     return tuple(map(wrap, nonzero(to_ir(a, BOOL))))

@@ -66,29 +66,29 @@ def _named(function: Any, results: Any) -> Any:
 
 
 @rule(numpy.unique_values, uses="np.sort(np.unique_values(a2))", limits=_SORTED)
-def unique_values(x: Array) -> Any:
+def unique_values(x: Array) -> object:
     return unique(x, equal_nan=False)
 
 
 @rule(numpy.unique_counts, uses="np.unique_counts(a2)")
-def unique_counts(x: Array) -> Any:
+def unique_counts(x: Array) -> object:
     return _named(numpy.unique_counts, unique(x, return_counts=True, equal_nan=False))
 
 
 @rule(numpy.unique_inverse, uses="np.unique_inverse(k2).inverse_indices")
-def unique_inverse(x: Array) -> Any:
+def unique_inverse(x: Array) -> object:
     return _named(numpy.unique_inverse, unique(x, return_inverse=True, equal_nan=False))
 
 
 @rule(numpy.unique_all, uses="np.unique_all(a1)")
-def unique_all(x: Array) -> Any:
+def unique_all(x: Array) -> object:
     return _named(numpy.unique_all, unique(x, True, True, True, equal_nan=False))
 
 
 @rule(numpy.isin, uses=["np.isin(a2, [0, 1, 300])", "np.isin(a2, a1_, invert=True)"], contiguous=True)
 def isin(
     element: Array, test_elements: Array, assume_unique: bool = False, invert: bool = False, *, kind: str | None = None
-) -> Any:
+) -> Array:
     kinds = element.dtype.kind + test_elements.dtype.kind
     if kind not in (None, "sort", "table") or (kind == "table" and set(kinds) - set("biu")):
         raise ValueError("`kind` must be None, 'sort' or, for integers, 'table'")
@@ -108,12 +108,12 @@ def isin(
 
 
 @rule(numpy.union1d, uses="np.union1d(a2, k1_)")
-def union1d(ar1: Array, ar2: Array) -> Any:
+def union1d(ar1: Array, ar2: Array) -> object:
     return unique(np.concatenate([ar1, ar2], axis=None))
 
 
 @rule(numpy.intersect1d, uses=["np.intersect1d(a2, a1_)", "np.intersect1d(k1, s1_, return_indices=True)"])
-def intersect1d(ar1: Array, ar2: Array, assume_unique: bool = False, return_indices: bool = False) -> Any:
+def intersect1d(ar1: Array, ar2: Array, assume_unique: bool = False, return_indices: bool = False) -> object:
     (first, first_places), (second, second_places) = (
         (a.ravel(), np.arange(a.size)) if assume_unique else unique(a, return_index=True) for a in (ar1, ar2)
     )
@@ -128,13 +128,13 @@ def intersect1d(ar1: Array, ar2: Array, assume_unique: bool = False, return_indi
 
 
 @rule(numpy.setdiff1d, uses=["np.setdiff1d(a2, a1_)", "np.setdiff1d(np.arange(6)[::-1], np.unique(s1), True)"])
-def setdiff1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Any:
+def setdiff1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> object:
     values = ar1.ravel() if assume_unique else unique(ar1)
     return values[isin(values, ar2, invert=True)]
 
 
 @rule(numpy.setxor1d, uses="np.setxor1d(a2, a1_)")
-def setxor1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> Any:
+def setxor1d(ar1: Array, ar2: Array, assume_unique: bool = False) -> object:
     both = np.concatenate([a if assume_unique else unique(a) for a in (ar1, ar2)], axis=None)
     values, counts = unique(both, return_counts=True, equal_nan=False)
     return values[counts == 1]

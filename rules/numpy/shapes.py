@@ -48,7 +48,7 @@ def _resized(a: Array, sizes: Sequence[Size]) -> Array:
 
 
 @rule(numpy.reshape, uses=["np.reshape(a3, (-1, a3.shape[2]))", "np.reshape(a2, (2, -1), order='F')"], view=True)
-def reshape_(a: Array, shape: Any, order: Order = "C", *, copy: bool | None = None) -> Any:
+def reshape_(a: Array, shape: object, order: Order = "C", *, copy: bool | None = None) -> Array:
     if order in ("K", "k"):
         raise ValueError("order 'K' is not permitted for reshaping")
     if copy is False and not a.is_contiguous:
@@ -59,7 +59,7 @@ def reshape_(a: Array, shape: Any, order: Order = "C", *, copy: bool | None = No
 
 
 @rule(numpy.ndarray.reshape, uses=["a2.reshape(-1, 1)", "a2.reshape(a2.shape[::-1])"], limits=_ORDERS, view=True)
-def reshape_method(self: Array, *shape: Any, order: Order = "C", copy: bool | None = None) -> Any:
+def reshape_method(self: Array, *shape: object, order: Order = "C", copy: bool | None = None) -> Array:
     if not shape:
         raise TypeError("reshape() needs a shape")
     return reshape_(self, one_or_tuple(shape), order, copy=copy)
@@ -72,7 +72,7 @@ def ravel(a: Array, order: Order = "C") -> Any:
 
 
 @rule(numpy.ndarray.flatten, uses=["a3.flatten()", "a2.flatten(order='F')"], limits=_ORDERS)
-def flatten(self: Array, order: Order = "C") -> Any:
+def flatten(self: Array, order: Order = "C") -> object:
     return ravel(self, order)
 
 
@@ -95,7 +95,7 @@ def _drawn_order(axes: Array, ndim: int) -> tuple[int, ...]:
     ],
     view=True,
 )
-def transpose(a: Array, axes: Any = None) -> Any:
+def transpose(a: Array, axes: object = None) -> Any:
     axes = _drawn_order(axes, a.ndim) if isinstance(axes, Array) and axes.ir.const is None else static(axes)
     order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
     if len(order) != a.ndim:
@@ -104,7 +104,7 @@ def transpose(a: Array, axes: Any = None) -> Any:
 
 
 @rule(numpy.ndarray.transpose, uses=["a3.transpose(1, 0, 2)", "a3.transpose([2, 0, 1])", "a2.transpose()"], view=True)
-def transpose_method(self: Array, *axes: Any) -> Any:
+def transpose_method(self: Array, *axes: object) -> object:
     return transpose(self, one_or_tuple(axes) if axes else None)
 
 
@@ -123,7 +123,7 @@ def swapaxes(a: Array, axis1: int, axis2: int) -> Any:
     uses=["np.matrix_transpose(a3)", "np.linalg.matrix_transpose(a2)", "a3.mT"],
     view=True,
 )
-def matrix_transpose(x: Array) -> Any:
+def matrix_transpose(x: Array) -> object:
     return swapaxes(x, -1, -2)
 
 
@@ -133,12 +133,12 @@ def _probe(a: Array) -> Any:
 
 
 @rule(numpy.moveaxis, uses=["np.moveaxis(a3, -1, 0)", "np.moveaxis(a3, [0, 1], [-1, 0])"], view=True)
-def moveaxis(a: Array, source: Static, destination: Static) -> Any:
+def moveaxis(a: Array, source: Static, destination: Static) -> object:
     return transpose(a, numpy.moveaxis(_probe(a), source, destination).shape)
 
 
 @rule(numpy.rollaxis, uses=["np.rollaxis(a3, 2)", "np.rollaxis(a3, 0, 3)"], view=True)
-def rollaxis(a: Array, axis: int, start: int = 0) -> Any:
+def rollaxis(a: Array, axis: int, start: int = 0) -> object:
     return transpose(a, numpy.rollaxis(_probe(a), axis, start).shape)
 
 
@@ -148,7 +148,7 @@ def rollaxis(a: Array, axis: int, start: int = 0) -> Any:
     uses=["np.squeeze(a2[:, :j0], -1)", "a1[None, :, None].squeeze().ravel()"],
     view=True,
 )
-def squeeze(a: Array, axis: Static = None) -> Any:
+def squeeze(a: Array, axis: Static = None) -> Array:
     if axis is None:
         axes = tuple(position for position, size in enumerate(a.shape) if size == 1)
     else:
@@ -159,14 +159,14 @@ def squeeze(a: Array, axis: Static = None) -> Any:
 
 
 @rule(numpy.expand_dims, uses=["np.expand_dims(a2, -1)", "np.expand_dims(a1, axis=(0, 2))"], view=True)
-def expand_dims(a: Array, axis: Static) -> Any:
+def expand_dims(a: Array, axis: Static) -> Array:
     ndim = a.ndim + numpy.size(axis)
     axes, sizes = normalize_axis_tuple(axis, ndim), iter(a.dims)
     return _resized(a, [1 if position in axes else next(sizes) for position in range(ndim)])
 
 
 @rule(numpy.atleast_1d, uses="np.atleast_1d(x0, a2)", view=True)
-def atleast_1d(*arys: Array) -> Any:
+def atleast_1d(*arys: Array) -> object:
     return one_or_tuple([_resized(a, a.dims or [1]) for a in arys])
 
 
@@ -176,12 +176,12 @@ def atleast_2d(*arys: Array) -> Any:
 
 
 @rule(numpy.atleast_3d, uses="np.atleast_3d(x0, a1, a2, a3)", view=True)
-def atleast_3d(*arys: Array) -> Any:
+def atleast_3d(*arys: Array) -> object:
     return one_or_tuple([a if a.ndim > 2 else expand_dims(atleast_2d(a), -1) for a in arys])
 
 
 @rule(numpy.broadcast_to, uses=["np.broadcast_to(a1, (j0, *a2.shape))", "np.broadcast_to(a1, 3)"], view=True)
-def broadcast_to(array: Array, shape: Any, subok: bool = False) -> Any:
+def broadcast_to(array: Array, shape: object, subok: bool = False) -> Array:
     sizes = to_shape(shape)
     if array.ndim > len(sizes):
         raise ValueError("the array has more dimensions than the shape to broadcast it to")
@@ -192,7 +192,7 @@ def broadcast_to(array: Array, shape: Any, subok: bool = False) -> Any:
     numpy.broadcast_shapes,
     uses=["np.broadcast_shapes((j0, 1), a1.shape)", "np.broadcast_shapes(j0 % 2 + 1, (2,), a2.shape[:0])"],
 )
-def broadcast_shapes(*args: Any) -> Any:
+def broadcast_shapes(*args: object) -> Any:
     shapes = list(map(to_shape, args))
     common = ops.broadcast_shapes(*shapes)
     for shape in shapes:
@@ -204,29 +204,29 @@ def broadcast_shapes(*args: Any) -> Any:
 @rule(
     numpy.broadcast_arrays, uses="np.broadcast_arrays(a2, n1, x0)", limits="stretched results are read-only", view=True
 )
-def broadcast_arrays(*args: Array, subok: bool = False) -> Any:
+def broadcast_arrays(*args: Array, subok: bool = False) -> object:
     shape = broadcast_shapes(*(a.shape for a in args))
     return tuple(a if a.dims == to_sizes(shape) else broadcast_to(a, shape) for a in args)
 
 
 @rule(numpy.flip, uses=["np.flip(a2)", "np.flip(a3, axis=(0, -1))", "np.flip(a2, j0 % 2)"], view=True)
-def flip(m: Array, axis: Static = None) -> Any:
+def flip(m: Array, axis: Static = None) -> Array:
     axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
     return m.viewed(*map(views.flipped, axes)) if m.ndim else m[()]
 
 
 @rule(numpy.fliplr, uses="np.fliplr(a3)", view=True)
-def fliplr(m: Array) -> Any:
+def fliplr(m: Array) -> Array:
     return flip(m, 1)
 
 
 @rule(numpy.flipud, uses="np.flipud(a2)", view=True)
-def flipud(m: Array) -> Any:
+def flipud(m: Array) -> Array:
     return flip(m, 0)
 
 
 @rule(numpy.rot90, uses=["np.rot90(a2)", "np.rot90(a3, k0, axes=(2, 1))"], view=True)
-def rot90(m: Array, k: Any = 1, axes: Static = (0, 1)) -> Any:
+def rot90(m: Array, k: object = 1, axes: Static = (0, 1)) -> object:
     first, second = normalize_axis_tuple(axes, m.ndim)
     turns = static(asarray(k).reshape(())[()] % 4)
     if turns in (0, 2):

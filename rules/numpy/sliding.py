@@ -66,14 +66,14 @@ def _convolved(a: Array, v: Array, mode: Any, late: Any) -> Any:
     numpy.convolve,
     uses=["np.convolve(d1, d1_)", "np.convolve(f1, np.ones(8) / 8, 'same')", "np.convolve(i1, i1_, mode='valid')"],
 )
-def convolve(a: Array, v: Array, mode: Static = "full") -> Any:
+def convolve(a: Array, v: Array, mode: Static = "full") -> object:
     return _convolved(a, v, mode, 0)
 
 
 @rule(
     numpy.correlate, uses=["np.correlate(d1, d1_, 'same')", "np.correlate(c1, c1b, 'full')", "np.correlate(d1, [1, 2])"]
 )
-def correlate(a: Array, v: Array, mode: Static = "valid") -> Any:
+def correlate(a: Array, v: Array, mode: Static = "valid") -> object:
     if not a.ndim or not v.ndim:
         raise ValueError("object of too small depth for desired array")
     return _convolved(a, (np.conj(v) if v.dtype.kind == "c" else v)[::-1], mode, (v.size > a.size) * 1)
@@ -109,7 +109,7 @@ def _never_falls(x: Value) -> bool:
     return False
 
 
-def _one_period(xp: Array, fp: Array, period: Any) -> tuple[Array, Array]:
+def _one_period(xp: Array, fp: Array, period: object) -> tuple[Array, Array]:
     order = np.argsort(xp % period, kind="stable")
     xp, fp = take_along(xp % period, order), take_along(fp, order)
     return np.concatenate([xp[-1:] - period, xp, xp[:1] + period]), np.concatenate([fp[-1:], fp, fp[:1]])
@@ -124,7 +124,7 @@ def _one_period(xp: Array, fp: Array, period: Any) -> tuple[Array, Array]:
         "np.interp(d1, [0.5, 2, 1], [1, 2, 3], period=3)",
     ],
 )
-def interp(x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, period: Any = None) -> Any:
+def interp(x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, period: Any = None) -> object:
     if xp.ndim != 1 or fp.ndim != 1:
         raise ValueError("the data points must be 1-D sequences")
     dtype = inexact_dtype(fp.dtype, FLOAT)

@@ -61,13 +61,13 @@ def ordered_by_rows(keys: Value) -> Value:
     if isinstance(count, int) and 0 < count <= _MOST_UNROLLED_KEYS:
         return ordered_by([ops.take(keys, row) for row in range(count)])
 
-    def step(row: Any, order: Array) -> tuple[list[Any], Any]:
+    def step(row: object, order: Array) -> tuple[list[Any], Any]:
         return [wrap(ordered_by([ops.take(keys, to_ir(row))], order.ir))], 0
 
     return to_ir(scan(count, [wrap(ops.broadcast(ops.iota(keys.shape[-1]), keys.shape[1:]))], step)[0][0])
 
 
-def _sorted(a: Array, axis: int | None, kind: str | None, order: Any, positions: bool) -> Any:
+def _sorted(a: Array, axis: int | None, kind: str | None, order: object, positions: bool) -> Any:
     if order is not None:
         raise ValueError("cannot specify order when the array has no fields")
     if kind is not None and kind[:1].lower() not in ("q", "m", "h", "s"):
@@ -79,7 +79,9 @@ def _sorted(a: Array, axis: int | None, kind: str | None, order: Any, positions:
 
 
 @rule(numpy.sort, uses=["np.sort(a2, axis=0)", "np.sort(a2, None)", "np.sort(c1)"], contiguous=True)
-def sort(a: Array, axis: int | None = -1, kind: str | None = None, order: Any = None, *, stable: Any = None) -> Any:
+def sort(
+    a: Array, axis: int | None = -1, kind: str | None = None, order: object = None, *, stable: object = None
+) -> Any:
     if axis is not None:
         normalize_axis_index(axis, a.ndim)
     return _sorted(a, axis, kind, order, positions=False)
@@ -87,7 +89,7 @@ def sort(a: Array, axis: int | None = -1, kind: str | None = None, order: Any = 
 
 @rule(numpy.ndarray.sort, uses="((y := a2.copy())[1:].sort(), y)[1]", always=True)
 def sort_in_place(
-    self: Array, axis: int = -1, kind: str | None = None, order: Any = None, *, stable: Any = None
+    self: Array, axis: int = -1, kind: str | None = None, order: object = None, *, stable: object = None
 ) -> None:
     self.assign(sort(self, axis, kind, order).ir)
 
@@ -99,11 +101,13 @@ def sort_in_place(
     limits="ties always keep their order; NumPy leaves it unspecified unless `kind='stable'`",
     contiguous=True,
 )
-def argsort(a: Array, axis: int | None = -1, kind: str | None = None, order: Any = None, *, stable: Any = None) -> Any:
+def argsort(
+    a: Array, axis: int | None = -1, kind: str | None = None, order: object = None, *, stable: object = None
+) -> Any:
     return _sorted(a, axis, kind, order, positions=True)
 
 
-def _check_partition(a: Array, kth: Any, axis: int | None, kind: str) -> None:
+def _check_partition(a: Array, kth: object, axis: int | None, kind: str) -> None:
     if kind != "introselect":
         raise ValueError("select kind must be 'introselect'")
     x, axis = flat_or_axis(a, axis)
@@ -119,7 +123,9 @@ def partition(a: Array, kth: Any, axis: int | None = -1, kind: str = "introselec
 
 
 @rule(numpy.ndarray.partition, uses="((y := a1.copy()).partition(1), y[1])[1]", limits=_PARTITION, always=True)
-def partition_in_place(self: Array, kth: Any, axis: int = -1, kind: str = "introselect", order: Any = None) -> None:
+def partition_in_place(
+    self: Array, kth: object, axis: int = -1, kind: str = "introselect", order: object = None
+) -> None:
     self.assign(partition(self, kth, axis, kind, order).ir)
 
 
@@ -130,13 +136,13 @@ def partition_in_place(self: Array, kth: Any, axis: int = -1, kind: str = "intro
     limits=_PARTITION,
     contiguous=True,
 )
-def argpartition(a: Array, kth: Any, axis: int | None = -1, kind: str = "introselect", order: Any = None) -> Any:
+def argpartition(a: Array, kth: Any, axis: int | None = -1, kind: str = "introselect", order: Any = None) -> object:
     _check_partition(a, kth, axis, kind)
     return argsort(a, axis, order=order)
 
 
 @rule(numpy.lexsort, uses=["np.lexsort((a2, k2), axis=0)", "np.lexsort(k2)"])
-def lexsort(keys: Any, axis: int = -1) -> Any:
+def lexsort(keys: object, axis: int = -1) -> object:
     items = None if isinstance(keys, Array) else lists.fixed_items(keys)
     if items:
         values = alike(list(map(to_ir, items)))
@@ -150,7 +156,7 @@ def lexsort(keys: Any, axis: int = -1) -> Any:
 
 
 @rule(numpy.sort_complex, uses=["np.sort_complex(c1)", "np.sort_complex(a1)"])
-def sort_complex(a: Array) -> Any:
+def sort_complex(a: Array) -> Array:
     return asarray(sort(a), numpy.sort_complex(numpy.zeros(1, a.dtype)).dtype)
 
 
@@ -182,7 +188,7 @@ def _search(ordered: Value, sought: Value, side: str) -> Value:
     limits="no complex numbers",
     contiguous=True,
 )
-def searchsorted(a: Array, v: Array, side: str = "left", sorter: Any = None) -> Any:
+def searchsorted(a: Array, v: Array, side: str = "left", sorter: object = None) -> object:
     if a.ndim != 1 or side not in ("left", "right"):
         raise ValueError("the array must be one-dimensional, and the side 'left' or 'right'")
     ordered, sought = comparable(a, v)
@@ -198,7 +204,7 @@ def searchsorted(a: Array, v: Array, side: str = "left", sorter: Any = None) -> 
     uses=["np.digitize(n2, [0, 1.5, 3])", "np.digitize(k2, np.sort(k1_)[::-1], right=True)", "np.digitize(x0, d1)"],
     contiguous=True,
 )
-def digitize(x: Array, bins: Array, right: bool = False) -> Any:
+def digitize(x: Array, bins: Array, right: bool = False) -> object:
     if x.dtype.kind == "c":
         raise TypeError("x may not be complex")
     if bins.ndim != 1:
@@ -216,7 +222,7 @@ def digitize(x: Array, bins: Array, right: bool = False) -> Any:
     uses=["np.bincount(k1)", "np.bincount(u1, minlength=256)", "np.bincount(np.r_[s1, 1], np.r_[d1, 2], j0)"],
     limits="with `weights` the result is float64 even for an empty array",
 )
-def bincount(x: Any, weights: Array | None = None, minlength: Any = 0) -> Any:
+def bincount(x: object, weights: Array | None = None, minlength: object = 0) -> object:
     index, (size,) = as_indices(x), to_shape(minlength)
     if index.ndim != 1 or (weights is not None and weights.ndim != 1):
         raise ValueError("the arguments must be one-dimensional")

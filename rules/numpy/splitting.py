@@ -21,13 +21,13 @@ def _run(ary: Array, axis: int, start: Size, size: Size) -> Array:
     return ary.viewed(views.Window(tuple(run if position == axis else None for position in range(ary.ndim))))
 
 
-def _is_count(indices_or_sections: Any) -> bool:
+def _is_count(indices_or_sections: object) -> bool:
     if isinstance(indices_or_sections, Array):
         return not indices_or_sections.ndim
     return not lists.is_sequence(indices_or_sections)
 
 
-def _sections(count: Any) -> Size:
+def _sections(count: object) -> Size:
     sections = to_size(ops.cast(to_ir(count), INT))
     require(ops.greater(sections, 0), "the number of sections must be larger than 0")
     return to_size(ops.maximum(sections, 1))
@@ -42,7 +42,7 @@ def _sections(count: Any) -> Size:
     ],
     view=True,
 )
-def array_split(ary: Array, indices_or_sections: Any, axis: int = 0) -> Any:
+def array_split(ary: Array, indices_or_sections: object, axis: int = 0) -> Any:
     axis = normalize_axis_index(axis, ary.ndim)
     size = ops.as_value(ary.dims[axis])
     if _is_count(indices_or_sections):
@@ -65,7 +65,7 @@ def array_split(ary: Array, indices_or_sections: Any, axis: int = 0) -> Any:
     uses=["np.split(a2, 2)", "np.split(a2, [1, j0], axis=-1)", "np.array([p.sum() for p in np.split(u1, s1_)])"],
     view=True,
 )
-def split(ary: Array, indices_or_sections: Any, axis: int = 0) -> Any:
+def split(ary: Array, indices_or_sections: object, axis: int = 0) -> Any:
     if not _is_count(indices_or_sections):
         return array_split(ary, indices_or_sections, axis)
     axis = normalize_axis_index(axis, ary.ndim)
@@ -76,19 +76,19 @@ def split(ary: Array, indices_or_sections: Any, axis: int = 0) -> Any:
 
 
 @rule(numpy.hsplit, uses=["np.hsplit(a2, [1])", "np.hsplit(a1, 2)"], view=True)
-def hsplit(ary: Array, indices_or_sections: Any) -> Any:
+def hsplit(ary: Array, indices_or_sections: object) -> object:
     return split(ary, indices_or_sections, int(ary.ndim > 1))
 
 
 @rule(numpy.vsplit, uses="np.vsplit(a2, [j0])", view=True)
-def vsplit(ary: Array, indices_or_sections: Any) -> Any:
+def vsplit(ary: Array, indices_or_sections: object) -> object:
     if ary.ndim < 2:
         raise ValueError("vsplit only works on arrays of 2 or more dimensions")
     return split(ary, indices_or_sections, 0)
 
 
 @rule(numpy.dsplit, uses="np.dsplit(a3, [1, 2])", view=True)
-def dsplit(ary: Array, indices_or_sections: Any) -> Any:
+def dsplit(ary: Array, indices_or_sections: object) -> object:
     return split(ary, indices_or_sections, 2)
 
 
@@ -103,7 +103,7 @@ if hasattr(numpy, "unstack"):  # NumPy 2.1
 
 
 @rule(numpy.trim_zeros, uses=["np.trim_zeros(k1)", "np.trim_zeros(a1, 'b')"], limits="arrays, not lists", view=True)
-def trim_zeros(filt: Any, trim: str = "fb", axis: Static = None) -> Any:
+def trim_zeros(filt: object, trim: str = "fb", axis: Static = None) -> Array:
     if not isinstance(filt, Array):
         raise NotImplementedError("only an array can be trimmed")
     if (trim := trim.lower()) not in ("fb", "bf", "f", "b"):

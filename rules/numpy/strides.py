@@ -43,8 +43,8 @@ def _refuse_write(base: Value, new: Value) -> Value:
     view=True,
 )
 def sliding_window_view(
-    x: Array, window_shape: Any, axis: Static = None, *, subok: bool = False, writeable: bool = False
-) -> Any:
+    x: Array, window_shape: object, axis: Static = None, *, subok: bool = False, writeable: bool = False
+) -> Array:
     widths, sizes = to_shape(window_shape), list(x.dims)
     axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
     if len(widths) != len(axes):
@@ -100,7 +100,9 @@ def strides(self: Array) -> Any:
     limits=f"{_C_ORDER}, with strides of whole elements that stay inside it; the result cannot be written to",
     view=True,
 )
-def as_strided(x: Array, shape: Any = None, strides: Any = None, subok: bool = False, writeable: bool = True) -> Any:
+def as_strided(
+    x: Array, shape: object = None, strides: object = None, subok: bool = False, writeable: bool = True
+) -> Array:
     whole, start, _ = _layout(x)
     sizes = x.dims if shape is None else to_shape(shape)
     if strides is None and shape is not None:

@@ -65,7 +65,7 @@ def _cells(
         return tf.gather(cells, tf.cumsum(counts, exclusive=True)[:, None] + wanted)
 
 
-def text_and_source(file: Any, encoding: str | None) -> tuple[Any, Source]:
+def text_and_source(file: object, encoding: str | None) -> tuple[Any, Source]:
     if isinstance(file, TextFile):
         return substituted(file.read(), r"\r\n", "\n", everywhere=True), file._source
     if isinstance(file, (list, lists.List)):
@@ -88,7 +88,7 @@ def _table(
 
 
 def cells_of(
-    text: Any,
+    text: object,
     source: Source,
     delimiter: str,
     ignored: str,
@@ -125,7 +125,7 @@ def _squeezed(function: Any, values: Value, source: Source, ndmin: int) -> Array
 
 @rule(numpy.loadtxt, limits=_LIMITS, always=True)
 def loadtxt(
-    fname: Any,
+    fname: object,
     dtype: Static = float,
     comments: Static = "#",
     delimiter: Static = None,
@@ -136,7 +136,7 @@ def loadtxt(
     ndmin: int = 0,
     encoding: Static = None,
     max_rows: Static = None,
-) -> Any:
+) -> Array:
     text, source = text_and_source(fname, encoding)
     cells = _table(text, source, delimiter, comments, skiprows, max_rows, usecols, trims=False)
     table = _squeezed(numpy.loadtxt, parsed(cells, checked_dtype(dtype), "a field of the file"), source, ndmin)
@@ -145,7 +145,7 @@ def loadtxt(
 
 @rule(numpy.genfromtxt, limits=_LIMITS.replace("integers and ", ""), always=True)
 def genfromtxt(
-    fname: Any,
+    fname: object,
     dtype: Static = float,
     comments: Static = "#",
     delimiter: Static = None,
@@ -155,7 +155,7 @@ def genfromtxt(
     usecols: Static = None,
     max_rows: Static = None,
     encoding: Static = None,
-) -> Any:
+) -> Array:
     is_plain = isinstance(delimiter, (str, type(None))) and not numpy.ndim(filling_values)
     if dtype is None or checked_dtype(dtype).kind != "f" or not is_plain or isinstance(filling_values, dict):
         raise NotImplementedError("np.genfromtxt of anything but floats between delimiters, with one filling value")
@@ -172,7 +172,7 @@ def genfromtxt(
 
 
 @rule(numpy.fromstring, limits="text in which every field is a number", contiguous=True)
-def fromstring(string: Any, dtype: Static = float, count: int = -1, *, sep: str) -> Any:
+def fromstring(string: object, dtype: Static = float, count: int = -1, *, sep: str) -> Array:
     if not sep or not is_text(string) or count >= 0:
         raise NotImplementedError("np.fromstring takes text and a separator, and no count")
     if sep.strip():

@@ -40,8 +40,8 @@ def ufunc_rule(ufunc: numpy.ufunc, lowering: Callable[..., Any], uses: str | Seq
 
     @rule(ufunc, uses=uses, limits=limits, contiguous=True)
     def apply(
-        *operands: Any, out: Any = None, where: Any = True, dtype: Static = None, casting: str = "same_kind"
-    ) -> Any:
+        *operands: object, out: object = None, where: object = True, dtype: Static = None, casting: str = "same_kind"
+    ) -> object:
         if not ufunc.nin <= len(operands) <= ufunc.nargs:
             raise TypeError(f"{ufunc.__name__}() takes {ufunc.nin} arguments")
         outs = operands[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
@@ -55,7 +55,7 @@ def ufunc_rule(ufunc: numpy.ufunc, lowering: Callable[..., Any], uses: str | Seq
         return stored[0] if ufunc.nout == 1 else tuple(stored)
 
 
-def _loop(ufunc: numpy.ufunc, inputs: Sequence[Any], outs: Sequence[Any], dtype: Any, casting: Any) -> list[DType]:
+def _loop(ufunc: numpy.ufunc, inputs: Sequence[object], outs: Sequence[Any], dtype: Any, casting: Any) -> list[DType]:
     given = [_WEAK.get(dtype_of(x).kind, BOOL) if is_python_scalar(x) else dtype_of(x) for x in inputs]
     if all(map(is_python_scalar, inputs)):
         given = list(map(dtype_of, inputs))
@@ -69,7 +69,7 @@ def _loop(ufunc: numpy.ufunc, inputs: Sequence[Any], outs: Sequence[Any], dtype:
         raise TypeError(str(error)) from None
 
 
-def _operands(ufunc: numpy.ufunc, inputs: Sequence[Any], loop: Sequence[DType]) -> list[Value]:
+def _operands(ufunc: numpy.ufunc, inputs: Sequence[object], loop: Sequence[DType]) -> list[Value]:
     if ufunc in _COMPARISONS and all(dtype_of(x).kind in "iuO" for x in inputs):
         return _comparable(inputs)
     return [to_ir(x, dtype) for x, dtype in zip(inputs, loop)]
@@ -90,7 +90,7 @@ def _comparable(inputs: Sequence[Any]) -> list[Value]:
     return [ops.select(negative, int(value.dtype.kind == "u"), ops.cast(value, unsigned)) for value in values]
 
 
-def store(result: Value, out: Any = None, where: Any = True) -> Any:
+def store(result: Value, out: object = None, where: object = True) -> Any:
     """A result as NumPy returns it: a new array or scalar, or `out` once it has been written."""
     if out is None:
         if where is not True:

@@ -46,7 +46,7 @@ _LOOPS = "a graph loop, unless the ufunc is add, multiply, maximum, minimum, log
 _ABSENT: Any = object()
 
 
-def _operand(ufunc: numpy.ufunc, array: Array, dtype: Any, out: Any) -> Value:
+def _operand(ufunc: numpy.ufunc, array: Array, dtype: object, out: object) -> Value:
     if (ufunc.nin, ufunc.nout) != (2, 1):
         raise ValueError("this method is only supported for binary functions with one result")
     if ufunc not in LOWERINGS or ufunc is numpy.ldexp:
@@ -127,7 +127,7 @@ def reduce(
     ],
     limits=_LOOPS,
 )
-def accumulate(self: Any, array: Array, axis: int = 0, dtype: Static = None, out: Any = None) -> Any:
+def accumulate(self: Any, array: Array, axis: int = 0, dtype: Static = None, out: Any = None) -> object:
     x = _operand(self, array, dtype, out)
     if not x.ndim:
         raise TypeError("cannot accumulate on a scalar")
@@ -146,7 +146,7 @@ def accumulate(self: Any, array: Array, axis: int = 0, dtype: Static = None, out
     ],
     limits=_LOOPS,
 )
-def reduceat(self: Any, array: Array, indices: Array, axis: int = 0, dtype: Static = None, out: Any = None) -> Any:
+def reduceat(self: Any, array: Array, indices: Array, axis: int = 0, dtype: Static = None, out: Any = None) -> object:
     x = _operand(self, array, dtype, out)
     if indices.ndim != 1 or not x.ndim:
         raise ValueError("reduceat needs a vector of indices, and an array")
@@ -166,7 +166,7 @@ def reduceat(self: Any, array: Array, indices: Array, axis: int = 0, dtype: Stat
 
 
 @rule(numpy.ufunc.outer, uses=["np.subtract.outer(n2, n1_)", "np.less.outer(a1, j0)"], contiguous=True)
-def outer(self: Any, A: Array, B: Array, /, **options: Any) -> Any:
+def outer(self: Any, A: Array, B: Array, /, **options: object) -> object:
     if self.nin != 2:
         raise ValueError("outer product only supported for binary functions")
     return call(self, reshape(A, (*A.dims, *[1] * B.ndim)), B, **options)
@@ -184,7 +184,7 @@ def outer(self: Any, A: Array, B: Array, /, **options: Any) -> Any:
     ],
     limits="a graph loop, unless the ufunc is add, subtract, maximum or minimum",
 )
-def at(self: Any, a: Any, indices: Any, b: Array | None = None, /) -> None:
+def at(self: Any, a: object, indices: object, b: Array | None = None, /) -> None:
     if not isinstance(a, Array) or a.kind is not Kind.ARRAY:
         raise TypeError("first operand must be array")
     if self.nout != 1 or (b is None) != (self.nin == 1):
@@ -209,7 +209,7 @@ def at(self: Any, a: Any, indices: Any, b: Array | None = None, /) -> None:
     return None
 
 
-def _scatter(a: Array, indices: Any, values: Array, combine: str) -> None:
+def _scatter(a: Array, indices: object, values: Array, combine: str) -> None:
     if combine == "add" or a.dtype.kind != "f":
         set_item(a, indices, values, combine)
         return

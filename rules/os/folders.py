@@ -63,13 +63,13 @@ def _is_there(path: tf.Tensor) -> tf.Tensor:
     return tf.cond(has_slash, lambda: _is_folder(path), lambda: _exists(path))
 
 
-def _names(folder: Any, pattern: Any, hides_dots: bool = False, must_exist: bool = False) -> Value:
+def _names(folder: object, pattern: object, hides_dots: bool = False, must_exist: bool = False) -> Value:
     is_plain = not set(pattern) & set("/\\[") if isinstance(pattern, str) else matches(pattern, r"[^/\\[]*")
     require(is_plain, "a graph only matches * and ? in the last part of a path", NotImplementedError)
     return run_helper(_names_in, [(STRING, [None])], path_of(folder), to_ir(pattern), hides_dots, must_exist)[0]
 
 
-def listing(folder: Any, pattern: Any, each: Callable[[Any], Any], **options: bool) -> Any:
+def listing(folder: object, pattern: object, each: Callable[[Any], Any], **options: bool) -> Any:
     """`each` of the names that match. A graph has them in sorted order, so the code must not depend on any other."""
     names = _names(folder, pattern, **options)
     if not is_sorted_at_once():
@@ -77,27 +77,27 @@ def listing(folder: Any, pattern: Any, each: Callable[[Any], Any], **options: bo
     return python.to_list(python.mapped(each, as_list(names, "")))
 
 
-def _asked(question: Callable[..., Any], path: Any) -> Any:
+def _asked(question: Callable[..., Any], path: object) -> Any:
     return wrap(run_helper(question, [(BOOL, [])], path_of(path))[0], Kind.PYTHON)
 
 
 @rule(os.path.exists, always=True)
-def exists(path: Any) -> Any:
+def exists(path: object) -> object:
     return _asked(_is_there, path)
 
 
 @rule(os.path.isfile, limits=_BY_READING, always=True)
-def isfile(path: Any) -> Any:
+def isfile(path: object) -> object:
     return _asked(_is_file, path)
 
 
 @rule(os.path.isdir, limits=_BY_READING, always=True)
-def isdir(path: Any) -> Any:
+def isdir(path: object) -> object:
     return _asked(_is_folder, path)
 
 
 @rule(os.listdir, limits=ONLY_SORTED, always=True)
-def listdir(path: Any) -> Any:
+def listdir(path: object) -> object:
     if python.type_of(as_path(path)) is not str:
         raise NotImplementedError("listing a folder whose name is bytes; decode it first")
     return listing(path, "*", lambda name: name, must_exist=True)

@@ -46,7 +46,7 @@ def resolved(text: Any, kind: type) -> Any:
 
 
 @rule(os.path.realpath, limits=ONLY_OPENED, always=True)
-def realpath(filename: Any) -> Any:
+def realpath(filename: object) -> object:
     if python.type_of(text := as_path(filename)) is not str:
         raise NotImplementedError("resolving a path that is bytes; decode it first")
     return resolved(text, str)

@@ -68,13 +68,13 @@ def as_path(path: Any) -> Any:
 
 
 @rule(os.fsdecode)
-def fsdecode(filename: Any) -> Any:
+def fsdecode(filename: object) -> object:
     path = as_path(filename)
     return path if is_str(path) else decode(path)
 
 
 @rule(os.fsencode)
-def fsencode(filename: Any) -> Any:
+def fsencode(filename: object) -> object:
     return encode(as_path(filename))
 
 
@@ -86,7 +86,7 @@ class Flavour:
     slashes: str
     drive: str
 
-    def _checked(self, path: Any) -> Any:
+    def _checked(self, path: object) -> Any:
         path = as_path(path)
         if self.drive:
             is_odd = to_ir(matches(path, r"[\\/]{2}\C*")) & ~to_ir(
@@ -100,14 +100,14 @@ class Flavour:
         """As a replacement."""
         return str(self.module.sep).replace("\\", "\\\\")
 
-    def join(self, path: Any, *paths: Any) -> Any:
+    def join(self, path: object, *paths: object) -> Any:
         path = as_path(path)
         for part in map(as_path, paths):
             is_constant = not isinstance(path, Array) and not isinstance(part, Array)
             path = self.module.join(path, part) if is_constant else self._joined(path, part)
         return path
 
-    def _joined(self, path: Any, part: Any) -> Any:
+    def _joined(self, path: object, part: Any) -> Any:
         slash = f"[{self.slashes}]"
         if not isinstance(path, Array):
             folder = self.module.join(path, "x" if isinstance(path, str) else b"x")[:-1]
@@ -131,16 +131,16 @@ class Flavour:
     def basename(self, p: Any) -> Any:
         return substituted(self._checked(p), rf"^{self.drive}(?:\C*[{self.slashes}])?")
 
-    def dirname(self, p: Any) -> Any:
+    def dirname(self, p: object) -> Any:
         slash, other = f"[{self.slashes}]", f"[^{self.slashes}]"
         head = substituted(self._checked(p), rf"^({self.drive}(?:\C*{slash})?)\C*$", r"\1")
         is_root = matches(head, f"{self.drive}{slash}*")
         return selected(is_root, head, substituted(head, f"({other}){slash}+$", r"\1"))
 
-    def split(self, p: Any) -> tuple[Any, Any]:
+    def split(self, p: object) -> tuple[Any, Any]:
         return self.dirname(p), self.basename(p)
 
-    def splitext(self, p: Any) -> tuple[Any, Any]:
+    def splitext(self, p: object) -> tuple[Any, Any]:
         path, slashes = as_path(p), self.slashes
         pattern = rf"^((?:\C*[{slashes}])?\.*[^.{slashes}][^{slashes}]*)(\.[^.{slashes}]*)$"
         extension = selected(matches(path, pattern), substituted(path, pattern, r"\2"), b"")
@@ -157,7 +157,7 @@ class Flavour:
         path = selected(is_root, path, substituted(path, f"{sep}$"))
         return substituted(path, "^$", ".")
 
-    def normpath(self, path: Any) -> Any:
+    def normpath(self, path: object) -> Any:
         path, sep = self.tidied(path), self._sep
         if not self.drive:
             return like(_WITHOUT_RETURNS([to_ir(path)], [(STRING, [])])[0], path)
@@ -165,12 +165,12 @@ class Flavour:
         require(~to_ir(goes_up), "normpath of a path that goes up out of a folder", NotImplementedError)
         return path
 
-    def isabs(self, s: Any) -> Any:
+    def isabs(self, s: object) -> Any:
         if self.drive:
             raise NotImplementedError("isabs of a run-time Windows path")
         return matches(as_path(s), r"/\C*")
 
-    def anchored(self, path: Any) -> Any:
+    def anchored(self, path: object) -> Any:
         """Joined to the working folder."""
         if self.drive:
             raise NotImplementedError("making a Windows path absolute, as each drive has a working folder")
@@ -196,12 +196,12 @@ rule(posixpath.abspath, limits=WORKING_FOLDER, always=True)(POSIX.abspath)
 
 
 @rule(os.getcwd, limits=WORKING_FOLDER, always=True)
-def getcwd() -> Any:
+def getcwd() -> object:
     return like(_WORKING_FOLDER([], [(STRING, [])])[0], "")
 
 
 @rule(posixpath.relpath, limits=WORKING_FOLDER, always=True)
-def relpath(path: Any, start: Any = None) -> Any:
+def relpath(path: object, start: object = None) -> object:
     path = as_path(path)
     require(to_ir(matches(path, r"\C+")) if isinstance(path, Array) else bool(path), "no path specified")
     ends = POSIX.abspath(path), POSIX.abspath("." if start is None else start)

@@ -24,14 +24,14 @@ LIBRARY.model(pandas.api.typing.DataFrameGroupBy, pandas.api.typing.SeriesGroupB
 
 
 @LIBRARY.model(pandas.api.extensions.ExtensionArray)
-def _as_ndarray(real: Any) -> Any:
+def _as_ndarray(real: Any) -> Array:
     """What `.values` and `unique` give for text and categories."""
     is_like_ndarray = isinstance(real.dtype, (pandas.StringDtype, pandas.CategoricalDtype))
     return python.adopt(numpy.asarray(real), True) if is_like_ndarray else NotImplemented
 
 
 @rule(pandas.isna)
-def is_missing(obj: Any) -> Any:
+def is_missing(obj: object) -> Any:
     if isinstance(obj, Model):
         return python.invoke(python.get_attribute(obj, "isna"), (), {})
     if isinstance(obj, Array) and obj.python_type in (str, bytes):
@@ -42,6 +42,6 @@ def is_missing(obj: Any) -> Any:
 
 
 @rule(pandas.notna)
-def is_present(obj: Any) -> Any:
+def is_present(obj: object) -> object:
     missing = is_missing(obj)
     return python.negated(missing) if python.type_of(missing) is bool else ~missing

@@ -15,7 +15,7 @@ def is_numeric(dtype: object) -> bool:
     return isinstance(dtype, numpy.dtype) and dtype.kind in "biufc"
 
 
-def cell(real: pandas.Series | pandas.Index, position: Any, as_python: bool = False) -> Any:
+def cell(real: pandas.Series | pandas.Index, position: object, as_python: bool = False) -> Any:
     """`real.iloc[position]`. Iteration gives Python's numbers where indexing gives NumPy's."""
     at = ops.clamped(to_ir(position, INT), len(real))
     if not len(real):
@@ -38,7 +38,7 @@ def cell(real: pandas.Series | pandas.Index, position: Any, as_python: bool = Fa
     return cond(ops.take(ops.as_value(missing), at), lambda: next(iter(marks.values())), lambda: column(filled)(at))
 
 
-def taken(values: numpy.ndarray[Any, Any], rows: Any) -> Any:
+def taken(values: numpy.ndarray[Any, Any], rows: object) -> Any:
     """`values[rows]`, of any dtype."""
     held = python.adopt(values, True)
     if rows is None:
@@ -47,7 +47,7 @@ def taken(values: numpy.ndarray[Any, Any], rows: Any) -> Any:
     return fresh(found.ir) if isinstance(found, Array) else found
 
 
-def rows_of_group(groups: Mapping[Any, Sequence[int]], key: Any) -> Array:
+def rows_of_group(groups: Mapping[Any, Sequence[int]], key: object) -> Array:
     """The positions that are listed under the key, or none, in logarithmic time."""
     counts = numpy.array([0, *map(len, groups.values())], INT)
     order = numpy.concatenate([numpy.zeros(0, INT), *groups.values()], dtype=INT)
@@ -56,6 +56,6 @@ def rows_of_group(groups: Mapping[Any, Sequence[int]], key: Any) -> Array:
     return fresh(ops.slice_axis(ops.as_value(order), 0, to_size(start), to_size(count)))
 
 
-def rows_equal_to(real: pandas.Series | pandas.Index, key: Any) -> Array:
+def rows_equal_to(real: pandas.Series | pandas.Index, key: object) -> Array:
     values = pandas.Series(real.to_numpy())
     return rows_of_group(values.groupby(values, sort=False).indices, key)

@@ -47,7 +47,7 @@ class Frame(Selection):
         rows = key if isinstance(key, slice) else None if is_one(key) else self._masked(key)
         return self._with(self._real[static(key)]) if rows is None else self._take(rows)
 
-    def _indexed(self, key: Any, by_label: bool) -> Any:
+    def _indexed(self, key: object, by_label: bool) -> Any:
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
 
         def indexer(real: pandas.DataFrame) -> Any:
@@ -71,7 +71,7 @@ class Frame(Selection):
     def iterrows(self) -> Any:
         _, first = next(self._real.iterrows())
 
-        def pair(position: Any) -> tuple[Any, Row]:
+        def pair(position: object) -> tuple[Any, Row]:
             label = self._label(position)
             return label, Row(self._real, first, self._in_real(position), label)
 
@@ -80,7 +80,7 @@ class Frame(Selection):
     def itertuples(self, index: bool = True, name: Static = "Pandas") -> Any:
         first = next(self._real.itertuples(index, name))
 
-        def record(position: Any) -> Any:
+        def record(position: object) -> Any:
             fields = [cell(values, self._in_real(position), as_python=True) for _, values in self._real.items()]
             return python.same_tuple(first, [self._label(position), *fields] if index else fields)
 
@@ -134,7 +134,7 @@ class Frame(Selection):
             return NumberFrame.of(self)._operate(function, *others)
         return self._with(for_all_rows(lambda: function(self._real, *found)))
 
-    def _reduced(self, name: str, axis: Any = 0, **options: Any) -> Any:
+    def _reduced(self, name: str, axis: object = 0, **options: object) -> Any:
         if axis in (1, "columns"):
             return self._with(for_all_rows(lambda: getattr(self._real, name)(axis=1, **options)))
         if name in REDUCTIONS and constant(self) is NOT_CONSTANT:
@@ -152,7 +152,7 @@ class Frame(Selection):
         return super().__getattr__(name)
 
 
-def _not_a_table(value: Any) -> Any:
+def _not_a_table(value: object) -> Any:
     if isinstance(value, Tabular):
         raise NotImplementedError("`apply` of a function that gives a series, which pandas would make a frame of")
     return value
@@ -180,7 +180,7 @@ class Groups(Model):
     def __getitem__(self, key: Static) -> Any:
         return self._real[key]
 
-    def get_group(self, name: Any) -> Any:
+    def get_group(self, name: object) -> Any:
         if not isinstance(name, Array):
             return self._real.get_group(static(name))
         some = self._real.get_group(next(iter(self._real.indices)))  # it shows which columns were selected

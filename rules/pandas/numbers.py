@@ -93,7 +93,7 @@ class NumberFrame(Tabular):
         checked, has_floats = branch_on_kind(values.ir, found, kinds, self._source)
         return asarray(checked) if has_floats else _as_integers(asarray(checked), INT)
 
-    def _holding(self, values: Any) -> NumberFrame:
+    def _holding(self, values: object) -> NumberFrame:
         """The same rows and columns, with one dtype."""
         return NumberFrame(asarray(values), None, _numbered(self.columns), (), self._rows, None)
 
@@ -117,7 +117,7 @@ class NumberFrame(Tabular):
             raise NotImplementedError("bounds of another type than the table; use `.astype` first")
         return self._holding(found)
 
-    def _operand(self, other: Any) -> Any:
+    def _operand(self, other: object) -> Any:
         if not isinstance(other, Tabular) or other.stands_for is not pandas.DataFrame:
             return by_column(other, self.columns)
         frame: Any = NumberFrame.of(other) if isinstance(other, Selection) else other
@@ -129,7 +129,7 @@ class NumberFrame(Tabular):
             raise NotImplementedError("aligning two frames at run time; take `.values` of each")
         return frame.to_numpy()
 
-    def _reduced(self, name: str, axis: Any = 0, **options: Any) -> Any:
+    def _reduced(self, name: str, axis: object = 0, **options: object) -> Any:
         if axis not in (0, 1, "index", "columns") or set(options) - ({"ddof"} if name in ("std", "var") else set()):
             raise NotImplementedError(f"these arguments of `{name}`, on a table that is only known at run time")
         along = int(axis in (1, "columns"))
@@ -145,16 +145,16 @@ class NumberFrame(Tabular):
         values = _as_integers(values, kind) if kind.kind in "iu" and values.dtype.kind == "f" else values.astype(kind)
         return self._holding(values)
 
-    def _chosen(self, places: Any) -> Any:
+    def _chosen(self, places: object) -> Any:
         if not is_one(places):
             return dataclasses.replace(self, _places=places)
         column = dataclasses.replace(self, _places=pandas.Series([places]))
         return Computed(column.to_numpy()[:, 0], self._rows)
 
-    def _take(self, rows: Any) -> NumberFrame:
+    def _take(self, rows: object) -> NumberFrame:
         return dataclasses.replace(self, _numbers=self._numbers[rows], _rows=self._rows._take(rows))
 
-    def _where(self, key: Any) -> NumberFrame:
+    def _where(self, key: object) -> NumberFrame:
         if isinstance(key, Computed) and key.dtype == bool:
             return self._take(key._true_among(self._rows))
         if isinstance(key, Tabular) or is_one(key):
@@ -169,7 +169,7 @@ class NumberFrame(Tabular):
             return self._where(labels)
         return self._chosen(self._places.loc[labels])
 
-    def _indexed(self, key: Any, by_label: bool) -> Any:
+    def _indexed(self, key: object, by_label: bool) -> Any:
         rows, columns = key if isinstance(key, tuple) else (key, slice(None))
         is_all = isinstance(rows, slice) and all(end is None for end in (rows.start, rows.stop, rows.step))
         if by_label and not is_all and not isinstance(rows, Computed):
@@ -179,7 +179,7 @@ class NumberFrame(Tabular):
             return self._chosen(places).to_numpy()[rows]
         return (self if is_all else self._where(rows))._chosen(places)
 
-    def head(self, n: Any = 5) -> NumberFrame:
+    def head(self, n: object = 5) -> NumberFrame:
         return self._take(slice(n))
 
     def copy(self) -> NumberFrame:
@@ -194,10 +194,10 @@ class NumberFrame(Tabular):
         values = self._numbers[:, self._used()]
         return self._take(np.flatnonzero(np.all(values == values, axis=1)))
 
-    def _filled(self, numbers: Any) -> NumberFrame:
+    def _filled(self, numbers: object) -> NumberFrame:
         return dataclasses.replace(self, _numbers=asarray(numbers, self._numbers.dtype))
 
-    def fillna(self, value: Any) -> NumberFrame:
+    def fillna(self, value: object) -> NumberFrame:
         if not is_scalar(value) or to_ir(value).dtype.kind not in "iuf":
             raise NotImplementedError("filling a run-time table with anything but one number")
         is_known = self._numbers == self._numbers
@@ -229,12 +229,12 @@ def _numbered(columns: pandas.Index) -> pandas.Series:
     return pandas.Series(range(len(columns)), columns)
 
 
-def _vector(key: Any) -> Array:
+def _vector(key: object) -> Array:
     if (rows := asarray(key)).ndim != 1:
         raise NotImplementedError("rows of a table by an index that is not a vector")
     return rows
 
 
-def _as_integers(values: Array, dtype: Any) -> Array:
+def _as_integers(values: Array, dtype: object) -> Array:
     require(np.abs(values) < _LARGEST_EXACT, "a number in the file is missing, or is too large to be read exactly")
     return asarray(values.astype(INT), dtype)

@@ -73,7 +73,7 @@ def _example(file: RealFile, form: dict[str, Any], naming: dict[str, Any], choic
     if isinstance(file, str) and file.lower().endswith(_COMPRESSED):
         raise NotImplementedError(f"{file} is compressed")
 
-    def read(**options: Any) -> pandas.DataFrame:
+    def read(**options: object) -> pandas.DataFrame:
         return pandas.read_csv(file if isinstance(file, str) else io.BytesIO(file.getvalue()), **form | options)
 
     frame, whole = read(**naming, **choice), read(**naming)
@@ -95,7 +95,7 @@ def _example(file: RealFile, form: dict[str, Any], naming: dict[str, Any], choic
     always=True,
 )
 def read_csv(
-    filepath_or_buffer: Any,
+    filepath_or_buffer: object,
     *,
     sep: Static = ",",
     delimiter: Static = None,
@@ -107,7 +107,7 @@ def read_csv(
     skiprows: Static = 0,
     nrows: Static = None,
     encoding: Static = None,
-) -> Any:
+) -> object:
     sep, skip = delimiter or sep, skiprows or 0
     if not (sep == _WHITE_SPACE or sep in tuple(",;|:\t ")) or header not in ("infer", 0, None) or callable(usecols):
         raise NotImplementedError("read_csv takes a plain separator, one header or none, and a list of columns")
@@ -149,7 +149,7 @@ def read_csv(
     return frame if dtype is None else frame.astype(dtype)
 
 
-def _require_plain_lines(text: Any, lines: int) -> None:
+def _require_plain_lines(text: object, lines: int) -> None:
     """pandas counts a quoted line break as a part of its row, also in the rows that it skips."""
     if lines:
         is_plain = matches(text, rf'(([^"\n]|"[^"\n]*")*\n){{{min(lines, 1000)}}}\C*')

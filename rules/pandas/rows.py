@@ -76,10 +76,10 @@ class Row(Vector):
     def __getitem__(self, key: Static) -> Any:
         return self._chosen(lambda fields: fields[key])
 
-    def _indexed(self, key: Any, by_label: bool) -> Any:
+    def _indexed(self, key: object, by_label: bool) -> Any:
         return self._chosen(lambda fields: (fields.loc if by_label else fields.iloc)[static(key)])
 
-    def get(self, key: Static, default: Any = None) -> Any:
+    def get(self, key: Static, default: object = None) -> Any:
         return self[key] if key in self._first else default
 
     def drop(self, labels: Static) -> Any:

@@ -66,7 +66,7 @@ COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 NOT_CONSTANT: Any = object()
 
 
-def constant(value: Any) -> Any:
+def constant(value: object) -> Any:
     """The real object, or NOT_CONSTANT."""
     try:
         return python.to_native(value)
@@ -74,7 +74,7 @@ def constant(value: Any) -> Any:
         return NOT_CONSTANT
 
 
-def is_one(key: Any) -> bool:
+def is_one(key: object) -> bool:
     """Whether it is a single label or position."""
     return not key.ndim if isinstance(key, Array) else pandas.api.types.is_scalar(key)
 
@@ -92,7 +92,7 @@ class Swapped:
 
     function: Callable[[Any, Any], Any]
 
-    def __call__(self, table: Any, other: Any) -> Any:
+    def __call__(self, table: object, other: object) -> Any:
         return self.function(other, table)
 
 
@@ -135,10 +135,10 @@ class Tabular(Model):
     def values(self) -> Any:
         return self.to_numpy()
 
-    def __array__(self) -> Any:
+    def __array__(self) -> Array:
         return asarray(self.to_numpy())
 
-    def __array_function__(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def __array_function__(self, function: Any, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
         name = getattr(function, "__name__", "")
         if name in _JOINS and self.stands_for is pandas.Series:
             return call(function, python.to_list(self), *args[1:], **kwargs)
@@ -181,7 +181,7 @@ class Tabular(Model):
         require(count == 1, "squeezing a selection of no rows", NotImplementedError)
         return True
 
-    def pipe(self, func: Any, *args: Any, **kwargs: Any) -> Any:
+    def pipe(self, func: object, *args: object, **kwargs: object) -> Any:
         return call(func, self, *args, **kwargs)
 
     def __bool__(self) -> bool:
@@ -205,7 +205,7 @@ class Tabular(Model):
 
 
 def _define_operator(name: str, function: Callable[[Any, Any], Any]) -> None:
-    def method(self: Tabular, other: Any) -> Any:
+    def method(self: Tabular, other: object) -> Any:
         return self._operate(function, other)
 
     setattr(Tabular, f"__{name}__", method)
@@ -264,11 +264,11 @@ class Selection(Tabular):
         found = taken(for_all_rows(lambda: self._real.to_numpy(dtype)), self._rows)
         return found.copy() if copy else found
 
-    def _in_real(self, position: Any) -> Any:
+    def _in_real(self, position: object) -> Any:
         """Where the row at a position of this selection is in the real table."""
         return position if self._rows is None else self._rows[position]
 
-    def _label(self, position: Any) -> Any:
+    def _label(self, position: object) -> Any:
         if self._labels is not None:
             return self._labels[position].item()
         return cell(self._index(), self._in_real(position), as_python=True)
@@ -277,7 +277,7 @@ class Selection(Tabular):
         """An iterator over `item(position)`."""
         return python.Iterator(python.Indexed(to_size(self.__len__()), lambda at: item(python_int(at))))
 
-    def _take(self: _Self, positions: Any) -> _Self:
+    def _take(self: _Self, positions: object) -> _Self:
         """`positions` are a slice, or an array that is in range."""
         if isinstance(positions, slice) and self._rows is None:
             start, count, step = map(python_int, slice_run(positions, len(self._real)))
@@ -285,7 +285,7 @@ class Selection(Tabular):
         labels = None if self._labels is None else self._labels[positions].copy()
         return dataclasses.replace(self, _rows=self._in_real(positions).copy(), _labels=labels)
 
-    def _positions(self, key: Any, by_label: bool) -> Any:
+    def _positions(self, key: object, by_label: bool) -> Any:
         """One position, an array of them, or a slice."""
         if isinstance(key, slice):
             return self._between_labels(key) if by_label else key
@@ -299,7 +299,7 @@ class Selection(Tabular):
             raise NotImplementedError("looking up several labels in an index that repeats some")
         return asarray(python.to_list(python.mapped(self._find, key)), INT)
 
-    def _masked(self, key: Any) -> Array | None:
+    def _masked(self, key: object) -> Array | None:
         """The positions that the key keeps, if it is a mask."""
         if isinstance(key, Tabular):
             if key.stands_for is pandas.DataFrame:
@@ -332,7 +332,7 @@ class Selection(Tabular):
         start = None if key.start is None else np.maximum(key.start, 0)
         return slice(start, None if key.stop is None else np.maximum(key.stop + 1, 0))
 
-    def _lookup(self, label: Any) -> Any:
+    def _lookup(self, label: object) -> Any:
         """The first position with this label, or -1."""
         if self._is_numbered() and to_ir(label).dtype.kind in "iu":
             number = to_ir(label, INT)
@@ -346,7 +346,7 @@ class Selection(Tabular):
             raise NotImplementedError("a label, among chosen rows of an index that repeats some")
         return position if self._rows is None else _first_true(self._rows == position)
 
-    def _find(self, label: Any) -> Any:
+    def _find(self, label: object) -> Any:
         """A label that the index repeats gives an array, as pandas gives all its rows."""
         position = self._lookup(label)
         require(position >= 0, "the label is not in the index", KeyError)
@@ -372,13 +372,13 @@ class Selection(Tabular):
             return static(self).reset_index()
         return self._with(self._real.reset_index())._renumbered()
 
-    def head(self: _Self, n: Any = 5) -> _Self:
+    def head(self: _Self, n: object = 5) -> _Self:
         return self._take(slice(n))
 
     def tail(self: _Self, n: int = 5) -> _Self:
         return self._take(slice(-n, None) if n else slice(0))
 
-    def _sorted(self: _Self, keys: pandas.DataFrame, ascending: Any, kind: str, ignore_index: bool) -> _Self:
+    def _sorted(self: _Self, keys: pandas.DataFrame, ascending: object, kind: str, ignore_index: bool) -> _Self:
         """By the ranks that the keys have in the whole table."""
         keys = keys.reset_index(drop=True)
         ordered = for_all_rows(lambda: keys.sort_values(list(keys.columns), ascending=ascending))
@@ -389,10 +389,10 @@ class Selection(Tabular):
             require(np.diff(ranks[order]) != 0, problem, NotImplementedError)
         return self._take(order)._renumbered() if ignore_index else self._take(order)
 
-    def take(self: _Self, indices: Any) -> _Self:
+    def take(self: _Self, indices: object) -> _Self:
         return self._take(self._positions(indices, by_label=False))
 
-    def sample(self: _Self, n: Any = None, frac: Static = None, replace: bool = False) -> _Self:
+    def sample(self: _Self, n: object = None, frac: Static = None, replace: bool = False) -> _Self:
         count = (1 if n is None else n) if frac is None else python.invoke(round, (frac * self.__len__(),), {})
         return self._take(np.random.choice(self.__len__(), size=count, replace=replace))
 
@@ -410,14 +410,14 @@ class Selection(Tabular):
         member = getattr(static(self), name)
         return Method(member) if callable(member) else member
 
-    def _row_wise(self, name: str, *args: Any, **kwargs: Any) -> Any:
+    def _row_wise(self, name: str, *args: object, **kwargs: object) -> Any:
         by_row = self._real.ndim == 1 and any(isinstance(each, pandas.Series) for each in (*args, *kwargs.values()))
         if by_row or "method" in kwargs or "limit" in kwargs or "category" in map(str, args):
             return getattr(static(self), name)(*args, **kwargs)
         return self._with(for_all_rows(lambda: getattr(self._real, name)(*args, **kwargs)))
 
 
-def _is_of_bools(key: Any) -> bool:
+def _is_of_bools(key: object) -> bool:
     sample = lists.sample_of(key) if isinstance(key, lists.List) else key[0] if isinstance(key, list) and key else key
     return isinstance(sample, (bool, numpy.bool_)) or (isinstance(sample, Array) and sample.dtype == BOOL)
 

@@ -71,7 +71,7 @@ class Vector(Tabular):
             raise NotImplementedError("computing with a series that does not hold plain numbers; use `.astype` first")
         return asarray(self.to_numpy())
 
-    def _reduced(self, name: str, **options: Any) -> Any:
+    def _reduced(self, name: str, **options: object) -> Any:
         if (real := constant(self)) is not NOT_CONSTANT:
             return getattr(real, name)(**options)
         values = self._numbers()
@@ -89,7 +89,7 @@ class Vector(Tabular):
     def var(self, ddof: int = 1) -> Any:
         return self._reduced("var", ddof=ddof)
 
-    def _computed(self, function: Callable[..., Any], others: tuple[Any, ...], rows: Selection | None) -> Computed:
+    def _computed(self, function: Callable[..., Any], others: tuple[object, ...], rows: Selection | None) -> Computed:
         """By NumPy's rules, which are pandas' too."""
         for other in others:
             if isinstance(other, Tabular) and not (rows is not None and _pairs_off(rows, other)):
@@ -106,7 +106,7 @@ class Vector(Tabular):
         """The rows that another series must have to pair off with it."""
         return self if isinstance(self, Selection) else self._of if isinstance(self, Computed) else None
 
-    def _along(self, name: str, compute: Callable[[Array], Any], *args: Any) -> Any:
+    def _along(self, name: str, compute: Callable[[Array], Any], *args: object) -> Any:
         if (real := constant((self, *args))) is not NOT_CONSTANT:
             return getattr(real[0], name)(*real[1:])
         if (values := self._numbers()).dtype not in (INT, FLOAT, numpy.float32):
@@ -134,7 +134,7 @@ class Vector(Tabular):
         )
 
 
-def arithmetic(function: Callable[..., Any], values: Array, *others: Any) -> Array:
+def arithmetic(function: Callable[..., Any], values: Array, *others: object) -> Array:
     operands = [values, *map(_operand, others)]
     plain = function.function if isinstance(function, Swapped) else function
     if plain in (operator.floordiv, operator.mod):
@@ -143,7 +143,7 @@ def arithmetic(function: Callable[..., Any], values: Array, *others: Any) -> Arr
     return asarray(function(*operands))
 
 
-def _operand(value: Any) -> Any:
+def _operand(value: object) -> Any:
     """pandas takes NumPy's scalars as Python's, which do not widen a dtype."""
     if isinstance(value, (Tabular, list, tuple)):
         return asarray(value)
@@ -180,7 +180,7 @@ class Series(Selection, Vector):
     def index(self) -> Any:
         return labels_of(self)
 
-    def _indexed(self, key: Any, by_label: bool) -> Any:
+    def _indexed(self, key: object, by_label: bool) -> Any:
         found = self._positions(key, by_label)
         return cell(self._real, self._in_real(found)) if is_one(found) else self._take(found)
 
@@ -189,10 +189,10 @@ class Series(Selection, Vector):
             return found[0][found[1]]
         return self._indexed(key, by_label=not isinstance(key, slice))
 
-    def get(self, key: Any, default: Any = None) -> Any:
+    def get(self, key: object, default: object = None) -> Any:
         return cond(self._lookup(key) >= 0, lambda: self[key], lambda: default)
 
-    def __contains__(self, key: Any) -> Any:
+    def __contains__(self, key: object) -> Any:
         return self._lookup(key) >= 0
 
     def __iter__(self) -> Any:
@@ -204,7 +204,7 @@ class Series(Selection, Vector):
         values = self.tolist()
         return self._each(lambda position: (self._label(position), python.get_item(values, position)))
 
-    def map(self, arg: Any) -> Any:
+    def map(self, arg: object) -> Any:
         if not isinstance(arg, (dict, Series)):
             return self.apply(arg)
         mapped = self._real.map(static(arg))
@@ -212,10 +212,10 @@ class Series(Selection, Vector):
             return static(self).map(static(arg))
         return self._with(mapped)
 
-    def apply(self, func: Any) -> Applied:
+    def apply(self, func: object) -> Applied:
         return Applied(python.to_list(python.mapped(lambda value: python.invoke(func, (value,), {}), self)))
 
-    def isin(self, values: Any) -> Any:
+    def isin(self, values: object) -> Any:
         if (found := constant(values)) is not NOT_CONSTANT:
             return self._with(self._real.isin(found))
         codes, distinct = self._real.factorize()
@@ -234,7 +234,7 @@ class Series(Selection, Vector):
     def _idxmin(self) -> Any:
         return self._label_as_indexed(self._reduced("argmin"))
 
-    def _label_as_indexed(self, position: Any) -> Any:
+    def _label_as_indexed(self, position: object) -> Any:
         if self._labels is not None or isinstance(self._index(), pandas.RangeIndex):
             return asarray(self._label(position))[()]
         return cell(self._index(), self._in_real(position))
@@ -300,7 +300,7 @@ class Labels(Series):
             return found[0][found[1]]
         return self._indexed(key, by_label=False)
 
-    def get_loc(self, key: Any) -> Any:
+    def get_loc(self, key: object) -> Any:
         if not self._real.is_unique:
             return static(self).get_loc(static(key))
         return self._find(key)
@@ -310,7 +310,7 @@ class Labels(Series):
             return function(*found)
         return asarray(Series(self._real.to_series(), self._rows)._operate(function, *others))
 
-    def _row_wise(self, name: str, *args: Any, **kwargs: Any) -> Any:
+    def _row_wise(self, name: str, *args: object, **kwargs: object) -> Any:
         return getattr(static(self), name)(*args, **kwargs)
 
 
@@ -397,7 +397,7 @@ class Computed(Vector):
 
     isnull, notnull = isna, notna
 
-    def fillna(self, value: Any) -> Computed:
+    def fillna(self, value: object) -> Computed:
         if not is_scalar(value) or dtype_of(value).kind not in "iuf":
             raise NotImplementedError("filling a computed series with anything but one number")
         if self.dtype.kind != "f":
@@ -407,7 +407,7 @@ class Computed(Vector):
     def __getitem__(self, key: Any) -> Any:
         return self._indexed(key, by_label=not isinstance(key, slice))
 
-    def _indexed(self, key: Any, by_label: bool) -> Any:
+    def _indexed(self, key: object, by_label: bool) -> Any:
         if by_label:
             raise NotImplementedError("a label of a computed series; use `.iloc` or `.values`")
         return self._values[key] if is_one(key) else Computed(self._values[key], None)

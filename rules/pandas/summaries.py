@@ -45,7 +45,7 @@ class Summary(Vector):
         return Summary(found._values, self.index)
 
 
-def by_column(operand: Any, columns: pandas.Index) -> Any:
+def by_column(operand: object, columns: pandas.Index) -> Any:
     """A scalar as it is, or a vector with an item for each of these columns."""
     if not isinstance(operand, Tabular):
         if not is_one(operand) and asarray(operand).dims != (len(columns),):

@@ -31,23 +31,28 @@ _PHASES = {
 _OPPOSITE = {None: "forward", "backward": "forward", "forward": "backward", "ortho": "ortho"}
 
 
-def _vector_rule(transform: fourier.Transform, *targets: Any) -> None:
+def _vector_rule(transform: fourier.Transform, *targets: object) -> None:
     @rule(*targets, uses=f"scipy.fft.{transform.__name__}({fourier.OPERANDS[transform]}2, 5, 0, workers=1)")
     def apply(
-        x: Array, n: Any = None, axis: int = -1, norm: str | None = None, overwrite_x: bool = False, workers: Any = None
-    ) -> Any:
+        x: Array,
+        n: object = None,
+        axis: int = -1,
+        norm: str | None = None,
+        overwrite_x: bool = False,
+        workers: object = None,
+    ) -> object:
         del overwrite_x, workers  # neither changes the result
         return fourier.transformed(transform, x, n, axis, norm)
 
 
-def _grid_rule(transform: fourier.Transform, suffix: str, default_axes: Any) -> None:
+def _grid_rule(transform: fourier.Transform, suffix: str, default_axes: object) -> None:
     name = transform.__name__ + suffix
     legacy = [getattr(scipy.fftpack, name)] if hasattr(scipy.fftpack, name) else []
 
     @rule(getattr(scipy.fft, name), *legacy, uses=f"scipy.fft.{name}({fourier.OPERANDS[transform]}2)")
     def apply(
-        x: Array, s: Any = None, axes: Static = default_axes, norm: str | None = None, *, workers: Any = None
-    ) -> Any:
+        x: Array, s: object = None, axes: Static = default_axes, norm: str | None = None, *, workers: object = None
+    ) -> object:
         del workers  # it does not change the result
         return fourier.transformed_axes(transform, x, s, axes, norm)
 
@@ -96,7 +101,7 @@ def _waves(x: Array, family: str, kind: int, norm: str | None) -> Any:
 def _wave_rules(home: Any, family: str, inverse: bool) -> None:
     name = "i" * inverse + family
 
-    def transformed(x: Array, type: int = 2, n: Any = None, axis: int = -1, norm: str | None = None) -> Any:
+    def transformed(x: Array, type: int = 2, n: object = None, axis: int = -1, norm: str | None = None) -> Array:
         if x.dtype.kind == "c":
             raise NotImplementedError("complex input")
         if type not in _PHASES[family] or norm not in _OPPOSITE:
@@ -114,7 +119,7 @@ def _wave_rules(home: Any, family: str, inverse: bool) -> None:
     rule(getattr(home, name), uses=uses, limits="real input")(transformed)
 
     @rule(getattr(home, f"{name}n"), uses=f"{prefix}n(u2, norm='ortho')", limits="real input; no `s`")
-    def over_axes(x: Array, type: int = 2, *, axes: Static = None, norm: str | None = None) -> Any:
+    def over_axes(x: Array, type: int = 2, *, axes: Static = None, norm: str | None = None) -> Array:
         for axis in chosen_axes(axes, x.ndim):
             x = transformed(x, type, None, axis, norm)
         return x

@@ -38,7 +38,7 @@ class _Layout(Model):
     before: tuple[Any, ...]
     after: tuple[Any, ...]
 
-    def restored(self, table: Any, points: Array) -> Array:
+    def restored(self, table: object, points: Array) -> Array:
         stacked = reshape_to(table, points.size, math.prod(self.before), math.prod(self.after))
         return asarray(reshape_to(move_axis(stacked, 0, 1), *self.before, *points.shape, *self.after))
 
@@ -64,7 +64,7 @@ class Piecewise(Model):
     mix: Array | None = None
     stands_for = interpolate.PPoly
 
-    def __call__(self, x: Array, nu: int = 0, extrapolate: Static = None) -> Any:
+    def __call__(self, x: Array, nu: int = 0, extrapolate: Static = None) -> Array:
         if "periodic" in (extrapolate, self.extrapolate):
             raise NotImplementedError("periodic extrapolation")
         points, powers, mix = asarray(reshape_to(x, x.size), FLOAT), self.derivative(nu).powers, self.mix
@@ -106,7 +106,7 @@ def _from_real(spline: Any) -> Piecewise:
         "scipy.interpolate.make_interp_spline([0, 1, 3, 4], [1, 0, 4, 2], 2)(d1)",
     ],
 )
-def call_spline(self: Static, x: Array, nu: int = 0, extrapolate: Static = None) -> Any:
+def call_spline(self: Static, x: Array, nu: int = 0, extrapolate: Static = None) -> Array:
     return _from_real(self)(x, nu, extrapolate)
 
 
@@ -126,7 +126,9 @@ def _hermite(x: Array, y: Array, slopes: Array, layout: _Layout, extrapolate: An
     return Piecewise(x, powers, layout, True if extrapolate is None else extrapolate)
 
 
-def _end_condition(condition: Any, gaps: Array, chords: Array, outward: int, is_parabola: Any) -> tuple[Any, Any, Any]:
+def _end_condition(
+    condition: Any, gaps: Array, chords: Array, outward: int, is_parabola: object
+) -> tuple[Any, Any, Any]:
     """The factors of the end's slope and of its neighbour's, and what they add up to. `gaps` start at that end."""
     second = smaller_size(gaps.size - 1, 1)
     near, far, chord, following = gaps[0], take_along(gaps, second), chords[0], take_along(chords, second, 0)
@@ -140,7 +142,7 @@ def _end_condition(condition: Any, gaps: Array, chords: Array, outward: int, is_
     return (1.0, 0.0, value) if static(order) == 1 else (2.0, 1.0, 3 * chord + outward * value * near / 2)
 
 
-def _cubic(x: Array, y: Array, layout: _Layout, ends: Any, extrapolate: Any) -> Piecewise:
+def _cubic(x: Array, y: Array, layout: _Layout, ends: Any, extrapolate: object) -> Piecewise:
     if isinstance(ends, str) and ends == "periodic":
         raise NotImplementedError("periodic ends")
     if isinstance(ends, str) and constant_of(x) is not None and x.size <= _MOST_BASIS_KNOTS:
@@ -170,12 +172,14 @@ def _cubic(x: Array, y: Array, layout: _Layout, ends: Any, extrapolate: Any) -> 
     ],
     limits="calls and `derivative`; not periodic",
 )
-def cubic_spline(x: Array, y: Array, axis: int = 0, bc_type: Any = "not-a-knot", extrapolate: Static = None) -> Any:
+def cubic_spline(
+    x: Array, y: Array, axis: int = 0, bc_type: object = "not-a-knot", extrapolate: Static = None
+) -> object:
     return _cubic(*_checked(x, y, axis), bc_type, extrapolate)
 
 
 @rule(interpolate.CubicHermiteSpline, uses="scipy.interpolate.CubicHermiteSpline(np.cumsum(t1 + 1), d1, d1b)(t1_ * 4)")
-def hermite_spline(x: Array, y: Array, dydx: Array, axis: int = 0, extrapolate: Static = None) -> Any:
+def hermite_spline(x: Array, y: Array, dydx: Array, axis: int = 0, extrapolate: Static = None) -> object:
     knots, values, layout = _checked(x, y, axis)
     return _hermite(knots, values, _checked(x, dydx, axis)[1], layout, extrapolate)
 
@@ -189,7 +193,7 @@ def _monotone_end(gaps: Array, chords: Array) -> Any:
 
 
 @rule(interpolate.PchipInterpolator, uses="scipy.interpolate.PchipInterpolator(np.cumsum(t1 + 1), d2, 1)(t1_ * 6)")
-def pchip(x: Array, y: Array, axis: int = 0, extrapolate: Static = None) -> Any:
+def pchip(x: Array, y: Array, axis: int = 0, extrapolate: Static = None) -> object:
     x, y, layout = _checked(x, y, axis)
     gaps = diff(x)
     chords = diff(y, axis=0) / gaps[:, None]
@@ -200,7 +204,7 @@ def pchip(x: Array, y: Array, axis: int = 0, extrapolate: Static = None) -> Any:
     return _hermite(x, y, slice_along(slopes, 0, x.size, 0), layout, extrapolate)
 
 
-def spline_through(x: Array, y: Array, degree: int, axis: int, ends: Any = None) -> Piecewise:
+def spline_through(x: Array, y: Array, degree: int, axis: int, ends: object = None) -> Piecewise:
     """The spline of this degree through the points."""
     x, y, layout = _checked(x, y, axis, max(degree + 1, 2) if ends is None else 2)
     if degree == 3:
@@ -218,7 +222,7 @@ def spline_through(x: Array, y: Array, degree: int, axis: int, ends: Any = None)
     uses=["scipy.interpolate.make_interp_spline(np.cumsum(t1 + 1), d1)(t1_ * 4)"],
     limits="calls and `derivative`; degrees other than 1 and 3 need a constant x",
 )
-def make_interp_spline(x: Array, y: Array, k: int = 3, *, bc_type: str | None = None, axis: int = 0) -> Any:
+def make_interp_spline(x: Array, y: Array, k: int = 3, *, bc_type: str | None = None, axis: int = 0) -> object:
     return spline_through(x, y, k, axis, bc_type)
 
 
@@ -232,7 +236,7 @@ class Interp1d(Model):
     fills: tuple[Any, Any] | None  # None to extrapolate
     stands_for = interpolate.interp1d
 
-    def __call__(self, x: Array) -> Any:
+    def __call__(self, x: Array) -> Array:
         x = asarray(x, inexact_dtype(x.dtype, numpy.float16))
         if self.bounds_error:
             require(~((x < self.x[0]) | (x > self.x[-1])), "a value in x_new is outside the interpolation range")
@@ -289,7 +293,7 @@ def interp1d(
     axis: int = -1,
     copy: bool = True,
     bounds_error: bool | None = None,
-    fill_value: Any = numpy.nan,
+    fill_value: object = numpy.nan,
     assume_sorted: bool = False,
 ) -> Any:
     if not copy:
@@ -315,7 +319,7 @@ def interp1d(
         f"scipy.interpolate.interp1d([0, 0.25, 0.5, 1], [3, 1, 4, 1], {kind!r})(t2)" for kind in ("linear", "quadratic")
     ],
 )
-def call_interp1d(self: Static, x: Array) -> Any:
+def call_interp1d(self: Static, x: Array) -> object:
     if not isinstance(self, interpolate.interp1d):
         raise NotImplementedError(f"calls of a {type(self).__name__}")
     kind = self._spline.k if self._kind == "spline" else self._kind  # SciPy has no public way to ask

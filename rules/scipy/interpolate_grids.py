@@ -20,14 +20,14 @@ _NO_SMOOTHING = "no smoothing or weights; the spline can only be evaluated"
 _KNOTS = "np.cumsum(np.append(t1, [0, 0, 0, 0]) + 1), np.append(d1, [1, 0, 2, 0])"
 
 
-def _interpolating(x: Array, y: Array, k: int, s: Any) -> Piecewise:
+def _interpolating(x: Array, y: Array, k: int, s: object) -> Piecewise:
     if s != 0:
         raise NotImplementedError("smoothing; pass s=0")
     return spline_through(x, y, k, 0)
 
 
 @rule(interpolate.splrep, uses=f"scipy.interpolate.splev(t0, scipy.interpolate.splrep({_KNOTS}))", limits=_NO_SMOOTHING)
-def splrep(x: Array, y: Array, *, k: int = 3, s: Static = None) -> Any:
+def splrep(x: Array, y: Array, *, k: int = 3, s: Static = None) -> object:
     return _interpolating(x, y, k, s or 0)
 
 
@@ -36,7 +36,7 @@ def splrep(x: Array, y: Array, *, k: int = 3, s: Static = None) -> Any:
     uses="scipy.interpolate.splev(d1, scipy.interpolate.splrep([0, 1, 2, 4, 5], [1, 0, 3, 1, 1]), 1)",
     limits="one curve; no `ext`",
 )
-def splev(x: Array, tck: Any, der: int = 0) -> Any:
+def splev(x: Array, tck: object, der: int = 0) -> Array:
     require(x.size > 0, "invalid input data")
     return tck(x, der) if isinstance(tck, Piecewise) else call_spline(interpolate.BSpline(*static(tck)), x, der)
 
@@ -44,7 +44,7 @@ def splev(x: Array, tck: Any, der: int = 0) -> Any:
 @rule(
     interpolate.UnivariateSpline, uses=f"scipy.interpolate.UnivariateSpline({_KNOTS}, s=0)(d1_)", limits=_NO_SMOOTHING
 )
-def univariate_spline(x: Array, y: Array, *, k: int = 3, s: Static = None) -> Any:
+def univariate_spline(x: Array, y: Array, *, k: int = 3, s: Static = None) -> object:
     return _interpolating(x, y, k, s)
 
 
@@ -53,7 +53,7 @@ def univariate_spline(x: Array, y: Array, *, k: int = 3, s: Static = None) -> An
     uses=f"scipy.interpolate.InterpolatedUnivariateSpline({_KNOTS}, k=1)(d1_)",
     limits=_NO_SMOOTHING,
 )
-def interpolated_spline(x: Array, y: Array, *, k: int = 3) -> Any:
+def interpolated_spline(x: Array, y: Array, *, k: int = 3) -> object:
     return _interpolating(x, y, k, 0)
 
 
@@ -62,7 +62,7 @@ def interpolated_spline(x: Array, y: Array, *, k: int = 3) -> Any:
     uses="scipy.interpolate.UnivariateSpline([0, 1, 2, 4, 5, 7], [1, 0, 3, 1, 1, 2], k=2, s=0.5)(d1)",
     limits="no `ext`",
 )
-def call_fitted_spline(self: Static, x: Array, nu: int = 0) -> Any:
+def call_fitted_spline(self: Static, x: Array, nu: int = 0) -> Array:
     """A spline that was fitted to constants."""
     if self.ext:
         raise NotImplementedError("`ext`")
@@ -78,7 +78,7 @@ class Surface(Model):
     degree: int
     stands_for = interpolate.RectBivariateSpline
 
-    def __call__(self, x: Array, y: Array) -> Any:
+    def __call__(self, x: Array, y: Array) -> Array:
         if x.ndim > 1 or y.ndim > 1:
             raise ValueError("x and y must be vectors")
         x, y = np.atleast_1d(x), np.atleast_1d(y)
@@ -92,7 +92,7 @@ class Surface(Model):
     uses="scipy.interpolate.RectBivariateSpline(range(4), [0, 1, 3], np.eye(4, 3) * x0 + t0, ky=2)([-1, 0.5, 2], t0)",
     limits="no smoothing; calls on a grid",
 )
-def bivariate_spline(x: Array, y: Array, z: Array, *, kx: int = 3, ky: int = 3) -> Any:
+def bivariate_spline(x: Array, y: Array, z: Array, *, kx: int = 3, ky: int = 3) -> object:
     return Surface(spline_through(x, z, kx, 0), wrap(y.ir), ky)
 
 
@@ -105,7 +105,7 @@ class Grid(Model):
     fill_value: Any
     stands_for = interpolate.RegularGridInterpolator
 
-    def __call__(self, xi: Any) -> Any:
+    def __call__(self, xi: object) -> Array:
         count = len(self.grid)
         xi = np.stack(np.broadcast_arrays(*xi), -1) if isinstance(xi, tuple) else asarray(xi)
         xi = asarray(np.reshape(xi, (-1, count)) if xi.ndim == 1 else xi, FLOAT)
@@ -146,7 +146,7 @@ _GRID_LIMITS = "linear or nearest, on rising axes of two points or more"
     limits=_GRID_LIMITS,
 )
 def grid_interpolator(
-    points: Any, values: Array, method: str = "linear", bounds_error: bool = True, fill_value: Any = numpy.nan
+    points: Any, values: Array, method: str = "linear", bounds_error: bool = True, fill_value: object = numpy.nan
 ) -> Any:
     if method not in ("linear", "nearest"):
         raise NotImplementedError(f"method {method!r}")
@@ -162,7 +162,7 @@ def grid_interpolator(
     uses="scipy.interpolate.RegularGridInterpolator(([0, 0.25, 1],), [3, 1, 4])(t1)",
     limits=_GRID_LIMITS,
 )
-def call_grid(self: Static, xi: Any) -> Any:
+def call_grid(self: Static, xi: object) -> object:
     return grid_interpolator(self.grid, asarray(self.values), self.method, self.bounds_error, self.fill_value)(xi)
 
 
@@ -172,6 +172,11 @@ def call_grid(self: Static, xi: Any) -> Any:
     limits=_GRID_LIMITS,
 )
 def interpn(
-    points: Any, values: Array, xi: Any, method: str = "linear", bounds_error: bool = True, fill_value: Any = numpy.nan
-) -> Any:
+    points: object,
+    values: Array,
+    xi: object,
+    method: str = "linear",
+    bounds_error: bool = True,
+    fill_value: object = numpy.nan,
+) -> object:
     return grid_interpolator(points, values, method, bounds_error, fill_value)(xi)

@@ -10,7 +10,7 @@ from np2tf.ruleapi import Array, DType, asarray, checked_dtype, lists, np, requi
 from np2tf_rules.numpy.ufunc_calls import store
 
 
-def is_sequence(value: Any) -> bool:
+def is_sequence(value: object) -> bool:
     return lists.is_sequence(value) or (isinstance(value, (Array, numpy.ndarray)) and value.ndim > 0)
 
 
@@ -26,7 +26,7 @@ def chosen_axes(axes: Any, ndim: int) -> tuple[int, ...]:
     return tuple(range(ndim)) if axes is None else tuple(numpy.lib.array_utils.normalize_axis_tuple(axes, ndim))
 
 
-def output_dtype(input: Array, output: Any) -> DType:
+def output_dtype(input: Array, output: object) -> DType:
     dtype = input.dtype if output is None else output.dtype if isinstance(output, Array) else checked_dtype(output)
     if "c" in (input.dtype.kind, dtype.kind):
         raise NotImplementedError("complex arrays")
@@ -40,13 +40,13 @@ def working_dtype(input: Array, dtype: DType) -> DType:
     return dtype if input.dtype == dtype == numpy.float32 else numpy.dtype(float)
 
 
-def truncated(value: Any, dtype: DType) -> Array:
+def truncated(value: object, dtype: DType) -> Array:
     """As C converts it."""
     value = asarray(value)
     return asarray(asarray(value, numpy.uint8) if dtype.kind == "b" and value.dtype.kind == "f" else value, dtype)
 
 
-def rounded(value: Any, dtype: DType) -> Array:
+def rounded(value: object, dtype: DType) -> Array:
     """As interpolation converts it: halves away from zero, and saturating."""
     value = asarray(value)
     if dtype.kind in "iu" and value.dtype != dtype:
@@ -56,5 +56,5 @@ def rounded(value: Any, dtype: DType) -> Array:
     return truncated(value, dtype)
 
 
-def delivered(result: Any, output: Any) -> Any:
+def delivered(result: object, output: object) -> Any:
     return store(to_ir(result), output) if isinstance(output, Array) else asarray(result)

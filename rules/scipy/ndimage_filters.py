@@ -50,7 +50,7 @@ def _parity(weights: Array) -> int:
 
 
 def _one_axis(
-    x: Array, weights: Any, axis: int, dtype: DType, mode: str, cval: Any, origin: int = 0, parity: int = 0
+    x: Array, weights: object, axis: int, dtype: DType, mode: str, cval: object, origin: int = 0, parity: int = 0
 ) -> Array:
     weights, axis = asarray(weights, FLOAT), axis_index(axis, x.ndim)
     if weights.ndim != 1:
@@ -78,11 +78,11 @@ def _vector_rule(function: Any, flips: bool) -> None:
         input: Array,
         weights: Array,
         axis: int = -1,
-        output: Any = None,
+        output: object = None,
         mode: str = "reflect",
-        cval: Any = 0.0,
+        cval: object = 0.0,
         origin: int = 0,
-    ) -> Any:
+    ) -> object:
         if flips:
             weights, origin = weights[::-1], _flipped_origin(weights.size, origin)
         return delivered(_one_axis(input, weights, axis, output_dtype(input, output), mode, cval, origin), output)
@@ -105,13 +105,13 @@ def _grid_rule(function: Any, flips: bool) -> None:
     def apply(
         input: Array,
         weights: Array,
-        output: Any = None,
+        output: object = None,
         mode: str = "reflect",
-        cval: Any = 0.0,
+        cval: object = 0.0,
         origin: Static = 0,
         *,
         axes: Static = None,
-    ) -> Any:
+    ) -> object:
         dtype, axes = output_dtype(input, output), chosen_axes(axes, input.ndim)
         working = working_dtype(input, dtype)
         weights = on_axes(asarray(np.flip(weights) if flips else weights, FLOAT), axes, input.ndim)
@@ -125,7 +125,7 @@ def _grid_rule(function: Any, flips: bool) -> None:
         return delivered(truncated(sized_like(sums, input), dtype), output)
 
 
-def sized_like(result: Any, input: Array) -> Array:
+def sized_like(result: object, input: Array) -> Array:
     """A result that has the input's sizes, with those spelled as the input spells them."""
     return asarray(wrap(ops.with_shape(to_ir(result), input.dims)))
 
@@ -136,7 +136,7 @@ _grid_rule(ndimage.correlate, flips=False)
 _grid_rule(ndimage.convolve, flips=True)
 
 
-def _gaussian_weights(sigma: Any, order: int, truncate: Any, radius: Any) -> Any:
+def _gaussian_weights(sigma: Any, order: int, truncate: object, radius: Any) -> Any:
     """For a sigma of 0, the weights that change nothing."""
     if order < 0:
         raise ValueError("order must be non-negative")
@@ -170,16 +170,16 @@ def _gaussian_weights(sigma: Any, order: int, truncate: Any, radius: Any) -> Any
 )
 def gaussian_filter1d(
     input: Array,
-    sigma: Any,
+    sigma: object,
     axis: int = -1,
     order: int = 0,
-    output: Any = None,
+    output: object = None,
     mode: str = "reflect",
-    cval: Any = 0.0,
-    truncate: Any = 4.0,
+    cval: object = 0.0,
+    truncate: object = 4.0,
     *,
-    radius: Any = None,
-) -> Any:
+    radius: object = None,
+) -> object:
     require(sigma != 0, "float division by zero", ZeroDivisionError)
     weights, dtype = _gaussian_weights(sigma, order, truncate, radius), output_dtype(input, output)
     return delivered(_one_axis(input, weights, axis, dtype, mode, cval, parity=(-1) ** order), output)
@@ -197,14 +197,14 @@ def gaussian_filter1d(
 )
 def gaussian_filter(
     input: Array,
-    sigma: Any,
+    sigma: object,
     order: Static = 0,
-    output: Any = None,
+    output: object = None,
     mode: Static = "reflect",
-    cval: Any = 0.0,
-    truncate: Any = 4.0,
+    cval: object = 0.0,
+    truncate: object = 4.0,
     *,
-    radius: Any = None,
+    radius: object = None,
     axes: Static = None,
 ) -> Any:
     dtype, axes, result = output_dtype(input, output), chosen_axes(axes, input.ndim), input
@@ -223,11 +223,11 @@ def gaussian_filter(
 @rule(ndimage.uniform_filter1d, uses="scipy.ndimage.uniform_filter1d(d2, j0 + 1, 0)", limits=_RUNNING_SUM)
 def uniform_filter1d(
     input: Array,
-    size: Any,
+    size: object,
     axis: int = -1,
-    output: Any = None,
+    output: object = None,
     mode: str = "reflect",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     origin: int = 0,
 ) -> Any:
     dtype, size = output_dtype(input, output), python_int(to_size(size))
@@ -244,14 +244,14 @@ def uniform_filter1d(
 )
 def uniform_filter(
     input: Array,
-    size: Any = 3,
-    output: Any = None,
+    size: object = 3,
+    output: object = None,
     mode: Static = "reflect",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     origin: Static = 0,
     *,
     axes: Static = None,
-) -> Any:
+) -> object:
     dtype, axes, result = output_dtype(input, output), chosen_axes(axes, input.ndim), input
     for axis, taps, boundary, shift in zip(axes, *(per_axis(given, len(axes)) for given in (size, mode, origin))):
         taps = larger_size(asarray(taps, INT), 1)
@@ -262,7 +262,9 @@ def uniform_filter(
 
 def _edge_rule(function: Any, smoothing: list[int]) -> None:
     @rule(function, uses=[f"scipy.ndimage.{function.__name__}({given})" for given in ("d2, 0", "k3, mode='constant'")])
-    def apply(input: Array, axis: int = -1, output: Any = None, mode: Static = "reflect", cval: Any = 0.0) -> Any:
+    def apply(
+        input: Array, axis: int = -1, output: object = None, mode: Static = "reflect", cval: object = 0.0
+    ) -> object:
         dtype, axis, modes = output_dtype(input, output), axis_index(axis, input.ndim), per_axis(mode, input.ndim)
         result = _one_axis(input, [-1, 0, 1], axis, dtype, modes[axis], cval)
         for other in range(input.ndim):
@@ -276,14 +278,16 @@ _edge_rule(ndimage.prewitt, [1, 1, 1])
 
 
 @rule(ndimage.laplace, uses=["scipy.ndimage.laplace(d2)", "scipy.ndimage.laplace(k3, mode='nearest', axes=(0, 1))"])
-def laplace(input: Array, output: Any = None, mode: Static = "reflect", cval: Any = 0.0, *, axes: Static = None) -> Any:
+def laplace(
+    input: Array, output: object = None, mode: Static = "reflect", cval: object = 0.0, *, axes: Static = None
+) -> object:
     dtype, axes = output_dtype(input, output), chosen_axes(axes, input.ndim)
     terms = [_one_axis(input, [1, -2, 1], axis, dtype, own, cval) for axis, own in zip(axes, per_axis(mode, len(axes)))]
     return delivered(functools.reduce(operator.add, terms), output)
 
 
 def _gaussian_derivatives(
-    input: Array, sigma: Any, order: int, output: Any, mode: Any, cval: Any, truncate: Any
+    input: Array, sigma: object, order: int, output: object, mode: object, cval: object, truncate: object
 ) -> Any:
     """One for each axis."""
     dtype, orders = output_dtype(input, output), numpy.eye(input.ndim, dtype=int) * order
@@ -295,16 +299,28 @@ def _gaussian_derivatives(
 
 @rule(ndimage.gaussian_laplace, uses="scipy.ndimage.gaussian_laplace(d2, 1)")
 def gaussian_laplace(
-    input: Array, sigma: Any, output: Any = None, mode: Static = "reflect", cval: Any = 0.0, *, truncate: Any = 4.0
-) -> Any:
+    input: Array,
+    sigma: object,
+    output: object = None,
+    mode: Static = "reflect",
+    cval: object = 0.0,
+    *,
+    truncate: object = 4.0,
+) -> object:
     terms = _gaussian_derivatives(input, sigma, 2, output, mode, cval, truncate)
     return delivered(functools.reduce(operator.add, terms), output)
 
 
 @rule(ndimage.gaussian_gradient_magnitude, uses="scipy.ndimage.gaussian_gradient_magnitude(d2, 1)")
 def gaussian_gradient_magnitude(
-    input: Array, sigma: Any, output: Any = None, mode: Static = "reflect", cval: Any = 0.0, *, truncate: Any = 4.0
-) -> Any:
+    input: Array,
+    sigma: object,
+    output: object = None,
+    mode: Static = "reflect",
+    cval: object = 0.0,
+    *,
+    truncate: object = 4.0,
+) -> object:
     terms = _gaussian_derivatives(input, sigma, 1, output, mode, cval, truncate)
     total = functools.reduce(operator.add, (term * term for term in terms))
     return delivered(asarray(np.sqrt(total), total.dtype), output)

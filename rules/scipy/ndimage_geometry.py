@@ -34,13 +34,13 @@ _MODES = ["reflect", "nearest", "mirror", "wrap", "grid-wrap", "grid-constant"]
 )
 def map_coordinates(
     input: Array,
-    coordinates: Any,
-    output: Any = None,
+    coordinates: object,
+    output: object = None,
     order: int = 3,
     mode: str = "constant",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     prefilter: bool = True,
-) -> Any:
+) -> object:
     coordinates = asarray(coordinates)
     if coordinates.ndim < 2 or not input.ndim:
         raise RuntimeError("input and output rank must be > 0")
@@ -67,11 +67,11 @@ def _scaled_axis(size: Any, new_size: Any, scale: Any, shift: Any) -> Any:
 )
 def shift(
     input: Array,
-    shift: Any,
-    output: Any = None,
+    shift: object,
+    output: object = None,
     order: int = 3,
     mode: str = "constant",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     prefilter: bool = True,
 ) -> Any:
     vectors = [_scaled_axis(n, n, 1, -asarray(own, FLOAT)) for n, own in zip(input.shape, per_axis(shift, input.ndim))]
@@ -89,11 +89,11 @@ def shift(
 )
 def zoom(
     input: Array,
-    zoom: Any,
-    output: Any = None,
+    zoom: object,
+    output: object = None,
     order: int = 3,
     mode: str = "constant",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     prefilter: bool = True,
     *,
     grid_mode: bool = False,
@@ -129,14 +129,14 @@ def _affine_points(matrix: Any, offsets: Sequence[Any], shape: Sequence[Any]) ->
 def affine_transform(
     input: Array,
     matrix: Array,
-    offset: Any = 0.0,
-    output_shape: Any = None,
-    output: Any = None,
+    offset: object = 0.0,
+    output_shape: object = None,
+    output: object = None,
     order: int = 3,
     mode: str = "constant",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     prefilter: bool = True,
-) -> Any:
+) -> object:
     spline, ndim = Spline(order, mode, cval, prefilter, output_dtype(input, output)), input.ndim
     default = output.shape if isinstance(output, Array) else input.shape
     shape = default if output_shape is None else [python_int(size) for size in to_shape(output_shape)]
@@ -166,15 +166,15 @@ def affine_transform(
 )
 def rotate(
     input: Array,
-    angle: Any,
+    angle: object,
     axes: Static = (1, 0),
     reshape: bool = True,
-    output: Any = None,
+    output: object = None,
     order: int = 3,
     mode: str = "constant",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     prefilter: bool = True,
-) -> Any:
+) -> object:
     plane = sorted(chosen_axes(axes, input.ndim))
     if len(plane) != 2:
         raise ValueError("axes should contain exactly two values")
@@ -190,7 +190,7 @@ def rotate(
     return delivered(np.moveaxis(result, (0, 1), plane), output)
 
 
-def _prefiltered(input: Array, order: int, axes: Sequence[int], output: Any, mode: str) -> Any:
+def _prefiltered(input: Array, order: int, axes: Sequence[int], output: object, mode: str) -> Any:
     dtype = output_dtype(input, output)
     if not 0 <= order <= 5:
         raise RuntimeError("spline order not supported")
@@ -200,10 +200,12 @@ def _prefiltered(input: Array, order: int, axes: Sequence[int], output: Any, mod
 
 
 @rule(ndimage.spline_filter1d, uses="scipy.ndimage.spline_filter1d(d2, 2, 0, mode='reflect')", limits=_LIMITS)
-def spline_filter1d(input: Array, order: int = 3, axis: int = -1, output: Any = FLOAT, mode: str = "mirror") -> Any:
+def spline_filter1d(
+    input: Array, order: int = 3, axis: int = -1, output: object = FLOAT, mode: str = "mirror"
+) -> object:
     return _prefiltered(input, order, [axis_index(axis, input.ndim)], output, mode)
 
 
 @rule(ndimage.spline_filter, uses="scipy.ndimage.spline_filter(u2)", limits=_LIMITS)
-def spline_filter(input: Array, order: int = 3, output: Any = FLOAT, mode: str = "mirror") -> Any:
+def spline_filter(input: Array, order: int = 3, output: object = FLOAT, mode: str = "mirror") -> object:
     return _prefiltered(input, order, range(input.ndim), output, mode)

@@ -18,7 +18,7 @@ _LIMITS = "the window is a constant, or one of a few; as in SciPy, the result ne
 _MOST_UNROLLED_ITERATIONS = 2
 
 
-def _footprint(size: Any, footprint: Any, count: int) -> Any:
+def _footprint(size: object, footprint: object, count: int) -> Any:
     if footprint is None and size is None:
         raise RuntimeError("no footprint or filter size provided")
     mask = numpy.ones(per_axis(size, count), bool) if footprint is None else numpy.asarray(footprint, bool)
@@ -27,7 +27,7 @@ def _footprint(size: Any, footprint: Any, count: int) -> Any:
     return mask
 
 
-def picked_from_windows(x: Array, mask: Any, rank: int, axes: Any, mode: Any, cval: Any, origin: Any) -> Array:
+def picked_from_windows(x: Array, mask: Any, rank: int, axes: Any, mode: Any, cval: object, origin: Any) -> Array:
     """`mask` has one dimension for each of the axes."""
     mask, count = on_axes(mask, axes, x.ndim), int(mask.sum())
     is_separable = mask.all() and rank in (0, count - 1)
@@ -46,9 +46,9 @@ def _filter(
     rank_of: Callable[[int], int],
     size: Static = None,
     footprint: Static = None,
-    output: Any = None,
+    output: object = None,
     mode: Static = "reflect",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     origin: Static = 0,
     axes: Static = None,
 ) -> Any:
@@ -73,13 +73,13 @@ def _fixed_rank_rule(function: Any, rank_of: Callable[[int], int]) -> None:
         input: Array,
         size: Static = None,
         footprint: Static = None,
-        output: Any = None,
+        output: object = None,
         mode: Static = "reflect",
-        cval: Any = 0.0,
+        cval: object = 0.0,
         origin: Static = 0,
         *,
         axes: Static = None,
-    ) -> Any:
+    ) -> object:
         return _filter(input, rank_of, size, footprint, output, mode, cval, origin, axes)
 
 
@@ -87,7 +87,7 @@ def _given_rank_rule(function: Any, rank_of: Callable[[Any, int], int], example:
     keyword = function.__name__.removesuffix("_filter")
 
     @rule(function, uses=f"scipy.ndimage.{function.__name__}(d2, {keyword}={example}, size=(2, 3))", limits=_LIMITS)
-    def apply(input: Array, *args: Any, **options: Any) -> Any:
+    def apply(input: Array, *args: object, **options: object) -> object:
         which, *others = args if args else (options.pop(keyword),)
         names = ("size", "footprint", "output", "mode", "cval", "origin")
         options = {**dict(zip(names, others)), **options}
@@ -101,11 +101,11 @@ def _one_axis_rule(function: Any, rank_of: Callable[[int], int]) -> None:
         input: Array,
         size: int,
         axis: int = -1,
-        output: Any = None,
+        output: object = None,
         mode: str = "reflect",
-        cval: Any = 0.0,
+        cval: object = 0.0,
         origin: int = 0,
-    ) -> Any:
+    ) -> object:
         return _filter(input, rank_of, size, None, output, mode, cval, origin, axis_index(axis, input.ndim))
 
 
@@ -139,11 +139,11 @@ def _grey_rule(function: Any, *steps: bool) -> None:
         size: Static = None,
         footprint: Static = None,
         *,
-        output: Any = None,
+        output: object = None,
         mode: Static = "reflect",
-        cval: Any = 0.0,
+        cval: object = 0.0,
         origin: Static = 0,
-    ) -> Any:
+    ) -> object:
         result = input
         for grows in steps:
             result = _morphed(result, _footprint(size, footprint, input.ndim), grows, mode, cval, origin)
@@ -156,7 +156,7 @@ _grey_rule(ndimage.grey_opening, False, True)
 _grey_rule(ndimage.grey_closing, True, False)
 
 
-def connections(structure: Any, ndim: int) -> Any:
+def connections(structure: object, ndim: int) -> Any:
     return ndimage.generate_binary_structure(ndim, 1) if structure is None else _footprint(None, structure, ndim)
 
 
@@ -167,7 +167,7 @@ def _binary(x: Array, grows: bool, structure: Any, iterations: Any, mask: Any, b
         new = _morphed(current, connections(structure, x.ndim), grows, "constant", border != 0, origin)
         return new if mask is None else np.where(mask != 0, new, current)
 
-    def counted(done: Any, _: Any, current: Array) -> Any:
+    def counted(done: Any, _: object, current: Array) -> Any:
         new = step(current)
         return done + 1, np.any(new != current) & (done + 1 != iterations), new
 
@@ -186,13 +186,13 @@ def _single_rule(function: Any, grows: bool) -> None:
     def apply(
         input: Array,
         structure: Static = None,
-        iterations: Any = 1,
+        iterations: object = 1,
         mask: Array | None = None,
         output: Array | None = None,
         border_value: int = 0,
         origin: Static = 0,
         brute_force: bool = False,
-    ) -> Any:
+    ) -> object:
         del brute_force  # it only chooses an algorithm
         return delivered(_binary(input, grows, structure, iterations, mask, border_value, origin), output)
 
@@ -202,12 +202,12 @@ def _double_rule(function: Any, grows_first: bool) -> None:
     def apply(
         input: Array,
         structure: Static = None,
-        iterations: Any = 1,
+        iterations: object = 1,
         output: Array | None = None,
         origin: Static = 0,
         mask: Array | None = None,
         border_value: int = 0,
-    ) -> Any:
+    ) -> object:
         for grows in (grows_first, not grows_first):
             input = _binary(input, grows, structure, iterations, mask, border_value, origin)
         return delivered(input, output)
@@ -220,6 +220,8 @@ _double_rule(ndimage.binary_closing, grows_first=True)
 
 
 @rule(ndimage.binary_fill_holes, uses="scipy.ndimage.binary_fill_holes(s2)", limits=_LIMITS)
-def binary_fill_holes(input: Array, structure: Static = None, output: Array | None = None, origin: Static = 0) -> Any:
+def binary_fill_holes(
+    input: Array, structure: Static = None, output: Array | None = None, origin: Static = 0
+) -> object:
     outside = _binary(broadcast_sizes(False, *input.shape), True, structure, 0, input == 0, 1, origin)
     return delivered(~outside, output)

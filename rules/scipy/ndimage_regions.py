@@ -37,7 +37,7 @@ _ONE_REGION = "`index` is one number"
     uses=["scipy.ndimage.label(b3)", "scipy.ndimage.label(k2 > 0, np.ones((3, 3)))"],
     limits="no `output`",
 )
-def label(input: Array, structure: Static = None) -> Any:
+def label(input: Array, structure: Static = None) -> object:
     """Each element points at an earlier one of its region, until all point at its first."""
     neighbourhood, count = connections(structure, input.ndim).copy(), input.size
     if neighbourhood.shape != (3,) * input.ndim or not numpy.array_equal(neighbourhood, numpy.flip(neighbourhood)):
@@ -47,7 +47,7 @@ def label(input: Array, structure: Static = None) -> Any:
     positions, inside = asarray(index_range(count + 1), numpy.int32), pad_along(reshape_to(input != 0, count), 0, 1)
     background = asarray(count, numpy.int32)  # points past the end
 
-    def merged(_: Any, parents: Array) -> Any:
+    def merged(_: object, parents: Array) -> Any:
         grid = reshape_to(slice_along(parents, 0, count), *input.shape)
         least = picked_from_windows(grid, neighbourhood, 0, range(input.ndim), "constant", background, 0)
         least = np.where(inside, pad_along(reshape_to(least, count), 0, 1), background)
@@ -63,7 +63,7 @@ def label(input: Array, structure: Static = None) -> Any:
     return reshape_to(slice_along(labels, 0, count), *input.shape), python_int(to_size(np.sum(is_root)))
 
 
-def _squared_steps(features: Array, spacing: Any) -> Any:
+def _squared_steps(features: Array, spacing: object) -> Any:
     """The squared distance to the nearest feature along the first axis alone."""
     position = asarray(align_to_axis(index_range(features.shape[0]), 0, features.ndim), FLOAT)
     behind = position - np.maximum.accumulate(np.where(features, position, -numpy.inf), 0)
@@ -88,7 +88,7 @@ def _nearest_across(squares: Array, axis: int, spacing: Any) -> Any:
     uses=["scipy.ndimage.distance_transform_edt(s2)", "scipy.ndimage.distance_transform_edt(s3 + j0, (1, 2.5, 0.5))"],
     limits="distances only, not indices",
 )
-def distance_transform_edt(input: Array, sampling: Any = None) -> Any:
+def distance_transform_edt(input: Array, sampling: object = None) -> object:
     input = np.atleast_1d(input)
     spacings = per_axis(1.0 if sampling is None else sampling, input.ndim)
     squares = _squared_steps(input == 0, spacings[0])
@@ -119,7 +119,7 @@ def _totals(values: Any, labels: Array | None, index: Array | None) -> Any:
 @rule(
     ndimage.sum_labels, ndimage.sum, uses=["scipy.ndimage.sum_labels(d2, s2, [3, 1, 7])", "scipy.ndimage.sum(b2, s2)"]
 )
-def sum_labels(input: Array, labels: Array | None = None, index: Array | None = None) -> Any:
+def sum_labels(input: Array, labels: Array | None = None, index: Array | None = None) -> object:
     return _totals(input, labels, index)
 
 
@@ -137,12 +137,12 @@ def variance(input: Array, labels: Array | None = None, index: Array | None = No
 
 
 @rule(ndimage.standard_deviation, uses="scipy.ndimage.standard_deviation(d2, b2)", limits=_ONE_REGION)
-def standard_deviation(input: Array, labels: Array | None = None, index: Array | None = None) -> Any:
+def standard_deviation(input: Array, labels: Array | None = None, index: Array | None = None) -> object:
     return np.sqrt(variance(input, labels, index))
 
 
 @rule(ndimage.center_of_mass, uses=["scipy.ndimage.center_of_mass(p2)", "scipy.ndimage.center_of_mass(u2, s2, [1, 2])"])
-def center_of_mass(input: Array, labels: Array | None = None, index: Array | None = None) -> Any:
+def center_of_mass(input: Array, labels: Array | None = None, index: Array | None = None) -> object:
     total = functools.partial(_totals, labels=labels, index=index)
     grids = [
         asarray(align_to_axis(index_range(size), axis, input.ndim), FLOAT) for axis, size in enumerate(input.shape)

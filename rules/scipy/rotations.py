@@ -24,7 +24,7 @@ _OWN = numpy.einsum("iijk->ijk", _SUMS) / 4
 _MATRIX = numpy.rint(_SUMS - _OWN[:, None] - _OWN[None]) / 2
 
 
-def _vectors(x: Any, *sizes: int) -> Array:
+def _vectors(x: object, *sizes: int) -> Array:
     value = to_ir(asarray(x), FLOAT)
     if value.ndim < len(sizes):
         raise ValueError(f"expected an array whose shape ends in {sizes}")
@@ -33,11 +33,11 @@ def _vectors(x: Any, *sizes: int) -> Array:
     return asarray(wrap(ops.with_shape(value, (*value.shape[: -len(sizes)], *sizes))))
 
 
-def _length(x: Any) -> Any:
+def _length(x: object) -> Any:
     return np.linalg.norm(x, axis=-1, keepdims=True)
 
 
-def _bilinear(p: Any, q: Any, table: Any) -> Any:
+def _bilinear(p: Any, q: Any, table: object) -> Any:
     pairs = p[..., :, None] * q[..., None, :]
     return np.tensordot(pairs, table, 2)
 
@@ -77,10 +77,10 @@ class Rotation(Model):
             raise TypeError("single rotation is not subscriptable")
         return Rotation(self.quaternion[indexer])
 
-    def __mul__(self, other: Any) -> Rotation:
+    def __mul__(self, other: object) -> Rotation:
         return Rotation(_bilinear(self.quaternion, _modelled(other).quaternion, _PRODUCT))
 
-    def __rmul__(self, other: Any) -> Rotation:
+    def __rmul__(self, other: object) -> Rotation:
         return _modelled(other) * self
 
     def inv(self) -> Rotation:
@@ -123,7 +123,7 @@ class Rotation(Model):
         return np.einsum("...ji,...j->...i" if inverse else "...ij,...j->...i", self.as_matrix(), _vectors(vectors, 3))
 
 
-def _modelled(rotation: Any) -> Rotation:
+def _modelled(rotation: object) -> Rotation:
     if isinstance(rotation, RealRotation):
         return Rotation(asarray(rotation.as_quat()))
     if not isinstance(rotation, Rotation):
@@ -144,7 +144,7 @@ def from_quat(quat: Array, *, scalar_first: bool = False) -> Any:
     RealRotation.from_rotvec,
     uses=[f"{_R}.from_rotvec(np.stack([t1, t1b, k1], 1)).{call}" for call in ("as_rotvec()", "as_euler('ZYX', True)")],
 )
-def from_rotvec(rotvec: Array, degrees: bool = False) -> Any:
+def from_rotvec(rotvec: Array, degrees: bool = False) -> object:
     vector = np.deg2rad(_vectors(rotvec, 3)) if degrees else _vectors(rotvec, 3)
     angle = _length(vector)
     return Rotation(
@@ -160,7 +160,7 @@ def from_rotvec(rotvec: Array, degrees: bool = False) -> Any:
         f"({_R}.from_euler('z', 0.5) * {_R}.from_euler('x', t0)).as_matrix()",
     ],
 )
-def from_euler(seq: str, angles: Array, degrees: bool = False) -> Any:
+def from_euler(seq: str, angles: Array, degrees: bool = False) -> object:
     halves = _vectors(np.atleast_1d(angles), len(_axes(seq))) * (math.pi / 360 if degrees else 0.5)
     turns = [
         Rotation(np.sin(halves[..., k : k + 1]) * _UNIT[axis] + np.cos(halves[..., k : k + 1]) * _UNIT[3])
@@ -173,7 +173,7 @@ def from_euler(seq: str, angles: Array, degrees: bool = False) -> Any:
     RealRotation.from_matrix,
     uses=f"{_R}.from_matrix({_R}.from_rotvec([x0, t0, 1]).as_matrix() + t0 / 50).as_quat()",
 )
-def from_matrix(matrix: Array) -> Any:
+def from_matrix(matrix: Array) -> object:
     matrix = _vectors(matrix, 3, 3)
     require(np.linalg.det(matrix) > 0, "non-positive determinant in rotation matrix")
     nearest = run_kernel(_NEAREST_ROTATION, [matrix], FLOAT, matrix.shape)
@@ -183,10 +183,10 @@ def from_matrix(matrix: Array) -> Any:
 
 
 @rule(RealRotation.random, always=True, limits="no `rng`")
-def random(num: Any = None) -> Any:
+def random(num: object = None) -> object:
     return from_quat(np.random.standard_normal(4 if num is None else (num, 4)))
 
 
 @rule(RealRotation.apply, uses=f"{_R}.from_euler('z', 0.5).apply([x0, t0, 1], inverse=True)")
-def apply(self: Any, vectors: Array, inverse: bool = False) -> Any:
+def apply(self: object, vectors: Array, inverse: bool = False) -> object:
     return _modelled(self).apply(vectors, inverse)

@@ -68,7 +68,7 @@ def _cut(full: Array, kept: Sequence[tuple[Any, Any]], axes: Sequence[int]) -> A
     ],
     limits="at most 3 axes; empty input is an error",
 )
-def fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Static = None) -> Any:
+def fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Static = None) -> Array:
     dtype = numpy.result_type(inexact_dtype(in1.dtype), inexact_dtype(in2.dtype))
     axes = [axis for axis in chosen_axes(axes, in1.ndim) if 1 not in (in1.dims[axis], in2.dims[axis])]
     kept = _kept(in1, in2, mode, axes)
@@ -89,7 +89,9 @@ def fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Static = None)
     return _cut(result, [((result.shape[axis] - 1) // 2, 1) for axis in stretched], stretched)
 
 
-def _directly(a: Array, b: Array, kept: Sequence[tuple[Any, Any]], boundary: str = "constant", fill: Any = 0) -> Array:
+def _directly(
+    a: Array, b: Array, kept: Sequence[tuple[Any, Any]], boundary: str = "constant", fill: object = 0
+) -> Array:
     dtype = numpy.result_type(a.dtype, b.dtype)
     working = inexact_dtype(dtype) if dtype.kind in "fc" else INT
     longer = asarray(a, working)
@@ -116,7 +118,7 @@ def _convolution_rule(function: Any, correlates: bool) -> None:
         ],
         limits="empty input is an error",
     )
-    def apply(in1: Array, in2: Array, mode: str = "full", method: str = "auto") -> Any:
+    def apply(in1: Array, in2: Array, mode: str = "full", method: str = "auto") -> object:
         dtype, kernel = numpy.result_type(in1.dtype, in2.dtype), _mirrored(in2) if correlates else in2
         kept = _kept(in1, kernel, mode, range(in1.ndim))
         if method == "auto" and isinstance(in1.size * in2.size, int):
@@ -137,7 +139,7 @@ def _plane_rule(function: Any, correlates: bool) -> None:
         ],
         limits="empty input is an error",
     )
-    def apply(in1: Array, in2: Array, mode: str = "full", boundary: str = "fill", fillvalue: Any = 0) -> Any:
+    def apply(in1: Array, in2: Array, mode: str = "full", boundary: str = "fill", fillvalue: object = 0) -> object:
         if in1.ndim != 2 or boundary not in _BOUNDARIES:
             raise ValueError("the inputs must both be 2-D arrays, and the boundary 'fill', 'wrap' or 'symm'")
         kept = _kept(in1, in2, mode, (0, 1))
@@ -158,7 +160,7 @@ _plane_rule(signal.correlate2d, correlates=True)
     uses=["scipy.signal.medfilt(d1, 5)", "scipy.signal.medfilt2d(u2)"],
     limits="the window is a constant, or one of a few",
 )
-def medfilt(volume: Array, kernel_size: Static = None) -> Any:
+def medfilt(volume: Array, kernel_size: Static = None) -> Array:
     mask = numpy.ones(per_axis(3 if kernel_size is None else kernel_size, volume.ndim), bool)
     if mask.size % 2 == 0:
         raise ValueError("each element of kernel_size should be odd")
@@ -181,8 +183,8 @@ def savgol_filter(
     delta: float = 1.0,
     axis: int = -1,
     mode: str = "interp",
-    cval: Any = 0.0,
-) -> Any:
+    cval: object = 0.0,
+) -> Array:
     x, axis = asarray(x, None if x.dtype == numpy.float32 else FLOAT), axis_index(axis, x.ndim)
     taps, size, half = signal.savgol_coeffs(window_length, polyorder, deriv, delta), x.shape[axis], window_length // 2
     smooth = filtered(x, asarray(taps[::-1]), axis, (window_length - 1) // 2, mode.replace("interp", "constant"), cval)
@@ -216,7 +218,7 @@ def detrended(x: Array, kind: str) -> Any:
 @rule(
     signal.detrend, uses=["scipy.signal.detrend(d2, 0)", "scipy.signal.detrend(u2, type='constant')"], limits="no `bp`"
 )
-def detrend(data: Array, axis: int = -1, type: str = "linear") -> Any:
+def detrend(data: Array, axis: int = -1, type: str = "linear") -> Array:
     data = asarray(data, None if data.dtype.char in "fdFD" else FLOAT)
     require((data.size > 0) | (type[0] == "c"), "an empty array has no trend")
     require(np.isfinite(data) | (type[0] == "c"), "array must not contain infs or NaNs")
@@ -241,7 +243,7 @@ def _respaced(x: Array, count: Any) -> Any:
     ],
     limits="real input; no `window`",
 )
-def resample(x: Array, num: Any, t: Array | None = None, axis: int = 0) -> Any:
+def resample(x: Array, num: object, t: Array | None = None, axis: int = 0) -> object:
     count, size = python_int(to_size(num)), x.shape[axis_index(axis, x.ndim)]
     if x.dtype.kind == "c":
         raise NotImplementedError("complex input")
@@ -251,7 +253,7 @@ def resample(x: Array, num: Any, t: Array | None = None, axis: int = 0) -> Any:
     return result if t is None else (result, t[0] + (t[1] - t[0]) * (size / count) * index_range(count))
 
 
-def _polyphase(x: Array, taps: Any, up: int, down: int) -> Any:
+def _polyphase(x: Array, taps: Any, up: int, down: int) -> Array:
     """Along the last axis: overlapping frames of the input, times one matrix."""
     half, group = (len(taps) - 1) // 2, -(-32 // max(up, down))
     lead, count = (len(taps) - 1 - half) // up, -(-x.shape[-1] * up // down)
@@ -273,7 +275,7 @@ def _polyphase(x: Array, taps: Any, up: int, down: int) -> Any:
     uses=["scipy.signal.resample_poly(np.tile(d2, 9), 3, 2, 1)", "scipy.signal.resample_poly(u1, 2, 6)"],
     limits="`up` and `down` are constants, or a few; zero padding only; the input must be finite",
 )
-def resample_poly(x: Array, up: int, down: int, axis: int = 0, window: Static = ("kaiser", 5.0)) -> Any:
+def resample_poly(x: Array, up: int, down: int, axis: int = 0, window: Static = ("kaiser", 5.0)) -> Array:
     if up < 1 or down < 1:
         raise ValueError("up and down must be >= 1")
     common = math.gcd(int(up), int(down))
@@ -297,7 +299,7 @@ def resample_poly(x: Array, up: int, down: int, axis: int = 0, window: Static = 
 )
 def decimate(
     x: Array, q: int, n: int | None = None, ftype: str = "iir", axis: int = -1, zero_phase: bool = True
-) -> Any:
+) -> Array:
     dtype, axis = x.dtype if x.dtype.char in "fdFD" else FLOAT, axis_index(axis, x.ndim)
     if ftype == "fir":
         taps = signal.firwin((20 * q if n is None else n) + 1, 1 / q).astype(dtype)

@@ -36,7 +36,7 @@ _LARGEST_GROWTH = 300  # of a state's powers; past this, squaring them loses mor
 _ORDER = "the order of a recursive filter is a constant, or one of a few"
 
 
-def _in_series(x: Array, sections: Any) -> Array:
+def _in_series(x: Array, sections: object) -> Array:
     """Along the last axis. Each section is [b, a], with a[0] equal to 1."""
     dtype, lanes = numpy.result_type(x.dtype, asarray(sections).dtype), math.prod(x.shape[:-1])
     inputs = [asarray(reshape_to(x, lanes, x.shape[-1]), dtype), asarray(sections, dtype)]
@@ -68,7 +68,7 @@ def _divided(x: Array, a: Array) -> Array:
     return asarray(result, numpy.result_type(x.dtype, a.dtype))
 
 
-def _weighted_past(x: Array, taps: Array, after: Any = 0) -> Array:
+def _weighted_past(x: Array, taps: Array, after: object = 0) -> Array:
     """The FIR filter with these taps, run on for `after` more samples."""
     dtype = numpy.result_type(x.dtype, taps.dtype)
     return slice_along(
@@ -123,7 +123,7 @@ def _dtype(*arrays: Array | None) -> DType:
     ],
     limits=_ORDER,
 )
-def lfilter(b: Array, a: Array, x: Array, axis: int = -1, zi: Array | None = None) -> Any:
+def lfilter(b: Array, a: Array, x: Array, axis: int = -1, zi: Array | None = None) -> object:
     dtype, lanes = _dtype(b, a, x, zi), _double(move_axis(x, axis, -1))
     require((a.size > 1) | (x.size > 0), "an FIR filter cannot be applied to an empty array")
     if zi is None:
@@ -138,7 +138,7 @@ def _steady_state(b: Array, a: Array) -> Any:
 
 
 @rule(signal.lfilter_zi, uses="scipy.signal.lfilter_zi([1, x0, 2], [2, t0])")
-def lfilter_zi(b: Array, a: Array) -> Any:
+def lfilter_zi(b: Array, a: Array) -> Array:
     return asarray(_steady_state(*_normalised(b, a)), _dtype(b, a))
 
 
@@ -151,7 +151,7 @@ def _sections(sos: Array) -> Array:
 
 
 @rule(signal.sosfilt_zi, uses="scipy.signal.sosfilt_zi([[1, x0, 0, 1, -t0, 0.25], [t0, 1, 1, 1, 0.5, 0]])")
-def sosfilt_zi(sos: Array) -> Any:
+def sosfilt_zi(sos: Array) -> Array:
     gain, states = 1.0, []
     for b, a in _sections(sos):
         states.append(gain * _steady_state(b, a))
@@ -167,7 +167,7 @@ def sosfilt_zi(sos: Array) -> Any:
     ],
     limits=_ORDER,
 )
-def sosfilt(sos: Array, x: Array, axis: int = -1, zi: Array | None = None) -> Any:
+def sosfilt(sos: Array, x: Array, axis: int = -1, zi: Array | None = None) -> object:
     dtype, lanes, states = _dtype(sos, x, zi), _double(move_axis(x, axis, -1)), []
     require(lanes.shape[-1] > 0, "cannot filter along an empty axis")
     if zi is None:
@@ -178,7 +178,7 @@ def sosfilt(sos: Array, x: Array, axis: int = -1, zi: Array | None = None) -> An
     return asarray(move_axis(lanes, -1, axis), dtype), asarray(states, dtype)
 
 
-def _there_and_back(x: Array, padtype: Any, edge: Any, from_rest: Callable[[Array], Array], gain: Any) -> Any:
+def _there_and_back(x: Array, padtype: Any, edge: Any, from_rest: Callable[[Array], Array], gain: object) -> Array:
     """Along the last axis. To start in the steady state, filter the departure from the first sample."""
     if padtype not in ("odd", "even", "constant", None):
         raise ValueError("padtype must be 'even', 'odd', 'constant', or None")
@@ -204,8 +204,8 @@ def _there_and_back(x: Array, padtype: Any, edge: Any, from_rest: Callable[[Arra
     limits=f"only method 'pad'; {_ORDER}",
 )
 def filtfilt(
-    b: Array, a: Array, x: Array, axis: int = -1, padtype: Static = "odd", padlen: Any = None, method: str = "pad"
-) -> Any:
+    b: Array, a: Array, x: Array, axis: int = -1, padtype: Static = "odd", padlen: object = None, method: str = "pad"
+) -> Array:
     if method != "pad":
         raise NotImplementedError(f"method {method!r}")
     dtype, (b, a) = numpy.result_type(_dtype(b, a), x.dtype), _normalised(b, a)
@@ -219,7 +219,7 @@ def filtfilt(
     uses="scipy.signal.sosfiltfilt(scipy.signal.butter(3, 0.2, output='sos'), np.tile(d2, 9))",
     limits=_ORDER,
 )
-def sosfiltfilt(sos: Array, x: Array, axis: int = -1, padtype: Static = "odd", padlen: Any = None) -> Any:
+def sosfiltfilt(sos: Array, x: Array, axis: int = -1, padtype: Static = "odd", padlen: object = None) -> Array:
     sections = _sections(sos)
     taps = 2 * len(sections) + 1 - smaller_size(np.sum(sections[:, 0, 2] == 0), np.sum(sections[:, 1, 2] == 0))
     gain = np.prod(np.sum(sections[:, 0], -1) / np.sum(sections[:, 1], -1))
@@ -254,7 +254,7 @@ def _analog_sections(order: int, kind: str, edges: Any) -> list[tuple[list[Any],
     ],
     limits="with run-time frequencies: digital, not 'zpk'; 'sos' is the same filter, but may be split up differently",
 )
-def butter(N: int, Wn: Array, btype: str = "low", analog: bool = False, output: str = "ba", fs: Any = None) -> Any:
+def butter(N: int, Wn: Array, btype: str = "low", analog: bool = False, output: str = "ba", fs: Any = None) -> object:
     names = {"low": "l lp low lowpass", "high": "h hp high highpass", "band": "bp band pass bandpass"}
     names["stop"] = "bs bands stop bandstop"
     kind = next((kind for kind, spellings in names.items() if btype.lower() in spellings.split()), None)
@@ -279,7 +279,7 @@ def butter(N: int, Wn: Array, btype: str = "low", analog: bool = False, output: 
 
 def _resonator_rule(function: Any, is_notch: bool) -> None:
     @rule(function, uses=f"scipy.signal.{function.__name__}(t0 * 10 + 20, 30, 250)")
-    def design(w0: Any, Q: Any, fs: Any = 2.0) -> Any:
+    def design(w0: object, Q: object, fs: object = 2.0) -> object:
         angle = asarray(w0, FLOAT) * (2 * math.pi) / fs
         require((angle >= 0) & (angle <= math.pi), "w0 should be between 0 and half the rate")
         gain, cosine = 1 / (1 + np.tan(angle / Q / 2)), np.cos(angle)

@@ -28,7 +28,7 @@ def _plateaus(x: Array) -> tuple[Any, Any]:
     ]
 
 
-def _within(values: Any, limits: Any) -> Any:
+def _within(values: object, limits: Any) -> Any:
     is_pair = is_sequence(limits) and not isinstance(limits, Array)
     low, high = limits if is_pair else (limits, None)
     return (True if low is None else values >= low) & (True if high is None else values <= high)
@@ -62,7 +62,7 @@ def _left_bases(x: Array) -> Any:
     """The lowest point between each sample and the nearest higher one before it. Each search reuses its neighbours'."""
     heights = pad_along(x, 1, 0, fill=numpy.nan)
 
-    def open_ends(stops: Array, _: Any = None) -> Any:
+    def open_ends(stops: Array, _: object = None) -> Any:
         return take_along(heights, stops + 1) <= x
 
     def jump(stops: Array, bases: Array) -> Any:
@@ -93,13 +93,13 @@ def _prominences(x: Array) -> dict[str, Any]:
 )
 def find_peaks(
     x: Array,
-    height: Any = None,
-    threshold: Any = None,
+    height: object = None,
+    threshold: object = None,
     distance: float | None = None,
-    prominence: Any = None,
+    prominence: object = None,
     *,
-    plateau_size: Any = None,
-) -> Any:
+    plateau_size: object = None,
+) -> object:
     if x.ndim != 1:
         raise ValueError("`x` must be a 1-D array")
     x = asarray(x, FLOAT)
@@ -127,7 +127,7 @@ def find_peaks(
 
 
 @rule(signal.argrelextrema, uses="scipy.signal.argrelextrema(k2, np.greater_equal, 1, 2, 'wrap')")
-def argrelextrema(data: Array, comparator: Any, axis: int = 0, order: int = 1, mode: str = "clip") -> Any:
+def argrelextrema(data: Array, comparator: object, axis: int = 0, order: int = 1, mode: str = "clip") -> Any:
     if order < 1:
         raise ValueError("order must be an int >= 1")
     axis, is_extreme = axis_index(axis, data.ndim), True
@@ -137,9 +137,9 @@ def argrelextrema(data: Array, comparator: Any, axis: int = 0, order: int = 1, m
     return np.nonzero(is_extreme)
 
 
-def _extreme_rule(function: Any, comparator: Any) -> None:
+def _extreme_rule(function: Any, comparator: object) -> None:
     @rule(function, uses=f"scipy.signal.{function.__name__}(d1)")
-    def apply(data: Array, axis: int = 0, order: int = 1, mode: str = "clip") -> Any:
+    def apply(data: Array, axis: int = 0, order: int = 1, mode: str = "clip") -> object:
         return argrelextrema(data, comparator, axis, order, mode)
 
 

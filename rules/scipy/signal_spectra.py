@@ -31,7 +31,7 @@ _COSINE_TERMS |= {"blackmanharris": (0.35875, 0.48829, 0.14128, 0.01168)}
 _SEGMENTS = "the segment's length is a constant, and a run-time input must be at least that long"
 
 
-def _window(name: str, size: Any, symmetric: bool, *parameters: Any) -> Any:
+def _window(name: str, size: object, symmetric: bool, *parameters: Any) -> Any:
     size = python_int(to_size(size))
     require(size >= 0, "window length must be a non-negative integer")
     span = size - 1 if symmetric else size
@@ -55,7 +55,7 @@ def _window(name: str, size: Any, symmetric: bool, *parameters: Any) -> Any:
     uses=["scipy.signal.get_window('hann', j0 + 1)", "scipy.signal.get_window(('tukey', t0), j0 + 3, False)"],
     limits=f"with run-time arguments: {', '.join(_COSINE_TERMS)}, bartlett, gaussian and tukey",
 )
-def get_window(window: Any, Nx: Any, fftbins: bool = True) -> Any:
+def get_window(window: object, Nx: Any, fftbins: bool = True) -> object:
     name, *parameters = window if isinstance(window, tuple) else (window,)
     require(Nx > 0, "the window's length must be a positive integer")
     return _window(name, Nx, not fftbins, *parameters)
@@ -63,7 +63,7 @@ def get_window(window: Any, Nx: Any, fftbins: bool = True) -> Any:
 
 def _plain_window_rule(name: str) -> None:
     @rule(getattr(signal.windows, name), uses=f"scipy.signal.windows.{name}(j0)")
-    def window(M: Any, sym: bool = True) -> Any:
+    def window(M: object, sym: bool = True) -> Any:
         return _window(name, M, sym)
 
 
@@ -72,17 +72,17 @@ for _name in (*_COSINE_TERMS, "bartlett"):
 
 
 @rule(signal.windows.gaussian, uses="scipy.signal.windows.gaussian(j0 + 2, t0 + 1, sym=False)")
-def gaussian(M: Any, std: Any, sym: bool = True) -> Any:
+def gaussian(M: object, std: object, sym: bool = True) -> object:
     return _window("gaussian", M, sym, std)
 
 
 @rule(signal.windows.tukey, uses="scipy.signal.windows.tukey(j0 * 3, t0)")
-def tukey(M: Any, alpha: Any = 0.5, sym: bool = True) -> Any:
+def tukey(M: object, alpha: object = 0.5, sym: bool = True) -> object:
     return _window("tukey", M, sym, alpha)
 
 
 @rule(signal.hilbert, uses=["scipy.signal.hilbert(d2)", "scipy.signal.hilbert(u2, 6, axis=0)"])
-def hilbert(x: Array, N: Any = None, axis: int = -1) -> Any:
+def hilbert(x: Array, N: Any = None, axis: int = -1) -> Array:
     if x.dtype.kind == "c":
         raise ValueError("x must be real")
     size = x.shape[axis_index(axis, x.ndim)] if N is None else N
@@ -163,18 +163,18 @@ def _half(length: Any) -> Any:
 )
 def stft(
     x: Array,
-    fs: Any = 1.0,
-    window: Any = "hann",
-    nperseg: Any = 256,
-    noverlap: Any = None,
-    nfft: Any = None,
+    fs: object = 1.0,
+    window: object = "hann",
+    nperseg: object = 256,
+    noverlap: object = None,
+    nfft: object = None,
     detrend: Static = False,
     return_onesided: bool = True,
     boundary: Static = "zeros",
     padded: bool = True,
     axis: int = -1,
     scaling: str = "spectrum",
-) -> Any:
+) -> object:
     lanes, axis = move_axis(x, axis, -1), axis_index(axis, x.ndim)
     overlap = _half if noverlap is None else noverlap
     plan = _Segments.of(x, lanes.shape[-1], window, nperseg, overlap, nfft, fs, detrend, return_onesided)
@@ -204,7 +204,7 @@ def istft(
     *,
     boundary: bool = True,
     scaling: str = "spectrum",
-) -> Any:
+) -> object:
     even = 2 * (Zxx.shape[-2] - 1)
     length = even if nperseg is None else nperseg
     points = even + (length == even + 1) if nfft is None else nfft
@@ -217,7 +217,7 @@ def istft(
     return index_range(x.shape[0]) / fs, x
 
 
-def _overlap_added(frames: Array, hop: Any) -> Array:
+def _overlap_added(frames: Array, hop: object) -> Array:
     *outer, count, length = frames.shape
     size, places = length + (count - 1) * hop, index_range(count)[:, None] * hop + index_range(length)
     empty = to_ir(broadcast_sizes(frames.dtype.type(0), size, *outer))
@@ -234,17 +234,17 @@ def _overlap_added(frames: Array, hop: Any) -> Array:
 )
 def spectrogram(
     x: Array,
-    fs: Any = 1.0,
-    window: Any = ("tukey", 0.25),
-    nperseg: Any = None,
-    noverlap: Any = None,
-    nfft: Any = None,
+    fs: object = 1.0,
+    window: object = ("tukey", 0.25),
+    nperseg: object = None,
+    noverlap: object = None,
+    nfft: object = None,
     detrend: Static = "constant",
     return_onesided: bool = True,
     scaling: str = "density",
     axis: int = -1,
     mode: str = "psd",
-) -> Any:
+) -> object:
     if mode not in ("psd", "complex", "magnitude", "angle"):
         raise NotImplementedError(f"mode {mode!r}")
     lanes, overlap = move_axis(x, axis, -1), (lambda length: length // 8) if noverlap is None else noverlap
@@ -264,11 +264,11 @@ def spectrogram(
 )
 def welch(
     x: Array,
-    fs: Any = 1.0,
-    window: Any = "hann",
-    nperseg: Any = None,
-    noverlap: Any = None,
-    nfft: Any = None,
+    fs: object = 1.0,
+    window: object = "hann",
+    nperseg: object = None,
+    noverlap: object = None,
+    nfft: object = None,
     detrend: Static = "constant",
     return_onesided: bool = True,
     scaling: str = "density",
@@ -297,14 +297,14 @@ def welch(
 )
 def periodogram(
     x: Array,
-    fs: Any = 1.0,
-    window: Any = "boxcar",
+    fs: object = 1.0,
+    window: object = "boxcar",
     nfft: Any = None,
     detrend: Static = "constant",
     return_onesided: bool = True,
     scaling: str = "density",
     axis: int = -1,
-) -> Any:
+) -> object:
     require(x.size > 0, "the periodogram of an empty array is not supported")  # SciPy's has another dtype and rank
     size = x.shape[axis_index(axis, x.ndim)]
     length = size if nfft is None else smaller_size(size, nfft)
@@ -313,20 +313,20 @@ def periodogram(
 
 
 @rule(signal.square, uses="scipy.signal.square(t1 * 20, t0)")
-def square(t: Array, duty: Any = 0.5) -> Any:
+def square(t: Array, duty: Any = 0.5) -> object:
     wave = np.where(t % (2 * math.pi) < duty * 2 * math.pi, 1.0, -1.0)
     return np.where((duty < 0) | (duty > 1), numpy.nan, wave)
 
 
 @rule(signal.sawtooth, uses="scipy.signal.sawtooth(t1 * 20, t0)")
-def sawtooth(t: Array, width: Any = 1.0) -> Any:
+def sawtooth(t: Array, width: Any = 1.0) -> object:
     phase = asarray(t % (2 * math.pi), FLOAT) / math.pi
     wave = np.where(phase < 2 * width, np.divide(phase, width) - 1, np.divide(width + 1 - phase, 1 - width))
     return np.where((width < 0) | (width > 1), numpy.nan, wave)
 
 
 @rule(signal.chirp, uses="scipy.signal.chirp(t1, x0, 2, 5, phi=30)", limits="only the linear sweep")
-def chirp(t: Array, f0: Any, t1: Any, f1: Any, method: str = "linear", phi: Any = 0) -> Any:
+def chirp(t: Array, f0: Any, t1: Any, f1: Any, method: str = "linear", phi: Any = 0) -> object:
     if method not in ("linear", "lin", "li"):
         raise NotImplementedError(f"method {method!r}")
     return np.cos(2 * math.pi * (f0 * t + 0.5 * ((f1 - f0) / t1) * t * t) + np.deg2rad(phi))

@@ -48,17 +48,17 @@ def cdist(XA: Array, XB: Array, metric: str = "euclidean", *, p: float = 2) -> A
 
 
 @rule(distance_matrix, uses="scipy.spatial.distance_matrix(t2, t2b, 1)")
-def all_distances(x: Array, y: Array, p: float = 2) -> Any:
+def all_distances(x: Array, y: Array, p: float = 2) -> object:
     return cdist(x, y, "minkowski", p=p)
 
 
 @rule(distance.pdist, uses="scipy.spatial.distance.pdist(d2, 'sqeuclidean')", limits=_METRICS)
-def pdist(X: Array, metric: str = "euclidean", *, p: float = 2) -> Any:
+def pdist(X: Array, metric: str = "euclidean", *, p: float = 2) -> object:
     return cdist(X, X, metric, p=p)[np.triu_indices(X.shape[0], 1)]
 
 
 @rule(distance.squareform, uses="scipy.spatial.distance.squareform(scipy.spatial.distance.pdist(d2))")
-def squareform(X: Array, *, checks: bool = True) -> Any:
+def squareform(X: Array, *, checks: bool = True) -> object:
     if X.ndim == 2:
         if checks:
             require(
@@ -76,7 +76,7 @@ def _pair_rule(metric: str) -> None:
     gives_python_float = type(real([1.0], [2.0])) is float  # as `euclidean` does before SciPy 1.18
 
     @rule(real, uses=f"scipy.spatial.distance.{metric}(t1 + 1, t1b + 1)", limits="float64; no `w`")
-    def between(u: Array, v: Array) -> Any:
+    def between(u: Array, v: Array) -> object:
         if u.ndim != 1 or v.ndim != 1 or numpy.result_type(u.dtype, v.dtype) != FLOAT:
             raise NotImplementedError("only vectors of float64")
         if metric == "chebyshev":
@@ -89,7 +89,7 @@ for _metric in (*_ORDERS, "cosine"):
 
 
 @rule(scipy.linalg.expm, uses="scipy.linalg.expm(m2 / 4)")
-def expm(A: Array) -> Any:
+def expm(A: Array) -> Array:
     return asarray(
         run_kernel(_EXPM, [asarray(A, inexact_dtype(A.dtype, FLOAT))], inexact_dtype(A.dtype, FLOAT), A.shape),
         inexact_dtype(A.dtype),
@@ -102,14 +102,14 @@ def _finite(a: Array) -> Array:
 
 
 @rule(scipy.linalg.norm, uses="scipy.linalg.norm(t2, axis=1)")
-def norm(a: Array, ord: Static = None, axis: Static = None, keepdims: bool = False) -> Any:
+def norm(a: Array, ord: Static = None, axis: Static = None, keepdims: bool = False) -> object:
     result = norms.norm(_finite(a), ord, axis, keepdims)
     is_blas = a.ndim == 1 and a.dtype.char in "fdFD" and ord in (None, 2) and axis is None and not keepdims
     return call(float, result) if is_blas else result
 
 
 @rule(scipy.linalg.inv, uses="scipy.linalg.inv(m2)")
-def inv(a: Array) -> Any:
+def inv(a: Array) -> object:
     return linalg.inv(_finite(a))
 
 
@@ -127,6 +127,6 @@ def toeplitz(c: Array, r: Array | None = None) -> Any:
 
 
 @rule(scipy.linalg.solve_toeplitz, uses="scipy.linalg.solve_toeplitz(m2[0], m2b[0])")
-def solve_toeplitz(c_or_cr: Any, b: Array) -> Any:
+def solve_toeplitz(c_or_cr: Any, b: Array) -> object:
     matrix = toeplitz(*map(asarray, c_or_cr if isinstance(c_or_cr, tuple) else (c_or_cr,)))
     return solve(asarray(matrix, inexact_dtype(matrix.dtype, FLOAT)), b)

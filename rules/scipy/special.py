@@ -117,18 +117,18 @@ for _entry in _FORMULAS:
 
 
 @rule(special.softmax, uses=["scipy.special.softmax(d2, axis=-1)", "scipy.special.softmax(k2)"])
-def softmax(x: Array, axis: Static = None) -> Any:
+def softmax(x: Array, axis: Static = None) -> object:
     powers = np.exp(x - np.max(x, axis, keepdims=True))
     return powers / np.sum(powers, axis, keepdims=True)
 
 
-def _finite_peak(x: Array, axis: Any, **options: Any) -> Any:
+def _finite_peak(x: Array, axis: object, **options: object) -> Any:
     peak = np.max(x, axis, keepdims=True, **options)
     return np.where(np.isfinite(peak), peak, 0)
 
 
 @rule(special.log_softmax, uses="scipy.special.log_softmax(d2, 0)")
-def log_softmax(x: Array, axis: Static = None) -> Any:
+def log_softmax(x: Array, axis: Static = None) -> object:
     shifted = x - _finite_peak(x, axis)
     return shifted - np.log(np.sum(np.exp(shifted), axis, keepdims=True))
 
@@ -138,7 +138,7 @@ def log_softmax(x: Array, axis: Static = None) -> Any:
     uses=["scipy.special.logsumexp(d2)", "scipy.special.logsumexp(k2, 1, t2, True)"],
     limits="no `return_sign`",
 )
-def logsumexp(a: Array, axis: Static = None, b: Array | None = None, keepdims: bool = False) -> Any:
+def logsumexp(a: Array, axis: Static = None, b: Array | None = None, keepdims: bool = False) -> object:
     a = np.atleast_1d(
         asarray(a, inexact_dtype(a.dtype if b is None else numpy.result_type(a.dtype, b.dtype), numpy.float16))
     )
@@ -150,7 +150,7 @@ def logsumexp(a: Array, axis: Static = None, b: Array | None = None, keepdims: b
 
 
 @rule(special.comb, uses="scipy.special.comb(s1 + 1, k1)", limits="not `exact`")
-def comb(N: Array, k: Array) -> Any:
+def comb(N: Array, k: Array) -> object:
     value = np.where((k <= N) & (N >= 0) & (k >= 0), _binomial(asarray(N, FLOAT), asarray(k, FLOAT)), 0)
     return wrap(to_ir(value, special.binom(numpy.ones(1, N.dtype), numpy.ones(1, k.dtype)).dtype))
 
@@ -160,5 +160,5 @@ def comb(N: Array, k: Array) -> Any:
     uses="scipy.special.factorial(np.append(k1 * 3, 1))",
     limits="not `exact`; an empty result is float64 too",
 )
-def factorial(n: Array) -> Any:
+def factorial(n: Array) -> object:
     return wrap(to_ir(np.where(n < 0, 0, _gamma(asarray(n, FLOAT) + 1))))

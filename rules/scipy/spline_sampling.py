@@ -40,7 +40,7 @@ def _extension(mode: str) -> str:
     return _EXTENSIONS[mode]
 
 
-def coefficients(x: Array, axis: int, order: int, mode: str) -> Any:
+def coefficients(x: Array, axis: int, order: int, mode: str) -> Array:
     """The prefilter along one axis. Its response dies away fast, so it is applied as a finite one."""
     size = x.shape[axis]
     extension = {"nearest": "reflect", "constant": "mirror"}.get(_extension(mode), _extension(mode))
@@ -169,7 +169,7 @@ class Spline:
             terms.append(functools.reduce(operator.mul, factors, value))
         return functools.reduce(operator.add, terms)
 
-    def _finished(self, values: Any, x: Array, insides: Sequence[Any], spread_over: Any) -> Array:
+    def _finished(self, values: object, x: Array, insides: Sequence[object], spread_over: object) -> Array:
         if self._filters and x.dtype.kind == "f":  # SciPy's recursive prefilter carries NaN everywhere
             values = values + np.where(np.isfinite(np.sum(x, spread_over)), x.dtype.type(0), numpy.nan)
         result = rounded(values, self.dtype)
@@ -177,7 +177,7 @@ class Spline:
             result = np.where(functools.reduce(operator.and_, insides), result, rounded(self.cval, self.dtype))
         return asarray(result)
 
-    def at_points(self, x: Array, points: Sequence[Any]) -> Array:
+    def at_points(self, x: Array, points: Sequence[object]) -> Array:
         """One array of coordinates for each leading axis of x. The other axes come along, at the end."""
         count, working = len(points), working_dtype(x, self.dtype)
         source = self._prepared(x, range(count))
@@ -185,7 +185,7 @@ class Spline:
         table = reshape_to(source, math.prod(source.shape[:count]), *source.shape[count:])
         strides = [math.prod(source.shape[axis + 1 : count]) for axis in range(count)]
 
-        def read(indices: Sequence[Any]) -> Any:
+        def read(indices: Sequence[object]) -> Any:
             return take_along(table, functools.reduce(operator.add, map(operator.mul, indices, strides)), 0)
 
         def widened(weights: Any, _: int = 0) -> Any:
@@ -194,7 +194,7 @@ class Spline:
         insides = [widened(own.inside) for own in taps if own.inside is not None]
         return self._finished(self._combined(taps, read, widened, working), x, insides, tuple(range(count)))
 
-    def on_grid(self, x: Array, vectors: Sequence[Any]) -> Array:
+    def on_grid(self, x: Array, vectors: Sequence[object]) -> Array:
         """One vector of coordinates for each axis, or None for an axis that stays as it is."""
         if self.order > 1 and (not self.prefilter or _extension(self.mode) == "reflect"):
             vectors = [index_range(size) if at is None else at for at, size in zip(vectors, x.shape)]
@@ -212,11 +212,11 @@ class Spline:
         return self._finished(values, x, insides, None)
 
 
-def _meshed(x: Array, axes: Sequence[int], indices: Sequence[Any]) -> Any:
+def _meshed(x: Array, axes: Sequence[int], indices: Sequence[object]) -> Array:
     for axis, index in zip(axes, indices):
         x = take_along(x, index, axis)
     return x
 
 
-def _laid_along(axes: Sequence[int], ndim: int, weights: Any, position: int) -> Any:
+def _laid_along(axes: Sequence[int], ndim: int, weights: object, position: int) -> Any:
     return align_to_axis(weights, axes[position], ndim)

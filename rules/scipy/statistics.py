@@ -28,7 +28,7 @@ def _counted(a: Array, nan_policy: str) -> Any:
     return ~np.isnan(a) if nan_policy == "omit" else True
 
 
-def _moments(a: Array, axis: Any, nan_policy: str, order: int) -> tuple[Any, Any, Any]:
+def _moments(a: Array, axis: object, nan_policy: str, order: int) -> tuple[Any, Any, Any]:
     """The count, the standardised moment, and whether the spread is lost in rounding; all with the axes kept."""
     a = _floats(a)
     where = _counted(a, nan_policy)
@@ -45,7 +45,7 @@ def _reduced(result: Any, axis: Any, keepdims: bool) -> Any:
 @rule(stats.skew, uses=["scipy.stats.skew(t2)", "scipy.stats.skew(t2, None, False, 'omit')"])
 def skew(
     a: Array, axis: Static = 0, bias: bool = True, nan_policy: str = "propagate", *, keepdims: bool = False
-) -> Any:
+) -> object:
     n, value, is_flat = _moments(a, axis, nan_policy, 3)
     value = value if bias else np.where(n > 2, np.sqrt((n - 1) * n) / (n - 2) * value, value)
     return _reduced(np.where(is_flat, numpy.nan, value), axis, keepdims)
@@ -60,7 +60,7 @@ def kurtosis(
     nan_policy: str = "propagate",
     *,
     keepdims: bool = False,
-) -> Any:
+) -> object:
     n, value, is_flat = _moments(a, axis, nan_policy, 4)
     if not bias:
         value = np.where(n > 3, ((n * n - 1) * value - 3 * (n - 1) ** 2) / ((n - 2) * (n - 3)) + 3, value)
@@ -68,7 +68,7 @@ def kurtosis(
 
 
 @rule(stats.zscore, uses=["scipy.stats.zscore(d2)", "scipy.stats.zscore(np.where(b2, t2, np.nan), None, 1, 'omit')"])
-def zscore(a: Array, axis: Static = 0, ddof: int = 0, nan_policy: str = "propagate") -> Any:
+def zscore(a: Array, axis: Static = 0, ddof: int = 0, nan_policy: str = "propagate") -> object:
     a = _floats(a)
     where = _counted(a, nan_policy)
     mean, deviation = (
@@ -79,7 +79,7 @@ def zscore(a: Array, axis: Static = 0, ddof: int = 0, nan_policy: str = "propaga
 
 
 @rule(stats.entropy, uses=["scipy.stats.entropy(p2)", "scipy.stats.entropy(s2, p2, 2, axis=1)"])
-def entropy(pk: Array, qk: Array | None = None, base: Any = None, axis: Static = 0) -> Any:
+def entropy(pk: Array, qk: Array | None = None, base: object = None, axis: Static = 0) -> object:
     given = [pk] if qk is None else np.broadcast_arrays(pk, qk)
     dtype = inexact_dtype(numpy.result_type(*(own.dtype for own in given)))
     shares = [asarray(own, dtype) / np.sum(own, axis, dtype, keepdims=True) for own in given]
@@ -88,21 +88,21 @@ def entropy(pk: Array, qk: Array | None = None, base: Any = None, axis: Static =
 
 
 @rule(stats.sem, uses="scipy.stats.sem(d2, 1, 0)")
-def sem(a: Array, axis: Static = 0, ddof: int = 1) -> Any:
+def sem(a: Array, axis: Static = 0, ddof: int = 1) -> object:
     return np.std(a, axis, ddof=ddof) / (a.size if axis is None else a.shape[axis]) ** 0.5
 
 
 @rule(stats.variation, uses="scipy.stats.variation(p2, 1)")
-def variation(a: Array, axis: Static = 0) -> Any:
+def variation(a: Array, axis: Static = 0) -> object:
     return np.std(a, axis) / np.mean(a, axis)
 
 
 @rule(stats.gmean, uses="scipy.stats.gmean(p2)")
-def gmean(a: Array, axis: Static = 0) -> Any:
+def gmean(a: Array, axis: Static = 0) -> object:
     return np.exp(np.mean(np.log(_floats(a)), axis))
 
 
-def _scale(scale: Any, normal: float) -> Any:
+def _scale(scale: object, normal: float) -> Any:
     if isinstance(scale, str) and scale.lower() != "normal":
         raise ValueError(f"{scale} is not a valid scale value")
     return normal if isinstance(scale, str) else scale
@@ -113,13 +113,15 @@ def _scale(scale: Any, normal: float) -> Any:
     uses=["scipy.stats.iqr(np.append(d2, 1))", "scipy.stats.iqr(np.pad(u2, 1), 0, (10, 80), 'normal')"],
     limits="empty input is an error",
 )
-def iqr(x: Array, axis: Static = None, rng: Static = (25, 75), scale: Any = 1.0, *, keepdims: bool = False) -> Any:
+def iqr(
+    x: Array, axis: Static = None, rng: Static = (25, 75), scale: object = 1.0, *, keepdims: bool = False
+) -> object:
     low, high = (np.percentile(_floats(x), float(q), axis, keepdims=keepdims) for q in sorted(rng))
     return (high - low) / _scale(scale, 2 * float(special.ndtri(0.75)))
 
 
 @rule(stats.median_abs_deviation, uses="scipy.stats.median_abs_deviation(d2, 1, scale='normal')", limits="no `center`")
-def median_abs_deviation(x: Array, axis: Static = 0, *, scale: Any = 1.0) -> Any:
+def median_abs_deviation(x: Array, axis: Static = 0, *, scale: object = 1.0) -> object:
     return np.median(np.abs(x - np.median(x, axis, keepdims=True)), axis) / _scale(scale, float(special.ndtri(0.75)))
 
 
@@ -145,7 +147,7 @@ def _ranks(x: Array, method: str) -> Any:
     ],
     limits="NaN is an error",
 )
-def rankdata(a: Array, method: str = "average", *, axis: int | None = None) -> Any:
+def rankdata(a: Array, method: str = "average", *, axis: int | None = None) -> object:
     require(a == a, "rankdata is converted for data without NaN only")
     dtype = stats.rankdata(numpy.ones(2, a.dtype), method).dtype
     lanes = reshape_to(a, a.size) if axis is None else a
@@ -157,7 +159,7 @@ def rankdata(a: Array, method: str = "average", *, axis: int | None = None) -> A
     uses=["tuple(scipy.stats.mode(np.pad(k2, 1)[1:]))", "scipy.stats.mode(np.append(u1, 3), keepdims=True)[0]"],
     limits="NaN and empty input are errors",
 )
-def mode(a: Array, axis: int | None = 0, *, keepdims: bool = False) -> Any:
+def mode(a: Array, axis: int | None = 0, *, keepdims: bool = False) -> object:
     require(np.all(a == a) & (a.size > 0), "mode is converted for data that is not empty and has no NaN")
     ordered = np.sort(reshape_to(a, a.size) if axis is None else np.moveaxis(a, axis, -1))
     counts = wrap(ops.searchsorted(ordered.ir, ordered.ir, "right")) - index_range(ordered.shape[-1])
@@ -169,7 +171,7 @@ def mode(a: Array, axis: int | None = 0, *, keepdims: bool = False) -> Any:
 
 def _normal_rule(name: str, standard: Any, is_inverse: bool = False) -> None:
     @rule(getattr(stats.norm, name), uses=f"scipy.stats.norm.{name}(t2, x0, k0)")
-    def curve(x: Array, loc: Any = 0, scale: Any = 1) -> Any:
+    def curve(x: Array, loc: Any = 0, scale: Any = 1) -> object:
         x = asarray(x, FLOAT)
         value = standard(x) * scale + loc if is_inverse else standard((x - loc) / scale, scale)
         return wrap(to_ir(np.where(scale > 0, value, numpy.nan)))
@@ -183,14 +185,14 @@ _normal_rule("ppf", lambda p: call(special.ndtri, p), is_inverse=True)
 
 
 @rule(integrate.trapezoid, uses=["scipy.integrate.trapezoid(d2, t1)", "scipy.integrate.trapezoid(u2, dx=x0, axis=0)"])
-def trapezoid(y: Array, x: Array | None = None, dx: Any = 1.0, axis: int = -1) -> Any:
+def trapezoid(y: Array, x: Array | None = None, dx: object = 1.0, axis: int = -1) -> object:
     return np.sum(differences.trapezoids(y, x, dx, axis), axis, inexact_dtype(y.dtype, numpy.float16))
 
 
 @rule(integrate.cumulative_trapezoid, uses="scipy.integrate.cumulative_trapezoid(d2, dx=x0, axis=0, initial=0)")
 def cumulative_trapezoid(
-    y: Array, x: Array | None = None, dx: Any = 1.0, axis: int = -1, initial: Static = None
-) -> Any:
+    y: Array, x: Array | None = None, dx: object = 1.0, axis: int = -1, initial: Static = None
+) -> Array:
     if initial not in (None, 0):
         raise ValueError("`initial` must be `None` or `0`")
     require(y.shape[axis] > 0, "at least one point is required along `axis`")
@@ -198,7 +200,7 @@ def cumulative_trapezoid(
 
 
 @rule(integrate.simpson, uses="scipy.integrate.simpson(t2, dx=x0)", limits="even spacing; float64 or integers")
-def simpson(y: Array, *, dx: Any = 1.0, axis: int = -1) -> Any:
+def simpson(y: Array, *, dx: object = 1.0, axis: int = -1) -> object:
     if inexact_dtype(y.dtype) != FLOAT:
         raise NotImplementedError("narrow floats, for which SciPy's dtype depends on the length")
     size = y.shape[axis]

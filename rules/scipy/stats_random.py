@@ -32,7 +32,7 @@ def _log_uniform(source: Source, a: Any, b: Any, size: Shape) -> Any:
     return np.exp(continuous.uniform(source, np.log(a), np.log(b), size))
 
 
-def _truncated_exponential(source: Source, b: Any, size: Shape) -> Any:
+def _truncated_exponential(source: Source, b: object, size: Shape) -> Any:
     return -np.log1p(source.uniform(size) * np.expm1(-continuous.positive(b, "b")))
 
 
@@ -120,10 +120,10 @@ class Frozen(Model):
     def kwds(self) -> dict[str, Any]:
         return dict(self._keywords)
 
-    def rvs(self, size: Any = None, random_state: Any = None) -> Any:
+    def rvs(self, size: object = None, random_state: object = None) -> Any:
         return frozen_rvs(self, size, random_state)
 
 
 @rule(stats.rv_continuous.__call__, limits="with run-time parameters, only `rvs`")
-def freeze(distribution: Any, *args: Any, **kwargs: Any) -> Frozen:
+def freeze(distribution: object, *args: object, **kwargs: object) -> Frozen:
     return Frozen(distribution, args, tuple(kwargs.items()))

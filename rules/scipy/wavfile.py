@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import scipy.io.wavfile
 
 from np2tf.ruleapi import fresh, ops, python_int, rule, to_ir
@@ -20,7 +18,7 @@ def _describe(file: RealFile) -> ArrayType:
 
 
 @rule(_READ, limits=NEEDS_TYPE, always=True)
-def read(filename: Any, mmap: bool = False) -> Any:
+def read(filename: object, mmap: bool = False) -> object:
     wav = Wav.open(_READ, filename)
     if not (kinds := known_kinds(_READ, wav.source, ArrayType.parse, _describe)):
         raise unknown(_READ, "int16[N]")

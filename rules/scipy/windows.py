@@ -64,7 +64,7 @@ def folded(count: Any, initial: Any, step: Callable[[Any, Any], Any]) -> Any:
     return scan(count, [initial], lambda k, total: ([step(total, k)], 0))[0][0]
 
 
-def filtered(x: Array, weights: Array, axis: int, before: Any, mode: str, fill: Any = 0) -> Array:
+def filtered(x: Array, weights: Array, axis: int, before: object, mode: str, fill: object = 0) -> Array:
     """Correlate one axis of a float array, keeping its size. The window starts `before` elements back."""
     mode, size, taps = _FILTER_MODES.get(mode, mode), x.shape[axis], weights.size
     weights, axis, fixed = asarray(weights, x.dtype), axis % x.ndim, constant_of(weights)
@@ -88,7 +88,7 @@ def filtered(x: Array, weights: Array, axis: int, before: Any, mode: str, fill: 
     return slice_along(apply_along(lambda lanes: slide(lanes, weights), longer, axis), 0, size, axis)
 
 
-def filtered_in_order(x: Array, weights: Array, axis: int, before: Any, mode: str, fill: Any, parity: int) -> Any:
+def filtered_in_order(x: Array, weights: Array, axis: int, before: object, mode: str, fill: object, parity: int) -> Any:
     """Like `filtered`, adding in SciPy's order: the last bit decides what a flat region is truncated to.
 
     `parity` is 1 or -1 if the weights are symmetric or antisymmetric about their middle one, else 0.
@@ -100,7 +100,7 @@ def filtered_in_order(x: Array, weights: Array, axis: int, before: Any, mode: st
     def window(k: Any) -> Array:
         return asarray(slice_along(longer, k, size, axis), FLOAT)
 
-    def pair(k: Any) -> Any:
+    def pair(k: object) -> Any:
         return window(k) + window(taps - 1 - k) if parity > 0 else window(k) - window(taps - 1 - k)
 
     first = taps // 2 if parity else taps - 1
@@ -127,19 +127,19 @@ def correlated(longer: Array, weights: Array, in_order: bool = False, skips_zero
     counted = None if fixed is None else np.flatnonzero(fixed) if skips_zeros else index_range(fixed.size)
     count = weights.size if counted is None else counted.size
 
-    def add_tap(total: Any, k: Any) -> Any:
+    def add_tap(total: object, k: object) -> Any:
         flat = k if counted is None else take_along(counted, k)
         weight = take_along(reshape_to(weights, weights.size), flat)
         product = _window(longer, _place(flat, weights.shape), shape) * weight
         return total + (np.where(weight != 0, product, 0) if skips_zeros and counted is None else product)
 
-    def by_rows() -> Any:
+    def by_rows() -> Array:
         axis = max(own for own, size in enumerate(weights.dims) if size != 1 or not own)
         source, rows = move_axis(longer, axis, -1), move_axis(weights, axis, -1)
         outer = [*shape[:axis], *shape[axis + 1 :]]
         table = reshape_to(rows, math.prod(rows.shape[:-1]), rows.shape[-1])
 
-        def row_sums(k: Any) -> Array:
+        def row_sums(k: object) -> Array:
             return slide(_window(source, _place(k, rows.shape[:-1]), outer), take_along(table, k, 0))
 
         total = row_sums(0)

@@ -23,7 +23,7 @@ def _limited(counts: Any, limit: Any) -> Any:
     raised = np.where(raised >= limit - excess // bins, limit, raised)
     left = (counts - raised).sum(axis=1, keepdims=True)
 
-    def has_work(turn: Any, raised: Any, left: Any) -> Any:
+    def has_work(turn: object, raised: Any, left: Any) -> Any:
         return ((left > 0) & (raised < limit)).any()
 
     def share(turn: Any, raised: Any, left: Any) -> tuple[Any, ...]:
@@ -76,7 +76,9 @@ def _equalised(image: Array, kernel_size: Any, clip_limit: Any, bins: int) -> An
     limits="grey or RGB images in two dimensions",
     tolerance=2 / _GREYS,
 )
-def equalize_adapthist(image: Array, kernel_size: Any = None, clip_limit: Any = 0.01, nbins: Static = 256) -> Any:
+def equalize_adapthist(
+    image: Array, kernel_size: object = None, clip_limit: object = 0.01, nbins: Static = 256
+) -> object:
     if image.ndim == 2:
         return _equalised(image, kernel_size, clip_limit, nbins)
     if image.ndim != 3 or int(image.shape[2]) not in (3, 4):

@@ -25,7 +25,7 @@ def _planes(image: Array, axis: int, count: int = 3) -> list[Any]:
     return [x[..., k] for k in range(count)]
 
 
-def _mixed(matrix: Any, planes: Planes) -> list[Any]:
+def _mixed(matrix: object, planes: Planes) -> list[Any]:
     return [functools.reduce(operator.add, map(operator.mul, planes, row)) for row in numpy.asarray(matrix).tolist()]
 
 
@@ -113,7 +113,7 @@ _lab_conversion("lab2rgb", lambda lab, white: _from_xyz(_from_lab(lab, white)))
 
 
 @rule(color.ycbcr2rgb, uses=f"skimage.color.ycbcr2rgb({COLOUR} * 0.9)")
-def ycbcr2rgb(ycbcr: Array, *, channel_axis: int = -1) -> Any:
+def ycbcr2rgb(ycbcr: Array, *, channel_axis: int = -1) -> object:
     if ycbcr.dtype.kind != "f":
         raise NotImplementedError("ycbcr2rgb of integers")
     centred = list(map(operator.sub, _planes(ycbcr, channel_axis), (16, 128, 128)))
@@ -121,23 +121,23 @@ def ycbcr2rgb(ycbcr: Array, *, channel_axis: int = -1) -> Any:
 
 
 @rule(color.rgb2gray, uses=f"skimage.color.rgb2gray({COLOUR})")
-def rgb2gray(rgb: Array, *, channel_axis: int = -1) -> Any:
+def rgb2gray(rgb: Array, *, channel_axis: int = -1) -> object:
     return _mixed([[0.2125, 0.7154, 0.0721]], _planes(rgb, channel_axis))[0]
 
 
 @rule(color.gray2rgb, uses="skimage.color.gray2rgb(a2)")
-def gray2rgb(image: Array, *, channel_axis: int = -1) -> Any:
+def gray2rgb(image: Array, *, channel_axis: int = -1) -> object:
     return np.stack([image] * 3, axis=channel_axis)
 
 
 @rule(color.gray2rgba, uses="skimage.color.gray2rgba(u2)")
-def gray2rgba(image: Array, alpha: Array | None = None, *, channel_axis: int = -1) -> Any:
+def gray2rgba(image: Array, alpha: Array | None = None, *, channel_axis: int = -1) -> object:
     opacity = asarray(limits(image.dtype)[1] if alpha is None else alpha, image.dtype)
     return np.stack([*[image] * 3, np.broadcast_to(opacity, image.shape)], axis=channel_axis)
 
 
 @rule(color.rgba2rgb, uses=f"skimage.color.rgba2rgb(np.dstack([{COLOUR}, u2]), (0, t0, 1))")
-def rgba2rgb(rgba: Array, background: Any = (1, 1, 1), *, channel_axis: int = -1) -> Any:
+def rgba2rgb(rgba: Array, background: object = (1, 1, 1), *, channel_axis: int = -1) -> object:
     *rgb, alpha = _planes(rgba, channel_axis, 4)
     behind = asarray(background, alpha.dtype).reshape(3)
     require((behind >= 0) & (behind <= 1), "background RGB values must be floats between 0 and 1.")

@@ -29,13 +29,13 @@ def as_floats(image: Array, preserve_range: bool = False) -> Any:
     return asarray(image, dtype) if preserve_range else converted(image, dtype)
 
 
-def _from_integers(image: Array, dtype: DType) -> Any:
+def _from_integers(image: Array, dtype: DType) -> Array:
     working = dtype if dtype.itemsize >= image.dtype.itemsize else FLOAT
     shares = asarray(image, working) * (1.0 / limits(image.dtype)[1])
     return asarray(np.maximum(shares, -1.0) if image.dtype.kind == "i" else shares, dtype)
 
 
-def _from_floats(image: Array, dtype: DType) -> Any:
+def _from_floats(image: Array, dtype: DType) -> Array:
     require(~(np.abs(image) > 1), "Images of type float must be between -1 and 1.")
     low, high = limits(dtype)
     levels = image * high if dtype.kind == "u" else image * ((high - low) / 2) - 0.5
@@ -70,7 +70,7 @@ def converted(image: Array, dtype: DType) -> Any:
 
 def _converter(name: str, dtype: Any, argument: str) -> None:
     @rule(getattr(skimage.util, name), uses=f"skimage.util.{name}({argument})", view=True)
-    def convert(image: Array, force_copy: bool = False) -> Any:
+    def convert(image: Array, force_copy: bool = False) -> object:
         wanted = numpy.dtype(dtype or (image.dtype if image.dtype.kind == "f" else FLOAT))
         return image.copy() if force_copy and image.dtype == wanted else converted(image, wanted)
 
@@ -85,12 +85,12 @@ _converter("img_as_bool", BOOL, "u2")
 
 
 @rule(skimage.util.invert, uses="skimage.util.invert(a2)")
-def invert(image: Array, signed_float: bool = False) -> Any:
+def invert(image: Array, signed_float: bool = False) -> object:
     return ~image if image.dtype.kind in "biu" else -image if signed_float else 1 - image
 
 
 @rule(skimage.util.crop, uses="skimage.util.crop(a2, ((0, 1), (j0 % 2, 0)))", view=True)
-def crop(ar: Array, crop_width: Any, copy: bool = False) -> Any:
+def crop(ar: Array, crop_width: object, copy: bool = False) -> object:
     widths = np.broadcast_to(asarray(crop_width), (ar.ndim, 2))
     cropped = ar[tuple(slice(widths[axis, 0], size - widths[axis, 1]) for axis, size in enumerate(ar.shape))]
     return cropped.copy() if copy else cropped

@@ -34,7 +34,7 @@ def _range(image: Array, given: Any) -> list[Any]:
         "skimage.exposure.rescale_intensity(d2, out_range='uint8')",
     ],
 )
-def rescale_intensity(image: Array, in_range: Any = "image", out_range: Any = "dtype") -> Any:
+def rescale_intensity(image: Array, in_range: object = "image", out_range: object = "dtype") -> Array:
     is_named = isinstance(out_range, (str, type))
     dtype = exposure.rescale_intensity(
         numpy.arange(2).astype(image.dtype), out_range=out_range if is_named else (0, 1)
@@ -59,7 +59,7 @@ def _shares(image: Array) -> tuple[Any, float]:
     exposure.adjust_gamma,
     uses=["skimage.exposure.adjust_gamma(u2, t0 + 0.5)", "skimage.exposure.adjust_gamma(p2, 2, t0)"],
 )
-def adjust_gamma(image: Array, gamma: Any = 1, gain: Any = 1) -> Any:
+def adjust_gamma(image: Array, gamma: Any = 1, gain: Any = 1) -> object:
     require(gamma >= 0, "Gamma should be a non-negative real number.")
     if image.dtype == numpy.uint8:
         table = 255 * gain * asarray(numpy.linspace(0, 1, _LEVELS)) ** gamma
@@ -69,13 +69,13 @@ def adjust_gamma(image: Array, gamma: Any = 1, gain: Any = 1) -> Any:
 
 
 @rule(exposure.adjust_log, uses="skimage.exposure.adjust_log(p2, t0)")
-def adjust_log(image: Array, gain: Any = 1, inv: bool = False) -> Any:
+def adjust_log(image: Array, gain: object = 1, inv: bool = False) -> Array:
     shares, white = _shares(image)
     return asarray((2**shares - 1 if inv else np.log2(1 + shares)) * white * gain, image.dtype)
 
 
 @rule(exposure.adjust_sigmoid, uses="skimage.exposure.adjust_sigmoid(p2, t0)")
-def adjust_sigmoid(image: Array, cutoff: Any = 0.5, gain: Any = 10, inv: bool = False) -> Any:
+def adjust_sigmoid(image: Array, cutoff: object = 0.5, gain: object = 10, inv: bool = False) -> Array:
     shares, white = _shares(image)
     curve = 1 / (1 + np.exp(gain * (cutoff - shares)))
     return asarray((1 - curve if inv else curve) * white, image.dtype)
@@ -93,7 +93,7 @@ def counted(values: Any, bins: int) -> tuple[Any, Any]:
 
 
 @rule(exposure.equalize_hist, uses=["skimage.exposure.equalize_hist(u2)", "skimage.exposure.equalize_hist(d2, 8)"])
-def equalize_hist(image: Array, nbins: int = 256, mask: Array | None = None) -> Any:
+def equalize_hist(image: Array, nbins: int = 256, mask: Array | None = None) -> object:
     if mask is not None and image.dtype.kind != "f":
         raise NotImplementedError("equalize_hist of integers with a mask")
     counts, centres = counted(image if mask is None else image[asarray(mask, bool)], nbins)
@@ -120,7 +120,7 @@ def _matched(image: Any, reference: Any) -> Any:
         f"skimage.exposure.match_histograms({COLOUR} / 9, {COLOUR} // 3, channel_axis=-1)",
     ],
 )
-def match_histograms(image: Array, reference: Array, *, channel_axis: int | None = None) -> Any:
+def match_histograms(image: Array, reference: Array, *, channel_axis: int | None = None) -> Array:
     if image.ndim != reference.ndim:
         raise ValueError("Image and reference must have the same number of channels.")
     if channel_axis is None:

@@ -24,7 +24,7 @@ def gaussian(
     sigma: Any = 1.0,
     *,
     mode: str = "nearest",
-    cval: Any = 0,
+    cval: object = 0,
     preserve_range: bool = False,
     truncate: float = 4.0,
     channel_axis: int | None = None,
@@ -45,8 +45,13 @@ def gaussian(
     limits="`channel_axis` is not negative",
 )
 def unsharp_mask(
-    image: Array, radius: Any = 1.0, amount: Any = 1.0, preserve_range: bool = False, *, channel_axis: int | None = None
-) -> Any:
+    image: Array,
+    radius: object = 1.0,
+    amount: object = 1.0,
+    preserve_range: bool = False,
+    *,
+    channel_axis: int | None = None,
+) -> object:
     if channel_axis is not None and channel_axis < 0:
         raise NotImplementedError("a negative `channel_axis`, with which unsharp_mask leaves most of its result unset")
     x = as_floats(image, preserve_range)
@@ -56,7 +61,7 @@ def unsharp_mask(
 
 def _edge_rule(function: Any, smoothing: list[float]) -> None:
     @rule(function, uses=f"skimage.filters.{function.__name__}(u2)", limits="no `mask` or `cval`")
-    def edges(image: Array, *, axis: Static = None, mode: str = "reflect") -> Any:
+    def edges(image: Array, *, axis: Static = None, mode: str = "reflect") -> object:
         x = as_floats(image)
 
         def slope(along: int) -> Any:
@@ -84,13 +89,13 @@ _edge_rule(filters.prewitt, [1 / 3] * 3)
 
 
 @rule(filters.median, uses="skimage.filters.median(u2)")
-def median(image: Array, footprint: Static = None, *, mode: str = "nearest", cval: Any = 0.0) -> Any:
+def median(image: Array, footprint: Static = None, *, mode: str = "nearest", cval: object = 0.0) -> object:
     footprint = numpy.ones((3,) * image.ndim, bool) if footprint is None else footprint
     return call(ndimage.median_filter, image, footprint=footprint, mode=mode, cval=cval)
 
 
 @rule(filters.threshold_otsu, uses=["skimage.filters.threshold_otsu(u2)", "skimage.filters.threshold_otsu(d2, 16)"])
-def threshold_otsu(image: Array, nbins: int = 256) -> Any:
+def threshold_otsu(image: Array, nbins: int = 256) -> object:
     counts, centres = counted(image, nbins)
     counts = asarray(counts, SINGLE)
     (below, above), (lower, upper) = (
@@ -101,7 +106,7 @@ def threshold_otsu(image: Array, nbins: int = 256) -> Any:
 
 
 @rule(filters.laplace, limits="no `mask`; `ksize` is 3")
-def laplace(image: Array, ksize: int = 3) -> Any:
+def laplace(image: Array, ksize: int = 3) -> object:
     if ksize != 3:
         raise NotImplementedError("a `ksize` other than 3")
     weights = -ndimage.generate_binary_structure(image.ndim, 1).astype(float)
@@ -110,14 +115,14 @@ def laplace(image: Array, ksize: int = 3) -> Any:
 
 
 @rule(filters.roberts, limits="no `mask`")
-def roberts(image: Array) -> Any:
+def roberts(image: Array) -> object:
     diagonals = numpy.array([[[1.0, 0], [0, -1]], [[0, 1], [-1, 0]]])
     falling, rising = (call(ndimage.convolve, as_floats(image), weights) for weights in diagonals)
     return np.sqrt(falling**2 + rising**2) / 2**0.5
 
 
 @rule(filters.difference_of_gaussians, limits="one sigma for all axes")
-def difference_of_gaussians(image: Array, low_sigma: Any, high_sigma: Any = None, **options: Static) -> Any:
+def difference_of_gaussians(image: Array, low_sigma: Any, high_sigma: Any = None, **options: Static) -> object:
     if not is_scalar(low_sigma) or not (high_sigma is None or is_scalar(high_sigma)):
         raise NotImplementedError("a sigma for each axis")
     high_sigma = low_sigma * 1.6 if high_sigma is None else high_sigma
@@ -126,7 +131,7 @@ def difference_of_gaussians(image: Array, low_sigma: Any, high_sigma: Any = None
 
 
 @rule(filters.threshold_mean)
-def threshold_mean(image: Array) -> Any:
+def threshold_mean(image: Array) -> object:
     return np.mean(image)
 
 
@@ -135,11 +140,11 @@ def threshold_local(
     image: Array,
     block_size: Static = 3,
     method: str = "gaussian",
-    offset: Any = 0,
+    offset: object = 0,
     mode: str = "reflect",
     param: Static = None,
-    cval: Any = 0,
-) -> Any:
+    cval: object = 0,
+) -> object:
     x, sides = as_floats(image, preserve_range=True), numpy.broadcast_to(block_size, image.ndim).tolist()
     if not all(side % 2 for side in sides):
         raise ValueError("block_size must be odd")

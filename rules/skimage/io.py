@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import skimage.color
 from skimage import io
 
@@ -13,7 +11,7 @@ from np2tf_rules.io.sources import Source
 
 
 @rule(io.imread, limits=LIKE_IMAGEIO, always=True)
-def imread(fname: Any, as_gray: bool = False) -> Any:
+def imread(fname: object, as_gray: bool = False) -> object:
     pixels = read_like_imageio(io.imread, Source.of(fname))
     if pixels.dims[2:] == (2,):
         problem = "scikit-image takes the rows of so low an image for its channels"

@@ -83,10 +83,10 @@ class Homography(Model):
         matrix = _inverted(asarray(self.params, FLOAT))
         return _made(self.stands_for, asarray(matrix, self.params.dtype if self.params.dtype.kind == "f" else FLOAT))
 
-    def __array__(self, *_: Any) -> Any:
+    def __array__(self, *_: object) -> Any:
         return self.params
 
-    def __add__(self, other: Any) -> Homography:
+    def __add__(self, other: object) -> Homography:
         if not isinstance(other, Homography):
             raise TypeError("Cannot combine transformations of differing types.")
         kind = self.stands_for if self.stands_for is other.stands_for else ProjectiveTransform
@@ -109,13 +109,13 @@ class Homography(Model):
         return python.invoke(bool, (~np.isnan(self.params).any(),), {})
 
 
-def _product(a: Any, b: Any) -> Any:
+def _product(a: Any, b: Any) -> Array:
     """A constant last row stays a constant."""
     is_affine = _is_affine(a) and _is_affine(b)
     return asarray([*(a @ b)[:2], [0, 0, 1]], numpy.result_type(a.dtype, b.dtype)) if is_affine else a @ b
 
 
-def _made(kind: type, matrix: Any) -> Homography:
+def _made(kind: type, matrix: object) -> Homography:
     matrix = asarray(numpy.eye(3) if matrix is None else matrix)
     if matrix.ndim != 2 or tuple(map(int, matrix.shape)) != (3, 3):
         raise NotImplementedError("a transform whose matrix is not 3x3")
@@ -128,7 +128,7 @@ def captured(real: Any) -> Any:
     return Homography(capture(lambda: real.params), type(real)) if is_plain else NotImplemented
 
 
-def from_parts(scale: Any = None, rotation: Any = None, shear: Any = None, translation: Any = None) -> Any:
+def from_parts(scale: object = None, rotation: object = None, shear: object = None, translation: object = None) -> Any:
     def pair(value: Any, default: tuple[float, float], is_repeated: bool = True) -> tuple[Any, Any]:
         if value is not None and not is_scalar(value) and len(value) != 2:
             raise NotImplementedError("a transform in three dimensions")
@@ -148,7 +148,7 @@ def from_parts(scale: Any = None, rotation: Any = None, shear: Any = None, trans
 
 def _constructor(kind: type, names: str, use: str) -> None:
     @rule(kind, uses=f"skimage.transform.{kind.__name__}({use}).inverse([[x0, 2]])", limits=_LIMITS, view=True)
-    def construct(matrix: Any = None, *, dimensionality: int | None = None, **parts: Any) -> Any:
+    def construct(matrix: object = None, *, dimensionality: int | None = None, **parts: object) -> object:
         if unknown := parts.keys() - set(names.split()):
             raise TypeError(f"{kind.__name__} has no argument `{min(unknown)}`")
         if dimensionality not in (None, 2):

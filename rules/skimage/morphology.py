@@ -26,13 +26,13 @@ def _footprint(given: Any, ndim: int) -> Any:
     return given
 
 
-def _grey(x: Array, step: str, footprint: Any, mode: str, cval: Any) -> Any:
+def _grey(x: Array, step: str, footprint: object, mode: str, cval: object) -> Any:
     if mode in ("ignore", "min", "max"):
         raise NotImplementedError(f"the mode {mode!r}")
     return call(getattr(ndimage, f"grey_{step}"), x, footprint=footprint, mode=mode, cval=cval)
 
 
-def _binary(x: Array, step: str, footprint: Any, mode: str) -> Any:
+def _binary(x: Array, step: str, footprint: object, mode: str) -> Any:
     if mode not in ("ignore", "min", "max"):
         raise ValueError(f"unsupported mode, got {mode!r}")
     outside = step == "erosion" if mode == "ignore" else mode == "max"
@@ -40,7 +40,7 @@ def _binary(x: Array, step: str, footprint: Any, mode: str) -> Any:
 
 
 def _declare(name: str, steps: list[str]) -> None:
-    def repeated(apply: Callable[..., Any], image: Array, footprint: Any, *options: Any) -> Any:
+    def repeated(apply: Callable[..., Any], image: Array, footprint: object, *options: object) -> Array:
         for step in steps:
             image = apply(image, step, _footprint(footprint, image.ndim), *options)
         return image
@@ -50,11 +50,11 @@ def _declare(name: str, steps: list[str]) -> None:
         uses=f"skimage.morphology.{name}(u2, skimage.morphology.disk(1))",
         limits=_LIMITS,
     )
-    def grey(image: Array, footprint: Static = None, *, mode: str = "reflect", cval: Any = 0.0) -> Any:
+    def grey(image: Array, footprint: Static = None, *, mode: str = "reflect", cval: object = 0.0) -> Array:
         return repeated(_grey, image, footprint, mode, cval)
 
     @rule(getattr(skimage.morphology, f"binary_{name}"), uses=f"skimage.morphology.binary_{name}(b2)", limits=_LIMITS)
-    def binary(image: Array, footprint: Static = None, *, mode: str = "ignore") -> Any:
+    def binary(image: Array, footprint: Static = None, *, mode: str = "ignore") -> object:
         return repeated(_binary, image, footprint, mode)
 
 

@@ -18,7 +18,7 @@ _DEFAULTS |= {"salt": _AMOUNT, "pepper": _AMOUNT, "s&p": {**_AMOUNT, "salt_vs_pe
 _DEFAULTS["localvar"] = {"local_vars": 0.01}
 
 
-def _watched(watch: Watch, *args: Any, **kwargs: Any) -> Any:
+def _watched(watch: Watch, *args: object, **kwargs: object) -> Any:
     with watching([(sys.modules[skimage.util.random_noise.__module__], "np")], watch):
         return skimage.util.random_noise(*args, **kwargs)
 
@@ -37,7 +37,7 @@ def _photons(generator: Any, x: Any, is_signed: Any) -> Any:
 
 
 @rule(skimage.util.random_noise, always=True, watched=_watched)
-def random_noise(image: Array, mode: str = "gaussian", rng: Any = None, clip: bool = True, **kwargs: Any) -> Any:
+def random_noise(image: Array, mode: str = "gaussian", rng: Any = None, clip: bool = True, **kwargs: Any) -> object:
     mode = mode.lower()
     if mode not in _DEFAULTS or kwargs.keys() - _DEFAULTS[mode].keys():
         raise ValueError(f"random_noise has no mode {mode!r} with the keywords {list(kwargs)}")

@@ -20,7 +20,7 @@ def view_as_windows(arr_in: Array, window_shape: Static, step: Static = 1) -> An
 
 
 @rule(skimage.util.view_as_blocks, limits="the result cannot be written to", view=True)
-def view_as_blocks(arr_in: Array, block_shape: Static) -> Any:
+def view_as_blocks(arr_in: Array, block_shape: Static) -> object:
     for size, side in zip(arr_in.shape, block_shape, strict=True):
         require(size % side == 0, "'block_shape' is not compatible with 'arr_in'")
     return view_as_windows(arr_in, block_shape, block_shape)

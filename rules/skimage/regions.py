@@ -21,13 +21,13 @@ def _components(mask: Array, connectivity: int) -> Any:
 
 
 @rule(skimage.measure.label, limits="of a boolean mask; no `background`")
-def label(label_image: Array, *, return_num: bool = False, connectivity: int | None = None) -> Any:
+def label(label_image: Array, *, return_num: bool = False, connectivity: int | None = None) -> object:
     labels, count = _components(label_image, connectivity or label_image.ndim)
     return (labels, count) if return_num else labels
 
 
 @rule(skimage.morphology.remove_small_objects, limits="of a boolean mask; no `out`")
-def remove_small_objects(ar: Array, *args: Static, **options: Static) -> Any:
+def remove_small_objects(ar: Array, *args: Static, **options: Static) -> object:
     """Releases differ on whether an object of just the given size stays, so lines of that length are tried."""
     size = int(args[0] if args else options["min_size"] if "min_size" in options else options.get("max_size", 64))
     line = skimage.morphology.remove_small_objects(
@@ -40,7 +40,7 @@ def remove_small_objects(ar: Array, *args: Static, **options: Static) -> Any:
 
 
 @rule(skimage.segmentation.find_boundaries, limits="the modes `thick` and `inner`")
-def find_boundaries(label_img: Array, connectivity: int = 1, mode: str = "thick", background: Any = 0) -> Any:
+def find_boundaries(label_img: Array, connectivity: int = 1, mode: str = "thick", background: object = 0) -> object:
     if mode not in ("thick", "inner"):
         raise NotImplementedError(f"the mode {mode!r}")
     labels = asarray(label_img, numpy.uint8) if label_img.dtype == BOOL else label_img
@@ -50,7 +50,7 @@ def find_boundaries(label_img: Array, connectivity: int = 1, mode: str = "thick"
 
 
 @rule(skimage.draw.ellipse, limits="no `rotation`")
-def ellipse(r: Any, c: Any, r_radius: Any, c_radius: Any, shape: Any = None) -> Any:
+def ellipse(r: object, c: object, r_radius: object, c_radius: object, shape: object = None) -> Any:
     def along(centre: Any, radius: Any, side: Any) -> tuple[Any, Any]:
         """The first row or column that it may reach, and the squared distances from there on."""
         first, last = asarray(np.ceil(centre - abs(radius)), INT), asarray(np.floor(centre + abs(radius)), INT)
@@ -65,6 +65,6 @@ def ellipse(r: Any, c: Any, r_radius: Any, c_radius: Any, shape: Any = None) -> 
 
 
 @rule(skimage.draw.disk)
-def disk(center: Any, radius: Any, *, shape: Any = None) -> Any:
+def disk(center: object, radius: object, *, shape: object = None) -> object:
     row, column = lists.items(center)
     return ellipse(row, column, radius, radius, shape)

@@ -61,7 +61,7 @@ def _sizes(shape: Any) -> list[Any]:
     ]
 
 
-def _clipped(result: Any, image: Array, mode: str, cval: Any) -> Any:
+def _clipped(result: object, image: Array, mode: str, cval: object) -> Any:
     """To the input's range, which takes in `cval` only if the result reaches that."""
     if image.dtype == BOOL:
         return result
@@ -84,15 +84,15 @@ def _clipped(result: Any, image: Array, mode: str, cval: Any) -> Any:
 )
 def resize(
     image: Array,
-    output_shape: Any,
+    output_shape: object,
     order: int | None = None,
     mode: str = "reflect",
-    cval: Any = 0,
+    cval: object = 0,
     clip: bool = True,
     preserve_range: bool = False,
     anti_aliasing: bool | None = None,
-    anti_aliasing_sigma: Any = None,
-) -> Any:
+    anti_aliasing_sigma: object = None,
+) -> Array:
     wanted = [larger_size(size, 0) for size in _sizes(output_shape)]
     if len(wanted) < image.ndim - 1:
         raise ValueError("output_shape length cannot be smaller than the image number of dimensions")
@@ -120,17 +120,17 @@ def resize(
 @rule(transform.rescale, uses=f"skimage.transform.rescale({COLOUR}, t0 + 0.6, channel_axis=-1)")
 def rescale(
     image: Array,
-    scale: Any,
+    scale: object,
     order: int | None = None,
     mode: str = "reflect",
-    cval: Any = 0,
+    cval: object = 0,
     clip: bool = True,
     preserve_range: bool = False,
     anti_aliasing: bool | None = None,
-    anti_aliasing_sigma: Any = None,
+    anti_aliasing_sigma: object = None,
     *,
     channel_axis: int | None = None,
-) -> Any:
+) -> Array:
     x = image if channel_axis is None else np.moveaxis(image, channel_axis, -1)
     count = image.ndim - (channel_axis is not None)
     scales = np.broadcast_to(asarray(scale, FLOAT), count)
@@ -139,10 +139,10 @@ def rescale(
     return result if channel_axis is None else np.moveaxis(result, -1, channel_axis)
 
 
-def _catmull_rom(image: Array, points: Sequence[Any], mode: str, cval: Any) -> Any:
+def _catmull_rom(image: Array, points: Sequence[object], mode: str, cval: Any) -> Any:
     """The cubic of the library's own warp, which is not a spline."""
 
-    def taps(at: Any, size: Any) -> list[tuple[Any, Any, Any]]:
+    def taps(at: object, size: object) -> list[tuple[Any, Any, Any]]:
         whole, t = asarray(np.floor(at), INT), asarray(at - np.floor(at), image.dtype)
         weights = [t * (t * (2 - t) - 1), t * t * (3 * t - 5) + 2, t * (t * (4 - 3 * t) + 1), t * t * (t - 1)]
         places = [whole + offset for offset in range(-1, 3)]
@@ -162,7 +162,7 @@ def _catmull_rom(image: Array, points: Sequence[Any], mode: str, cval: Any) -> A
     return functools.reduce(operator.add, (term(row, column) for row in rows for column in columns))
 
 
-def _sources(inverse_map: Any, map_args: dict[str, Any], size: Sequence[Any]) -> tuple[Any, Any]:
+def _sources(inverse_map: object, map_args: dict[str, Any], size: Sequence[Any]) -> tuple[Any, Any]:
     """For each pixel of the output, the row and the column that it is read at."""
     x, y = asarray(index_range(size[1]), FLOAT), asarray(index_range(size[0]), FLOAT)[:, None]
     if isinstance(inverse_map, Array):
@@ -187,10 +187,10 @@ def warp(
     image: Array,
     inverse_map: Any,
     map_args: Any = None,
-    output_shape: Any = None,
+    output_shape: object = None,
     order: int | None = None,
     mode: str = "constant",
-    cval: Any = 0.0,
+    cval: object = 0.0,
     clip: bool = True,
     preserve_range: bool = False,
 ) -> Any:
@@ -230,15 +230,15 @@ def warp(
 )
 def rotate(
     image: Array,
-    angle: Any,
+    angle: object,
     resize: bool = False,
-    center: Any = None,
+    center: object = None,
     order: int | None = None,
     mode: str = "constant",
-    cval: Any = 0,
+    cval: object = 0,
     clip: bool = True,
     preserve_range: bool = False,
-) -> Any:
+) -> object:
     image = asarray(image, SINGLE) if image.dtype == numpy.float16 else image
     last = asarray(image.shape[1::-1], FLOAT) - 1
     centre, size = last / 2 if center is None else asarray(center, FLOAT), None
@@ -255,17 +255,17 @@ def rotate(
 @rule(transform.swirl, uses="skimage.transform.swirl(d2, strength=x0, radius=9)", contiguous=True)
 def swirl(
     image: Array,
-    center: Any = None,
+    center: object = None,
     strength: Any = 1,
     radius: Any = 100,
     rotation: Any = 0,
-    output_shape: Any = None,
+    output_shape: object = None,
     order: int | None = None,
     mode: str = "reflect",
-    cval: Any = 0,
+    cval: object = 0,
     clip: bool = True,
     preserve_range: bool = False,
-) -> Any:
+) -> object:
     centre = asarray(image.shape[1::-1]) / 2 if center is None else asarray(center)
     height, width = (image.shape if output_shape is None else _sizes(output_shape))[:2]
     x, y = index_range(width) - centre[0], index_range(height)[:, None] - centre[1]
@@ -279,7 +279,7 @@ def swirl(
 
 @rule(measure.block_reduce, uses="skimage.measure.block_reduce(n2, (2, 3), np.max)")
 def block_reduce(
-    image: Array, block_size: Static = 2, func: Any = numpy.sum, cval: Any = 0, func_kwargs: Any = None
+    image: Array, block_size: Static = 2, func: Any = numpy.sum, cval: object = 0, func_kwargs: Any = None
 ) -> Any:
     blocks = [block_size] * image.ndim if is_scalar(block_size) else list(block_size)
     if len(blocks) != image.ndim or min(blocks) < 1:
@@ -292,6 +292,6 @@ def block_reduce(
 
 
 @rule(transform.downscale_local_mean, uses="skimage.transform.downscale_local_mean(u2, 2)")
-def downscale_local_mean(image: Array, factors: Static, cval: Any = 0, clip: bool = True) -> Any:
+def downscale_local_mean(image: Array, factors: Static, cval: object = 0, clip: bool = True) -> object:
     """The library takes `clip` and does nothing with it."""
     return block_reduce(image, factors, numpy.mean, cval)

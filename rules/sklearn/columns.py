@@ -22,7 +22,7 @@ def _bent(logarithms: Any, powers: Any) -> Any:
 
 
 @method("transform", preprocessing.PowerTransformer)
-def power_transformed(model: Transformer, X: Any) -> Any:
+def power_transformed(model: Transformer, X: object) -> Any:
     require_copying(model)
     samples, powers = table(X, model), model.constant("lambdas_").astype(float)
     wide = asarray(samples, FLOAT)
@@ -37,7 +37,7 @@ def power_transformed(model: Transformer, X: Any) -> Any:
 
 
 @method("transform", preprocessing.QuantileTransformer)
-def ranked(model: Transformer, X: Any) -> Any:
+def ranked(model: Transformer, X: object) -> Any:
     require_copying(model)
     samples, knots, shares = table(X, model), model.constant("quantiles_"), model.constant("references_")
     is_normal = model.output_distribution == "normal"
@@ -57,7 +57,7 @@ def ranked(model: Transformer, X: Any) -> Any:
 
 
 @method("transform", preprocessing.KBinsDiscretizer)
-def binned(model: Transformer, X: Any) -> Any:
+def binned(model: Transformer, X: object) -> Any:
     if model.encode != "ordinal" or model.dtype is not None:
         raise NotImplementedError("a KBinsDiscretizer with a `dtype`, or any encoding but `ordinal`")
     samples, edges = table(X, model, allows_nan=False, keeps_half=False), model._real.bin_edges_
@@ -68,21 +68,21 @@ def binned(model: Transformer, X: Any) -> Any:
 @method(
     "transform", feature_selection.SelectKBest, feature_selection.SelectPercentile, feature_selection.VarianceThreshold
 )
-def selected(model: Transformer, X: Any) -> Any:
+def selected(model: Transformer, X: object) -> Any:
     samples = asarray(X)
     table(samples, model, allows_nan=model.stands_for is feature_selection.VarianceThreshold)
     return samples[:, model._real.get_support(indices=True)]
 
 
 @method("transform", preprocessing.FunctionTransformer)
-def through_function(model: Transformer, X: Any) -> Any:
+def through_function(model: Transformer, X: object) -> Any:
     if model.validate or model.constant("kw_args"):
         raise NotImplementedError("a FunctionTransformer with `validate` or `kw_args`")
     return X if model.func is None else call(model.func, X)
 
 
 @method("transform", compose.ColumnTransformer)
-def by_columns(model: Transformer, X: Any) -> Any:
+def by_columns(model: Transformer, X: object) -> Any:
     real, samples, parts = model._real, asarray(X), []
     if real.sparse_output_ or real.transformer_weights or hasattr(real, "feature_names_in_"):
         raise NotImplementedError("a ColumnTransformer that is sparse, has weights, or was fitted to a DataFrame")

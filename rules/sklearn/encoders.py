@@ -30,7 +30,7 @@ def _positions(classes: Any, labels: Any, any_text: bool = False) -> Array:
     return asarray(position_of(classes, asarray(labels) if lists.is_sequence(labels) else labels, any_text))
 
 
-def _labels(classes: Any, y: Any) -> Array:
+def _labels(classes: object, y: object) -> Array:
     found = _positions(classes, y, any_text=True)
     if found.ndim not in (1, 2) or (found.ndim == 2 and found.shape[1] != 1):
         raise NotImplementedError("labels other than one vector, or one column")
@@ -38,21 +38,21 @@ def _labels(classes: Any, y: Any) -> Array:
 
 
 @method("transform", preprocessing.LabelEncoder)
-def encoded(encoder: Transformer, y: Any) -> Any:
+def encoded(encoder: Transformer, y: object) -> Array:
     found = _labels(encoder.constant("classes_"), y)
     require(found >= 0, "y contains previously unseen labels")
     return found
 
 
 @method("inverse_transform", preprocessing.LabelEncoder)
-def decoded(encoder: Transformer, y: Any) -> Any:
+def decoded(encoder: Transformer, y: object) -> Any:
     numbers = asarray(y).reshape(-1)
     require(numbers >= 0, "y contains previously unseen labels")
     return python.get_item(encoder.classes_, numbers)
 
 
 @method("transform", preprocessing.LabelBinarizer)
-def binarized(encoder: Transformer, y: Any) -> Any:
+def binarized(encoder: Transformer, y: object) -> Array:
     classes = encoder.constant("classes_")
     if encoder.sparse_output or encoder.y_type_ not in ("binary", "multiclass"):
         raise NotImplementedError("a LabelBinarizer that is sparse, or was fitted on indicators")
@@ -67,25 +67,25 @@ def binarized(encoder: Transformer, y: Any) -> Any:
 
 
 @method("transform", preprocessing.MultiLabelBinarizer)
-def indicated(encoder: Transformer, y: Any) -> Any:
+def indicated(encoder: Transformer, y: object) -> Array:
     classes = encoder.constant("classes_")
     if encoder.sparse_output:
         raise NotImplementedError("a sparse MultiLabelBinarizer")
 
-    def row(own: Any) -> Any:
+    def row(own: object) -> Any:
         return np.any(_positions(classes, python.to_list(own))[:, None] == numpy.arange(len(classes)), axis=0)
 
     return asarray(np.stack(python.to_list(python.mapped(row, y))), int)
 
 
-def _features(X: Any, count: int) -> list[Any]:
+def _features(X: object, count: int) -> list[Any]:
     problem = "X does not have the features that were fitted"
     X = _listed(X) if isinstance(X, (Model, numpy.ndarray)) else X
     if isinstance(X, Array):
         require(X.ndim == 2 and X.shape[1] == count, problem)
         return [X[:, place] for place in range(count)]
 
-    def field(place: int, row: Any) -> Any:
+    def field(place: int, row: object) -> Any:
         require(lists.is_sequence(row) and ops.equal(lists.length(row), count), problem)
         return python.get_item(row, place)
 
@@ -93,7 +93,7 @@ def _features(X: Any, count: int) -> list[Any]:
     return [lists.fixed_items(each) or each for each in fields]
 
 
-def _categories(encoder: Transformer, X: Any) -> list[Array]:
+def _categories(encoder: Transformer, X: object) -> list[Array]:
     """For each feature, the position of each sample's category."""
     categories = encoder.constant("categories_")
     if encoder.min_frequency is not None or encoder.max_categories is not None:
@@ -104,7 +104,7 @@ def _categories(encoder: Transformer, X: Any) -> list[Array]:
 
 
 @method("transform", preprocessing.OrdinalEncoder)
-def numbered(encoder: Transformer, X: Any) -> Any:
+def numbered(encoder: Transformer, X: object) -> Array:
     found = np.stack(_categories(encoder, X), axis=1)
     return asarray(np.where(found < 0, encoder.unknown_value or 0, found), encoder.dtype)
 
@@ -120,7 +120,7 @@ class Sparse(Model):
 
 
 @method("transform", preprocessing.OneHotEncoder)
-def one_hot(encoder: Transformer, X: Any) -> Any:
+def one_hot(encoder: Transformer, X: object) -> Any:
     categories, drops = encoder.constant("categories_"), encoder.constant("drop_idx_")
     blocks = []
     for feature, found in enumerate(_categories(encoder, X)):

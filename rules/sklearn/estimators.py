@@ -51,7 +51,7 @@ class Transformer(Model):
         if len(self._history) > 1:
             raise NotImplementedError("fitting a transformer in the function, when its earlier fit is used too")
 
-    def _run(self, name: str, *args: Any) -> Any:
+    def _run(self, name: str, *args: object) -> Any:
         if (method := _METHODS.get((type(self._real), name))) is None:
             raise NotImplementedError(f"`{name}` of {type(self._real).__name__} has no rule")
         output = getattr(self._real, "_sklearn_output_config", {}).get("transform")
@@ -77,24 +77,24 @@ class Transformer(Model):
         getattr(self, name)
         return getattr(self._real, name)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: object) -> Any:
         return self._run("transform", X)
 
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: object) -> Any:
         return self._run("inverse_transform", X)
 
-    def fit(self, X: Any, y: Any = None) -> Transformer:
+    def fit(self, X: object, y: object = None) -> Transformer:
         """As in scikit-learn, these transformers take `y` only to fit in a pipeline."""
         self._note("fitted")
         samples = table(X)
         self._fitted.set((("n_features_in_", samples.shape[1]), *self._run("fit", samples).items()))
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: object, y: object = None) -> Any:
         return self.fit(X).transform(X)
 
 
-def _modelled(real: Any) -> Transformer:
+def _modelled(real: object) -> Transformer:
     return Transformer(real, python.as_captured(Box(None), writable=True), set())
 
 
@@ -119,7 +119,7 @@ def method(name: str, *kinds: type) -> Callable[[_Method], _Method]:
     return declare
 
 
-def table(X: Any, of: Transformer | None = None, allows_nan: bool = True, keeps_half: bool = True) -> Array:
+def table(X: object, of: Transformer | None = None, allows_nan: bool = True, keeps_half: bool = True) -> Array:
     """Samples by features, as floats. `of` is the transformer whose number of features they must have."""
     samples = asarray(X)
     if samples.ndim != 2:
@@ -138,14 +138,14 @@ def _steps(pipeline: Transformer) -> list[Any]:
 
 
 @method("transform", Pipeline)
-def through_steps(pipeline: Transformer, X: Any) -> Any:
+def through_steps(pipeline: Transformer, X: object) -> Any:
     for step in _steps(pipeline):
         X = call(python.get_attribute(step, "transform"), X)
     return X
 
 
 @method("inverse_transform", Pipeline)
-def back_through_steps(pipeline: Transformer, X: Any) -> Any:
+def back_through_steps(pipeline: Transformer, X: object) -> Any:
     for step in reversed(_steps(pipeline)):
         X = call(python.get_attribute(step, "inverse_transform"), X)
     return X

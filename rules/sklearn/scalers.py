@@ -39,7 +39,7 @@ _SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler, RobustScaler)
 _INVERSES = {"add": "subtract", "subtract": "add", "multiply": "divide", "divide": "multiply"}
 
 
-def _applied(scaler: Transformer, X: Any, steps: list[tuple[str, Any]]) -> Array:
+def _applied(scaler: Transformer, X: object, steps: list[tuple[str, Any]]) -> Array:
     require_copying(scaler)
     result = table(X, scaler).copy()
     for name, operand in steps:
@@ -48,7 +48,7 @@ def _applied(scaler: Transformer, X: Any, steps: list[tuple[str, Any]]) -> Array
 
 
 @method("transform", *_SCALERS)
-def scaled(scaler: Transformer, X: Any) -> Any:
+def scaled(scaler: Transformer, X: object) -> Any:
     result = _applied(scaler, X, _steps(scaler))
     if "clip" not in dir(scaler) or not scaler.clip:
         return result
@@ -56,7 +56,7 @@ def scaled(scaler: Transformer, X: Any) -> Any:
 
 
 @method("inverse_transform", *_SCALERS)
-def unscaled(scaler: Transformer, X: Any) -> Any:
+def unscaled(scaler: Transformer, X: object) -> Array:
     return _applied(scaler, X, [(_INVERSES[name], operand) for name, operand in reversed(_steps(scaler))])
 
 
@@ -97,9 +97,9 @@ def quantiles(scaler: Transformer, samples: Array) -> dict[str, Any]:
     }
 
 
-def _one_step_rule(function: Any, kind: type, *positional: str) -> None:
+def _one_step_rule(function: object, kind: type, *positional: str) -> None:
     @rule(function, limits="no `copy=False`")
-    def fitted_and_scaled(X: Array, *args: Static, axis: int = 0, **options: Static) -> Any:
+    def fitted_and_scaled(X: Array, *args: Static, axis: int = 0, **options: Static) -> object:
         scaler = call(kind, **dict(zip(positional, args, strict=bool(args))), **options)
         if X.ndim == 1:
             return scaler.fit_transform(X[:, None])[:, 0]
@@ -113,7 +113,7 @@ _one_step_rule(preprocessing.robust_scale, RobustScaler)
 
 
 @rule(preprocessing.normalize, limits="no `copy=False`")
-def normalize(X: Any, norm: str = "l2", *, axis: int = 1, return_norm: bool = False) -> Any:
+def normalize(X: object, norm: str = "l2", *, axis: int = 1, return_norm: bool = False) -> Any:
     samples = table(X, allows_nan=False)
     lengths = _never_zero(np.linalg.norm(samples, {"l1": 1, "l2": 2, "max": numpy.inf}[norm], axis))
     result = samples / np.expand_dims(lengths, axis)
@@ -126,19 +126,19 @@ def nothing(transformer: Transformer, samples: Array) -> dict[str, Any]:
 
 
 @method("transform", preprocessing.Normalizer)
-def normalized(normalizer: Transformer, X: Any) -> Any:
+def normalized(normalizer: Transformer, X: object) -> Any:
     require_copying(normalizer)
     return normalize(X, normalizer.norm)
 
 
 @method("transform", preprocessing.Binarizer)
-def binarized(binarizer: Transformer, X: Any) -> Any:
+def binarized(binarizer: Transformer, X: object) -> Array:
     require_copying(binarizer)
     return asarray(table(X, allows_nan=False) > binarizer.threshold, asarray(X).dtype)
 
 
 @method("transform", impute.SimpleImputer)
-def imputed(imputer: Transformer, X: Any) -> Any:
+def imputed(imputer: Transformer, X: object) -> Any:
     require_copying(imputer)
     fills, missing = imputer.constant("statistics_"), imputer.missing_values
     if imputer.add_indicator or fills.dtype.kind != "f" or numpy.isnan(fills).any() or asarray(X).dtype.kind != "f":
@@ -150,7 +150,7 @@ def imputed(imputer: Transformer, X: Any) -> Any:
 
 
 @method("transform", preprocessing.PolynomialFeatures)
-def products(expansion: Transformer, X: Any) -> Any:
+def products(expansion: Transformer, X: object) -> Any:
     samples, powers = table(X, expansion, allows_nan=False), expansion._real.powers_
     return np.prod(samples[:, None] ** powers.astype(samples.dtype), axis=-1)
 
@@ -159,7 +159,7 @@ _PROJECTIONS = (decomposition.PCA, decomposition.IncrementalPCA)
 
 
 @method("transform", *_PROJECTIONS, decomposition.TruncatedSVD)
-def projected(model: Transformer, X: Any) -> Any:
+def projected(model: Transformer, X: object) -> Any:
     result = table(X, model, allows_nan=False, keeps_half=False) @ model.components_.T
     if model.stands_for not in _PROJECTIONS:
         return result
@@ -171,7 +171,7 @@ def projected(model: Transformer, X: Any) -> Any:
 
 
 @method("inverse_transform", *_PROJECTIONS, decomposition.TruncatedSVD)
-def restored(model: Transformer, X: Any) -> Any:
+def restored(model: Transformer, X: object) -> Any:
     scores = table(X, allows_nan=False, keeps_half=False)
     if model.stands_for not in _PROJECTIONS:
         return scores @ model.components_
@@ -179,7 +179,7 @@ def restored(model: Transformer, X: Any) -> Any:
 
 
 @rule(utils.shuffle, limits="of arrays, without `random_state`", draws=True)
-def shuffle(*arrays: Array, n_samples: Any = None) -> Any:
+def shuffle(*arrays: Array, n_samples: object = None) -> object:
     count = arrays[0].shape[0]
     for array in arrays:
         require(array.shape[0] == count, "Found input variables with inconsistent numbers of samples")

@@ -39,39 +39,39 @@ _ONE_BY_ONE = (
 
 
 @tensor_rule(*_OPERATORS, uses="{}(d2, 2)")
-def binary(function: Any, x: Any, y: Any) -> Any:
+def binary(function: object, x: object, y: object) -> Any:
     numbers(x)
     return _OPERATORS[function](*map(as_tensor, operands(x, y)))
 
 
 @tensor_rule(tf.divide, uses="{}(tf.identity(d2), 2)")
-def divide(x: Any, y: Any) -> Any:
+def divide(x: Any, y: Any) -> object:
     return tensor(x / y)
 
 
 @tensor_rule(*_LOGICAL, uses="{}(b1, b1b)")
-def logical(function: Any, x: Any, y: Any) -> Any:
+def logical(function: object, x: object, y: object) -> object:
     return _LOGICAL[function](array(x, BOOL), array(y, BOOL))
 
 
 @tensor_rule(tf.logical_not, uses="{}(b1)")
-def logical_not(x: Any) -> Any:
+def logical_not(x: object) -> object:
     return ~array(x, BOOL)
 
 
 @tensor_rule(*_ONE_BY_ONE, uses="{}(p2)")
-def one_by_one(function: Any, x: Any) -> Any:
+def one_by_one(function: object, x: object) -> object:
     return passed_through(function, [tensor(x)], {}, core=0)
 
 
 @tensor_rule(tf.clip_by_value, uses="{}(d2, -1, 2)")
-def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any) -> Any:
+def clip_by_value(t: object, clip_value_min: object, clip_value_max: object) -> object:
     values, low, high = operands(tensor(t), clip_value_min, clip_value_max)
     return np.maximum(np.minimum(values, high), low)
 
 
 @tensor_rule(tf.where, uses="{}(b1, d1, 0)")
-def where(condition: Any, x: Any, y: Any) -> Any:
+def where(condition: object, x: object, y: object) -> object:
     if x is None:
         raise NotImplementedError
     numbers(x)
@@ -79,7 +79,7 @@ def where(condition: Any, x: Any, y: Any) -> Any:
 
 
 @tensor_rule(*_REDUCTIONS, uses="{}(d2, 1, keepdims=True)")
-def reduction(function: Any, input_tensor: Any, axis: Any = None, keepdims: Any = False) -> Any:
+def reduction(function: object, input_tensor: object, axis: object = None, keepdims: object = False) -> object:
     values = numbers(input_tensor)
     if values.dtype.kind != "f" and (values.dtype.kind != "i" or function not in (tf.reduce_sum, tf.reduce_prod)):
         raise NotImplementedError
@@ -87,7 +87,7 @@ def reduction(function: Any, input_tensor: Any, axis: Any = None, keepdims: Any 
 
 
 @tensor_rule(tf.reduce_max, tf.reduce_min, uses="{}(d2, [0])")
-def extreme(function: Any, input_tensor: Any, axis: Any = None, keepdims: Any = False) -> Any:
+def extreme(function: object, input_tensor: object, axis: object = None, keepdims: object = False) -> object:
     values, is_max = numbers(input_tensor), function is tf.reduce_max
     if values.dtype.kind not in "iuf":
         raise NotImplementedError
@@ -96,13 +96,13 @@ def extreme(function: Any, input_tensor: Any, axis: Any = None, keepdims: Any = 
 
 
 @tensor_rule(tf.reduce_any, tf.reduce_all, uses="{}(b2, -1)")
-def quantifier(function: Any, input_tensor: Any, axis: Any = None, keepdims: Any = False) -> Any:
+def quantifier(function: object, input_tensor: object, axis: object = None, keepdims: object = False) -> object:
     reduce = np.any if function is tf.reduce_any else np.all
     return reduce(array(input_tensor, BOOL), axes(axis), keepdims=static(keepdims))
 
 
 @tensor_rule(tf.argmax, tf.argmin, uses="{}(d2, -1)")
-def position(function: Any, input: Any, axis: Any = None, output_type: Any = tf.int64) -> Any:
+def position(function: object, input: object, axis: object = None, output_type: object = tf.int64) -> object:
     values = numbers(input)
     axis = np.lib.array_utils.normalize_axis_index(axes(axis) or 0, values.ndim) - values.ndim
     return passed_through(function, [as_tensor(values), axis], {"output_type": numpy_dtype(output_type)}, core=-axis)

@@ -42,7 +42,7 @@ def _outputs(result: Any, declared: Any, convert: Callable[[Any, Any], Any]) -> 
 
 
 @rule(tf.py_function, raw=True)
-def py_function(func: Any = None, inp: Any = None, Tout: Static = None, name: Any = None) -> Any:
+def py_function(func: object = None, inp: object = None, Tout: Static = None, name: object = None) -> object:
     if inp is None:
         return _decorated(tf.py_function, func, Tout)
     return _outputs(python.invoke(func, tuple(map(tensor, lists.items(inp))), {}), Tout, tensor)
@@ -59,30 +59,30 @@ def _exactly(value: Any, dtype: Any) -> Array:
 
 @rule(tf.numpy_function, tf.compat.v1.py_func, raw=True)
 def numpy_function(
-    func: Any = None, inp: Any = None, Tout: Static = None, stateful: Any = True, name: Any = None
-) -> Any:
+    func: object = None, inp: object = None, Tout: Static = None, stateful: object = True, name: object = None
+) -> object:
     if inp is None:
         return _decorated(tf.numpy_function, func, Tout)
     arguments = tuple(to_numpy(tensor(value)) for value in lists.items(inp))
     return _outputs(python.invoke(func, arguments, {}), Tout, _exactly)
 
 
-def _decorated(wrapper: Any, function: Any, declared: Any) -> Any:
+def _decorated(wrapper: object, function: object, declared: object) -> Any:
     return Bound(_decorate, (wrapper, declared)) if function is None else _decorate(wrapper, declared, function)
 
 
 @_internal
-def _decorate(wrapper: Any, declared: Any, function: Any) -> Any:
+def _decorate(wrapper: object, declared: object, function: object) -> Any:
     return Bound(_call_wrapped, (wrapper, declared, function))
 
 
 @_internal
-def _call_wrapped(wrapper: Any, declared: Any, function: Any, *args: Any) -> Any:
+def _call_wrapped(wrapper: object, declared: object, function: object, *args: object) -> Any:
     return python.invoke(wrapper, (function, args, declared), {})
 
 
 @rule("tensorflow")
-def any_call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def any_call(function: Any, /, *args: Any, **kwargs: Any) -> object:
     if function in RECORDS:
         return function(*python.static(args), **python.static(kwargs))
     if inspect.isfunction(function) and not public_name(function) and hasattr(function, "__wrapped__"):
@@ -120,30 +120,30 @@ def _call_traced(function: Any, signature: Any, /, *args: Any, **kwargs: Any) ->
 
 
 @rule(type(tf.function(lambda: None)).__call__, raw=True)
-def call_function(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+def call_function(self: Any, /, *args: Any, **kwargs: Any) -> object:
     return _call_traced(self.python_function, self.input_signature, *args, **kwargs)
 
 
 @rule(tf.function, raw=True)
-def function(func: Any = None, input_signature: Static = None, **how_to_trace: Any) -> Any:
+def function(func: object = None, input_signature: Static = None, **how_to_trace: object) -> Any:
     if func is None:
         return Bound(tf.function, (), (("input_signature", input_signature),))
     return Bound(_call_traced, (func, input_signature))
 
 
 @rule(tf.cond, raw=True)
-def cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: Any = None) -> Any:
+def cond(pred: object, true_fn: object = None, false_fn: object = None, name: object = None) -> object:
     condition = to_ir(array(pred, tf.bool))
     return python.either(condition, lambda: python.invoke(true_fn, (), {}), lambda: python.invoke(false_fn, (), {}))
 
 
 @rule(tf.TensorSpec)
-def tensor_spec(shape: Static, dtype: Static = tf.float32, name: Static = None) -> Any:
+def tensor_spec(shape: Static, dtype: Static = tf.float32, name: Static = None) -> object:
     return tf.TensorSpec(shape and list(shape), dtype, name)
 
 
 @rule(tf.device, tf.name_scope)
-def placement(name: Static) -> Any:
+def placement(name: Static) -> object:
     return python.Transparent()
 
 

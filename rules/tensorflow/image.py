@@ -34,29 +34,33 @@ def window(source: Array, axis: int, start: Any, size: Any) -> Array:
 
 
 @tensor_rule(tf.image.flip_left_right, tf.image.flip_up_down, uses="{}(u3)")
-def flip(function: Any, image: Any) -> Any:
+def flip(function: object, image: object) -> object:
     return np.flip(_images(image), -2 if function is tf.image.flip_left_right else -3)
 
 
 @tensor_rule(tf.image.transpose, uses="{}(u3)")
-def transpose(image: Any) -> Any:
+def transpose(image: object) -> object:
     return np.swapaxes(_images(image), -3, -2)
 
 
 @tensor_rule(tf.image.rot90, uses=["{}(u3)", "{}(u3, j0)"])
-def rot90(image: Any, k: Any = 1) -> Any:
+def rot90(image: object, k: object = 1) -> object:
     return np.rot90(_images(image), sizes_of([k])[0], (-3, -2))
 
 
 @tensor_rule(tf.image.crop_to_bounding_box, uses="{}(u3, j0 // 3, 0, 1, 2)")
-def crop(image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any) -> Any:
+def crop(
+    image: object, offset_height: object, offset_width: object, target_height: object, target_width: object
+) -> Array:
     top, left, height, width = sizes_of([offset_height, offset_width, target_height, target_width])
     require((height > 0) & (width > 0), "the crop is empty")
     return window(window(_images(image), -3, top, height), -2, left, width)
 
 
 @tensor_rule(tf.image.pad_to_bounding_box, uses="{}(u3, j0, 1, 10, 8)")
-def pad(image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any) -> Any:
+def pad(
+    image: object, offset_height: object, offset_width: object, target_height: object, target_width: object
+) -> object:
     source = _images(image)
     top, left, height, width = sizes_of([offset_height, offset_width, target_height, target_width])
     widths = [(top, height - top - source.shape[-3]), (left, width - left - source.shape[-2]), (0, 0)]
@@ -64,7 +68,7 @@ def pad(image: Any, offset_height: Any, offset_width: Any, target_height: Any, t
 
 
 @tensor_rule(tf.image.convert_image_dtype, uses=["{}(u3, tf.float32)", "{}(t3, tf.uint8, saturate=True)"])
-def convert_image_dtype(image: Any, dtype: Any, saturate: Any = False) -> Any:
+def convert_image_dtype(image: object, dtype: object, saturate: object = False) -> Any:
     options = {"saturate": True} if static(saturate) else {}
     return passed_through(tf.image.convert_image_dtype, [tensor(image), dtype], options, core=0)
 
@@ -78,12 +82,12 @@ def _in_floats(image: Any, change: Any) -> Any:
 
 
 @tensor_rule(tf.image.adjust_brightness, uses=["{}(u3, x0 / 9)", "{}(d3, 0.5)"])
-def adjust_brightness(image: Any, delta: Any) -> Any:
+def adjust_brightness(image: object, delta: object) -> object:
     return _in_floats(image, lambda floats: floats + Array(to_ir(tensor(delta), floats.dtype)))
 
 
 @tensor_rule(tf.image.adjust_contrast, uses="{}(t3.astype(np.float32), x0 / 9)")
-def adjust_contrast(images: Any, contrast_factor: Any) -> Any:
+def adjust_contrast(images: object, contrast_factor: object) -> object:
     source = array(images)
     if source.ndim < 3 or source.dtype.kind != "f":  # the last bits of the mean decide how integers round
         raise NotImplementedError
@@ -96,13 +100,13 @@ def adjust_contrast(images: Any, contrast_factor: Any) -> Any:
 
 
 @tensor_rule(*_BY_PIXEL, uses="{}(tf.identity(np.stack([t2] * (1 if 'grayscale_' in '{}' else 3), -1)))")
-def by_pixel(function: Any, images: Any) -> Any:
+def by_pixel(function: object, images: object) -> object:
     is_single = function in (tf.image.rgb_to_hsv, tf.image.hsv_to_rgb) and not is_tensor(images)  # these ops' default
     return passed_through(function, [tensor(images, tf.float32 if is_single else None)], {}, core=1)
 
 
 @tensor_rule(*_RESIZING, tf.image.per_image_standardization, tf.image.adjust_hue, tf.image.adjust_saturation)
-def by_image(function: Any, image: Any, /, *args: Any, **kwargs: Any) -> Any:
+def by_image(function: object, image: object, /, *args: object, **kwargs: object) -> Array:
     source = tensor(image)
     result = passed_through(function, [source, *args], kwargs, core=3)
     return result if function in _RESIZING else as_tensor(ops.with_shape(result.ir, source.dims))

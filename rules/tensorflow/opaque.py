@@ -64,7 +64,7 @@ class _UpToRank(ops.Kernel):
         return batcher.row_loop(node) if node.operands[0].ndim >= self.most else super().batch(batcher, node)
 
 
-def _run_time(value: Any) -> Iterator[Array]:
+def _run_time(value: object) -> Iterator[Array]:
     if isinstance(value, (tuple, list, dict)):
         for member in value.values() if isinstance(value, dict) else value:
             yield from _run_time(member)
@@ -72,7 +72,7 @@ def _run_time(value: Any) -> Iterator[Array]:
         yield value
 
 
-def _replaced(value: Any, leaf: Callable[[Any], Any]) -> Any:
+def _replaced(value: object, leaf: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
         return {key: _replaced(member, leaf) for key, member in value.items()}
     if isinstance(value, (tuple, list)):
@@ -220,8 +220,8 @@ def tensor_rule(*functions: Any, uses: str | Sequence[str] = ()) -> Callable[[Ca
     return declare
 
 
-def _or_passed(function: Any, lowering: Callable[..., Any]) -> Callable[..., Any]:
-    def apply(*args: Any, name: Any = None, **kwargs: Any) -> Any:
+def _or_passed(function: object, lowering: Callable[..., Any]) -> Callable[..., Any]:
+    def apply(*args: object, name: object = None, **kwargs: object) -> Any:
         try:
             inspect.signature(lowering).bind(*args, **kwargs)
         except TypeError:

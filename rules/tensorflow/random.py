@@ -17,7 +17,7 @@ _WITHIN_TWO_SIGMA = 0.9544997361036416
 _SEED = "`seed` is ignored, with a note"
 
 
-def _source(seed: Any) -> Source:
+def _source(seed: object) -> Source:
     if seed is not None and is_compiling():
         note("this op's `seed` does not govern its draws; give a seed to the converted function instead")
     return Source()
@@ -35,19 +35,24 @@ def _tensor(value: Any) -> Any:
     return as_tensor(value) if is_compiling() else tf.convert_to_tensor(value)
 
 
-def _parameter(value: Any, dtype: Any) -> Any:
+def _parameter(value: object, dtype: object) -> Any:
     """A Python number stays as it is, so that a shift of 0 or a scale of 1 leaves no step."""
     return value if type(value) in (int, float) else _array(value, dtype)
 
 
-def _between(source: Source, shape: tuple[Any, ...], low: Any, high: Any, dtype: Any) -> Any:
+def _between(source: Source, shape: tuple[object, ...], low: object, high: object, dtype: object) -> Any:
     low, high = _parameter(low, dtype), _parameter(high, dtype)
     return scaled(source.uniform_as(dtype, shape), high - low, low)
 
 
 @rule(tf.random.uniform, draws=True, limits=_SEED)
 def uniform(
-    shape: Any, minval: Any = 0, maxval: Any = None, dtype: Static = tf.float32, seed: Any = None, name: Any = None
+    shape: object,
+    minval: object = 0,
+    maxval: object = None,
+    dtype: Static = tf.float32,
+    seed: object = None,
+    name: object = None,
 ) -> Any:
     kind, source = numpy_dtype(dtype), _source(seed)
     if kind.kind == "f":
@@ -59,22 +64,32 @@ def uniform(
     return _tensor(numbers(source.integers(low, high, _sizes(shape)), kind))
 
 
-def _shifted(standard: Any, mean: Any, stddev: Any, dtype: Any) -> Any:
+def _shifted(standard: object, mean: object, stddev: object, dtype: object) -> Any:
     kind = numpy_dtype(dtype)
     return _tensor(scaled(numbers(standard, kind), _parameter(stddev, kind), _parameter(mean, kind)))
 
 
 @rule(tf.random.normal, draws=True, limits=_SEED)
 def normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Static = tf.float32, seed: Any = None, name: Any = None
+    shape: object,
+    mean: object = 0.0,
+    stddev: object = 1.0,
+    dtype: Static = tf.float32,
+    seed: object = None,
+    name: object = None,
 ) -> Any:
     return _shifted(_source(seed).normal(_sizes(shape)), mean, stddev, dtype)
 
 
 @rule(tf.random.truncated_normal, draws=True, limits=_SEED)
 def truncated_normal(
-    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Static = tf.float32, seed: Any = None, name: Any = None
-) -> Any:
+    shape: object,
+    mean: object = 0.0,
+    stddev: object = 1.0,
+    dtype: Static = tf.float32,
+    seed: object = None,
+    name: object = None,
+) -> object:
     share = 0.5 + (_source(seed).uniform(_sizes(shape)) - 0.5) * _WITHIN_TWO_SIGMA
     if not is_compiling():
         return _shifted(tf.math.ndtri(share).numpy(), mean, stddev, dtype)
@@ -83,14 +98,19 @@ def truncated_normal(
 
 
 @rule(tf.random.shuffle, draws=True, limits=_SEED)
-def shuffle(value: Any, seed: Any = None, name: Any = None) -> Any:
+def shuffle(value: object, seed: object = None, name: object = None) -> object:
     rows = _array(value)
     return _tensor(rows[_source(seed).permutation(rows.shape[0])] if rows.ndim else rows)
 
 
 @rule(tf.random.gamma, draws=True, limits=_SEED)
 def gamma(
-    shape: Any, alpha: Any, beta: Any = None, dtype: Static = tf.float32, seed: Any = None, name: Any = None
+    shape: object,
+    alpha: object,
+    beta: object = None,
+    dtype: Static = tf.float32,
+    seed: object = None,
+    name: object = None,
 ) -> Any:
     kind = numpy_dtype(dtype)
     alpha, beta = np.broadcast_arrays(_array(alpha, kind), _array(1 if beta is None else beta, kind))
@@ -99,7 +119,9 @@ def gamma(
 
 
 @rule(tf.random.categorical, draws=True, limits=_SEED)
-def categorical(logits: Any, num_samples: Any, dtype: Static = None, seed: Any = None, name: Any = None) -> Any:
+def categorical(
+    logits: object, num_samples: object, dtype: Static = None, seed: object = None, name: object = None
+) -> object:
     scores = numbers(_array(logits), FLOAT)
     rows, classes = scores.shape
     waits = _source(seed).exponential((rows, *_sizes([num_samples]), classes))
@@ -117,17 +139,17 @@ def _flipped(image: Any, axis: int, seed: Any) -> Any:
 
 
 @rule(tf.image.random_flip_left_right, draws=True, limits=_SEED)
-def random_flip_left_right(image: Any, seed: Any = None) -> Any:
+def random_flip_left_right(image: object, seed: object = None) -> object:
     return _flipped(image, -2, seed)
 
 
 @rule(tf.image.random_flip_up_down, draws=True, limits=_SEED)
-def random_flip_up_down(image: Any, seed: Any = None) -> Any:
+def random_flip_up_down(image: object, seed: object = None) -> object:
     return _flipped(image, -3, seed)
 
 
 @rule(tf.image.random_crop, draws=True, limits=_SEED)
-def random_crop(value: Any, size: Any, seed: Any = None, name: Any = None) -> Any:
+def random_crop(value: object, size: object, seed: object = None, name: object = None) -> object:
     result, sizes, source = _array(value), _sizes(size), _source(seed)
     require(len(sizes) == result.ndim, "random_crop needs one size for each axis")
     for axis, (have, want) in enumerate(zip(result.shape, sizes)):
@@ -137,25 +159,25 @@ def random_crop(value: Any, size: Any, seed: Any = None, name: Any = None) -> An
     return _tensor(result)
 
 
-def _adjusted(adjust: Any, image: Any, low: Any, high: Any, seed: Any) -> Any:
+def _adjusted(adjust: object, image: object, low: object, high: object, seed: object) -> Any:
     return call(adjust, image, _tensor(_between(_source(seed), (), low, high, numpy.dtype("float32"))))
 
 
 @rule(tf.image.random_brightness, draws=True, limits=_SEED)
-def random_brightness(image: Any, max_delta: Any, seed: Any = None) -> Any:
+def random_brightness(image: Any, max_delta: Any, seed: Any = None) -> object:
     require(max_delta >= 0, "max_delta must not be negative")
     return _adjusted(tf.image.adjust_brightness, image, -max_delta, max_delta, seed)
 
 
 @rule(tf.image.random_hue, draws=True, limits=_SEED)
-def random_hue(image: Any, max_delta: Any, seed: Any = None) -> Any:
+def random_hue(image: Any, max_delta: Any, seed: Any = None) -> object:
     require((max_delta >= 0) & (max_delta <= 0.5), "max_delta must be between 0 and 0.5")
     return _adjusted(tf.image.adjust_hue, image, -max_delta, max_delta, seed)
 
 
-def _factor_rule(function: Any, adjust: Any) -> None:
+def _factor_rule(function: object, adjust: object) -> None:
     @rule(function, draws=True, limits=_SEED)
-    def random_factor(image: Any, lower: Any, upper: Any, seed: Any = None) -> Any:
+    def random_factor(image: object, lower: Any, upper: Any, seed: object = None) -> object:
         require((lower >= 0) & (lower < upper), "this needs 0 <= lower < upper")
         return _adjusted(adjust, image, lower, upper, seed)
 

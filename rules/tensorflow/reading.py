@@ -19,8 +19,12 @@ from np2tf_rules.tensorflow.tensors import as_tensor, tensor
 
 @rule(tf.io.decode_image, limits="GIF and WebP need `expand_animations=False`", always=True)
 def decode_image(
-    contents: Any, channels: Static = None, dtype: Static = tf.uint8, name: Any = None, expand_animations: bool = True
-) -> Any:
+    contents: object,
+    channels: Static = None,
+    dtype: Static = tf.uint8,
+    name: object = None,
+    expand_animations: bool = True,
+) -> object:
     if expand_animations:
         (start,) = run_helper(_part, [TEXT], to_ir(contents), 0, 4)
         has_frames = ops.equal(start, to_ir("GIF8")) | ops.equal(start, to_ir("RIFF"))
@@ -30,7 +34,7 @@ def decode_image(
 
 
 @rule(tf.io.gfile.GFile, limits="for reading bytes", always=True)
-def open_anywhere(name: Any, mode: str = "r") -> Any:
+def open_anywhere(name: object, mode: str = "r") -> object:
     if mode != "rb":
         raise NotImplementedError("a GFile in another mode than 'rb'")
     return open_file(name, mode)
@@ -50,7 +54,7 @@ class Table(Model):
                 raise NotImplementedError("a table that has no entries, or cannot be read before the graph runs")
             return [part.numpy() for part in (*table.export(), table.default_value)]
 
-    def lookup(self, keys: Any, name: Any = None) -> Any:
+    def lookup(self, keys: object, name: object = None) -> Any:
         known, values, default = self._entries()
         sought = tensor(keys).ir
         places = to_ir(position_of(known, fresh(sought), any_text=True))

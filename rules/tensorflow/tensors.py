@@ -49,11 +49,11 @@ def tf_dtype(dtype: DType) -> Any:
     return tf.string if dtype == STRING else tf.as_dtype(dtype)
 
 
-def is_tensor(value: Any) -> bool:
+def is_tensor(value: object) -> bool:
     return isinstance(value, Array) and value.kind is Kind.TENSOR
 
 
-def _leaves(value: Any) -> Iterator[Any]:
+def _leaves(value: object) -> Iterator[Any]:
     value = decided(value)
     if isinstance(value, Array) or not lists.is_sequence(value):
         yield value
@@ -63,7 +63,7 @@ def _leaves(value: Any) -> Iterator[Any]:
         yield from _leaves(item)
 
 
-def _natural_dtype(value: Any) -> DType:
+def _natural_dtype(value: object) -> DType:
     """TensorFlow reads Python's numbers as 32 bits wide, unless they are beside a tensor or an array."""
     leaves = list(_leaves(value))
     if any(isinstance(leaf, (str, bytes)) or (isinstance(leaf, Array) and leaf.dtype == STRING) for leaf in leaves):
@@ -91,24 +91,24 @@ def tensor(value: Any, dtype: Any = None) -> Array:
     return value if is_tensor(value) else Array(to_ir(value, wanted), Kind.TENSOR)
 
 
-def as_tensor(result: Any) -> Array:
+def as_tensor(result: object) -> Array:
     """What NumPy code gave, with the dtype that it has."""
     return Array(to_ir(result), Kind.TENSOR)
 
 
-def array(value: Any, dtype: Any = None) -> Array:
+def array(value: object, dtype: object = None) -> Array:
     """The tensor for a value, as an ndarray for NumPy's rules to work on."""
     return fresh(tensor(value, dtype).ir)
 
 
-def operands(*values: Any) -> list[Array]:
+def operands(*values: object) -> list[Array]:
     """The inputs of one op, as ndarrays. They take the dtype of the first tensor, or else of the first value."""
     dtype = tensor(next(filter(is_tensor, values), values[0])).dtype
     return [array(value, dtype) for value in values]
 
 
 @rule(tf.convert_to_tensor, uses=["tf.convert_to_tensor(a2)", "tf.convert_to_tensor([x0, 1])"], always=True)
-def convert_to_tensor(value: Any, dtype: Static = None, dtype_hint: Static = None, name: Static = None) -> Any:
+def convert_to_tensor(value: object, dtype: Static = None, dtype_hint: Static = None, name: Static = None) -> Array:
     if dtype is None and dtype_hint is not None:
         try:
             return tensor(value, dtype_hint)
@@ -118,20 +118,20 @@ def convert_to_tensor(value: Any, dtype: Static = None, dtype_hint: Static = Non
 
 
 @LIBRARY.model(tf.Tensor)
-def traced_tensor(real: Any) -> Any:
+def traced_tensor(real: object) -> Array:
     message = "this is a tensor of a graph that is being traced, from outside the function"
     raise ConversionError(Code.BAD_INPUT, message, "pass it in as an argument")
 
 
 @LIBRARY.model(EagerTensor)
-def captured_tensor(real: Any) -> Any:
+def captured_tensor(real: Any) -> Array:
     """A tensor from outside the function is a constant."""
     return Array(ops.as_value(real.numpy(), numpy_dtype(real.dtype)), Kind.TENSOR)
 
 
 @LIBRARY.model(tf.Variable, subclasses=True)
 @rule(tf.Variable, limits="one that is captured is read on each call; `convert` refuses it", raw=True)
-def captured_variable(real: Any, *args: Any, **kwargs: Any) -> Any:
+def captured_variable(real: object, *args: object, **kwargs: object) -> Array:
     if not isinstance(real, tf.Variable) or args or kwargs:
         raise NotImplementedError("a tf.Variable cannot be made inside the function")
     if real.shape.rank is None:
@@ -182,7 +182,7 @@ class TensorShape(tuple[Any, ...], Model):
 
 @LIBRARY.model(tf.TensorShape)
 @rule(tf.TensorShape, always=True)
-def tensor_shape(dims: Any) -> Any:
+def tensor_shape(dims: Any) -> object:
     return TensorShape(dims)
 
 
@@ -197,17 +197,17 @@ def dtype(self: Any) -> Any:
 
 
 @rule(EagerTensor.ndim, always=True)
-def ndim(self: Any) -> Any:
+def ndim(self: Any) -> object:
     return self.ndim
 
 
 @rule(EagerTensor.numpy, uses=["tf.identity(a2).numpy()", "tf.identity(a0).numpy()"], always=True)
-def to_numpy(self: Any) -> Any:
+def to_numpy(self: Any) -> object:
     return fresh(self.ir) if self.ndim else wrap(self.ir)
 
 
 @rule(EagerTensor.set_shape, always=True)
-def set_shape(self: Any, shape: Any) -> None:
+def set_shape(self: Any, shape: object) -> None:
     if shape is None:
         return
     sizes = lists.items(shape)
@@ -222,31 +222,31 @@ def set_shape(self: Any, shape: Any) -> None:
 
 
 @rule(tf.ensure_shape, uses="tf.ensure_shape(a2, [None, a2.shape[1]])", always=True)
-def ensure_shape(x: Any, shape: Any, name: Static = None) -> Any:
+def ensure_shape(x: object, shape: object, name: Static = None) -> Array:
     result = tensor(x)
     set_shape(result, shape)
     return as_tensor(ops.refined(result.ir))
 
 
 @rule(tf.is_tensor, raw=True)
-def holds_tensor(x: Any) -> bool:
+def holds_tensor(x: object) -> bool:
     return is_tensor(decided(x))
 
 
 @rule(tf.as_dtype)
-def as_dtype(type_value: Static) -> Any:
+def as_dtype(type_value: Static) -> object:
     return tf.as_dtype(type_value)
 
 
 @rule(tf.cast, uses=["tf.cast(u2, tf.float32)", "tf.cast(d1, tf.int32)", "tf.cast(x0, tf.float64)"], always=True)
-def cast(x: Any, dtype: Static, name: Static = None) -> Any:
+def cast(x: object, dtype: Static, name: Static = None) -> Array:
     value, wanted = tensor(x).ir, numpy_dtype(dtype)
     if value.dtype != wanted and STRING in (value.dtype, wanted):
         raise TypeError("TensorFlow does not cast between strings and numbers")
     return as_tensor(ops.cast(value, wanted))
 
 
-def sizes_of(shape: Any) -> list[Any]:
+def sizes_of(shape: object) -> list[Any]:
     """Python ints, from a shape argument."""
     items = list(asarray(shape)) if isinstance(shape, Array) else lists.items(shape)
     return [wrap(ops.as_value(to_size(item)), Kind.PYTHON) for item in items]

@@ -20,7 +20,7 @@ _STATELESS |= sys.stdlib_module_names - {"sqlite3", "mmap", "_ctypes", "_dbm", "
 _CACHED_FUNCTION = type(functools.cache(int))
 
 
-def handles_of(call: Any) -> list[Any]:
+def handles_of(call: object) -> list[Any]:
     """Those that it can reach now, so also any that it has opened on first use."""
     things = list(State({"": call}).objects.values())
     if caches := [gc.get_referents(thing) for thing in things if isinstance(thing, _CACHED_FUNCTION)]:
@@ -29,7 +29,7 @@ def handles_of(call: Any) -> list[Any]:
     return [thing for thing in things if id(thing) not in locked and _is_handle(thing)]
 
 
-def _is_handle(thing: Any) -> bool:
+def _is_handle(thing: object) -> bool:
     if isinstance(thing, io.IOBase):
         return not thing.closed and thing.readable()
     return _hides_state(type(thing))

@@ -63,7 +63,7 @@ class Plan:
         found = (*self.lines.values(), *(region.reasons for region in self.regions))
         return list(dict.fromkeys(reason for each in found for reason in each))
 
-    def cached(self, key: Any, make: Callable[[], Any]) -> Any:
+    def cached(self, key: object, make: Callable[[], Any]) -> Any:
         if key not in self.cache:
             self.cache[key] = make()
         return self.cache[key]

@@ -59,10 +59,10 @@ class Recipe:
 
     def __init__(
         self,
-        function: Any,
+        function: object,
         arguments: dict[Any, Any],
         real: Sequence[dict[Any, Any]],
-        unwrapped: Sequence[Any],
+        unwrapped: Sequence[object],
         last: bool,
     ) -> None:
         """Of the tensors in the `unwrapped` arguments, only `.numpy()` is used. Nothing comes after a `last` call."""
@@ -102,7 +102,7 @@ class Recipe:
         converted = ([_as_input(real, array) for real, array in zip(call, self.arrays)] for call in calls)
         return [call for call in converted if all(value is not None for value in call)]
 
-    def _spelled(self, value: Any, path: Path) -> str:
+    def _spelled(self, value: object, path: Path) -> str:
         value = decided(value)
         if isinstance(value, Untyped):
             raise NeedsType(value.name)
@@ -173,17 +173,17 @@ class Recipe:
         return text
 
 
-def is_tensor(value: Any) -> bool:
+def is_tensor(value: object) -> bool:
     return library_of(type(value)) == "tensorflow" and hasattr(value, "numpy")
 
 
-def _real_object(value: Any) -> Any:
+def _real_object(value: object) -> Any:
     """What a value from outside the function stands for."""
     pairs = [*stage().adopted.values(), *plan.current.get().real]
     return next((real for real, held in pairs if held is value), None)
 
 
-def _is_shareable(thing: Any) -> bool:
+def _is_shareable(thing: object) -> bool:
     """Whether all samples may be given this one object: it was there before the call, or it cannot change."""
     if isinstance(thing, _METHODS) and not isinstance(thing.__self__, (types.ModuleType, type(None))):
         return _is_shareable(thing.__self__)
@@ -195,7 +195,7 @@ def _is_shareable(thing: Any) -> bool:
     )
 
 
-def _at(tree: Any, path: Path) -> Any:
+def _at(tree: object, path: Path) -> Any:
     for key in path:
         tree = (trees.children(tree) or {}).get(key)
     return tree
@@ -209,7 +209,7 @@ def _as_input(real: Any, array: Array) -> Any:
     return found[()] if fits and real is not None and found.dtype == array.dtype else None
 
 
-def _importable(thing: Any) -> str | None:
+def _importable(thing: object) -> str | None:
     """The shortest name by which any process can import it."""
     if isinstance(thing, types.ModuleType):
         return thing.__name__ if thing.__spec__ else None
@@ -227,7 +227,7 @@ def _importable(thing: Any) -> str | None:
     return None
 
 
-def _in_script(thing: Any) -> tuple[str, str]:
+def _in_script(thing: object) -> tuple[str, str]:
     span = stage().builder.origin.span
     for module in list(sys.modules.values()):
         names = getattr(module, "__dict__", {})

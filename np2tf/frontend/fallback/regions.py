@@ -59,12 +59,12 @@ class _Request:
     changed_in_place: Sequence[str] = ()  # arguments, if they are lists or dicts
 
 
-def _keyed(args: tuple[Any, ...], kwargs: dict[str, Any], first: int = 0) -> dict[Any, Any]:
+def _keyed(args: tuple[object, ...], kwargs: dict[str, Any], first: int = 0) -> dict[Any, Any]:
     return dict([*enumerate(args, first), *kwargs.items()])
 
 
 def call_in_python(
-    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], refusal: ConversionError | None
+    function: object, args: tuple[object, ...], kwargs: dict[str, Any], refusal: ConversionError | None
 ) -> Any:
     """For a call that has no rule and no source, and else gets the `refusal`; or one that the user keeps in Python."""
     state, current, mark = stage(), plan.current.get(), mark_of(function)
@@ -94,7 +94,7 @@ def call_in_python(
     return result
 
 
-def whole_in_python(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], name: str) -> Any:
+def whole_in_python(function: object, args: tuple[object, ...], kwargs: dict[str, Any], name: str) -> Any:
     current, mark = plan.current.get(), mark_of(function)
     returns = (mark and mark.returns) or dict(stage().options.returns).get(name)
     request = _Request(f"`{name}`", name, current.whole or [], returns, fixed=True, last=True)
@@ -159,11 +159,11 @@ def _run_lines(lines: Lines, frame: Frame, live_after: Names, first: Span) -> No
         frame.store(name, settle(functools.partial(_member, result, name)))
 
 
-def _member(table: Any, name: str) -> Any:
+def _member(table: object, name: str) -> Any:
     return decided(table).get(name)
 
 
-def _region(function: Any, arguments: dict[Any, Any], request: _Request) -> Any:
+def _region(function: object, arguments: dict[Any, Any], request: _Request) -> Any:
     current, visits = plan.current.get(), request.visits
     recipe = Recipe(function, arguments, visits.seen if visits else [], request.unwrapped, request.last)
     if changed := [name for name in recipe.containers if name in request.changed_in_place]:
@@ -255,7 +255,7 @@ def sets_generators(state: State) -> bool:
     return any(names & _SEEDING or {"seed", "random"} <= names for names in own) or "setRNGSeed" in names_of(state)
 
 
-def _adopted(tree: Any) -> Any:
+def _adopted(tree: object) -> Any:
     members = trees.children(tree)
     if members is None:
         return tree

@@ -60,7 +60,7 @@ def stated_type(text: str) -> Any:
         raise problem from None
 
 
-def describes(given: Any, learned: Any) -> bool:
+def describes(given: object, learned: object) -> bool:
     """Whether a stated type has the structure of a learned one, and fits all that was seen."""
     if isinstance(given, Result) and isinstance(learned, Result):
         shapes = [np.shape(value) for value in learned.seen]
@@ -81,7 +81,7 @@ class Learner:
         # A path or an index leads to data whose form the samples cannot vouch for.
         self._is_open = any(value.dtype == STRING for value in inputs) or (bool(inputs) and not has_arrays)
 
-    def tree(self, seen: Sequence[Any], name: str | None = None, is_top: bool = False) -> Any:
+    def tree(self, seen: Sequence[object], name: str | None = None, is_top: bool = False) -> Any:
         """The type of the values that the variable `name` had."""
         first = seen[0]
         if all(value is None for value in seen) and (self._fixed or name is None):
@@ -159,7 +159,7 @@ class Learner:
         return sizes[0] if is_channels or is_named or is_proved else None
 
 
-def _is_numbers(value: Any) -> bool:
+def _is_numbers(value: object) -> bool:
     """Whether a list spells out an array."""
     if not isinstance(value, list):
         return isinstance(value, (bool, int, float, np.number, np.bool_))
@@ -170,7 +170,7 @@ def _is_text(array: Any) -> bool:
     return all(type(item) is bytes for item in array.flat)
 
 
-def _kind_of(value: Any) -> Kind:
+def _kind_of(value: object) -> Kind:
     if type(value) in _SCALARS or isinstance(value, (str, os.PathLike)):
         return Kind.PYTHON
     return Kind.SCALAR if isinstance(value, (np.generic, bytes)) else Kind.TENSOR if is_tensor(value) else Kind.ARRAY

@@ -97,7 +97,7 @@ def _changes_a_number(trials: Trials, captures: Captures) -> bool:
     return False
 
 
-def _is_read(holder: Any, captured: set[int]) -> bool:
+def _is_read(holder: object, captured: set[int]) -> bool:
     """An object's attributes are read one by one, and so found by name, unless a rule reads all of it."""
     kind: type = type(holder)
     is_modelled = modeller_of(kind) is not None and not is_reentrant(holder)

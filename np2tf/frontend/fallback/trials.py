@@ -67,7 +67,7 @@ def is_reentrant(thing: object) -> bool:
     return any(library.reentrant for library in described(type(thing).__module__.partition(".")[0]))
 
 
-def state_of(call: Any) -> State:
+def state_of(call: object) -> State:
     """What a recipe's function can reach."""
     return State({"": call})
 
@@ -121,6 +121,6 @@ def run_trials(call: Any, state: State, inputs: Iterable[list[Any]]) -> Trials:
         return Trials(call, state, runs, seconds, changes(), lasting(), not _is_same(before, after), handles_of(call))
 
 
-def _is_same(first: Any, second: Any) -> bool:
+def _is_same(first: object, second: object) -> bool:
     with np.printoptions(threshold=1 << 16):
         return repr(first) == repr(second)

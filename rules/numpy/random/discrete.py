@@ -15,14 +15,19 @@ from np2tf_rules.numpy.random.values import as_array, finished, numbers, python_
 _LARGEST_RATE = 9.223372006484771e18
 
 
-def _bound(value: Any) -> Any:
+def _bound(value: object) -> Any:
     """NumPy truncates a float. A constant becomes a Python int, which may be past int64."""
     return int(value) if isinstance(value, (int, float, numpy.number)) else numbers(value, INT)
 
 
 @method("integers")
 def integers(
-    source: Source, low: Any, high: Any = None, size: Any = None, dtype: Static = numpy.int64, endpoint: bool = False
+    source: Source,
+    low: object,
+    high: object = None,
+    size: object = None,
+    dtype: Static = numpy.int64,
+    endpoint: bool = False,
 ) -> Any:
     kind: DType = numpy.dtype(dtype)
     if kind.kind not in "biu":
@@ -46,22 +51,22 @@ def integers(
 
 
 @method("randint")
-def randint(source: Source, low: Any, high: Any = None, size: Any = None, dtype: Static = int) -> Any:
+def randint(source: Source, low: object, high: object = None, size: object = None, dtype: Static = int) -> Any:
     return integers(source, low, high, size, dtype)
 
 
 @method("random_integers")
-def random_integers(source: Source, low: Any, high: Any = None, size: Any = None) -> Any:
+def random_integers(source: Source, low: object, high: object = None, size: object = None) -> Any:
     low, high = (1, low) if high is None else (low, high)
     return integers(source, low, high, size, numpy.int64, endpoint=True)
 
 
 @method("tomaxint")
-def tomaxint(source: Source, size: Any = None) -> Any:
+def tomaxint(source: Source, size: object = None) -> Any:
     return integers(source, 2**63, None, size, int)
 
 
-def count(value: Any, name: str) -> Any:
+def count(value: object, name: str) -> Any:
     """As int64. NumPy truncates a float, but refuses an array of them."""
     if numbers(value).ndim and numbers(value).dtype.kind not in "biu":
         raise TypeError(f"{name} must be integers")
@@ -70,27 +75,27 @@ def count(value: Any, name: str) -> Any:
     return value
 
 
-def probability(value: Any, name: str = "p") -> Any:
+def probability(value: object, name: str = "p") -> Any:
     value = numbers(value, FLOAT)
     require((value >= 0) & (value <= 1), f"{name} < 0, {name} > 1 or {name} is NaN")
     return value
 
 
 @method("binomial")
-def binomial(source: Source, n: Any, p: Any, size: Any = None) -> Any:
+def binomial(source: Source, n: object, p: object, size: object = None) -> Any:
     n, p = count(n, "n"), probability(p)
     return finished(source.binomial(n, p, shape_for(size, n, p)), size)
 
 
 @method("poisson")
-def poisson(source: Source, lam: Any = 1.0, size: Any = None) -> Any:
+def poisson(source: Source, lam: object = 1.0, size: object = None) -> Any:
     lam = numbers(lam, FLOAT)
     require((lam >= 0) & (lam <= _LARGEST_RATE), "lam < 0, lam is NaN or lam is too large")
     return finished(source.sample(POISSON, shape_for(size, lam), lam), size)
 
 
 @method("negative_binomial")
-def negative_binomial(source: Source, n: Any, p: Any, size: Any = None) -> Any:
+def negative_binomial(source: Source, n: object, p: object, size: object = None) -> Any:
     n, p = positive(n, "n"), positive(probability(p), "p")
     shape = shape_for(size, n, p)
     return finished(source.sample(POISSON, shape, source.gamma(n, shape) * ((1 - p) / p)), size)
@@ -102,13 +107,13 @@ def _trials(source: Source, log_failure: Any, shape: Any) -> Any:
 
 
 @method("geometric")
-def geometric(source: Source, p: Any, size: Any = None) -> Any:
+def geometric(source: Source, p: object, size: object = None) -> Any:
     p = positive(probability(p), "p")
     return finished(_trials(source, np.log1p(-p), shape_for(size, p)), size)
 
 
 @method("logseries")
-def logseries(source: Source, p: Any, size: Any = None) -> Any:
+def logseries(source: Source, p: object, size: object = None) -> Any:
     p = probability(p)
     require(p < 1, "p >= 1")
     shape = shape_for(size, p)
@@ -116,7 +121,7 @@ def logseries(source: Source, p: Any, size: Any = None) -> Any:
 
 
 @method("zipf")
-def zipf(source: Source, a: Any, size: Any = None) -> Any:
+def zipf(source: Source, a: object, size: object = None) -> Any:
     a = numbers(a, FLOAT)
     require(a > 1, "a <= 1 or a is NaN")
     return finished(source.sample(ZIPF, shape_for(size, a), a), size)
@@ -128,7 +133,7 @@ def good_ones(source: Source, good: Any, bad: Any, taken: Any, shape: Any) -> An
 
 
 @method("hypergeometric")
-def hypergeometric(source: Source, ngood: Any, nbad: Any, nsample: Any, size: Any = None) -> Any:
+def hypergeometric(source: Source, ngood: object, nbad: object, nsample: object, size: object = None) -> Any:
     good, bad, taken = count(ngood, "ngood"), count(nbad, "nbad"), count(nsample, "nsample")
     if source.legacy:
         require(taken >= 1, "nsample < 1")

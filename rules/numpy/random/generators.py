@@ -64,14 +64,14 @@ class LocalGenerator(Model):
 class Pinned:
     """A snapshot of a real generator."""
 
-    def __init__(self, generator: Any) -> None:
+    def __init__(self, generator: object) -> None:
         self.generator = generator
 
 
 class _Remembered:
     """A Box, for replays."""
 
-    def __init__(self, generator: Any) -> None:
+    def __init__(self, generator: object) -> None:
         self._generator, self._state = generator, None  # keeping it alive keeps its id its own
 
     def get(self) -> Any:
@@ -81,7 +81,7 @@ class _Remembered:
         self._state = state
 
 
-def state_of(generator: Any) -> Any:
+def state_of(generator: object) -> Any:
     """The Box that holds its state."""
     if isinstance(generator, LocalGenerator):
         return generator.state
@@ -91,11 +91,11 @@ def state_of(generator: Any) -> Any:
     return global_box(name, None) if is_compiling() else replay().memory.setdefault(name, _Remembered(generator))
 
 
-def class_of(generator: Any) -> type:
+def class_of(generator: object) -> type:
     return generator.stands_for if isinstance(generator, LocalGenerator) else type(generator)
 
 
-def keyed(family: str, words: Sequence[Any]) -> Any:
+def keyed(family: str, words: Sequence[object]) -> Any:
     """The state after seeding with these integers. Each family of generators has streams of its own."""
     state: Any = KEY.type(zlib.crc32(family.encode()))
     for word in words:
@@ -105,7 +105,7 @@ def keyed(family: str, words: Sequence[Any]) -> Any:
 
 
 class _Streamed(Source):
-    def __init__(self, generator: Any) -> None:
+    def __init__(self, generator: object) -> None:
         self.legacy, self._state = not issubclass(class_of(generator), MODERN), state_of(generator)
 
     def next_stream(self) -> Any:
@@ -118,11 +118,11 @@ class _Streamed(Source):
 class Constants(Source):
     """What a generator with a constant seed really gives."""
 
-    def __init__(self, generator: Any, pinned: Pinned) -> None:
+    def __init__(self, generator: object, pinned: Pinned) -> None:
         self.legacy = not issubclass(class_of(generator), MODERN)
         self._state, self._real = state_of(generator), pinned.generator
 
-    def _constant(self, value: Any) -> Any:
+    def _constant(self, value: object) -> Any:
         try:
             return static(value)
         except ConversionError:
@@ -135,19 +135,19 @@ class Constants(Source):
         self._state.set(Pinned(self._real))
         return self._real
 
-    def real(self, method: str | Composite, *args: Any, **kwargs: Any) -> Any:
+    def real(self, method: str | Composite, *args: object, **kwargs: object) -> Any:
         """Call a method of the real generator, or a function that takes it first."""
         args, kwargs = self._constant((args, kwargs))
         function = getattr(type(self._real), method) if isinstance(method, str) else method
         result = function(self._advanced(), *args, **kwargs)
         return numbers(result) if isinstance(result, numpy.ndarray) and result.ndim else result
 
-    def sample(self, sampler: ops.Sampler, shape: Shape, *parameters: Any, marks: Any = ()) -> Any:
+    def sample(self, sampler: ops.Sampler, shape: Shape, *parameters: object, marks: object = ()) -> Any:
         if isinstance(self._real, random.Random):
             return numbers(self.real("random") if sampler is ops.UNIFORM else self.real("gauss", 0.0, 1.0))
         return numbers(self.real("random" if sampler is ops.UNIFORM else "standard_normal", shape or None))
 
-    def permutation(self, count: Any) -> Any:
+    def permutation(self, count: object) -> Any:
         order = list(range(self._constant(count)))
         self._advanced().shuffle(order)
         return numbers(order, INT)
@@ -174,7 +174,7 @@ def method(
     return declare
 
 
-def source_of(generator: Any) -> Source | None:
+def source_of(generator: object) -> Source | None:
     """None in a replay, if the seed was a constant, which only the recording can tell. Make the real call then."""
     state, kind = decided(state_of(generator).get()), class_of(generator)
     if issubclass(kind, random.Random) and kind.random not in (random.Random.random, random.SystemRandom.random):

@@ -16,7 +16,7 @@ from np2tf_rules.numpy.random.values import Shape, floats, numbers, shape_for
 
 
 @method("dirichlet")
-def dirichlet(source: Source, alpha: Any, size: Any = None) -> Any:
+def dirichlet(source: Source, alpha: object, size: object = None) -> Any:
     alpha = (positive if source.legacy else not_negative)(alpha, "alpha")
     if alpha.ndim != 1:
         raise ValueError("alpha must be 1-dimensional")
@@ -25,7 +25,7 @@ def dirichlet(source: Source, alpha: Any, size: Any = None) -> Any:
     return weights / np.maximum(np.sum(weights, axis=-1, keepdims=True), 1)
 
 
-def _dealt(total: Any, weights: Any, shape: Shape, first_share: Callable[..., Any]) -> Any:
+def _dealt(total: object, weights: Any, shape: Shape, first_share: Callable[..., Any]) -> Any:
     """Share out a total among the classes on the last axis by halving them, so that 1000 classes take 10 draws."""
     lead, classes = weights.shape[:-1], int(weights.shape[-1])
     levels = (classes - 1).bit_length()
@@ -39,7 +39,7 @@ def _dealt(total: Any, weights: Any, shape: Shape, first_share: Callable[..., An
 
 
 @method("multinomial", limits="the number of classes must be a constant")
-def multinomial(source: Source, n: Any, pvals: Any, size: Any = None) -> Any:
+def multinomial(source: Source, n: object, pvals: object, size: object = None) -> Any:
     n, pvals = count(n, "n"), probability(pvals, "pvals")
     if not pvals.ndim or (source.legacy and (n.ndim or pvals.ndim > 1)):
         raise TypeError("pvals must be a sequence, and n an integer")
@@ -55,7 +55,7 @@ def multinomial(source: Source, n: Any, pvals: Any, size: Any = None) -> Any:
 
 @method("multivariate_hypergeometric", limits="the number of colors must be a constant")
 def multivariate_hypergeometric(
-    source: Source, colors: Any, nsample: Any, size: Any = None, method: str = "marginals"
+    source: Source, colors: object, nsample: object, size: object = None, method: str = "marginals"
 ) -> Any:
     """Both of NumPy's methods have the same distribution."""
     colors, nsample = count(colors, "colors"), count(nsample, "nsample")
@@ -70,9 +70,9 @@ def multivariate_hypergeometric(
 @method("multivariate_normal", limits="no warning for a covariance that is not positive semidefinite")
 def multivariate_normal(
     source: Source,
-    mean: Any,
-    cov: Any,
-    size: Any = None,
+    mean: object,
+    cov: object,
+    size: object = None,
     check_valid: str = "warn",
     tol: float = 1e-8,
     *,

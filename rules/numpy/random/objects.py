@@ -12,7 +12,7 @@ from np2tf.ruleapi import Array, Model, call, is_compiling, is_scalar, lists, re
 from np2tf_rules.numpy.random.values import item_at, items_at, length
 
 
-def _is_numeric(value: Any) -> bool:
+def _is_numeric(value: object) -> bool:
     if isinstance(value, (list, tuple)):
         return all(map(_is_numeric, value))
     if isinstance(value, numpy.ndarray):
@@ -20,7 +20,7 @@ def _is_numeric(value: Any) -> bool:
     return isinstance(value, (Array, range)) or is_scalar(value)
 
 
-def object_items(sequence: Any) -> list[Any] | None:
+def object_items(sequence: object) -> list[Any] | None:
     """The items of `np.array(sequence)` if a tensor cannot hold them. In a replay, NumPy holds anything."""
     if not is_compiling() or not isinstance(sequence, (list, tuple, numpy.ndarray)) or _is_numeric(sequence):
         return None
@@ -52,7 +52,7 @@ class ObjectArray(Model):
     def __bool__(self) -> Any:
         return call(bool, self.item())
 
-    def __contains__(self, sought: Any) -> Any:
+    def __contains__(self, sought: object) -> Any:
         return call(operator.contains, self._items, sought)
 
     def __getitem__(self, index: Any) -> Any:

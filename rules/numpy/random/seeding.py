@@ -35,7 +35,7 @@ def _leaves(seed: Any) -> list[Any]:
     return [seed]
 
 
-def _checked_word(word: Any, kind: type) -> Any:
+def _checked_word(word: object, kind: type) -> Any:
     if isinstance(word, int) and not -(2**63) <= word < 2**63:
         word = KEY.type(word % 2**64)
     word = numbers(word)
@@ -47,7 +47,7 @@ def _checked_word(word: Any, kind: type) -> Any:
     return word
 
 
-def _seeded(kind: type, seed: Any, make: Callable[[Any], Any]) -> Any:
+def _seeded(kind: type, seed: object, make: Callable[[Any], Any]) -> Any:
     """The state of `make(seed)`, which is a generator or a bit generator of this kind."""
     if seed is None:
         return None
@@ -60,7 +60,7 @@ def _seeded(kind: type, seed: Any, make: Callable[[Any], Any]) -> Any:
     return keyed(kind.__name__, [_checked_word(word, kind) for word in words])
 
 
-def _made(kind: type, seed: Any) -> Any:
+def _made(kind: type, seed: object) -> Any:
     if is_compiling():
         return LocalGenerator(Box(_seeded(kind, seed, kind)), kind)
     generator = kind(seed)
@@ -68,7 +68,7 @@ def _made(kind: type, seed: Any) -> Any:
     return generator
 
 
-def _around(kind: type, bits: Any) -> Any:
+def _around(kind: type, bits: object) -> Any:
     """A generator that draws from a bit generator."""
     state = decided(state_of(bits).get())
     if not is_compiling():
@@ -82,7 +82,7 @@ def _around(kind: type, bits: Any) -> Any:
     return LocalGenerator(state_of(bits), kind)
 
 
-def _is_a(value: Any, kind: type) -> bool:
+def _is_a(value: object, kind: type) -> bool:
     return issubclass(class_of(value), kind)
 
 
@@ -91,19 +91,19 @@ for _kind in _BIT_GENERATORS:
 
 
 @rule(numpy.random.SeedSequence, draws=True, limits="only as a seed, and only `entropy`")
-def seed_sequence(entropy: Any = None) -> Any:
+def seed_sequence(entropy: Any = None) -> object:
     """A bit generator makes this of its seed anyway."""
     entropy = python_scalar(Source().integers(0, 2**48)) if entropy is None else entropy
     return entropy if is_compiling() else numpy.random.SeedSequence(entropy)
 
 
 @rule(MODERN, draws=True)
-def generator(bit_generator: Any) -> Any:
+def generator(bit_generator: object) -> Any:
     return _around(MODERN, bit_generator)
 
 
 @rule(numpy.random.default_rng, draws=True, limits=_LIMITS)
-def default_rng(seed: Any = None) -> Any:
+def default_rng(seed: object = None) -> object:
     if _is_a(seed, MODERN):
         return seed
     if _is_a(seed, LEGACY):
@@ -112,17 +112,17 @@ def default_rng(seed: Any = None) -> Any:
 
 
 @rule(LEGACY, draws=True, limits=_LIMITS)
-def random_state(seed: Any = None) -> Any:
+def random_state(seed: object = None) -> object:
     return _around(LEGACY, seed) if _is_a(seed, numpy.random.BitGenerator) else _made(LEGACY, seed)
 
 
 @rule(random.Random, draws=True, limits=_LIMITS)
-def python_generator(x: Any = None) -> Any:
+def python_generator(x: object = None) -> object:
     return _made(random.Random, x)
 
 
 @rule(random.SystemRandom, draws=True)
-def system_generator() -> Any:
+def system_generator() -> object:
     return _made(random.SystemRandom, None)
 
 
@@ -133,17 +133,17 @@ def _reseed(generator: Any, kind: type, seed: Any) -> None:
 
 
 @rule(LEGACY.seed, draws=True, limits=_LIMITS)
-def seed_legacy(generator: Any, seed: Any = None) -> None:
+def seed_legacy(generator: object, seed: object = None) -> None:
     _reseed(generator, LEGACY, seed)
 
 
 @rule(numpy.random.seed, draws=True, limits=_LIMITS)
-def seed_global(seed: Any = None) -> None:
+def seed_global(seed: object = None) -> None:
     _reseed(GLOBAL, LEGACY, seed)
 
 
 @rule(random.Random.seed, draws=True, limits=_LIMITS)
-def seed_python(generator: Any, a: Any = None) -> None:
+def seed_python(generator: object, a: object = None) -> None:
     _reseed(generator, random.Random, a)
 
 

@@ -22,7 +22,7 @@ from np2tf_rules.numpy.random.values import (
 )
 
 
-def _probabilities(p: Any, population: Any) -> Any:
+def _probabilities(p: object, population: object) -> Any:
     given = numbers(p)
     if given.ndim != 1:
         raise ValueError("p must be 1-dimensional")
@@ -34,7 +34,7 @@ def _probabilities(p: Any, population: Any) -> Any:
     return p
 
 
-def _positions(source: Source, population: Any, size: Any, replace: bool, p: Any, shuffle: bool) -> Any:
+def _positions(source: Source, population: Any, size: Any, replace: bool, p: object, shuffle: bool) -> Any:
     if isinstance(source, Constants):
         return numbers(source.real("choice", population, size, replace, p, **({} if shuffle else {"shuffle": False})))
     shape, possible = shape_for(size), population > 0
@@ -46,7 +46,13 @@ def _positions(source: Source, population: Any, size: Any, replace: bool, p: Any
 
 @method("choice", picks=True, limits="strings and objects: one, or a 1-D array to loop over, index or search")
 def choice(
-    source: Source, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0, shuffle: bool = True
+    source: Source,
+    a: object,
+    size: object = None,
+    replace: bool = True,
+    p: object = None,
+    axis: int = 0,
+    shuffle: bool = True,
 ) -> Any:
     """Without `shuffle` NumPy promises no order, so a random one will do."""
     if (items := object_items(a)) is not None:
@@ -64,7 +70,7 @@ def choice(
 
 
 @method("permutation", picks=True)
-def permutation(source: Source, x: Any, axis: int = 0) -> Any:
+def permutation(source: Source, x: object, axis: int = 0) -> Any:
     if (items := object_items(x)) is not None:
         return ObjectArray.of(items, source.permutation(len(items)))
     x = numbers(x)
@@ -76,7 +82,7 @@ def permutation(source: Source, x: Any, axis: int = 0) -> Any:
 
 
 @method("shuffle", picks=True, raw=True)
-def shuffle(source: Source, x: Any, axis: int = 0) -> None:
+def shuffle(source: Source, x: object, axis: int = 0) -> None:
     x = decided(x)
     if isinstance(x, (Array, numpy.ndarray)):
         if not x.ndim:
@@ -89,7 +95,7 @@ def shuffle(source: Source, x: Any, axis: int = 0) -> None:
 
 
 @method("permuted")
-def permuted(source: Source, x: Any, *, axis: int | None = None, out: Any = None) -> Any:
+def permuted(source: Source, x: object, *, axis: int | None = None, out: Any = None) -> Any:
     x = as_array(x)
     if axis is None:
         result = np.reshape(permutation(source, np.ravel(x)), x.shape)

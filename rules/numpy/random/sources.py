@@ -37,13 +37,13 @@ class Source:
 
     legacy = True  # whether it stands for a RandomState rather than a Generator
 
-    def sample(self, sampler: ops.Sampler, shape: Shape, *parameters: Any, marks: Any = ()) -> Any:
+    def sample(self, sampler: ops.Sampler, shape: Shape, *parameters: object, marks: object = ()) -> Any:
         return draw(sampler, parameters, shape, self.next_stream(), marks)
 
     def next_stream(self) -> Any:
         return None
 
-    def uniform(self, shape: Shape = (), marks: Any = ()) -> Any:
+    def uniform(self, shape: Shape = (), marks: object = ()) -> Any:
         """float64 in [0, 1)."""
         return self.sample(ops.UNIFORM, shape, marks=marks)
 
@@ -60,14 +60,14 @@ class Source:
     def exponential(self, shape: Shape = ()) -> Any:
         return -np.log1p(-self.uniform(shape))
 
-    def gamma(self, alpha: Any, shape: Shape = ()) -> Any:
+    def gamma(self, alpha: object, shape: Shape = ()) -> Any:
         return np.exp(self.sample(LOG_GAMMA, shape, alpha))
 
-    def beta(self, a: Any, b: Any, shape: Shape = ()) -> Any:
+    def beta(self, a: object, b: object, shape: Shape = ()) -> Any:
         first, second = self.sample(LOG_GAMMA, shape, a), self.sample(LOG_GAMMA, shape, b)
         return 1 / (1 + np.exp(second - first))
 
-    def binomial(self, n: Any, p: Any, shape: Shape = ()) -> Any:
+    def binomial(self, n: Any, p: object, shape: Shape = ()) -> Any:
         if _uses(ops.UNIFORM, is_constant(n) and not n.ndim and n == 1):
             return numbers(self.uniform(shape, marks=p) < p, INT) * n
         return np.clip(self.sample(BINOMIAL, shape, numbers(n, FLOAT), p), 0, n)
@@ -122,7 +122,7 @@ class Source:
         return np.reshape(positions, shape) if shape else positions[0]
 
 
-def _uses(sampler: ops.Sampler, suits: Any) -> bool:
+def _uses(sampler: ops.Sampler, suits: object) -> bool:
     """Whether to take a form that suits certain constants. In a replay all is constant, so the recording says."""
     recorded = None if is_compiling() else replay().upcoming()[0]
     return bool(suits) if recorded is None else recorded == repr(sampler)

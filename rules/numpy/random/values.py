@@ -33,19 +33,19 @@ def numbers(value: Any, dtype: Any = None) -> Any:
     return wrap(to_ir(value, dtype)) if is_compiling() else numpy.asarray(value, dtype)[()]
 
 
-def floats(*values: Any) -> list[Any]:
+def floats(*values: object) -> list[Any]:
     return [numbers(value, FLOAT) for value in values]
 
 
-def python_scalar(value: Any) -> Any:
+def python_scalar(value: object) -> Any:
     return wrap(to_ir(value), Kind.PYTHON) if is_compiling() else numpy.asarray(value).item()
 
 
-def as_array(value: Any) -> Any:
+def as_array(value: object) -> Any:
     return asarray(value) if is_compiling() else numpy.asarray(value)
 
 
-def is_constant(value: Any) -> bool:
+def is_constant(value: object) -> bool:
     return not isinstance(value, Array) or value.ir.const is not None
 
 
@@ -75,14 +75,14 @@ def scaled(value: Any, scale: Any, shift: Any = 0) -> Any:
     return value if not isinstance(shift, (Array, numpy.ndarray)) and shift == 0 else shift + value
 
 
-def length(sequence: Any) -> Any:
+def length(sequence: object) -> Any:
     sequence = decided(sequence)
     if isinstance(sequence, Array):
         return sequence.shape[0] if sequence.ndim else len(sequence)
     return python_int(lists.length(sequence)) if is_compiling() and lists.is_sequence(sequence) else len(sequence)
 
 
-def item_at(sequence: Any, position: Any) -> Any:
+def item_at(sequence: object, position: object) -> Any:
     sequence = decided(sequence)
     if not is_compiling() or isinstance(sequence, Array):
         return sequence[position]
@@ -100,7 +100,7 @@ def items_at(sequence: Any, positions: Any) -> Any:
     return listed(positions.shape[0], lambda k: item_at(sequence, positions[k]))
 
 
-def reorder(sequence: Any, order: Any) -> None:
+def reorder(sequence: object, order: object) -> None:
     """Permute a list in place."""
     sequence = decided(sequence)
     if not is_compiling():

@@ -26,7 +26,7 @@ class Watched:
             return self._default_rng
         return self._watch(member) if callable(member) and not isinstance(member, type) else member
 
-    def _default_rng(self, seed: Any = None) -> Watched:
+    def _default_rng(self, seed: object = None) -> Watched:
         return seed if isinstance(seed, Watched) else Watched(self._watch(numpy.random.default_rng)(seed), self._watch)
 
 
