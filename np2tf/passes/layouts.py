@@ -6,8 +6,7 @@ that leads to it is done on *planes*, one array for each channel. It is unpacked
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,14 +14,13 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
 from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import Node, Value
-from np2tf.ir.linear import difference
 from np2tf.ir.liveness import prune
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
-from np2tf.ir.ops.stores import STORE, store
+from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
-from np2tf.runtime import xla
+from np2tf.passes.pixel_loads import load_pixels
 
 
 def pack_pixels(program: Program) -> Program:
@@ -137,9 +135,7 @@ class _Packer(FusedCloner):
         if node.attrs["batch"]:
             rows = ops.cast(ops.iota(table.shape[0]) * table.shape[1], WORD)
             index += ops.reshape(rows, (rows.shape[0], *[1] * (index.ndim - 1)))
-        if stored := index.made_by(STORE):
-            return _words_at(table, store(stored.operands[0] * _channels(table)))
-        return _words_at(table, (index if _is_quick(index) else store(index)) * _channels(table))
+        return load_pixels(table, index)
 
     def _like(self, node: Node, operands: Sequence[Value]) -> Value:
         """The node on operands that have no axis of channels."""
@@ -203,39 +199,6 @@ class _Packer(FusedCloner):
             self._words[node.outputs[k]] = outputs[k]
             outputs[k] = _unpacked(outputs[k], _channels(node.outputs[k]))
         return outputs
-
-
-def _words_at(table: Value, at: Value) -> Value:
-    """A load of four bytes passes the end of the last pixel. In a part of a larger table, that needs no care."""
-    channels, (whole, before, after) = _channels(table), _margins(table)
-    over, back, data = 4 - channels, 0, ops.reshape(store(whole), [ops.product(whole.shape)])
-    helper: Callable[..., Any]
-    if after >= over or before >= over:
-        back = over * (after < over)
-        helper, settings = xla._words, f"{before - back}, {after - over + back}"
-    else:
-        helper, settings = xla._packed_pixels, str(channels)
-    read = ops.Kernel(f"{{{helper.__name__}}}({{0}}, {{1}}, {settings})", (helper,), fusable=True, cost=2)
-    (words,) = read([data, at], [(WORD, at.shape)])
-    return words >> 8 * back if back else words
-
-
-def _margins(table: Value) -> tuple[Value, int, int]:
-    """The table that this one is some rows of, and how many bytes of that lie before and after them."""
-    if table.ndim == 2 and (cut := table.made_by(ops.SLICE)) and cut.attrs == {"axis": 0, "step": 1}:
-        whole, start, size = cut.operands
-        rest = difference(whole.shape[0], size)
-        if start.const is not None and not rest.terms and cost.elements(whole) < 2**30:
-            return whole, int(start.const) * _channels(table), (rest.constant - int(start.const)) * _channels(table)
-    return table, 0, 0
-
-
-def _is_quick(index: Value, steps: int = 2) -> bool:
-    """XLA would work out any other index apart, in a flat loop that does not vectorise."""
-    node = index.node
-    if node is None or not node.primitive.is_inlined or cost.elements(index) < cost.LARGE_ARRAY:
-        return True
-    return steps > 0 and all(_is_quick(operand, steps - 1) for operand in node.operands)
 
 
 def _unpacked(words: Value, channels: int) -> Value:

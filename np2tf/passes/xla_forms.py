@@ -17,6 +17,7 @@ from np2tf.ir.ops.stores import hide, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.padding import placed
+from np2tf.passes.pixel_loads import unsigned
 from np2tf.passes.short_reductions import unrolled_reduction
 from np2tf.passes.stores import worth_storing
 
@@ -78,8 +79,12 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         return _transposed_rows(operands[0], node.attrs["axes"])
     if node.primitive is ops.EINSUM:
         return _short_product(operands[0], operands[1], node.attrs["terms"])
-    if node.primitive is ops.TAKE and all(map(_fits_32_bits, operands[1:])) and elements(operands[0]) < 2**30:
-        return ops.take(operands[0], *map(_narrow, operands[1:]), **node.attrs)
+    if (
+        node.primitive is ops.TAKE
+        and all(x.dtype == _INT32 or _fits_32_bits(x) for x in operands[1:])
+        and elements(operands[0]) < 2**30
+    ):
+        return ops.take(operands[0], *map(_positions, operands[1:]), **node.attrs)
     if node.primitive is ops.remainder and node.output.dtype.kind == "f":
         return _float_remainder(*operands)
     if node.primitive is ops.CAST and (whole := _whole_number(operands[0], node.output.dtype)) is not None:
@@ -187,6 +192,13 @@ def _narrow(value: Value) -> Value:
     """Most processors have no vector instruction from floats to int64."""
     source = value.made_by(ops.CAST)
     return ops.cast(source.operands[0] if source else value, _INT32)
+
+
+def _positions(index: Value) -> Value:
+    index = index if index.dtype == _INT32 else _narrow(index)
+    if index.const is not None or not index.shape or index.made_by(ops.bitwise_and) or index.made_by(ops.CAST):
+        return index
+    return unsigned(index)
 
 
 def _in_32_bits(node: Node, operands: Sequence[Value]) -> Value | None:

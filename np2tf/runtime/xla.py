@@ -45,13 +45,18 @@ def _updated(x: Any, piece: Any, starts: Sequence[Any]) -> Any:
     )
 
 
+def _unsigned(at: Any) -> Any:
+    """The same int32 positions, in a form that XLA need clamp at one end only."""
+    return tf.cast(tf.bitcast(at, tf.uint32), tf.int64)
+
+
 def _words(data: Any, at: Any, before: int = 0, after: int = 0) -> Any:
     """The four bytes from each position, as one int32, of a flat array without so many bytes at its two ends.
 
     XLA's compiler joins the four reads into one load, so a pixel costs no more than a byte. A zero that it cannot see
     keeps it from taking the load apart again.
     """
-    at = at if _is_under_xla() else tf.minimum(at, tf.size(data) - before - after - 4)  # XLA clamps
+    at = at if _is_under_xla() else tf.minimum(at, tf.size(data, at.dtype) - before - after - 4)  # XLA clamps
     parts = [tf.cast(tf.gather(data[before + k : k - 3 - after or None], at), tf.int32) for k in range(4)]
     words = parts[0]
     for k in (1, 2, 3):

@@ -14,6 +14,7 @@ from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import INT, Node, Size, Value
 from np2tf.ir.operations.capacity import ELEMENTS, fused_capacity
 from np2tf.ir.ops.indexing import AlongOneAxis
+from np2tf.ir.ops.stores import STORE
 from np2tf.ir.primitive import Emitter, Type
 from np2tf.runtime import xla
 
@@ -183,11 +184,18 @@ def take_from_table(table: Value, index: Value) -> Value:
         return ops.take(table, index)
     room, width = fused_capacity(table.shape[0], ELEMENTS), ops.product(table.shape[1:])
     if room != table.shape[0]:
-        rows = room if isinstance(room, int) else room + 1  # with one to spare, the last pixel is read as any other
+        rows = room + 1
         flat = ops.reshape(table, [ops.product(table.shape)])
         (flat,) = _WITH_ROOM([flat, ops.as_value(rows * width)], [(table.dtype, [rows * width])])
-        table = ops.slice_axis(ops.reshape(flat, (rows, *table.shape[1:])), 0, 0, room)
+        table = ops.reshape(flat, (rows, *table.shape[1:]))
     return ops.take(table, index)
+
+
+def has_spare_row(table: Value) -> bool:
+    """Whether its last row is never asked for, so that a read may run on into it."""
+    while node := table.made_by(ops.RESHAPE) or table.made_by(STORE):
+        table = node.operands[0]
+    return table.made_by(_WITH_ROOM) is not None
 
 
 def viewed(x: Value, axis: int, step: Step) -> Value:
