@@ -49,7 +49,9 @@ def _switch(writer: Writer, node: Node) -> None:
     selector = node.operands[0]
     if selector.dtype == BOOL:
         yes, no = _arm(writer, node.regions[1], "if_true"), _arm(writer, node.regions[0], "if_false")
-        function = writer.module.helper(control._cond_on_sizes) if selector in writer.from_sizes else "tf.cond"
+        # XLA would take these sizes for constants, and compile again for each sample's.
+        may_be_known = selector in writer.from_sizes and (writer.program.batched or not writer.fused)
+        function = writer.module.helper(control._cond_on_sizes) if may_be_known else "tf.cond"
         writer.assign(node, writer.call(function, writer.tensor(selector), yes, no))
     else:
         arms = listed([_arm(writer, region, f"case{case}") for case, region in enumerate(node.regions)])

@@ -65,8 +65,10 @@ LONGEST_UNROLLED_REDUCTION = 24
 MOST_UNROLLED_TAPS = 4  # of a resampling whose count of taps is a run-time value
 MOST_UNROLLED_FIXED_TAPS = 12
 FEW_DRAWS = 512  # by rejection, for which a few more rounds of all cost less than leaving XLA
+DEAR_TO_COPY = 1 << 21  # bytes
 WORTH_A_STORE = 6  # work saved for each element
-FEWEST_STORED_READS = 1 << 14  # each store is one more kernel to compile
+FEWEST_STORED_READS = 1 << 13  # each store is one more kernel to compile
+SHARED_WORK = 0.4  # what counts of the work that several kernels repeat: it vectorises, and needs no memory
 SCALAR_PENALTY = 0.5  # of the work, lost where it is not vectorised
 
 # Selection by rank.

@@ -168,6 +168,8 @@ class _Fuser(Cloner):
 
     def _is_fused(self, node: Node) -> bool:
         """Sizes are worked out outside, as XLA takes them as constants."""
+        if not self._is_batch and _hands_on_much(node):
+            return False
         return self._can_fuse(node) and not (_is_size_arithmetic(node) and self._is_static(node.output))
 
     def _pays(self, group: list[Node]) -> bool:
@@ -194,6 +196,14 @@ class _Fuser(Cloner):
                 self.builder.remark("fused by XLA")
         for old, new in zip(outputs, results):
             self.define(old, new)
+
+
+def _hands_on_much(node: Node) -> bool:
+    """Whether an arm gives a large array back as it came. XLA would copy it, and TensorFlow does not."""
+    kept = (
+        (x for arm in node.regions for x in arm.results if x in arm.captured()) if node.primitive is ops.SWITCH else ()
+    )
+    return any(elements(x) * x.dtype.itemsize >= cost.DEAR_TO_COPY for x in kept)
 
 
 def _is_size_arithmetic(node: Node) -> bool:

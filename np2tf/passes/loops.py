@@ -15,6 +15,7 @@ from np2tf.ir.core import INT, Interval, Node, Size, Value
 from np2tf.ir.cost import elements, is_bounded, likely
 from np2tf.ir.linear import Linear, difference, linear
 from np2tf.ir.liveness import owners, prerequisites, prune
+from np2tf.ir.operations import Operation
 from np2tf.passes.deferred_writes import Chain, WriteLister, chain_of
 
 
@@ -163,6 +164,11 @@ def _is_small(value: Value) -> bool:
     return all(map(is_visible, value.shape)) and elements(value) <= cost.SMALL_ITERATION
 
 
+def _is_large_operation(node: Node) -> bool:
+    sizes = [elements(value) for value in (*node.operands, *node.outputs)]
+    return isinstance(node.primitive, Operation) and max(sizes) >= cost.LARGE_SAMPLE and sizes[-1] >= cost.LARGE_ARRAY
+
+
 class _Splitter:
     """Cuts a counted loop in three: what needs no carry, what the carries need, and what only reads them."""
 
@@ -196,10 +202,15 @@ class _Splitter:
     def _reason(self) -> str:
         names = [name for k in self.live if (name := self.body.params[k + 1].name or self.body.results[k + 1].name)]
         carried = f"`{'`, `'.join(dict.fromkeys(names))}`" if names else "a result"
-        return f"each iteration needs {carried} from the one before" if self.live else "it would need too much memory"
+        if self.live:
+            return f"each iteration needs {carried} from the one before"
+        is_large = any(map(_is_large_operation, self.body.walk()))
+        return "each iteration is faster alone" if is_large else "it would need too much memory"
 
     def _most_at_once(self) -> int:
-        """How many iterations the memory allowance holds."""
+        """How many iterations the memory allowance holds. An operation on a large array is best done whole."""
+        if any(map(_is_large_operation, self.body.walk())):
+            return 0
         values = [output for node in self.body.walk() for output in node.outputs]
         unbounded = [size for v in values for size in v.shape if not is_visible(size) and not is_bounded(size)]
         if unbounded and not is_bounded(self.count):

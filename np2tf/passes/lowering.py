@@ -11,6 +11,7 @@ from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import FLOAT, Node, Value
 from np2tf.ir.liveness import prune
 from np2tf.ir.operations import Operation
+from np2tf.ir.primitive import Primitive
 from np2tf.ir.program import Program
 
 _FAR = 2.0**500  # squares of float64 stay exact between this and its reciprocal
@@ -27,29 +28,37 @@ def lower_for_xla(program: Program) -> Program:
 def _lowered(program: Program, fast: bool) -> Program:
     class Lowerer(Cloner):
         def convert(self, node: Node) -> Sequence[Value]:
-            if fast and _is_complex_magnitude(node):
-                return [_magnitude(self.get(node.operands[0]))]
+            if fast and _reads_complex(node):
+                return [_from_parts(node.primitive, self.get(node.operands[0]))]
             if not isinstance(node.primitive, Operation):
                 return super().convert(node)
             form = node.primitive.lowered if fast else node.primitive.reference
             return [form(*map(self.get, node.operands), **node.attrs)]
 
-    if any(isinstance(node.primitive, Operation) or _is_complex_magnitude(node) for node in program.body.walk()):
+    if any(isinstance(node.primitive, Operation) or _reads_complex(node) for node in program.body.walk()):
         program = rewritten(program, Lowerer)
         prune(program.body)
     return program
 
 
-def _is_complex_magnitude(node: Node) -> bool:
-    is_magnitude = node.primitive is ops.absolute and node.operands[0].dtype.kind == "c"
-    return is_magnitude and node.output.is_static and cost.elements(node.output) >= cost.LARGE_ARRAY
+def _reads_complex(node: Node) -> bool:
+    is_reader = node.primitive in (ops.absolute, ops.real, ops.imag) and node.operands[0].dtype.kind == "c"
+    return is_reader and node.output.is_static and cost.elements(node.output) >= cost.LARGE_ARRAY
 
 
-def _magnitude(z: Value) -> Value:
-    """In a form that is fused with what follows a transform. The squares are kept from overflowing."""
+def _from_parts(reader: Primitive, z: Value) -> Value:
+    """In a form that is fused with what follows a transform."""
+    if turned := z.made_by(ops.TRANSPOSE):
+        return ops.transpose(_from_parts(reader, turned.operands[0]), turned.attrs["axes"])
     dtype = np.finfo(z.dtype).dtype
     (parts,) = ops.Kernel(f"tf.bitcast({{0}}, tf.{dtype})", core=0, cost=0)([z], [(dtype, [*z.shape, 2])])
-    real, imaginary = (ops.cast(ops.take(parts, part, axis=z.ndim), FLOAT) for part in (0, 1))
+    real, imaginary = (ops.take(parts, part, axis=z.ndim) for part in (0, 1))
+    return real if reader is ops.real else imaginary if reader is ops.imag else _magnitude(real, imaginary)
+
+
+def _magnitude(real: Value, imaginary: Value) -> Value:
+    """The squares are kept from overflowing."""
+    dtype, real, imaginary = real.dtype, ops.cast(real, FLOAT), ops.cast(imaginary, FLOAT)
     if dtype == FLOAT:
         most = ops.absolute(real) + ops.absolute(imaginary)
         down, up = (ops.select(most > _FAR, k, ops.select(most < 1 / _FAR, 1 / k, 1.0)) for k in (2.0**-600, 2.0**600))

@@ -32,9 +32,10 @@ def load_pixels(table: Value, index: Value) -> Value:
     if before >= over:
         return _words(data, at, before - over, after) >> 8 * over
     if len(parts) == 2 and isinstance(table.shape[-2], int):
-        lines, within = parts
-        if min(lines.interval[0], within.interval[0]) >= 0 and within.interval[1] < channels * (table.shape[-2] - 1):
-            back = ops.minimum(lines, over)  # every line but the first is read from a little before each pixel
+        (lines, within), last = parts, channels * (table.shape[-2] - 1)
+        least, most = within.interval
+        if most - least <= last - over:  # no line has both the first pixel and the last
+            back = ops.cast(lines >= last - int(most), WORD) * over
             return _words(data, unsigned(store(lines - back) + within), 0, 0) >> store(8 * back)
     read = ops.Kernel(f"{{_packed_pixels}}({{0}}, {{1}}, {channels})", (xla._packed_pixels,), fusable=True, cost=2)
     return read([data, functools.reduce(ops.add, parts)], [(WORD, at.shape)])[0]

@@ -59,7 +59,9 @@ class _Splitter(Cloner):
         selector = self.get(node.operands[0])
         arms = ops.open_arms(selector, lambda case: self.inline(node.regions[case]), len(node.regions))
         counts = [
-            max(self._counts.get(x, 0) for x in column) if len({x.shape for x in column}) == 1 else 0
+            max(self._counts.get(x, 0) * (x.scope in arms) for x in column)
+            if len({x.shape for x in column}) == 1
+            else 0
             for column in zip(*(scope.region.results for scope in arms))
         ]
         for scope in arms:

@@ -7,13 +7,16 @@ the taps of a filter do, or a flip and its original, it computes every element a
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.core import Node, Value
 from np2tf.ir.cost import elements, likely, unit_cost
+from np2tf.ir.operations.views import FLIP_IF
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import STORE
+
+_Users = Mapping[Value, Sequence[Node]]
 
 
 def worth_storing(nodes: Sequence[Node], is_batch: bool) -> set[Value]:
@@ -21,27 +24,71 @@ def worth_storing(nodes: Sequence[Node], is_batch: bool) -> set[Value]:
     for node in nodes:
         for operand in dict.fromkeys(node.operands):
             users[operand].append(node)
+    inner = (worth_storing(region.nodes, is_batch) for node in nodes for region in node.regions)
+    forks = _forks(nodes, users, _chosen(nodes, users, {}, is_batch))
+    return _chosen(nodes, users, forks, is_batch).union(*inner)
+
+
+def _is_inlined(node: Node) -> bool:
+    return node.primitive.is_inlined and len(node.outputs) == 1
+
+
+def _chosen(nodes: Sequence[Node], users: _Users, forks: Mapping[Value, int], is_batch: bool) -> set[Value]:
     stored: set[Value] = set()
     fused: dict[Value, set[Node]] = {}  # the nodes that run for each element that is asked for
-    for node in nodes:
-        for region in node.regions:
-            stored |= worth_storing(region.nodes, is_batch)
-        if not node.primitive.is_inlined or len(node.outputs) != 1:
-            continue
+    placed: set[Value] = set()  # those whose work needs the position along each axis
+    for node in filter(_is_inlined, nodes):
         value = node.output
-        if any(user.primitive is STORE for user in users[value]):
+        is_per_row = elements(value) <= (likely(value.shape[0]) if is_batch and value.shape else 1)  # loops hoist those
+        if is_per_row or any(user.primitive is STORE for user in users[value]):
             continue
         work = {node}.union(*(fused.get(operand, ()) for operand in node.operands))
         reads = _reads(value, users[value])
-        is_per_row = elements(value) <= (likely(value.shape[0]) if is_batch and value.shape else 1)  # loops hoist those
-        saved = (reads / max(elements(value), 1) - 1) * sum(map(unit_cost, work))
+        repeats = max(reads / max(elements(value), 1) - 1, (forks.get(value, 1) - 1) * cost.SHARED_WORK)
         if any(_goes_one_by_one(user, value) for user in users[value]):
-            saved = max(saved, sum(map(unit_cost, work)) * cost.SCALAR_PENALTY)
-        if saved >= cost.WORTH_A_STORE and reads >= cost.FEWEST_STORED_READS and not is_per_row:
+            repeats = max(repeats, cost.SCALAR_PENALTY)
+        is_placed = _uses_positions(node) or not placed.isdisjoint(node.operands)
+        is_scalar = is_placed and any(_merges_rows(user) or user.primitive is FLIP_IF for user in users[value])
+        if (
+            is_scalar or repeats * sum(map(unit_cost, work)) >= cost.WORTH_A_STORE
+        ) and reads >= cost.FEWEST_STORED_READS:
             stored.add(value)
-        elif not is_per_row:
+        else:
             fused[value] = work
+            placed.update([value] * is_placed)
     return stored
+
+
+def _forks(nodes: Sequence[Node], users: _Users, stored: set[Value]) -> dict[Value, int]:
+    """Where work parts for several kernels, each of which would do it again: how many."""
+    kernels: dict[Node, set[Node]] = {}
+    forks = {}
+    for node in reversed(nodes):
+        branches = [kernels[user] for user in users[node.output]] if _is_inlined(node) else []
+        reached = set[Node]().union(*branches)
+        if len(reached) > max(map(len, branches), default=0):
+            forks[node.output] = len(reached)
+        kernels[node] = {node} if not reached or node.output in stored else reached
+    return forks
+
+
+def _uses_positions(node: Node) -> bool:
+    """Whether it does more than run through arrays of its own shape."""
+    size = elements(node.output)
+    if isinstance(node.primitive, ops.Elementwise):
+        return any(1 < elements(operand) < size for operand in node.operands)
+    if node.primitive is ops.BROADCAST:
+        return elements(node.operands[0]) > 1
+    is_one_run = node.primitive in (ops.SLICE, ops.TAKE) and node.attrs["axis"] == 0 and not node.operands[1].shape
+    return not is_one_run and node.primitive not in (ops.RESHAPE, ops.WITH_SHAPE)
+
+
+def _merges_rows(node: Node) -> bool:
+    """XLA loops over the new shape, and would divide to find each element's old position."""
+    if node.primitive is not ops.RESHAPE:
+        return False
+    old, new = ([likely(size) for size in x.shape if size != 1] for x in (node.operands[0], node.output))
+    return len(old) > 1 and bool(new) and old[-1] % new[-1] != 0
 
 
 def _goes_one_by_one(user: Node, value: Value) -> bool:
@@ -51,7 +98,8 @@ def _goes_one_by_one(user: Node, value: Value) -> bool:
             likely(user.output.shape[-1]) in range(2, cost.MOST_CHANNELS + 1)
             and likely(value.shape[-1]) > cost.MOST_CHANNELS
         )
-    return user.primitive in (ops.TAKE, ops.SCATTER) and value in user.operands[1:]
+    is_index = user.primitive in (ops.TAKE, ops.SCATTER) and value in user.operands[1:]
+    return is_index and elements(value) >= cost.LARGE_ARRAY
 
 
 def _reads(value: Value, users: Sequence[Node]) -> float:
@@ -61,7 +109,8 @@ def _reads(value: Value, users: Sequence[Node]) -> float:
         size = elements(user.output) if user.outputs else 0
         if isinstance(user.primitive, ops.Elementwise):
             repeats = user.output.shape[-1:] != value.shape[-1:] and likely(user.output.shape[-1]) <= cost.MOST_CHANNELS
-            together[user.output.shape] = size / likely(user.output.shape[-1]) if repeats else size  # channels unroll
+            is_hoisted = value.shape[-1:] == (1,)  # out of the loop along a row; and that over channels is unrolled
+            together[user.output.shape] = size / likely(user.output.shape[-1]) if repeats or is_hoisted else size
         elif isinstance(user.primitive, Moving):
             apart += size
         elif isinstance(user.primitive, ops.Kernel):  # one that XLA takes slides a window

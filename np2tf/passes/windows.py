@@ -31,7 +31,7 @@ def fold_windows(program: Program) -> Program:
     demands = _Demands(program.body)
     program = rewritten(program, lambda: _Folder(demands))
     prune(program.body)
-    return fold_windows(program) if demands.fixes_positions else program
+    return fold_windows(program) if demands.goes_further else program
 
 
 def _values(steps: Iterable[Step]) -> Iterator[Value]:
@@ -70,7 +70,7 @@ def _through_view(value: Value, window: Window) -> tuple[Value, Window] | None:
 class _Demands:
     def __init__(self, body: Region) -> None:
         self.windows: dict[Value, Window] = {}  # what is computed of each value that is used
-        self.fixes_positions = False  # a pick gets a fixed size, and so can itself move in another round
+        self.goes_further = False  # a pick gets a fixed size, or a filter a crop, which another round can move
         self._sure_at: dict[Step, int] = {}  # the depth of the arm outside which a step may leave its array
         self._absorbing: dict[tuple[Value, int], bool] = {}
         self._seen: set[Node] = set()
@@ -127,7 +127,9 @@ class _Demands:
         else:
             if found := view_of(node.output):
                 size = functools.reduce(size_after, self.windows[node.output][found[1]], node.output.shape[found[1]])
-                self.fixes_positions |= isinstance(as_size(size), int)
+                self.goes_further |= isinstance(as_size(size), int)
+            if isinstance(node.primitive, Operation):
+                self.goes_further |= any(node.primitive.crops(node, axis) for axis in self.windows[node.output])
             for operand, window in zip(node.operands, _operand_windows(node, self.windows[node.output])):
                 self._want(operand, window)
 
@@ -157,7 +159,7 @@ class _Demands:
         if view_of(value):
             return True
         if node.primitive.crops(node, axis):
-            return isinstance(step, Cut) and step.step == 1
+            return isinstance(step, Cut) and step.step == 1 and (step.size.const is not None or not value.is_static)
         if node.primitive is ops.IOTA:
             return True
         if node.primitive is not ops.SWITCH and (node.regions or node.primitive.axis_sources(node, axis) is None):

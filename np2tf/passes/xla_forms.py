@@ -129,11 +129,13 @@ def _interleaved(parts: Sequence[Value]) -> Value | None:
 
 
 def _transposed_rows(x: Value, axes: tuple[int, ...]) -> Value | None:
-    """Rows of pixels that stay whole, as when an image is cut into patches, move with their channels folded in."""
+    """Rows of pixels that stay whole, as when an image is cut into patches, are gathered."""
     if axes[-2:] != (x.ndim - 2, x.ndim - 1) or not x.is_static or cost.likely(x.shape[-1]) > cost.MOST_CHANNELS:
         return None
-    rows = ops.reshape(store(x), (*x.shape[:-2], ops.product(x.shape[-2:])))
-    return ops.reshape(store(ops.transpose(rows, axes[:-1])), [x.shape[axis] for axis in axes])
+    count = ops.product(x.shape[:-2])
+    order = ops.reshape(ops.transpose(ops.reshape(ops.iota(count), x.shape[:-2]), axes[:-2]), [count])
+    rows = ops.take(ops.reshape(store(x), (count, ops.product(x.shape[-2:]))), order)
+    return ops.reshape(store(rows), [x.shape[axis] for axis in axes])
 
 
 def _short_product(a: Value, b: Value, terms: tuple[str, str, str]) -> Value | None:

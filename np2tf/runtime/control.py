@@ -34,7 +34,7 @@ def _loop(
     """
     carries = _as_carries(carries)
     shapes = [tf.TensorShape((resized or {}).get(k, carry.shape)) for k, carry in enumerate(carries)]
-    size = count + 1 if going is None and isinstance(count, int) else 0
+    size = count if going is None and isinstance(count, int) else 0
     arrays = [tf.TensorArray(t, size, dynamic_size=not size, infer_shape=False, clear_after_read=False) for t in stacks]
 
     def shaped(values: Sequence[Any]) -> list[Any]:
@@ -56,17 +56,19 @@ def _loop(
     return [trips, *carries, *arrays]
 
 
+def _with_spare(array: Any, count: Any, shape: Sequence[Any]) -> Any:
+    """A spare element gives a stack its shape even after no trips."""
+    return array.write(tf.cast(count, tf.int32), tf.zeros(shape, array.dtype)) if array.dynamic_size else array
+
+
 def _stack(array: Any, count: Any, shape: Sequence[Any]) -> Any:
-    """A spare element gives the result its shape even after no trips."""
-    array = array.write(tf.cast(count, tf.int32), tf.zeros(shape, array.dtype))
-    return tf.reshape(array.stack()[:count], [count, *shape])
+    return tf.reshape(_with_spare(array, count, shape).stack()[:count], [count, *shape])
 
 
 def _padded_stack(array: Any, count: Any, shape: Sequence[Any]) -> Any:
     """Pads the elements with zeros to the largest, along the axes whose size is None."""
-    count = tf.cast(count, tf.int32)
-    array = array.write(count, tf.zeros([0 if size is None else size for size in shape], array.dtype))
-    static, steps = [size if isinstance(size, int) else None for size in shape], tf.range(count + 1)
+    array = _with_spare(array, count, [0 if size is None else size for size in shape])
+    static, steps = [size if isinstance(size, int) else None for size in shape], tf.range(array.size())
     largest = tf.reduce_max(tf.map_fn(lambda k: tf.shape(tf.ensure_shape(array.read(k), static)), steps), axis=0)
 
     def padded(k: Any) -> Any:

@@ -391,7 +391,8 @@ def merged_entries(merger: merging.Merger, contents: Sequence[Any]) -> merging.F
         if all(entry is live[0] for entry in live) and _is_outer(merger, live[0]):
             forms.append(merging.same(live[0]))
             continue
-        for layout in dict.fromkeys(entry.layout() for entry in live if isinstance(entry, rows.Rows)):
+        here = merger.each(lambda entry: _self_contained(merger, entry), here)
+        for layout in dict.fromkeys(entry.layout() for entry in here if isinstance(entry, rows.Rows)):
             forms.append(_merged_rows(merger, here, layout))
         singles = [UNBOUND if isinstance(entry, rows.Rows) else entry for entry in readable(here)]
         if all(_is_item(entry) and entry is not UNBOUND for entry in singles):
@@ -406,6 +407,13 @@ def _is_outer(merger: merging.Merger, entry: object) -> bool:
     if isinstance(entry, rows.Rows):
         return entry.guard.born < merger.horizon
     return isinstance(entry, Earlier) or (merger.is_outer(entry) and not merger.as_data)
+
+
+def _self_contained(merger: merging.Merger, entry: object) -> object:
+    """An array that all the items share has no column, and so could not leave the branch that made it."""
+    if isinstance(entry, rows.Rows) and not all(map(merger.is_outer, entry.form.kept)):
+        return rows.to_rows([entry], horizon=merger.horizon)
+    return entry
 
 
 def _as_maybe(entry: object) -> Any:

@@ -81,6 +81,7 @@ class Binding:
 class Form(NamedTuple):
     signature: Any  # equal for two forms that build alike
     build: Callable[[Binding], Any]
+    kept: tuple[object, ...] = ()  # for the items of a list: what they all share, and no column holds
 
 
 def same(value: object) -> Form:
@@ -118,6 +119,7 @@ class Merger:
         self.compacts = compacts  # lists are merged as stacks, whose form does not depend on their length
         self.columns: list[Column] = []
         self.sources: list[Cell] = []  # what the new cells were made from
+        self.kept: list[object] = []  # what is used as it is
         self.first_differs = False  # the first state has a variant that no other has
         self._shared: dict[tuple[int, ...], Form] = {}
         self._roots: list[frozenset[Cell]] = []  # for each new cell
@@ -174,6 +176,7 @@ class Merger:
         is_data = self.as_data and not isinstance(first, Choice) and self._variant(first)[0] in ("data", tuple)
         identical = all(value is first or _identity(value) == _identity(first) for value in live)
         if identical and self.is_outer(first) and (not is_data or isinstance(first, Array)):
+            self.kept.append(first)
             return same(first)
         if stale := next((value for value in live if isinstance(value, Stale)), None):
             return Form("stale", lambda _: stale)

@@ -131,7 +131,7 @@ def to_rows(entries: Sequence[object], convert: Callable[[Any], Any] | None = No
     masks = [part.mask for part in parts]
     count = as_size(sum(mask.shape[0] for mask in masks))
     present = None if all(map(_all_true, masks)) else ops.concat(masks)
-    rows = Rows(count, present, form, stacks, Cell(None, merger.sources))
+    rows = Rows(count, present, form._replace(kept=tuple(merger.kept)), stacks, Cell(None, merger.sources))
     return rows.with_values(rows.values())
 
 

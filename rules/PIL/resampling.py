@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, np, operations, ops, python_int, to_ir, to_size, wrap
+from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, cond, np, operations, ops, python_int, to_ir, to_size, wrap
 from np2tf.ruleapi.toolkit import index_range, larger_size, take_along
 
 _BITS = 22
@@ -88,12 +89,18 @@ def _running_sum(steps: object) -> Any:
     return np.cumsum(steps) if value.const is not None else wrap(_IN_ORDER([value], [(FLOAT, value.shape)])[0])
 
 
-def resampled(pixels: Array, name: str, *spans: Span) -> Array:
+def resampled(pixels: Array, name: str, first: Span, second: Span, swapped: Any = False) -> Array:
     """[height, width, channels], resized along each span in turn. Each pass rounds, so their order shows."""
-    spans = tuple(span for span in spans if span.edges or to_size(span.size) != pixels.dims[span.axis])
+    spans = [span for span in (first, second) if span.edges or to_size(span.size) != pixels.dims[span.axis]]
     if name != "nearest" and pixels.dtype == _BYTE and spans:
         passes = (_taps(span, pixels.shape[span.axis], name, _BYTE) for span in spans)
-        return asarray(wrap(operations.resample(pixels.ir, *passes)))
+        return asarray(wrap(operations.resample(pixels.ir, *passes, swapped=len(spans) > 1 and to_ir(swapped))))
+    return asarray(
+        cond(swapped, lambda: _one_by_one(pixels, name, spans[::-1]), lambda: _one_by_one(pixels, name, spans))
+    )
+
+
+def _one_by_one(pixels: Array, name: str, spans: Sequence[Span]) -> Array:
     for span in spans:
         if name == "nearest":
             pixels = asarray(_nearest(pixels, span))

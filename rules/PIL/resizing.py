@@ -32,11 +32,7 @@ def _resampled(raster: Raster, size: Sequence[object], name: str, box: Sequence[
     # Each pass rounds, so their order shows in the result.
     is_tall = height - size[1] > 2 * (width - size[0]) if _orders_by_work() else height > 100 * width
     return raster.holding(
-        cond(
-            name != "nearest" and is_tall & (height > size[1]),
-            lambda: resampled(raster.pixels, name, down, across),
-            lambda: resampled(raster.pixels, name, across, down),
-        )
+        resampled(raster.pixels, name, across, down, name != "nearest" and is_tall & (height > size[1]))
     )
 
 

@@ -61,13 +61,18 @@ def sampled(raster: Raster, points: Sequence[Any], resample: int, colour: object
         columns, rows = (np.floor(at) if at.dtype.kind == "f" else at for at in points)
         return raster.holding(_read(raster.pixels, columns, rows, operations.Border.CONSTANT, fill))
     (columns, across), (rows, down) = (_taps(at, resample, is_bytes) for at in points)
-    read = functools.partial(_read, raster.pixels, border=operations.Border.NEAREST, fill=fill)
-    lines = [[asarray(read(column, row), INT32 if is_bytes else None) for column in columns] for row in rows]
-    value = _between([_between(line, across) for line in lines], down)
+    if is_bytes and len(columns) == len(rows) == 2:
+        x, y, border = to_ir(points[0] - 0.5, FLOAT), to_ir(points[1] - 0.5, FLOAT), operations.Border.NEAREST
+        value = wrap(
+            operations.warp(raster.pixels.ir, x, y, operations.Interpolation.LINEAR, border, fill.ir, FLOAT, True)
+        )
+    else:
+        read = functools.partial(_read, raster.pixels, border=operations.Border.NEAREST, fill=fill)
+        lines = [[asarray(read(column, row), INT32 if is_bytes else None) for column in columns] for row in rows]
+        value = _between([_between(line, across) for line in lines], down)
+        value = saturated(value) if is_bytes else asarray(value, fill.dtype)
     inside = ((points[0] >= 0) & (points[0] < width)) & ((points[1] >= 0) & (points[1] < height))
-    return raster.holding(
-        np.where(inside[..., None], saturated(value) if is_bytes else asarray(value, fill.dtype), fill)
-    )
+    return raster.holding(np.where(inside[..., None], value, fill))
 
 
 def _centres(size: Sequence[Any]) -> tuple[Any, Any]:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, cond, np, require, rule, to_ir
+from np2tf.ruleapi import FLOAT, INT, Array, DType, asarray, cond, np, operations, require, rule, to_ir, wrap
 from np2tf.ruleapi.toolkit import (
     constant_of,
     fit_along,
@@ -39,6 +39,7 @@ from np2tf_rules.cv2.arguments import (
     working_dtype,
 )
 from np2tf_rules.cv2.interpolation import weighted_sum
+from np2tf_rules.scipy.ndimage_filters import sized_like
 from np2tf_rules.scipy.signal_convolution import fftconvolve
 from np2tf_rules.scipy.windows import correlated, filtered
 
@@ -55,6 +56,8 @@ class Line:
 
     weights: Any
     before: Any
+    counts: Any = True  # false where a weight of 0 only gives the line a fixed size
+    is_mirrored: bool = False
 
     @property
     def margins(self) -> tuple[Any, Any]:
@@ -99,12 +102,19 @@ def _is_small(kernel: Array) -> bool:
     return isinstance(taps, int) and taps <= (_LONGEST_UNROLLED_LINE if kernel.ndim == 1 else _MOST_UNROLLED_TAPS)
 
 
-def separable_sums(x: Array, across: Line, down: Line, border: int, working: DType) -> Any:
-    (height, width, _), weights = x.shape, [asarray(line.weights, working) for line in (across, down)]
+def _along(x: Array, line: Line, axis: int, working: DType) -> Array:
+    weights, counts = asarray(line.weights, working), to_ir(line.counts)
+    if (fixed := constant_of(weights)) is not None:
+        counts = to_ir(fixed != 0)
+    return asarray(wrap(operations.correlate(x.ir, weights.ir, axis, counts, line.is_mirrored)))
+
+
+def separable_sums(x: Array, across: Line, down: Line, border: int, working: DType, first: DType | None = None) -> Any:
+    """`first` is a narrower dtype that holds the sums along the rows."""
+    weights = [asarray(line.weights, working) for line in (across, down)]
     if all(map(_is_small, weights)):
         longer = bordered(x, down.margins, across.margins, border)
-        sums = _unrolled(longer, weights[0][None], longer.shape[0], width, x.dtype.kind == "f")
-        return _unrolled(sums, weights[1][:, None], height, width, x.dtype.kind == "f")
+        return sized_like(_along(_along(longer, across, 1, first or working), down, 0, working), x)
     sums = filtered(asarray(x, working), weights[0], 1, across.before, border_mode(border))
     return filtered(sums, weights[1], 0, down.before, border_mode(border))
 
@@ -146,13 +156,14 @@ def gaussian_line(size: Any, sigma: Any) -> Line:
     bell = np.where(distance <= radius, np.exp(-0.5 * (distance / spread) ** 2), 0)
     weights = bell / np.sum(bell)
     if constant_of(sigma > 0):
-        return Line(weights, reach)
+        return Line(weights, reach, distance <= radius, is_mirrored=True)
     count = _LONGEST_TABULATED // 2 + 1
     table = [numpy.pad(cv2.getGaussianKernel(2 * r + 1, 0)[r:, 0], (0, count - r)) for r in range(count)]
     tabulated = take_along(
         take_along(numpy.stack(table), np.minimum(radius, count - 1), 0), np.minimum(distance, count)
     )
-    return Line(np.where((sigma > 0) | (radius >= count), weights, tabulated), reach)
+    weights = np.where((sigma > 0) | (radius >= count), weights, tabulated)
+    return Line(weights, reach, distance <= radius, is_mirrored=True)
 
 
 @rule(cv2.getGaussianKernel, uses="cv2.getGaussianKernel(2 * j0 + 3, k0)", limits="a run-time call needs an odd size")
@@ -167,7 +178,7 @@ def getGaussianKernel(ksize: object, sigma: object, ktype: int = cv2.CV_64F) -> 
 def _in_256ths(line: Line) -> Line:
     """Each weight's rounding error is carried to the next, so that they still add up."""
     running = np.rint(np.cumsum(line.weights) * 256)
-    return Line(running - fit_along(np.concatenate([[0.0], running]), running.size), line.before)
+    return replace(line, weights=running - fit_along(np.concatenate([[0.0], running]), running.size))
 
 
 def smoothed(x: Array, across: Line, down: Line, border: int) -> Array:
@@ -175,7 +186,7 @@ def smoothed(x: Array, across: Line, down: Line, border: int) -> Array:
     if x.dtype != BYTE:
         return saturated(separable_sums(x, across, down, border, working_dtype(x.dtype)), x.dtype)
     working = INT32 if _is_small(across.weights) and _is_small(down.weights) else SINGLE  # both hold the sums exactly
-    sums = separable_sums(x, _in_256ths(across), _in_256ths(down), border, working)
+    sums = separable_sums(x, _in_256ths(across), _in_256ths(down), border, working, numpy.dtype("uint16"))
     return asarray(descaled(asarray(sums, INT32), 16), BYTE)
 
 
@@ -208,7 +219,8 @@ def _box_line(size: Any, anchor: Any) -> Line:
     if isinstance(size, int) and isinstance(before, int):
         most_after = after
     offsets = index_range(most_before + most_after + 1) - most_before
-    return Line((offsets >= -before) & (offsets <= after), most_before)
+    is_inside = (offsets >= -before) & (offsets <= after)
+    return Line(is_inside, most_before, is_inside)
 
 
 def _byte_means(sums: Any, area: Any) -> Array:
@@ -279,7 +291,9 @@ def sepFilter2D(
     x, kernels = image(src), (kernelX, kernelY)
     trials = [numpy.ones(3, kernel.dtype) for kernel in kernels]
     dtype = cv2.sepFilter2D(stand_in(x), ddepth, trials[0], trials[1], borderType=borderType).dtype
-    across, down = (Line(k.reshape(-1), anchored(at, k.size)) for k, at in zip(kernels, pair(anchor, -1)))
+    across, down = (
+        Line(k.reshape(-1), anchored(at, k.size), k.reshape(-1) != 0) for k, at in zip(kernels, pair(anchor, -1))
+    )
     sums = separable_sums(x, across, down, borderType, working_dtype(x.dtype, dtype))
     return delivered(_offset(sums, delta, dtype), dst)
 
@@ -335,5 +349,5 @@ def pyrDown(src: Array, dst: Array | None = None, *, borderType: int = _DEFAULT)
     cv2.pyrDown(stand_in(x), borderType=borderType)
     if x.dtype.kind == "f":
         return delivered(smoothed(x, line, line, borderType)[::2, ::2], dst)
-    line = Line(line.weights * 16, line.before)
+    line = replace(line, weights=line.weights * 16)
     return delivered(asarray(descaled(separable_sums(x, line, line, borderType, INT32)[::2, ::2], 8), x.dtype), dst)

@@ -12,10 +12,9 @@ import librosa
 import librosa.filters
 import numpy
 import scipy.signal
-import tensorflow as tf
 from librosa import ParameterError
 
-from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, is_scalar, np, ops, require, rule
+from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, is_scalar, np, require, rule
 from np2tf.ruleapi.toolkit import (
     align_to_axis,
     broadcast_sizes,
@@ -24,7 +23,6 @@ from np2tf.ruleapi.toolkit import (
     larger_size,
     pad_along,
     reshape_to,
-    run_kernel,
     slice_along,
     smaller_size,
 )
@@ -32,14 +30,6 @@ from np2tf_rules.librosa.arrays import audio, padded_along
 from np2tf_rules.numpy import fourier
 
 SIGNAL = "np.tile(d2, 12)"  # for `uses`
-
-
-def _power_spectrum(frames: tf.Tensor) -> tf.Tensor:
-    spectrum = tf.signal.rfft(frames)
-    return tf.square(tf.math.real(spectrum)) + tf.square(tf.math.imag(spectrum))
-
-
-_POWER_SPECTRUM = ops.Kernel("{_power_spectrum}({0})", (_power_spectrum,), core=1)
 
 
 def swapped(x: object) -> Any:
@@ -99,7 +89,8 @@ class Framing:
 
     def powers(self, y: object, dtype: Any) -> Array:
         frames = self._tapered(y, dtype)
-        return asarray(run_kernel(_POWER_SPECTRUM, [frames], dtype, [*frames.shape[:-1], self.n_fft // 2 + 1]))
+        spectrum = fourier.rfft(frames, self.n_fft)
+        return asarray(spectrum.real**2 + spectrum.imag**2, dtype)
 
     def signal(self, spectra: Array, length: Any = None) -> Array:
         rim, count = self.n_fft // 2 * self.center, spectra.shape[-2]

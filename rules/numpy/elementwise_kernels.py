@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.elementary import _fused_log
+
 
 def _complex(real: Any, imag: Any) -> Any:
     """tf.complex, with both parts broadcast first."""
@@ -29,6 +31,10 @@ def _log2(x: Any) -> Any:
 def _log10(x: Any) -> Any:
     """Exact at powers of ten."""
     return _snapped(tf.math.log(x) / np.log(10))
+
+
+def _fused_log10(x: Any) -> Any:
+    return _snapped(_fused_log(x) / np.log(10))
 
 
 def _cbrt(x: Any) -> Any:

@@ -39,6 +39,8 @@ from np2tf.ruleapi.toolkit import require_room
 from np2tf_rules.numpy.arranging import as_indices, cycled, flat, flat_or_axis, spliced, with_rank
 from np2tf_rules.numpy.ufunc_calls import store
 
+_LONG_ROLL = 40_000  # elements. From here, copying twice beats working out each position
+
 
 def _finished(result: Value, out: Any, dtype: Any, casting: Any) -> Any:
     if out is not None and dtype is not None:
@@ -281,6 +283,8 @@ def resize(a: Array, new_shape: object) -> Array:
 
 def _rolled(x: Value, axis: int, shift: Value) -> Value:
     size = x.shape[axis]
+    if x.is_static and shift.const is None and ops.at_most(_LONG_ROLL, ops.product(x.shape)):
+        return ops.slice_axis(ops.concat([x, x], axis), axis, -shift % size, size)
     if isinstance(size, Value) or shift.const is None:
         return ops.take(x, (ops.iota(size) - shift) % size, axis=axis)
     cut = -int(shift.const) % max(size, 1)

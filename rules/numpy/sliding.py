@@ -30,6 +30,27 @@ _MOST_UNROLLED_TAPS = 5
 _MODES = {0: "valid", 1: "same", 2: "full"}
 
 
+def is_box(weights: Array) -> bool:
+    fixed = constant_of(wrap(ops.unbroadcast(weights.ir)))
+    is_even = (
+        fixed is not None and isinstance(weights.size, int) and weights.size > 1 and (fixed == fixed.flat[0]).all()
+    )
+    return bool(is_even and 0 < abs(fixed.flat[0]) < numpy.inf)
+
+
+def box_sums(x: Array, taps: int, size: Any, axis: int) -> Any:
+    """The sums of the first `size` windows, from those of 1, 2, 4 and so on. A running sum would lose digits."""
+    parts, done = [], 0
+    for width in (1 << bit for bit in range(taps.bit_length())):
+        if taps & width:
+            parts.append(slice_along(x, done, size, axis))
+            done += width
+        if 2 * width <= taps:
+            count = larger_size(x.shape[axis] - width, 0)
+            x = slice_along(x, 0, count, axis) + slice_along(x, width, count, axis)
+    return functools.reduce(operator.add, parts)
+
+
 def slide(x: Array, weights: Array, before: Any = 0, after: Any = 0) -> Array:
     """Sums of products of a vector with each window of x's last axis, which has that many zeros added at its ends."""
     taps, length = weights.shape[0], x.shape[-1]
@@ -39,6 +60,8 @@ def slide(x: Array, weights: Array, before: Any = 0, after: Any = 0) -> Array:
     fixed = constant_of(weights)
     if fixed is not None and 0 < taps <= _MOST_UNROLLED_TAPS and numpy.isfinite(fixed).all():
         return asarray(functools.reduce(operator.add, (slice_along(x, k, size) * fixed[k] for k in range(taps))))
+    if is_box(weights) and isinstance(size, int) and size:
+        return asarray(box_sums(x, taps, size, -1) * weights[0])
     lanes = math.prod(x.shape[:-1])
     inputs = [reshape_to(x, lanes, x.shape[-1]), weights, [before, before + length, taps]]
     return asarray(reshape_to(run_kernel(_CORRELATE, inputs, dtype, [lanes, size]), *x.shape[:-1], size))

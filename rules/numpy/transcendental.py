@@ -9,6 +9,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, Value, ops
+from np2tf.runtime import elementary
 from np2tf_rules.numpy import elementwise_kernels as kernels
 from np2tf_rules.numpy.floats import from_parts
 from np2tf_rules.numpy.ufunc_calls import LOWERINGS, ufunc_rule
@@ -48,7 +49,8 @@ def _declare(ufunc: numpy.ufunc, on_real: _Unary, on_complex: _Unary, *uses: str
 def _native(ufunc: numpy.ufunc, name: str, kind: type[ops.Elementwise] = ops.Elementwise) -> None:
     """One that TensorFlow has. XLA computes the complex forms another way."""
     numerics = ops.numerics.EXPONENTIAL if ufunc is numpy.exp else ops.numerics.ELEMENTARY
-    on_real = kind(ufunc, f"tf.{name}({{}})", through=_HALF, cost=8, numerics=numerics)
+    vectorised = elementary._fused_log if ufunc is numpy.log else None
+    on_real = kind(ufunc, f"tf.{name}({{}})", through=_HALF, cost=8, numerics=numerics, vectorised=vectorised)
     _declare(ufunc, on_real, ops.Elementwise(ufunc, f"tf.{name}({{}})", cost=30, fusable=False))
 
 
@@ -84,7 +86,7 @@ _declare(
 )
 _declare(
     numpy.log10,
-    ops.Elementwise(numpy.log10, kernels._log10, through=_HALF, cost=12),
+    ops.Elementwise(numpy.log10, kernels._log10, through=_HALF, cost=12, vectorised=kernels._fused_log10),
     lambda z: _scaled(LOWERINGS[numpy.log](z), 1 / math.log(10)),
     "np.log10(10 ** (u1 % 19).astype(int)).astype(int)",
 )

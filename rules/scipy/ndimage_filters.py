@@ -57,7 +57,8 @@ def _one_axis(
         raise RuntimeError("no filter weights given")
     before = reach_back(weights.size, origin)
     if dtype.kind == "f":
-        return asarray(filtered(asarray(x, working_dtype(x, dtype)), weights, axis, before, mode, cval), dtype)
+        x = asarray(x, working_dtype(x, dtype))
+        return asarray(filtered(x, weights, axis, before, mode, cval, mirrored=parity > 0), dtype)
     return truncated(filtered_in_order(x, weights, axis, before, mode, cval, parity or _parity(weights)), dtype)
 
 

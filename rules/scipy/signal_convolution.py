@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 from scipy import signal
 
-from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, np, ops, python_int, require, rule, to_size
+from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, np, ops, python_int, require, rule, to_ir, to_size
 from np2tf.ruleapi.toolkit import (
     PaddingKernel,
     apply_along,
@@ -31,6 +31,7 @@ from np2tf_rules.scipy.ndimage_ranks import picked_from_windows
 from np2tf_rules.scipy.signal_filters import lfilter, sosfilt, sosfiltfilt
 from np2tf_rules.scipy.windows import correlated, extended, filtered
 
+_SHORTEST_BLOCK = 2048
 _BOUNDARIES = {"fill": "constant", "pad": "constant", "wrap": "wrap", "circular": "wrap"}
 _BOUNDARIES |= {"symm": "reflect", "symmetric": "reflect"}
 
@@ -58,6 +59,22 @@ def _cut(full: Array, kept: Sequence[tuple[Any, Any]], axes: Sequence[int]) -> A
     return full
 
 
+def _in_blocks(a: Array, b: Array) -> Array | None:
+    """A long signal and a short one, along the last axis. TensorFlow is slow to plan one long transform."""
+    a, b = sorted((a, b), key=lambda own: -to_ir(own.shape[-1]).interval[1])
+    size, taps = a.shape[-1], to_ir(b.shape[-1]).interval[1]
+    if not isinstance(size, int) or a.dtype.kind == "c" or size < max(3 * taps, 4 * _SHORTEST_BLOCK):
+        return None
+    block = max(_SHORTEST_BLOCK, 1 << (int(taps) - 1).bit_length())
+    count = -(-size // block)
+    rows = reshape_to(fit_along(a, count * block), *a.shape[:-1], count, block)
+    parts = fourier.irfft(fourier.rfft(rows, 2 * block) * fourier.rfft(b[..., None, :], 2 * block), 2 * block)
+    sums = pad_along(parts[..., :block], 0, 1, -2) + pad_along(parts[..., block:], 1, 0, -2)
+    is_finite = np.isfinite(np.sum(parts[..., 0], -1, keepdims=True))  # in one transform, NaN reaches everywhere
+    full = np.where(is_finite, reshape_to(sums, *sums.shape[:-2], (count + 1) * block), numpy.nan)
+    return slice_along(asarray(full, a.dtype), 0, larger_size(size + b.shape[-1] - 1, 0))
+
+
 @rule(
     signal.fftconvolve,
     signal.oaconvolve,
@@ -82,7 +99,9 @@ def fftconvolve(in1: Array, in2: Array, mode: str = "full", axes: Static = None)
         kernel = PaddingKernel(
             f"{{_fft_convolve}}({{0}}, {{1}}, {len(axes)}, {{shape}})", (signal_kernels._fft_convolve,)
         )
-        result = np.moveaxis(_cut(run_kernel(kernel, [a, b], dtype, shape), kept, last), last, axes)
+        full = _in_blocks(a, b) if len(axes) == 1 else None
+        full = run_kernel(kernel, [a, b], dtype, shape) if full is None else full
+        result = np.moveaxis(_cut(full, kept, last), last, axes)
     else:
         result = in1 * in2
     stretched = [axis for axis in range(in1.ndim) if mode == "same" and in1.dims[axis] == 1]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, asarray, cond, np, scan
+from np2tf.ruleapi import FLOAT, INT, Array, asarray, cond, np, operations, scan, to_ir, wrap
 from np2tf.ruleapi.toolkit import (
     PaddingKernel,
     apply_along,
@@ -25,12 +25,14 @@ from np2tf.ruleapi.toolkit import (
     slice_along,
     take_along,
 )
-from np2tf_rules.numpy.sliding import slide
+from np2tf_rules.numpy.sliding import box_sums, is_box, slide
 from np2tf_rules.scipy import window_kernels
 
 _FILTER_AXIS = PaddingKernel("{_filter_axis}({0}, {1}, {2}, {3}, {shape})", (window_kernels._filter_axis,), lanes=3)
 _LONGEST_MATRIX = 256  # a longer axis is filtered faster in blocks
 _MOST_UNROLLED_TERMS = 27
+_MOST_FUSED_TAPS = 19  # a longer filter is faster as a matrix product, and so is one on a small array
+_LARGE = 40_000
 _FEW_CHANNELS = 4
 _FILTER_MODES = {"grid-mirror": "reflect", "grid-wrap": "wrap", "grid-constant": "constant"}
 
@@ -64,10 +66,36 @@ def folded(count: Any, initial: Any, step: Callable[[Any, Any], Any]) -> Any:
     return scan(count, [initial], lambda k, total: ([step(total, k)], 0))[0][0]
 
 
-def filtered(x: Array, weights: Array, axis: int, before: object, mode: str, fill: object = 0) -> Array:
-    """Correlate one axis of a float array, keeping its size. The window starts `before` elements back."""
+def _by_taps(x: Array, weights: Array, axis: int, before: Any, mode: str, fill: Any, mirrored: bool) -> Array | None:
+    """A short filter on a large array, in the widest window that it can have."""
+    back, ahead = (
+        int(min(to_ir(reach).interval[1], _MOST_FUSED_TAPS)) for reach in (before, weights.size - 1 - before)
+    )
+    back, ahead = [min(back, ahead)] * 2 if mirrored else (back, ahead)
+    if not isinstance(x.size, int) or x.size < _LARGE or back + ahead >= _MOST_FUSED_TAPS or min(back, ahead) < 0:
+        return None
+    index = index_range(back + ahead + 1) - back + before
+    counts = (index >= 0) & (index < weights.size)
+    padded = np.where(counts, take_along(weights, np.clip(index, 0, weights.size - 1)), 0)
+    longer = extended(x, axis, back, ahead, mode, fill)
+    return asarray(wrap(operations.correlate(longer.ir, to_ir(padded, x.dtype), axis, to_ir(counts), mirrored)))
+
+
+def filtered(
+    x: Array, weights: Array, axis: int, before: Any, mode: str, fill: Any = 0, mirrored: bool = False
+) -> Array:
+    """Correlate one axis of a float array, keeping its size. The window starts `before` elements back.
+
+    `mirrored` says that it is centred, and the same on both sides.
+    """
     mode, size, taps = _FILTER_MODES.get(mode, mode), x.shape[axis], weights.size
     weights, axis, fixed = asarray(weights, x.dtype), axis % x.ndim, constant_of(weights)
+    if (result := _by_taps(x, weights, axis, before, mode, fill, mirrored)) is not None:
+        return result
+    if is_box(weights) and isinstance(size, int) and size > _LONGEST_MATRIX:
+        return asarray(
+            box_sums(extended(x, axis, before, taps - 1 - before, mode, fill), taps, size, axis) * weights[0]
+        )
     outer, inner = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
     is_short = fixed is not None and taps <= 5
     is_shared = fixed is not None or (

@@ -13,7 +13,7 @@ from np2tf.ir.batcher import Batcher
 from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import INT, Node, Size, Value
 from np2tf.ir.operations.capacity import ELEMENTS, fused_capacity
-from np2tf.ir.ops.indexing import AlongOneAxis
+from np2tf.ir.ops.indexing import AlongOneAxis, is_repeated
 from np2tf.ir.ops.stores import STORE
 from np2tf.ir.primitive import Emitter, Type
 from np2tf.runtime import xla
@@ -51,6 +51,8 @@ class FlipIf(AlongOneAxis):
         return [(x.dtype, x.shape)]
 
     def simplify(self, x: Value, when: Value, axis: int) -> Value | None:
+        if is_repeated(x, axis):
+            return x
         return None if when.const is None else ops.reverse(x, axis) if when.const else x
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
@@ -94,6 +96,25 @@ def source_positions(step: Step, positions: Value, size: Size) -> Value:
 
 def gather(x: Value, picks: Mapping[int, Value]) -> Value:
     """`x` at a vector of positions along each of some axes, read straight from the array that it is a view of."""
+    x, positions, later = _through_views(x, picks)
+    return later(_gather_before(x, positions) if _is_better_after(x) else _gather_whole(x, positions))
+
+
+def gather_across(x: Value, outer: Value, inner: Value, goes_down: Value) -> Value:
+    """Of an image, these rows and columns; or these columns and rows, transposed, where `goes_down` is false."""
+    offsets = []
+    for rows, columns in ((outer, inner), (inner, outer)):
+        picks = {0: ops.clamped(rows, x.shape[0]), 1: ops.clamped(columns, x.shape[1])}
+        whole, positions, later = _through_views(x, picks)
+        down, across = (ops.clamped(ops.cast(positions[axis], INT), whole.shape[axis]) for axis in (0, 1))
+        offsets.append([down * whole.shape[1], across])
+    first, second = (ops.cast(ops.select(goes_down, *pair), POSITION) for pair in zip(offsets[0], offsets[1][::-1]))
+    table = ops.reshape(whole, (ops.product(whole.shape[:2]), whole.shape[2]))
+    return later(take_from_table(table, ops.reshape(first, (first.shape[0], 1)) + second))
+
+
+def _through_views(x: Value, picks: Mapping[int, Value]) -> tuple[Value, dict[int, Value], Callable[[Value], Value]]:
+    """What `x` is a view of, the positions in that, and the views of later axes that are left to apply."""
     positions, later = dict(picks), list[tuple[int, Step]]()
     while found := view_of(x):
         x, axis, step = found
@@ -103,10 +124,7 @@ def gather(x: Value, picks: Mapping[int, Value]) -> Value:
             positions[axis] = source_positions(step, ops.iota(size_after(x.shape[axis], step)), x.shape[axis])
         else:
             later.insert(0, (axis, step))
-    result = _gather_before(x, positions) if _is_better_after(x) else _gather_whole(x, positions)
-    for axis, step in later:
-        result = viewed(result, axis, step)
-    return result
+    return x, positions, lambda read: functools.reduce(lambda so_far, view: viewed(so_far, *view), later, read)
 
 
 def reader(x: Value, axes: Sequence[int]) -> Callable[[Mapping[int, Value]], Value]:

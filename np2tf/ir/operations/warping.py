@@ -23,6 +23,7 @@ class Warp(Operation):
     """Operands: the image [height, width, channels], the columns and the rows to read, and a constant border's pixel.
 
     Sums are taken in the dtype `working`, and saturated to the image's. For NEAREST the coordinates are whole numbers.
+    With `truncates`, bytes are interpolated along one line after another, and the result is rounded down.
     """
 
     name, cost = "warp", 20
@@ -36,7 +37,8 @@ class Warp(Operation):
         return {1: axis, 2: axis}
 
     def reference(self, *operands: Value, **attrs: Any) -> Value:
-        return _Warping(ops.take, operands, **attrs).by_taps()
+        warping = _Warping(ops.take, operands, **attrs)
+        return warping.by_blocks() if warping.truncates else warping.by_taps()
 
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
         warping = _Warping(take_from_table, operands, **attrs)
@@ -53,12 +55,13 @@ class _Warping:
         interpolation: Interpolation,
         border: Border,
         working: DType,
+        truncates: bool,
     ) -> None:
         x, columns, rows, fill = operands
         self.height, self.width, channels = x.shape
         self.table, self.fill, self.take = ops.reshape(x, (ops.product(x.shape[:2]), channels)), fill, take
         self.interpolation, self.border, self.working = interpolation, border, working
-        self.points = [columns, rows]
+        self.points, self.truncates = [columns, rows], truncates
         is_short = interpolation in (Interpolation.NEAREST, Interpolation.LINEAR)
         if border in (Border.REFLECT, Border.MIRROR) and is_short:
             self.points = [self._reflected(columns, self.width), self._reflected(rows, self.height)]
@@ -123,10 +126,17 @@ class _Warping:
         corner = store(top * width + left)
         offsets = [[row + column for column in (0, right)] for row in (ops.zero(width), below * width)]
         pixels = [[self._beyond(corner, offset, offsets[1][1]) for offset in line] for line in offsets]
+        if self.truncates:
+            upper, lower = (_between(ops.cast(a, POSITION), ops.cast(b, POSITION), across[1]) for a, b in pixels)
+            return ops.cast(ops.confine(_between(upper, lower, down[1]), 0, 255), self.table.dtype)
         terms = list(zip((weighted_sum(zip(line, across)) for line in pixels), down))
         if self.border is Border.CONSTANT and ops.uniform_constant(self.fill) != 0:
             terms.append((self.fill, 1 - ops.weigh(total(across), total(down))))
         return saturate(weighted_sum(terms), self.table.dtype)
+
+
+def _between(start: Value, end: Value, fraction: Value) -> Value:
+    return ops.cast(start, fraction.dtype) + ops.cast(end - start, fraction.dtype) * fraction
 
 
 def _whole(at: Value) -> Value:
@@ -138,10 +148,19 @@ WARP = Warp()
 
 
 def warp(
-    x: Value, columns: Value, rows: Value, interpolation: Interpolation, border: Border, fill: Value, working: DType
+    x: Value,
+    columns: Value,
+    rows: Value,
+    interpolation: Interpolation,
+    border: Border,
+    fill: Value,
+    working: DType,
+    truncates: bool = False,
 ) -> Value:
     """The coordinates are floats that broadcast together, with pixel centres at whole numbers."""
     shape = broadcast_shapes(columns.shape, rows.shape)
     points = (ops.broadcast(at, shape) for at in (columns, rows))
     fill = ops.broadcast(fill, x.shape[2:])
-    return bind(WARP, x, *points, fill, interpolation=interpolation, border=border, working=working)
+    return bind(
+        WARP, x, *points, fill, interpolation=interpolation, border=border, working=working, truncates=truncates
+    )

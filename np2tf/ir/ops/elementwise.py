@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value, dtype_interval
 from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
@@ -66,7 +66,8 @@ class Elementwise(Primitive):
     """`spelling` is a format string over the operands, or a runtime helper to call with them.
 
     `through` maps a dtype that TensorFlow has no kernel for to one that gives the same result after casting back.
-    `monotone` says that the extremes lie at the ends of the operands' ranges.
+    `monotone` says that the extremes lie at the ends of the operands' ranges. `vectorised` is a faster helper for a
+    large array under XLA.
     """
 
     is_inlined = takes_any_float = True
@@ -82,10 +83,11 @@ class Elementwise(Primitive):
         cost: float = 1,
         fusable: bool = True,
         numerics: Numerics = APPROXIMATE,
+        vectorised: Callable[..., Any] | None = None,
     ) -> None:
         self.name, self.reference, self.spelling = name or reference.__name__, reference, spelling
         self.through, self.monotone, self.cost, self.fusable = through or {}, monotone, cost, fusable
-        self.numerics = numerics
+        self.numerics, self.vectorised = numerics, vectorised
         self._dtypes: dict[DType, DType] = {}
 
     def __call__(self, *operands: Any) -> Value:
@@ -140,7 +142,8 @@ class Elementwise(Primitive):
         return [bind(self, *(batcher.aligned(operand, node.output.shape) for operand in node.operands), **node.attrs)]
 
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
-        return self.spelling
+        is_large = emitter.fused and cost.elements(node.output) >= cost.LARGE_ARRAY
+        return self.vectorised if self.vectorised and is_large else self.spelling
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         spelling, operands = self.spelling_for(emitter, node), node.operands

@@ -100,7 +100,7 @@ class Reverse(AlongOneAxis):
     def simplify(self, x: Value, axis: int) -> Value | None:
         if (inner := x.made_by(self)) and inner.attrs["axis"] == axis:
             return inner.operands[0]
-        return x if x.shape[axis] == 1 else None
+        return x if is_repeated(x, axis) else None
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         x, axis = node.operands[0], node.attrs["axis"]
@@ -138,6 +138,8 @@ class Take(Moving):
         index = indices[0]
         if len(indices) > 1:
             return None
+        if x.made_by(ops.BROADCAST) and not (fill := ops.unbroadcast(x)).shape:
+            return ops.broadcast(fill, self.infer(x, index, axis=axis, batch=batch)[0][1])  # type: ignore[arg-type]
         if batch:
             return self._without_batch(x, index, axis, batch)
         if (
@@ -364,6 +366,12 @@ class Stitch(Primitive):
 
 
 SLICE, REVERSE, TAKE, SCATTER, NONZERO, STITCH = Slice(), Reverse(), Take(), Scatter(), Nonzero(), Stitch()
+
+
+def is_repeated(x: Value, axis: int) -> bool:
+    """Whether it is the same all along an axis."""
+    source = ops.unbroadcast(x)
+    return x.ndim - axis > source.ndim or source.shape[axis - x.ndim] == 1
 
 
 def bounded(x: Value, interval: Interval) -> Value:

@@ -147,7 +147,7 @@ class Constants(Source):
             return numbers(self.real("random") if sampler is ops.UNIFORM else self.real("gauss", 0.0, 1.0))
         return numbers(self.real("random" if sampler is ops.UNIFORM else "standard_normal", shape or None))
 
-    def permutation(self, count: object) -> Any:
+    def permutation(self, count: Any, least: Any = 0) -> Any:
         order = list(range(self._constant(count)))
         self._advanced().shuffle(order)
         return numbers(order, INT)

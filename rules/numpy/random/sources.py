@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, KEY, draw, is_compiling, np, ops, replay, require, to_ir, wrap
+from np2tf.ruleapi import FLOAT, INT, KEY, draw, is_compiling, np, ops, replay, require, to_ir, to_size, wrap
 from np2tf_rules.numpy.random import kernels
 from np2tf_rules.numpy.random.values import Shape, is_constant, numbers
 
@@ -28,6 +28,7 @@ class _Shuffle(ops.Kernel):
 
 _SHUFFLED = _Shuffle("{_shuffled}({0}, {1})", (kernels._shuffled,))
 _LONG = 2048  # from here, a shuffle for each sample beats sorting a whole batch of keys
+_NO_BOUND = 1 << 24
 _WIDEST_UNBIASED = 2**48
 _FEW, _SOME, _TOO_MANY_TO_SORT = 3, 64, 100_000
 
@@ -80,20 +81,21 @@ class Source:
             return numbers(np.add(offset, KEY.type(int(low) % 2**64)), INT)
         return self.sample(ops.INTEGERS, shape, numbers(low, INT), numbers(high, INT))
 
-    def permutation(self, count: Any) -> Any:
-        if not _uses(SHUFFLE_SEED, isinstance(count, int) and count >= _LONG):
+    def permutation(self, count: Any, least: Any = 0) -> Any:
+        """`least` is how many are wanted, which tells how long a permutation of unknown size is likely to be."""
+        if not _uses(SHUFFLE_SEED, is_compiling() and _is_long(count, least)):
             return np.argsort(self.uniform((count,)), kind="stable")
         seed = self.sample(SHUFFLE_SEED, (2,))
         if not is_compiling():
             return kernels._shuffled(seed, int(count)).numpy()
-        (order,) = _SHUFFLED([to_ir(seed), ops.as_value(count)], [(INT, [count])])
+        (order,) = _SHUFFLED([to_ir(seed), to_ir(count, INT)], [(INT, [to_size(count)])])
         return wrap(order)
 
     def distinct(self, population: Any, count: Any) -> Any:
         """`count` different positions below `population`, in random order."""
         most = _SOME if is_constant(population) and population > _TOO_MANY_TO_SORT else _FEW
         if not _uses(ops.INTEGERS, is_constant(count) and count <= most):
-            return self.permutation(population)[np.arange(count)]
+            return self.permutation(population, count)[np.arange(count)]
         # Each draw is a rank among the positions that are left. Putting the earlier ones back shifts the later ones.
         order = numpy.arange(int(count))
         ranks = self.integers(0, population - numbers(order), (len(order),))
@@ -122,7 +124,12 @@ class Source:
         return np.reshape(positions, shape) if shape else positions[0]
 
 
-def _uses(sampler: ops.Sampler, suits: object) -> bool:
+def _is_long(count: Any, least: Any) -> bool:
+    (fewest, most), (wanted, _) = (to_ir(number).interval for number in (count, least))
+    return fewest >= _LONG or 2 * _LONG <= most < _NO_BOUND or (fewest < most and 2 * wanted >= _LONG)
+
+
+def _uses(sampler: ops.Sampler, suits: Any) -> bool:
     """Whether to take a form that suits certain constants. In a replay all is constant, so the recording says."""
     recorded = None if is_compiling() else replay().upcoming()[0]
     return bool(suits) if recorded is None else recorded == repr(sampler)

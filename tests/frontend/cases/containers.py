@@ -81,3 +81,12 @@ def rotated(x, n):
     queue.rotate(n)
     queue.appendleft(queue.pop())
     return queue.popleft(), np.array(queue)
+
+
+def one_array_appended_many_times_in_a_branch(x, n, c):
+    items = [x]
+    if c:
+        doubled = x * 2
+        for _ in range(n):
+            items.append(doubled)
+    return items[-1], len(items)

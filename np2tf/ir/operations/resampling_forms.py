@@ -1,0 +1,156 @@
+"""The fast forms of resampling both axes of an image. Each gives as many new pixels as the taps have room for."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from np2tf.ir import cost, ops
+from np2tf.ir.builder import as_size
+from np2tf.ir.core import Size, Value
+from np2tf.ir.operations.capacity import LINES, fused_capacity
+from np2tf.ir.operations.packing import BYTE, pack, plane_of
+from np2tf.ir.operations.pasting import update
+from np2tf.ir.operations.taps import Taps
+from np2tf.ir.operations.views import POSITION, bounded_size, gather, gather_across
+from np2tf.ir.ops.stores import hide, store
+
+
+def in_order(x: Value, first: Taps, second: Taps) -> Value:
+    if suits_words(x, first, second):
+        return through_words(x, first, second, ops.as_value(False))
+    return (_direct if _is_sparse(x, second) else _staged)(x, first, second)
+
+
+def _lines(arrays: Sequence[Value], axis: int, index: Value) -> list[Value]:
+    return [ops.take(x, index, axis=axis) for x in arrays]
+
+
+def _is_sparse(x: Value, taps: Taps) -> bool:
+    """Whether the second pass reads so few lines that computing each where it is needed beats keeping them all."""
+    width, lines = taps.index.shape[0], bounded_size(x, taps.axis)
+    if not isinstance(width, int) or width != as_size(taps.count):
+        return False
+    return width * cost.likely(taps.size) <= 2 * cost.likely(lines) if cost.is_bounded(lines) else width <= 2
+
+
+def _direct(x: Value, first: Taps, second: Taps) -> Value:
+    def line(outer: Value) -> list[Value]:
+        return first.sums(
+            lambda inner: [gather(x, {second.axis: outer, first.axis: inner})], 3, cost.MOST_UNROLLED_TAPS
+        )
+
+    return second.sums(line, 3, cost.MOST_UNROLLED_TAPS)[0]
+
+
+def _staged(x: Value, first: Taps, second: Taps) -> Value:
+    """The channels go through both passes as separate planes, whose rows vectorise. Bytes are kept packed between."""
+    size, channels = bounded_size(x, second.axis), range(int(cost.likely(x.shape[2])))
+    are_bytes = first.rounding.dtype == BYTE
+
+    def first_pass(lines: Value) -> list[Value]:
+        def read(index: Value) -> list[Value]:
+            pixels = store(gather(x, {second.axis: ops.clamped(lines, size), first.axis: index}))
+            return [ops.take(pixels, channel, axis=2) for channel in channels]
+
+        planes = first.sums(read, 2, cost.MOST_UNROLLED_TAPS)
+        return [pack(planes)] if are_bytes else planes
+
+    between = list(map(store, _all_lines(first_pass, size, second.axis, size)))
+
+    def read_between(index: Value) -> list[Value]:
+        lines = _lines(between, second.axis, index)
+        words = store(lines[0]) if second.axis else lines[0]  # a gather along rows is too slow to repeat
+        return [plane_of(words, channel) for channel in channels] if are_bytes else lines
+
+    return ops.stack(second.sums(read_between, 2, cost.MOST_UNROLLED_TAPS), 2)
+
+
+def suits_words(x: Value, first: Taps, second: Taps) -> bool:
+    """Whether each pass gives bytes, and the first has taps enough to repay reading its lines whole."""
+    length, count = bounded_size(x, first.axis), first.count
+    taps = cost.likely(count) if cost.is_bounded(count) else cost.MOST_UNROLLED_TAPS
+    pixels = cost.likely(length) if cost.is_bounded(length) else cost.NOMINAL_SIDE
+    are_bytes = x.dtype == first.rounding.dtype == second.rounding.dtype == BYTE
+    return are_bytes and pixels <= 2 * taps * cost.likely(first.size) and cost.elements(x) < 2**30
+
+
+def through_words(x: Value, first: Taps, second: Taps, swapped: Value) -> Value:
+    """Each pass runs down rows of packed pixels, where it vectorises. They are transposed before and between.
+
+    The two orders of the passes then differ only in how the source is read, and in a last transposition.
+    """
+    length, count, channels = bounded_size(x, first.axis), bounded_size(x, second.axis), int(cost.likely(x.shape[2]))
+    room = length
+    if swapped.const is None:
+        room = as_size(ops.maximum(length, count))
+        count, (first, second) = as_size(ops.select(swapped, length, count)), _exchanged(first, second, swapped)
+    goes_down = swapped if first.axis else ~swapped
+    along, most = ops.iota(fused_capacity(room, LINES)), count if swapped.const is not None else room
+
+    def first_pass(lines: Value) -> list[Value]:
+        pixels = gather_across(x, along, lines, goes_down)
+        words = store(pack([ops.take(pixels, channel, axis=2) for channel in range(channels)]))
+        return [ops.transpose(store(_down_rows(words, first, channels)), (1, 0))]
+
+    words = store(_down_rows(store(_all_lines(first_pass, count, 0, most)[0]), second, channels))
+    (words,) = ops.branch(goes_down, lambda case: [ops.move_axis(words, 0, case)])
+    return ops.stack([plane_of(words, channel) for channel in range(channels)], 2)
+
+
+def _exchanged(first: Taps, second: Taps, swapped: Value) -> list[Taps]:
+    """They get one shape, so that a run-time flag can say which is which."""
+    width, room = (as_size(ops.maximum(*sizes)) for sizes in zip(first.index.shape, second.index.shape))
+    one, other = (taps.with_room(room, width) for taps in (first, second))
+    return [
+        replace(
+            own,
+            index=ops.select(swapped, ops.cast(instead.index, own.index.dtype), own.index),
+            weights=ops.select(swapped, instead.weights, own.weights),
+            count=as_size(ops.select(swapped, instead.count, own.count)),
+        )
+        for own, instead in ((one, other), (other, one))
+    ]
+
+
+def _down_rows(words: Value, taps: Taps, channels: int) -> Value:
+    """One pass over packed pixels. Past the first few, a run-time number of taps is added a few at a time."""
+    width, count, group = taps.index.shape[0], as_size(taps.count), cost.MOST_UNROLLED_TAPS
+    is_unrolled = isinstance(width, int) and width <= (cost.MOST_UNROLLED_FIXED_TAPS if count == width else group)
+    index, weights = store(ops.cast(taps.index, POSITION)), store(taps.weights)
+
+    def added(so_far: Sequence[Value], numbers: Iterable[Size], zeros: Sequence[Value]) -> list[Value]:
+        terms = []
+        for tap in numbers:
+            own = ops.minimum(tap, width - 1)
+            weight = ops.reshape(ops.select(ops.less(tap, width), ops.take(weights, own), 0), (taps.size, 1))
+            rows = [ops.take(words, ops.take(index, own) + zero) for zero in zeros]
+            terms.append([taps.rounding.term(plane_of(own, k), weight) for k, own in enumerate(rows)])
+        return list(map(taps.rounding.total, zip(so_far, *terms)))
+
+    def add_group(number: Value, so_far: list[Value]) -> tuple[list[Value], list[Value]]:
+        # Each channel is a kernel of its own here. If XLA saw that they read the same rows, it would copy those.
+        zeros = list(itertools.accumulate(range(channels - 1), lambda zero, _: hide(zero), initial=ops.zero(index)))
+        return added(so_far, [(number + 1) * group + k for k in range(group)], zeros), []
+
+    later = [ops.broadcast(ops.zero(weights), (taps.size, words.shape[1]))] * channels
+    if not is_unrolled:
+        later, _ = ops.scan(ops.maximum(count - 1, 0) // group, later, add_group)
+    sums = added(later, range(int(cost.likely(width)) if is_unrolled else group), [ops.zero(index)] * channels)
+    return pack(list(map(taps.rounding.finished, sums)))
+
+
+def _all_lines(compute: Callable[[Value], list[Value]], size: Size, axis: int, most: Size) -> list[Value]:
+    """If their number has no small bound, a few at a time, so that the work follows it and no shape does."""
+    room, step = fused_capacity(most, LINES), cost.LINES_AT_ONCE  # each rung is a multiple of the step
+    if isinstance(room, int):
+        return compute(ops.iota(room))
+    likes = compute(ops.iota(step))  # which also makes the source's flat table, outside the loop
+    empty = [ops.broadcast(ops.zero(like), ops.replaced(like.shape, axis, room)) for like in likes]
+
+    def add_lines(number: Value, so_far: list[Value]) -> tuple[list[Value], list[Value]]:
+        pieces, starts = compute(number * step + ops.iota(step)), ops.replaced((0, 0), axis, number * step)
+        return [update(whole, piece, starts) for whole, piece in zip(so_far, pieces)], []
+
+    return ops.scan((size + (step - 1)) // step, empty, add_lines)[0]

@@ -1,0 +1,74 @@
+"""What each new element of a resampled axis reads, and how its sum is rounded."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+from np2tf.ir import cost, ops
+from np2tf.ir.builder import as_size
+from np2tf.ir.core import DType, Size, Value
+from np2tf.ir.operations.sampling import saturate, total, weighted
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """A library's fixed-point arithmetic along one axis: `(sum(product >> each) + bias) >> shift`."""
+
+    each: int = 0
+    bias: int = 0
+    shift: int = 0
+    in_order: bool = False  # floats are rounded after each product and each sum, as written
+    dtype: DType | None = None  # to saturate to. Otherwise the sums keep the dtype of the weights
+
+    def term(self, values: Value, weights: Value) -> Value:
+        if self.in_order:
+            return ops.cast(values, weights.dtype) * weights
+        return weighted(values, weights) >> self.each if self.each else weighted(values, weights)
+
+    def total(self, terms: Iterable[Value]) -> Value:
+        return functools.reduce(ops.add, terms) if self.in_order else total(terms)
+
+    def finished(self, sums: Value) -> Value:
+        sums = (sums + self.bias) >> self.shift if self.shift else sums
+        return sums if self.dtype is None else saturate(sums, self.dtype)
+
+
+@dataclass(frozen=True)
+class Taps:
+    """What each new element of one axis reads. Both matrices are [taps, new size], and the indices are in range.
+
+    Only the first `count` taps have any weight. The others are there so that the shape can be a `capacity`.
+    """
+
+    axis: int
+    index: Value
+    weights: Value
+    count: Size
+    rounding: Rounding = Rounding()
+
+    @property
+    def size(self) -> Size:
+        return self.index.shape[1]
+
+    def sums(self, read: Callable[[Value], list[Value]], ndim: int, most_unrolled: int) -> list[Value]:
+        """`read` gives the elements at a vector of positions, as one array or as one for each channel."""
+
+        def terms(tap: Size) -> list[Value]:
+            weights = ops.reshape(ops.take(self.weights, tap), (self.size, *[1] * (ndim - self.axis - 1)))
+            return [self.rounding.term(values, weights) for values in read(ops.take(self.index, tap))]
+
+        width, count = self.index.shape[0], as_size(self.count)
+        if isinstance(width, int) and width <= (cost.MOST_UNROLLED_FIXED_TAPS if count == width else most_unrolled):
+            sums = [self.rounding.total(column) for column in zip(*map(terms, range(width)))]
+        else:
+            zeros = [ops.broadcast(ops.zero(term), term.shape) for term in terms(0)]
+            sums, _ = ops.scan(
+                count, zeros, lambda tap, so_far: (list(map(self.rounding.total, zip(so_far, terms(tap)))), [])
+            )
+        return list(map(self.rounding.finished, sums))
+
+    def with_room(self, room: Size, width: Size | None = None) -> Taps:
+        shape = (self.index.shape[0] if width is None else width, room)
+        return replace(self, index=ops.fit(self.index, shape), weights=ops.fit(self.weights, shape))

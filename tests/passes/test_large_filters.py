@@ -1,0 +1,112 @@
+"""The forms that filters, logarithms and the like take on a large sample."""
+
+import cv2
+import numpy as np
+import pytest
+import tensorflow as tf
+from fused_forms import RNG, agrees, fused, largest, photo
+from helpers import spec_of
+from PIL import Image
+from scipy import ndimage, signal
+
+import np2tf
+from np2tf.ir import ops
+from np2tf.signature import Spec
+
+
+def test_only_the_kept_window_is_blurred():
+    def blurred(image, sigma, top):
+        return cv2.GaussianBlur(image, (9, 7), sigma)[top % 60 : top % 60 + 20, 5:35]
+
+    image = photo(80, 90)
+    image[:30] = 255  # the largest sums
+    program = agrees(blurred, [(image, np.float64(sigma), np.int64(top)) for sigma, top in [(0.2, 0), (1.7, 59)]])
+    assert largest(program) < 80 * 90
+
+
+def test_a_blur_of_drawn_size_spreads_nan_no_further_than_its_kernel():
+    image = RNG.random((30, 40, 3), np.float32)
+    image[12, 20] = np.nan
+    agrees(lambda x, k: cv2.GaussianBlur(x, (k % 4 * 2 + 1,) * 2, 1.5), [(image, np.int64(k)) for k in range(4)])
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, k: ndimage.gaussian_filter(x, k % 4 * 0.4, mode="mirror"),
+        lambda x, k: ndimage.gaussian_filter1d(x, 1.2, 1, order=1, mode="constant", cval=2),
+        lambda x, k: ndimage.uniform_filter1d(np.nan_to_num(x), k % 4 + 3, 2, origin=-1),
+        lambda x, k: ndimage.uniform_filter1d(np.nan_to_num(x).reshape(-1, 10), 101, 0, mode="wrap"),
+        lambda x, k: np.convolve(x.ravel(), np.ones(26) / 26, "same"),
+        lambda x, k: np.roll(x, 50 * k - 70, axis=1),
+    ],
+)
+def test_a_volume_is_filtered_as_scipy_does(function):
+    volume = RNG.random((20, 50, 41), np.float32)
+    volume[3, 1, 30] = np.nan
+    agrees(function, [(volume, np.int64(k)) for k in (0, 1, 3)])
+
+
+def test_a_long_signal_is_convolved_in_blocks():
+    wave, spoiled = RNG.normal(size=(2, 9001))
+    spoiled[8000] = np.nan
+    samples = [(x, RNG.normal(size=700), np.int64(k)) for x, k in [(wave, 699), (wave, 3), (spoiled, 50)]]
+    agrees(lambda x, taps, k: signal.fftconvolve(x, taps[: k % 700 + 1], "same"), samples)
+
+
+def test_logarithms_are_right_to_the_last_place():
+    edges = [0, -0.0, -1, 1, 1 + 2**-52, 1 - 2**-53, 2**0.5, 1e-300, 1e308, np.inf, -np.inf, np.nan]
+    x = np.concatenate([edges, 10.0 ** np.arange(-20, 23), np.exp(RNG.normal(size=3000) * RNG.exponential(9, 3000))])
+    natural, decimal = fused(lambda x: (np.log(x), np.log10(x)), (spec_of(x),))[0](x)
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(natural, np.log(x), rtol=4e-16)
+        np.testing.assert_allclose(decimal, np.log10(x), rtol=1e-15)
+    np.testing.assert_array_equal(decimal[12:55], np.arange(-20, 23))
+
+
+@pytest.mark.parametrize("name", ["BILINEAR", "LANCZOS"])
+def test_pillow_takes_its_passes_in_either_order(name):
+    def resized(image):
+        return np.asarray(Image.fromarray(image).resize((110, 96), Image.Resampling[name]))
+
+    agrees(resized, [(photo(*size),) for size in [(400, 130), (130, 400), (2, 2), (96, 110), (40, 7)]], 0, True)
+
+
+def test_pillow_rotates_exactly_up_to_the_edges():
+    def turned(image, angle):
+        return np.asarray(Image.fromarray(image).rotate(angle, Image.BILINEAR, fillcolor=(1, 2, 3)))
+
+    agrees(turned, [(photo(31, 45), np.float64(angle)) for angle in (0, 0.7, 33.3, 180)])
+
+
+def test_a_branch_on_an_uneven_size_does_not_make_it_a_constant_for_xla():
+    """XLA would then compile again for each sample."""
+
+    def turned(image):
+        small = cv2.resize(image, (16, 16))
+        return small.transpose(1, 0, 2) if image.shape[0] > image.shape[1] else small
+
+    run, _ = fused(turned, (Spec(np.dtype("uint8"), (None, None, 3)),))
+    library = run.get_concrete_function(tf.TensorSpec([None, None, 3], tf.uint8)).graph.as_graph_def().library
+    bodies = [function.node_def for function in library.function if function.attr["_XlaMustCompile"].b]
+    assert any(node.op.endswith("If") for body in bodies for node in body)
+    assert not any(node.op == "Fill" for body in bodies for node in body)
+
+
+def test_large_resizes_stay_whole_in_a_loop():
+    def views(image, corners):
+        return np.stack([cv2.resize(image[k % 50 : k % 50 + 90], (40, 40)) for k in corners])
+
+    program = agrees(views, [(photo(140, 100), np.arange(6) * 11)])
+    assert any(node.primitive is ops.LOOP for node in program.body.walk())
+
+
+def test_a_choice_among_the_rows_that_are_kept_has_no_repeats():
+    def some(points):
+        kept = points[points % 3 > 0]
+        return kept[np.random.choice(len(kept), 3000, replace=False)]
+
+    rows = np.concatenate(list(np2tf.pipeline(some, np.tile(np.arange(6000), (8, 1)), 4, seed=0)))
+    assert all(len(set(row)) == 3000 and (row % 3).all() for row in rows)
+    assert len(set(rows.ravel())) > 3900
+    np2tf.check(some, [np.arange(6000)], count=2)
