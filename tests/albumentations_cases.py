@@ -75,8 +75,8 @@ RandomSnow()
 RandomRain(drop_length=8, blur_value=3)
 RandomRain(blur_value=1, rain_type='heavy')
 RandomFog(0.1, (0.7, 1))
-RandomGravel()
 SelectiveChannelTransform([A.InvertImg(), A.HorizontalFlip()], channels=(0, 2))
+RandomGravel()
 """
 
 # On an image with a mask, boxes and keypoints.

@@ -122,6 +122,9 @@ class Picture(Model):
         pixels = through_jpeg(self.raster.pixels, asarray(quality, numpy.int32), CHANNELS[self.mode])
         fp._save(Raster(pixels, self.mode))
 
+    def load(self) -> Any:
+        return PixelAccess(self)
+
     def getdata(self) -> Any:
         return PixelData(self)
 
@@ -238,6 +241,19 @@ class Picture(Model):
 
     def histogram(self, mask: object = None) -> Any:
         return levels.histogram(self.raster, optional_raster(mask)).reshape(-1).tolist()
+
+
+@dataclass(frozen=True, eq=False)
+class PixelAccess(Model):
+    """What `load` gives. An opened file is only decoded once a pixel is used."""
+
+    _image: Any
+
+    def __getitem__(self, xy: Any) -> Any:
+        return picture_of(self._image).getpixel(xy)
+
+    def __setitem__(self, xy: Any, value: Any) -> None:
+        picture_of(self._image).putpixel(xy, value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,7 +30,7 @@ from np2tf_rules.io.image_kernels import _names_a_key
 from np2tf_rules.io.images import FORMATS, MODES, SHAPES, ImageFile, known_modes, refuse_other_formats
 from np2tf_rules.io.kinds import branch_on_kind, unknown, with_expected
 from np2tf_rules.io.sources import Source, run_helper
-from np2tf_rules.PIL.images import Picture
+from np2tf_rules.PIL.images import Picture, PixelAccess
 from np2tf_rules.PIL.rasters import Raster
 
 _CONVERTED = ("L", "RGB", "RGBA")  # what any file is decoded to directly
@@ -155,10 +155,11 @@ class Opened(Model):
     def copy(self) -> Any:
         return self._copy() if self._loaded() is None else self._loaded().copy()
 
-    def load(self) -> None:
-        pass
+    def load(self) -> PixelAccess:
+        return PixelAccess(self)
 
-    close = load
+    def close(self) -> None:
+        pass
 
     def thumbnail(self, size: object, *args: object, **kwargs: object) -> None:
         if self._is_original:

@@ -5,7 +5,7 @@ from np2tf.ruleapi import Library
 LIBRARY = Library(
     "skimage",
     pure={
-        "skimage.morphology": "ball diamond disk ellipse footprint_rectangle octagon",
+        "skimage.morphology": "ball cube diamond disk ellipse footprint_rectangle octagon rectangle square star",
         "skimage.util": "dtype_limits",
     },
     inexact={f"skimage.{part}.*": "*" for part in ("_shared", "color", "exposure", "filters", "transform")},

@@ -82,6 +82,16 @@ def _edge_rule(function: Any, smoothing: list[float]) -> None:
             else np.sqrt(functools.reduce(operator.add, map(np.square, slopes))) / x.ndim**0.5
         )
 
+    def along(suffix: str, axis: int) -> None:
+        @rule(getattr(filters, function.__name__ + suffix), limits="no `mask`")
+        def one_way(image: Array) -> Any:
+            if image.ndim != 2:
+                raise ValueError("The parameter `image` must be a 2-dimensional array")
+            return edges(image, axis=axis)
+
+    along("_h", 0)
+    along("_v", 1)
+
 
 _edge_rule(filters.sobel, [1 / 4, 2 / 4, 1 / 4])
 _edge_rule(filters.scharr, [3 / 16, 10 / 16, 3 / 16])

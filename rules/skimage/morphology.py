@@ -60,3 +60,15 @@ def _declare(name: str, steps: list[str]) -> None:
 
 for _name, _steps in _STEPS.items():
     _declare(_name, _steps)
+
+
+@rule(skimage.morphology.white_tophat, limits=_LIMITS)
+def white_tophat(image: Array, footprint: Static = None) -> Any:
+    opened = call(skimage.morphology.opening, image, footprint)
+    return image ^ opened if image.dtype == bool else image - opened
+
+
+@rule(skimage.morphology.black_tophat, limits=_LIMITS)
+def black_tophat(image: Array, footprint: Static = None) -> Any:
+    closed = call(skimage.morphology.closing, image, footprint)
+    return image ^ closed if image.dtype == bool else closed - image

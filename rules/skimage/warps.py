@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -30,6 +31,7 @@ from np2tf.ruleapi.toolkit import constant_of, index_range, larger_size, reshape
 from np2tf_rules.scipy.spline_sampling import Spline
 from np2tf_rules.scipy.windows import inside_index
 from np2tf_rules.skimage.dtypes import COLOUR, SINGLE, as_floats
+from np2tf_rules.skimage.filters import gaussian
 from np2tf_rules.skimage.matrices import Homography, from_parts, mapped
 
 _MODES = {
@@ -295,3 +297,24 @@ def block_reduce(
 def downscale_local_mean(image: Array, factors: Static, cval: object = 0, clip: bool = True) -> object:
     """The library takes `clip` and does nothing with it."""
     return block_reduce(image, factors, numpy.mean, cval)
+
+
+@rule(transform.pyramid_reduce)
+def pyramid_reduce(
+    image: Array,
+    downscale: float = 2,
+    sigma: Any = None,
+    order: int = 1,
+    mode: str = "reflect",
+    cval: Any = 0,
+    preserve_range: bool = False,
+    *,
+    channel_axis: int | None = None,
+) -> Any:
+    if downscale <= 1:
+        raise ValueError("scale factor must be greater than 1")
+    kept = None if channel_axis is None else channel_axis % image.ndim
+    shape = [side if k == kept else call(math.ceil, side / downscale) for k, side in enumerate(image.shape)]
+    sigma = downscale / 3 if sigma is None else sigma
+    smooth = gaussian(image, sigma, mode=mode, cval=cval, preserve_range=preserve_range, channel_axis=channel_axis)
+    return resize(smooth, shape, order, mode, cval, anti_aliasing=False)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 from sklearn import preprocessing
 
-from np2tf.ruleapi import Array, Model, asarray, lists, np, ops, position_of, python, require
+from np2tf.ruleapi import Array, Model, Static, asarray, lists, np, ops, position_of, python, require, rule
 from np2tf_rules.sklearn.estimators import Transformer, method
 
 
@@ -64,6 +64,15 @@ def binarized(encoder: Transformer, y: object) -> Array:
         np.where(found[:, None] == columns, encoder.pos_label, encoder.neg_label),
         encoder._real.transform(typical).dtype,
     )
+
+
+@rule(preprocessing.label_binarize, limits="labels, not indicators; not sparse")
+def label_binarize(y: Any, *, classes: Static, neg_label: int = 0, pos_label: int = 1) -> Any:
+    """Its columns are in the order given, and an encoder's are sorted."""
+    encoder = preprocessing.LabelBinarizer(neg_label=neg_label, pos_label=pos_label).fit(classes)
+    if len(encoder.classes_) < 3:
+        raise NotImplementedError("label_binarize with fewer than three classes")
+    return binarized(python.adopt(encoder), y)[:, numpy.searchsorted(encoder.classes_, classes)]
 
 
 @method("transform", preprocessing.MultiLabelBinarizer)

@@ -173,6 +173,8 @@ def saved(x, v, k):
             rgb.save(second, format="JPEG", quality=int(k) * 12 + 5)
             second.seek(0)
             rgb = Image.open(second).convert("RGB")
+    pixels = rgb.load()
+    pixels[int(k), 2] = pixels[1, 1]
     data = rgb.getdata(), list(grey.getdata()), np.frombuffer(rgb.tobytes(), np.uint8)
     return arrays([rgb, Image.open(io.BytesIO(first.getvalue())), *data])
 

@@ -68,6 +68,9 @@ def test_edges_thresholds_and_patches():
         filters, grey = skimage.filters, image[..., 0]
         return (
             *(each(grey) for each in (filters.laplace, filters.roberts, filters.threshold_mean)),
+            *(each(grey) for each in (filters.sobel_h, filters.prewitt_v, skimage.morphology.white_tophat)),
+            skimage.morphology.black_tophat(grey > 99),
+            transform.pyramid_reduce(image, channel_axis=-1),
             filters.difference_of_gaussians(image, 1, channel_axis=-1),
             *(filters.threshold_local(grey, 5, method, 2) for method in ("gaussian", "mean", "median")),
             skimage.util.view_as_blocks(grey[:, 1:], (11, 8)),

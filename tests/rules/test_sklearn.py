@@ -86,6 +86,7 @@ def encodes(text, number):
         NUMBERS.inverse_transform(NUMBERS.transform(np.array([number, 11]))),
         BINARIZERS[0].transform([name]),
         BINARIZERS[1].transform([number]),
+        pre.label_binarize([number, 3], classes=[7, 3, 11]),
         TAGS.transform([[name, "eel"]]),
         ONE_HOT.transform([[name, number]]).toarray(),
         DROPPING.transform(number.reshape(1, 1)),
