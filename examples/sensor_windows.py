@@ -7,7 +7,7 @@ from measuring import compare, options
 
 import np2tf
 
-BATCH = 64
+BATCH, STEPS = 64, 2000
 
 
 def summarise(recording):
@@ -31,7 +31,7 @@ def summarise(recording):
 
 def main():
     chosen = options(__doc__, samples=1024)
-    recordings = np.random.default_rng(0).normal(size=(chosen.samples, 2000, 6))
+    recordings = np.random.default_rng(0).normal(size=(chosen.samples, STEPS, 6))
     print("check  ", np2tf.check(summarise, recordings, count=chosen.checks))
 
     samples = tf.data.Dataset.from_tensor_slices(recordings)

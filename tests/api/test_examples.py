@@ -21,7 +21,10 @@ def assert_checked_and_timed(output):
 def test_example(name, monkeypatch, capsys):
     monkeypatch.syspath_prepend(EXAMPLES)
     monkeypatch.setattr(sys, "argv", [name, *SMALL])
-    importlib.import_module(name).main()
+    example = importlib.import_module(name)
+    if name == "sensor_windows":  # test_workloads.py has these windows at their real length
+        monkeypatch.setattr(example, "STEPS", 60)
+    example.main()
     assert_checked_and_timed(capsys.readouterr().out)
 
 
