@@ -113,8 +113,8 @@ class Module:
 
     @property
     def manifest(self) -> list[str]:
-        entries = ", ".join(f"{role!r}: {name}" for role, name in self._listed.items())
-        return [f"{MANIFEST} = {{{entries}}}"] if entries else []
+        entries = ", ".join(f"{role}={name}" for role, name in self._listed.items())
+        return [f"{MANIFEST} = {self._reference('dict', dict)}({entries})"] if entries else []
 
 
 def file_text(docstring: str, imports: Sequence[str], definitions: Sequence[str]) -> str:

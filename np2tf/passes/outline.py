@@ -18,7 +18,7 @@ _FEWEST_OWN, _FEWEST_LIBRARY, _FEWEST_NESTED = 3, 5, 16
 _MOST_FORWARDED = 2  # operations and library calls
 _LINE = 3  # operations that a check, a kernel or a branch is as long as
 _LONGEST_LIST = 4  # elements; a larger constant is spelled as a call
-_LARGE_TABLE = 1024  # elements
+_STORED_TABLE, _LARGE_TABLE = 128, 1024  # elements
 _MOST_ARGUMENTS, _MOST_RESULTS = 8, 6  # of the user's helper; what passes between library calls is bundled
 
 _Path = tuple[Call, ...]
@@ -171,7 +171,7 @@ def _weight(node: Node) -> float:
     if node.regions or node.primitive is ops.CHECK or isinstance(node.primitive, ops.Kernel):
         return _LINE
     own = 0.5 if node.primitive in (ops.SLICE, ops.RESHAPE, ops.WITH_SHAPE) else 1
-    is_rules_own = any(call.is_library and not call.takes_table for call in node.origin.calls[-1:])
+    is_rules_own = next((not call.takes_table for call in node.origin.calls if call.is_library), False)
     return own + sum(_constant_weight(operand, is_rules_own) for operand in node.operands)
 
 
@@ -179,6 +179,6 @@ def _constant_weight(value: Value, is_rules_own: bool) -> float:
     """A large table that the user did not name is mostly a rule's own, and should go wherever its call goes."""
     if value.const is None or value.const.size <= _LONGEST_LIST:
         return 0
-    if value.const.size < _LARGE_TABLE or value.name:
-        return 0.5
-    return _FEWEST_LIBRARY if is_rules_own and value.formula is None else 2
+    if is_rules_own and value.const.size >= _STORED_TABLE and not (value.name or value.formula):
+        return _FEWEST_LIBRARY
+    return 2 if value.const.size >= _LARGE_TABLE and not value.name else 0.5

@@ -111,3 +111,14 @@ def test_a_call_with_a_drawn_setting_is_still_one_call():
 
     own, _, _ = converted(turn, X[:9].reshape(3, 3))
     assert "_numpy_rot90(x, " in own["turn"] and not any("switch_case" in code for code in own.values())
+
+
+def test_a_library_keeps_its_own_work_and_tables_in_a_vectorised_loop():
+    cv2, fft = pytest.importorskip("cv2"), pytest.importorskip("scipy.fft")
+
+    def views(image):
+        crops = [cv2.resize(image[k : k + 8], (40, 4), interpolation=cv2.INTER_LINEAR) for k in range(6)]
+        return fft.dct(np.stack(crops) / 255.0)
+
+    own, _, _ = converted(views, np.arange(256, dtype="uint8").reshape(16, 16))
+    assert "_cv2_resize(" in own["views"] and "right_shift" not in own["views"] and "_TABLE" not in own["views"]

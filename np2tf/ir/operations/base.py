@@ -28,7 +28,7 @@ class Operation(Primitive):
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         """For a loop that is vectorised as it is built: the reference form, on stand-ins for the operands."""
         scratch, stand_ins = Builder(), dict[Value, Value]()
-        with scratch.building():
+        with scratch.building(), scratch.at(node.origin):
             operands = [_stand_in(scratch.scope, operand, stand_ins) for operand in node.operands]
             result = self.reference(*operands, **node.attrs)
         inner = batcher.nested()
