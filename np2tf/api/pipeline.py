@@ -12,6 +12,7 @@ import tensorflow as tf
 from np2tf import emit, trees
 from np2tf.api.arguments import restored, unwrapped
 from np2tf.api.auto import Auto
+from np2tf.api.garbage import collecting_later
 from np2tf.api.indexed import Indexed, compiled_items
 from np2tf.api.reporting import show, without_our_frames
 from np2tf.api.sources import Source
@@ -54,6 +55,7 @@ class Settings:
 
 
 @without_our_frames
+@collecting_later()
 def pipeline(
     function: Any,
     source: Any = None,

@@ -12,6 +12,8 @@ class Linear(NamedTuple):
     constant: int
 
     def plus(self, other: Linear, times: int = 1) -> Linear:
+        if not other.terms:
+            return self.shifted(other.constant * times)
         terms = dict(self.terms)
         for atom, factor in other.terms:
             terms[atom] = terms.get(atom, 0) + factor * times
@@ -19,7 +21,7 @@ class Linear(NamedTuple):
         return Linear(tuple(kept), self.constant + other.constant * times)
 
     def times(self, factor: int) -> Linear:
-        return ZERO.plus(self, factor)
+        return Linear(tuple((atom, own * factor) for atom, own in self.terms if factor), self.constant * factor)
 
     def shifted(self, offset: int) -> Linear:
         return Linear(self.terms, self.constant + offset)

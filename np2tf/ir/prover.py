@@ -20,6 +20,7 @@ class Prover:
     def __init__(self, scopes: Sequence[Scope]) -> None:
         self._facts = [scope.facts for scope in scopes if scope.facts]
         self._steps = STEPS
+        self._found: dict[tuple[tuple[Value, int], ...], float] = {}  # many routes lead to the same terms
 
     def interval(self, value: int | Value | Linear) -> Interval:
         if isinstance(value, Value) and value.dtype.kind not in "iu":
@@ -31,16 +32,21 @@ class Prover:
         return low, high
 
     def upper(self, form: Linear) -> float:
-        self._steps = STEPS
+        self._steps, self._found = STEPS, {}
         return self._upper(form)
 
     def _upper(self, form: Linear) -> float:
-        best: float = form.constant + sum(factor * atom.interval[factor > 0] for atom, factor in form.terms)
+        if form.terms not in self._found:
+            self._found[form.terms] = self._searched(Linear(form.terms, 0))
+        return self._found[form.terms] + form.constant
+
+    def _searched(self, form: Linear) -> float:
+        best: float = sum(factor * atom.interval[factor > 0] for atom, factor in form.terms)
         if not form.terms or self._steps <= 0 or (len(form.terms) == 1 and not self._facts) or _is_pixels(form):
             return best
         self._steps -= 1
         atom, factor = form.terms[-1]
-        rest, upper = Linear(form.terms[:-1], form.constant), factor > 0
+        rest, upper = Linear(form.terms[:-1], 0), factor > 0
         bounds = [bound for facts in self._facts for bound in facts.get((atom, upper), ())]
         if atom.node is not None:
             bounds += atom.node.primitive.bounds(atom.node, upper)

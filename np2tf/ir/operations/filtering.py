@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from np2tf.ir import cost, ops
-from np2tf.ir.builder import bind
-from np2tf.ir.core import Node, Size, Value
+from np2tf.ir.builder import as_size, bind
+from np2tf.ir.core import Node, Shape, Size, Value
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.sampling import total, weighted
 from np2tf.ir.primitive import AxisSources, Type
@@ -22,7 +22,7 @@ class Correlate(Operation):
     name, takes_any_float = "correlate", True
 
     def infer(self, x: Value, weights: Value, counts: Value, axis: int, mirrored: bool) -> list[Type]:
-        return [(weights.dtype, ops.replaced(x.shape, axis, ops.maximum(x.shape[axis] - (_taps(weights) - 1), 0)))]
+        return [(weights.dtype, _shape(x, weights, axis))]
 
     def unit_cost(self, node: Node) -> float:
         return 2 * _taps(node.operands[1])
@@ -40,8 +40,7 @@ class Correlate(Operation):
     def reference(self, *operands: Value, **attrs: Any) -> Value:
         """Channels are folded into the rows, so that the inner loop is long."""
         (x, weights, counts), axis = operands, attrs["axis"]
-        shape = self.infer(*operands, **attrs)[0][1]
-        sizes = [ops.as_value(size) for size in shape if size is not None]
+        sizes = _shape(x, weights, axis)
         row = x.ndim - 2 if x.ndim > 1 and cost.likely(x.shape[-1]) <= cost.MOST_CHANNELS else x.ndim - 1
         if axis > row:
             return _sums(x, weights, counts, sizes[axis], 1, **attrs)
@@ -52,6 +51,10 @@ class Correlate(Operation):
 
 def _taps(weights: Value) -> int:
     return int(cost.likely(weights.shape[0]))
+
+
+def _shape(x: Value, weights: Value, axis: int) -> Shape:
+    return ops.replaced(x.shape, axis, as_size(ops.maximum(x.shape[axis] - (_taps(weights) - 1), 0)))
 
 
 def _sums(x: Value, weights: Value, counts: Value, size: Size, step: Size, axis: int, mirrored: bool) -> Value:
