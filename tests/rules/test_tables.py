@@ -161,6 +161,14 @@ USES = {
         len(json.loads(LISTS.iloc[i])),
     ),
     "gaps": lambda i: (sum(len(note) for note in FRAME.note[i:].values if note is not np.nan and note is not None),),
+    "joined": lambda i: (
+        (both := pd.concat([rows(i), FRAME[FRAME.n > 4].iloc[i : i + 1], rows(0)])).small.values,
+        both.index.values,
+        pd.concat([rows(i).n, FRAME.n], ignore_index=True)[2],
+        pd.concat([(own := rows(i)).n, own[["w"]]], axis=1).values,
+        pd.get_dummies(own.kind, dtype=np.float32).values,
+        pd.get_dummies(FRAME.n).iloc[i].values,
+    ),
     "constants": lambda i: (FRAME.n.max() + i, len(FRAME), FRAME.shape[1], FRAME.kind.nunique(), FRAME.columns[1]),
 }
 
