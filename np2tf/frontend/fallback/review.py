@@ -148,9 +148,10 @@ def slower_in_the_graph(plan: Plan, program: Program) -> list[Span]:
 
 def refuse_split_state(plan: Plan) -> None:
     for region in plan.regions:
-        lines = region.span and plan.statement(region.span)
+        lines = plan.statement(region.span) if region.span else None
+        lines = plan.region_of(lines) if lines and plan.whole is None else lines  # None for a lone call
         seen = {change.name for change in region.trials.lasting if change.is_own} if region.trials else set()
-        if names := sorted(seen or (tallies(plan.region_of(lines) or lines) if lines else ())):
+        if names := sorted(seen or (tallies(lines) if lines else ())):
             raise ConversionError(
                 Code.CAPTURED_WRITE,
                 f"this changes `{'`, `'.join(names[:3])}` for each sample, and each worker would have its own copy",
