@@ -16,7 +16,7 @@ from np2tf_rules.io.sources import path_of, run_helper
 from np2tf_rules.os.paths import as_path
 
 ONLY_SORTED = "the system lists a folder in an order of its own, so sort the result at once"
-_BY_READING = "a file that may not be read is taken for a folder"
+_BY_READING = "an empty folder or file is an error if its path has `*`, `?` or `[`, or (except on Linux) is relative"
 
 
 def _matching(path: tf.Tensor, pattern: tf.Tensor | str) -> tf.Tensor:
@@ -38,27 +38,35 @@ def _names_in(folder: tf.Tensor, pattern: tf.Tensor, hides_dots: bool, must_exis
     return names[~is_hidden] if hides_dots else names
 
 
-def _is_file(path: tf.Tensor) -> tf.Tensor:
-    """An empty folder is listed like a file. Only reading tells them apart, and only a dataset can catch the error."""
-
-    def first_line(name: tf.Tensor) -> tf.Tensor:
-        return tf.data.TextLineDataset(name, buffer_size=256).take(1).reduce(0, counted)
-
-    def can_be_read() -> tf.Tensor:
-        return tf.data.Dataset.from_tensors(path).map(plain(first_line)).ignore_errors().reduce(0, counted) > 0
-
-    plain = tf.autograph.experimental.do_not_convert
-    counted = plain(lambda count, _: count + 1)
-    is_named = _exists(path) & ~tf.strings.regex_full_match(path, r"(\C*/\.?)?")
-    return tf.cond(is_named, can_be_read, lambda: tf.constant(False))
-
-
 def _is_folder(path: tf.Tensor) -> tf.Tensor:
-    return (path != "") & _exists(path) & ~_is_file(tf.strings.regex_replace(path, r"(/\.?)+$", ""))
+    """An empty folder is listed like a file. But a file URL keeps a slash at its end, which only a folder may have.
+
+    Relative paths need Linux for that, and no path may look like a pattern. Otherwise only reading tells them apart.
+    """
+
+    def by_url() -> tf.Tensor:
+        return tf.size(tf.io.matching_files("file://" + rooted + "/")) > 0
+
+    def after_reading() -> tf.Tensor:
+        with _expect(tf.strings.length(tf.io.read_file(path)) > 0, path, "a graph cannot tell if this is a folder"):
+            return tf.identity(False)
+
+    def by_items() -> tf.Tensor:
+        is_there = (path != "") & _exists(path)
+        has_items = is_there & (tf.size(_matching(tf.where(is_there, path, "missing") + "/", "*")) > 0)
+        return tf.cond(is_there & ~has_items, after_reading, lambda: has_items)
+
+    here = "/proc/self/cwd/" if os.path.isdir("/proc/self/cwd") else ""
+    rooted = tf.strings.regex_replace(path, "^[^/]", here + r"\0")
+    return tf.cond(tf.strings.regex_full_match(rooted, r"/[^*?[\\]*"), by_url, by_items)
+
+
+def _is_file(path: tf.Tensor) -> tf.Tensor:
+    return ~tf.strings.regex_full_match(path, r"(\C*/\.?)?") & _exists(path) & ~_is_folder(path)
 
 
 def _is_there(path: tf.Tensor) -> tf.Tensor:
-    """TensorFlow drops a slash at the end, which only a folder may have."""
+    """TensorFlow drops a slash at the end."""
     has_slash = tf.strings.regex_full_match(path, r"(\C*/\.?)?")
     return tf.cond(has_slash, lambda: _is_folder(path), lambda: _exists(path))
 

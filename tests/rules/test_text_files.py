@@ -6,6 +6,7 @@ import glob
 import itertools
 import os
 import struct
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -94,7 +95,8 @@ def test_folders(tmp_path):
         reads(lambda path: len(os.listdir(path)[0]), tmp_path, ["a"])
 
 
-def test_a_folder_is_told_from_a_file(tmp_path):
+def test_a_folder_is_told_from_a_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     for name in ("full", "empty"):
         (tmp_path / name).mkdir()
     for name in ("full/.a", "file"):
@@ -106,6 +108,7 @@ def test_a_folder_is_told_from_a_file(tmp_path):
 
     questions = os.path.exists, os.path.isfile, os.path.isdir
     reads(ask, tmp_path, ["full", "empty", "file", "blank", "no"])
+    reads(ask, Path(), ["full", "file", "no", *["empty"] * (sys.platform == "linux")])
     reads(lambda path: np.array([Path(path).is_dir(), Path(path + "/").is_file()]), tmp_path, ["empty", "file"])
 
 
