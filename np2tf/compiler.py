@@ -61,7 +61,7 @@ class Compiled:
 
     @cached_property
     def _folded(self) -> Program:
-        return _after(self.graph, order.FOLDING)
+        return _after(self.graph, [*order.SPECIALISING * self.options.jit, *order.FOLDING])
 
     def _sample_stage(self, program: Program) -> Program:
         return _after(program, order.for_sample_stage(self.options.jit))

@@ -53,6 +53,13 @@ def _joined_channels(node: Node) -> bool:
     return is_last and len(node.operands) == _channels(node.output)
 
 
+def _turns_pixels(node: Node) -> bool:
+    """Whether it mirrors or transposes one image of bytes, which is several times faster on words."""
+    is_turn = node.primitive is ops.TRANSPOSE and node.attrs["axes"] == (1, 0, 2)
+    is_mirror = node.primitive is ops.REVERSE and node.attrs["axis"] == 1
+    return (is_turn or is_mirror) and node.output.dtype == BYTE and node.output.ndim == 3
+
+
 def _reads_pixels(node: Node) -> bool:
     if node.primitive is not ops.TAKE or len(node.operands) != 2 or node.output.dtype != BYTE:
         return False
@@ -80,7 +87,7 @@ class _Packer(FusedCloner):
         self._words.pop(value, None)
         if (plane := self._one_channel(node)) is not None:
             return [plane]
-        if node.primitive is ops.TRANSPOSE and node.attrs["axes"] == (2, 0, 1) and self._has_planes(node.operands[0]):
+        if node.primitive is ops.TRANSPOSE and node.attrs["axes"] == (2, 0, 1) and _is_image(node.operands[0]):
             return [ops.stack([self._plane(node.operands[0], k) for k in range(_channels(node.operands[0]))])]
         if _is_image(value) and (words := self._packed(node)) is not None:
             self._words[value] = words
@@ -106,6 +113,8 @@ class _Packer(FusedCloner):
         value, sources = node.output, _channel_sources(node)
         if _reads_pixels(node):
             return self._gathered(node)
+        if _turns_pixels(node) and self._word(source := node.operands[0]) is None:
+            return self._like(node, [store(self._pack(source, _channels(source)))])
         if isinstance(node.primitive, Moving) and (words := self._word(node.operands[0])) is not None:
             if sources is not None:
                 return self._like(node, [words, *map(self.get, node.operands[1:])])

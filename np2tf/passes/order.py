@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from np2tf.ir.program import Program
 from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
+from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.flips import expose_flips
 from np2tf.passes.fusion import fuse, lift_checks
 from np2tf.passes.layouts import pack_pixels
@@ -20,6 +21,7 @@ from np2tf.passes.simplify import simplify
 from np2tf.passes.slabs import split_slabs
 from np2tf.passes.switches import merge_switches, sink_into_arms
 from np2tf.passes.tabulating import inline_tables, tabulate
+from np2tf.passes.usual_shapes import branch_on_usual_shapes
 from np2tf.passes.windows import fold_windows
 from np2tf.passes.xla_forms import choose_xla_forms
 
@@ -36,8 +38,19 @@ def after_evaluation(float32: bool) -> list[Pass]:
 # The function for one sample follows the source line for line, so nothing moves.
 FOR_READING: list[Pass] = [lower_to_reference]
 
+# Only for XLA, which takes no other shapes.
+SPECIALISING: list[Pass] = [branch_on_usual_shapes]
+
 # Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best.
-FOLDING: list[Pass] = [mask_reductions, split_slabs, pad_without_branches, expose_padding, expose_flips, fold_windows]
+FOLDING: list[Pass] = [
+    mask_reductions,
+    split_slabs,
+    draw_sizes_early,
+    pad_without_branches,
+    expose_padding,
+    expose_flips,
+    fold_windows,
+]
 
 _FUSING: list[Pass] = [
     lift_checks,  # so that they do not cut fused code in pieces

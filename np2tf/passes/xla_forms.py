@@ -45,9 +45,22 @@ class _FormChooser(FusedCloner):
 
     def convert_fused(self, node: Node) -> Sequence[Value]:
         operands = list(map(self.get, node.operands))
+        if node.primitive is ops.SWITCH:
+            return ops.branch(operands[0], lambda case: self._arm(node.regions[case]), len(node.regions))
         faster = _unfolded(node, operands) if _is_large_constant(node, operands) else _faster_form(node, operands)
         outputs = node.primitive.rebuild(self, node) if faster is None else [faster]
         return [_stored(new) if old in self._stored else new for old, new in zip(node.outputs, outputs)]
+
+    def _arm(self, region: Region) -> list[Value]:
+        """XLA would leave one arm's result transposed in memory, and so transpose that of each other arm, twice."""
+        turned = any(
+            node.primitive is ops.TRANSPOSE and elements(node.output) >= cost.LARGE_ARRAY for node in region.nodes
+        )
+        return [_in_row_order(x) if turned and elements(x) >= cost.LARGE_ARRAY else x for x in self.inline(region)]
+
+
+def _in_row_order(x: Value) -> Value:
+    return ops.reshape(hide(ops.reshape(store(x), [ops.product(x.shape)])), x.shape)
 
 
 def _stored(x: Value) -> Value:

@@ -110,3 +110,18 @@ def test_a_choice_among_the_rows_that_are_kept_has_no_repeats():
     assert all(len(set(row)) == 3000 and (row % 3).all() for row in rows)
     assert len(set(rows.ravel())) > 3900
     np2tf.check(some, [np.arange(6000)], count=2)
+
+
+def rescaled_now_and_then(image):
+    if np.random.rand() < 0.6:
+        image = cv2.resize(image, None, fx=(scale := np.random.uniform(0.5, 3)), fy=scale)
+    image = np.pad(image, [(0, max(200 - side, 0)) for side in image.shape[:2]] + [(0, 0)])
+    top, left = (np.random.randint(side - 199) for side in image.shape[:2])
+    return np.rot90(image[top : top + 200, left : left + 200], np.random.randint(4)).transpose(2, 0, 1)
+
+
+def test_a_crop_moves_into_a_branch_that_draws_its_own_size():
+    image = photo(230, 210)
+    _, program = fused(rescaled_now_and_then, (spec_of(image),))
+    assert all(value.is_static for node in program.body.walk() for value in node.outputs)
+    np2tf.check(rescaled_now_and_then, [image], count=8)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -115,7 +115,8 @@ def emit_region(recipe: Recipe, result: Any, trials: Trials | None, where: str, 
     place = [value for value in (state.key, *(index for _, index in state.loops)) if isinstance(value, Value)]
     is_even = all(dtype != STRING and all(isinstance(size, int) for size in shape) for dtype, shape in outputs)
     is_even = is_even and all(value.is_static for value in inputs)
-    values = _kernel(recipe, contract, trials, len(place), in_turn, is_even)([*inputs, *place], outputs)
+    kernel = _kernel(recipe, contract, trials, len(place), in_turn, is_even)
+    values = replace(kernel, usual_shapes=tuple(map(_usual_shape, results)))([*inputs, *place], outputs)
     for position, value in zip(sharing.written, values[len(results) :]):
         recipe.arrays[position].assign(value)
     held: list[Any] = []
@@ -124,6 +125,11 @@ def emit_region(recipe: Recipe, result: Any, trials: Trials | None, where: str, 
         held.append(_held(value, each, [others[b].cell for a, b in sorted(sharing.views) if a == number], trials))
     leaves = iter(held)
     return trees.map_leaves(lambda leaf: leaf and next(leaves), result)
+
+
+def _usual_shape(result: Result) -> tuple[int, ...] | None:
+    shapes = set(map(np.shape, result.seen)) if result.kind is Kind.ARRAY and not result.is_list else set()
+    return shapes.pop() if len(shapes) == 1 else None
 
 
 def _layout(tree: Any) -> Any:

@@ -43,6 +43,8 @@ class Warp(Operation):
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
         warping = _Warping(take_from_table, operands, **attrs)
         has_blocks = warping.interpolation is Interpolation.LINEAR and warping.border is not Border.WRAP
+        if warping.interpolation is Interpolation.NEAREST and warping.border is Border.CONSTANT:
+            return warping.by_signed_positions()
         result = warping.by_blocks() if has_blocks and operands[0].dtype.kind in "iu" else warping.by_taps()
         return store(result) if warping.interpolation is not Interpolation.NEAREST else result
 
@@ -97,6 +99,12 @@ class _Warping:
         columns, rows = map(self._taps, self.points, sizes)
         lines = [weighted_sum((self._read(column, row), weight) for column, weight in columns) for row, _ in rows]
         return saturate(weighted_sum(zip(lines, (weight for _, weight in rows))), self.table.dtype)
+
+    def by_signed_positions(self) -> Value:
+        """Nearest pixels. A position of -1 stands for the border, so the coordinates are worked out only once."""
+        (column, is_across), (row, is_down) = map(self._place, map(_whole, self.points), (self.width, self.height))
+        at = store(ops.select(is_across & is_down, row * ops.cast(self.width, POSITION) + column, -1))
+        return ops.select(ops.reshape(at >= 0, (*at.shape, 1)), self.take(self.table, ops.maximum(at, 0)), self.fill)
 
     def _pair(self, at: Value, size: Size) -> tuple[Value, Value, list[Value]]:
         """Two neighbours inside the image: the first, the step to the second, and their weights."""

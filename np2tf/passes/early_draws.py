@@ -1,0 +1,57 @@
+"""Draws the size of a branch's result before the branch, so that a later crop can be known in time to move into it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from np2tf.ir import cost, ops
+from np2tf.ir.builder import is_visible
+from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.core import Node, Region, Value
+from np2tf.ir.liveness import prune
+from np2tf.ir.program import Program
+
+
+def draw_sizes_early(program: Program) -> Program:
+    if any(_sizing_draws(node, arm) for node in program.body.walk() for arm in node.regions):
+        program = rewritten(program, _Hoister)
+        prune(program.body)
+    return program
+
+
+def _sizing_draws(switch: Node, arm: Region) -> list[Node]:
+    """The scalar draws of the arm that the sizes of its images are computed from."""
+    if switch.primitive is not ops.SWITCH:
+        return []
+    images = (x for x in arm.results if x.ndim > 1 and cost.elements(x) >= cost.LARGE_ARRAY)
+    needed = {size for x in images for size in x.shape if isinstance(size, Value)}
+    found = []
+    for node in reversed(arm.nodes):
+        if len(node.outputs) == 1 and node.output in needed and not node.output.shape:
+            needed.update(node.operands)
+            found += [node] * (node.primitive is ops.DRAW and node.attrs["sampler"].fusable)
+    return found[::-1]
+
+
+class _Hoister(Cloner):
+    """The builder then moves the arithmetic on those draws out by itself."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._done: set[Node] = set()
+
+    def run(self, nodes: Iterable[Node]) -> None:
+        super().run(node for node in nodes if node not in self._done)
+
+    def convert(self, node: Node) -> Sequence[Value]:
+        for case, arm in enumerate(node.regions):
+            for draw in _sizing_draws(node, arm):
+                key, active, *others = map(self.get, draw.operands)
+                if all(
+                    x.const is not None or (x is not old and is_visible(x)) for x, old in zip(others, draw.operands[2:])
+                ):
+                    active &= ops.is_case(self.get(node.operands[0]), case)
+                    with self.builder.at(draw.origin):
+                        self.define(draw.output, self.builder.bind(ops.DRAW, [key, active, *others], draw.attrs)[0])
+                    self._done.add(draw)
+        return super().convert(node)
