@@ -7,13 +7,14 @@ swapped in place, which reaches every route to it: methods, closures, properties
 from __future__ import annotations
 
 import ast
-import gc
 import linecache
 import types
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+
+from np2tf.checking.live_functions import live_functions
 
 _HOOK = "\0np2tf hook"  # a constant in the new code, which the hook then replaces
 
@@ -134,7 +135,7 @@ class Instrumented:
         versions = self._versions(file, "".join(linecache.getlines(file, reached.__globals__)))
         if self._functions is None or reached not in self._functions[file]:
             self._functions = defaultdict(list)
-            for found in [each for each in gc.get_objects() if type(each) is types.FunctionType]:
+            for found in live_functions():
                 self._functions[found.__code__.co_filename].append(found)
         for function in self._functions[file]:
             old = function.__code__
