@@ -1,4 +1,4 @@
-"""Every pass, in order, but for `finishing.FINISHING`, which follows them all. The tests verify the IR after each."""
+"""Every pass, in order. The tests verify the IR after each."""
 
 from __future__ import annotations
 
@@ -10,14 +10,19 @@ from np2tf.ir.program import Program
 from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
 from np2tf.passes.early_draws import draw_sizes_early
+from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
 from np2tf.passes.fusion import fuse, lift_checks
+from np2tf.passes.interfaces import narrow_interfaces
 from np2tf.passes.layouts import pack_pixels
 from np2tf.passes.lowering import lower_for_xla, lower_to_reference
 from np2tf.passes.masking import mask_reductions
 from np2tf.passes.narrowing import narrow_floats
+from np2tf.passes.outline import outline
 from np2tf.passes.padding import expose_padding, pad_without_branches
+from np2tf.passes.precision import merge_precisions
 from np2tf.passes.simplify import simplify
+from np2tf.passes.sinking import sink_scalars
 from np2tf.passes.slabs import split_slabs
 from np2tf.passes.switches import merge_switches, sink_into_arms
 from np2tf.passes.tabulating import inline_tables, tabulate
@@ -67,6 +72,10 @@ def for_sample_stage(jit: bool) -> list[Pass]:
 def for_batch(batch_size: int | None, padded: bool, jit: bool) -> list[Pass]:
     batch = functools.partial(add_batch_axis, batch_size=batch_size, padded=padded, jit=jit)
     return [lower_to_reference, tabulate, sink_into_arms, batch, simplify, *(_FUSING if jit else [])]
+
+
+# On the way to source text. The first makes a copy. None after it may rebuild it: the builder would undo their work.
+FINISHING: list[Pass] = [sink_scalars, merge_precisions, fence, narrow_interfaces, outline]
 
 
 def run_passes(program: Program, passes: Sequence[Pass]) -> Program:

@@ -8,7 +8,7 @@ import numpy as np
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner, rewritten
-from np2tf.ir.core import INT, Node, Value
+from np2tf.ir.core import FLOAT, INT, Node, Value
 from np2tf.ir.cost import elements, unit_cost
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
@@ -101,7 +101,8 @@ def _is_cheap_table(node: Node) -> bool:
     steps = _steps(node.operands[0])
     if not steps or any(unit_cost(step) >= cost.WORTH_A_TABLE for step in steps):
         return False
-    return sum(map(unit_cost, steps)) <= cost.CHEAPER_THAN_A_TABLE
+    doubled = (unit_cost(step) * (1 + (step.output.dtype == FLOAT)) for step in steps)  # a vector holds half as many
+    return sum(doubled) <= cost.CHEAPER_THAN_A_TABLE
 
 
 class _TableInliner(Cloner):

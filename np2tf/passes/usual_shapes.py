@@ -27,7 +27,7 @@ def branch_on_usual_shapes(program: Program) -> Program:
     rest = Region([], [node for node in body.nodes if node not in first], body.results)
     usual = dict(pair for node in sources for pair in _usual_shapes(node))
     is_uneven = any(x.ndim and not x.is_static for node in rest.walk() for x in node.outputs)
-    if not is_uneven or max(map(math.prod, usual.values()), default=0) < cost.LARGE_SAMPLE:
+    if not is_uneven or not usual or max(map(math.prod, usual.values())) < cost.LARGE_SAMPLE:
         return program
     builder = Builder()
     builder.folds_sparingly = True

@@ -6,6 +6,7 @@ import hashlib
 import importlib
 import io
 import json
+import pickle
 import random
 import sqlite3
 import threading
@@ -284,6 +285,7 @@ def test_a_refusal_lists_every_blocker(convert):
 
 SCRIPT = """
 import json
+import pickle
 import numpy as np
 
 GAIN = 2
@@ -375,3 +377,29 @@ def test_what_a_graph_would_cut_down_stays_in_python():
     agrees(bucket, SIGNALS)
     with pytest.raises(np2tf.ConversionError, match="MaskedArray"):
         converted(lambda x: np.ma.masked_greater(x, 0), SIGNALS)
+
+
+def from_a_pickle(path, flag):
+    with open(path.decode(), "rb") as file:
+        bands = pickle.load(file)
+    bands = bands[::-1] / (bands.max() + 1)
+    return (bands[..., 1] - bands[..., 0]).cumsum(0)[-3:, :2], bands.shape[0] + flag
+
+
+def unfit_when_flagged(path, flag):
+    with open(path.decode(), "rb") as file:
+        bands = pickle.load(file)
+    return (bands.reshape(7, -1) * 2.0).sum() if flag else (bands * 2.0).sum()
+
+
+@pytest.mark.parametrize("function", [from_a_pickle, unfit_when_flagged])
+def test_a_late_file_may_have_another_shape_than_the_usual_one(function, tmp_path):
+    usual, odd = str(tmp_path / "usual").encode(), str(tmp_path / "odd").encode()
+    for path, shape in ((usual, (90, 80, 6)), (odd, (14, 5, 9))):
+        Path(path.decode()).write_bytes(pickle.dumps(np.random.default_rng(0).integers(0, 99, shape)))
+    paths, flags = [usual] * 300 + [odd], [0] * 300 + [1]
+    with pytest.warns(UserWarning, match="runs in Python"):
+        samples = np2tf.pipeline(function, tf.data.Dataset.from_tensor_slices((paths, flags)), None, fallback=True)
+    for found, path, flag in list(zip(samples.as_numpy_iterator(), paths, flags))[-2:]:
+        for got, want in zip(tf.nest.flatten(found), tf.nest.flatten(function(path, flag)), strict=True):
+            np.testing.assert_allclose(got, want, atol=1e-12)
