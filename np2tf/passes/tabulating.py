@@ -101,8 +101,8 @@ def _is_cheap_table(node: Node) -> bool:
     steps = _steps(node.operands[0])
     if not steps or any(unit_cost(step) >= cost.WORTH_A_TABLE for step in steps):
         return False
-    doubled = (unit_cost(step) * (1 + (step.output.dtype == FLOAT)) for step in steps)  # a vector holds half as many
-    return sum(doubled) <= cost.CHEAPER_THAN_A_TABLE
+    wide = [step for step in steps if any(x.dtype == FLOAT for x in (*step.operands, step.output))]
+    return sum(map(unit_cost, [*steps, *wide])) <= cost.CHEAPER_THAN_A_TABLE  # a vector holds half as many float64
 
 
 class _TableInliner(Cloner):
