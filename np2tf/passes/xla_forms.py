@@ -97,7 +97,8 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         and all(x.dtype == _INT32 or _fits_32_bits(x) for x in operands[1:])
         and elements(operands[0]) < 2**30
     ):
-        return ops.take(operands[0], *map(_positions, operands[1:]), **node.attrs)
+        indices = [x if x.dtype == _INT32 else _narrow(x) for x in operands[1:]]
+        return ops.take(operands[0], *(indices if len(indices) > 1 else map(_positions, indices)), **node.attrs)
     if node.primitive is ops.remainder and node.output.dtype.kind == "f":
         return _float_remainder(*operands)
     if node.primitive is ops.CAST and (whole := _whole_number(operands[0], node.output.dtype)) is not None:
@@ -210,7 +211,7 @@ def _narrow(value: Value) -> Value:
 
 
 def _positions(index: Value) -> Value:
-    index = index if index.dtype == _INT32 else _narrow(index)
+    """A byte or a masked number needs no clamp at all, and another needs less if it has no sign."""
     if index.const is not None or not index.shape or index.made_by(ops.bitwise_and) or index.made_by(ops.CAST):
         return index
     return unsigned(index)
