@@ -18,6 +18,8 @@ from np2tf.ir.primitive import Emitter
 from np2tf.ruleapi import AnyInt, Array, DType, Kind, Size, Value, asarray, ops, to_ir, to_size, wrap
 from np2tf.staging.text_arrays import require_room as require_room
 from np2tf.staging.text_arrays import retyped as retyped
+from np2tf.staging.text_kinds import as_encoded as as_encoded
+from np2tf.staging.text_kinds import refuse_mixed_texts as refuse_mixed_texts
 
 
 def axis_index(axis: int, ndim: int) -> int:

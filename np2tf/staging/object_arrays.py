@@ -22,6 +22,7 @@ from np2tf.staging.heap import read_only
 from np2tf.staging.keys import position_of
 from np2tf.staging.native import NotConstant, adopt, hold, static, to_native
 from np2tf.staging.objects import Model
+from np2tf.staging.text_kinds import refuse_mixed_texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,7 @@ class ObjectArray(Model):
 
     def _compared(self, function: Callable[[Any, Any], Any], other: object) -> Any:
         if isinstance(other, ObjectArray) or (isinstance(other, Array) and other.dtype == STRING):
+            refuse_mixed_texts(self.real, other.real if isinstance(other, ObjectArray) else other)
             same = ops.equal(self.tensor(), other.tensor() if isinstance(other, ObjectArray) else other.ir)
             return wrap(same if function is operator.eq else ~same)
         if self.real.dtype.kind == "O" and not _is_constant_scalar(other):
@@ -98,6 +100,7 @@ class ObjectArray(Model):
 
     def __contains__(self, item: object) -> Any:
         if self.rows.ir.const is not None and isinstance(item, Array) and not item.ndim:
+            refuse_mixed_texts(self.real, item)
             return position_of(self.real[self.rows.ir.const].ravel(), item, any_text=True) >= 0
         return (self == item).any()
 

@@ -21,6 +21,7 @@ from np2tf.staging.dispatch import call
 from np2tf.staging.heap import Ref
 from np2tf.staging.objects import Dict, Model, Staged, name_of_type
 from np2tf.staging.stage import note
+from np2tf.staging.text_kinds import refuse_mixed_texts
 
 UFUNCS: dict[Callable[..., Any], Any] = {
     operator.add: np.add,
@@ -62,6 +63,7 @@ def operate(function: Callable[..., Any], *operands: Any) -> Any:
     texts = [isinstance(o, (str, bytes)) or (isinstance(o, Array) and o.dtype == STRING) for o in operands]
     if all(texts):
         if function in (operator.eq, operator.ne):
+            refuse_mixed_texts(*operands)
             same = ops.equal(*map(to_ir, operands))
             return wrap(same if function is operator.eq else ~same, None if same.shape else Kind.PYTHON)
         return call(getattr(str, f"__{function.__name__}__"), *operands)

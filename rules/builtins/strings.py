@@ -38,7 +38,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf.ruleapi.toolkit import retyped
+from np2tf.ruleapi.toolkit import as_encoded
 from np2tf_rules.builtins.string_kernels import _found_at, _replaced, _substring, _text_ranks
 
 JOIN = ops.Elementwise(lambda left, right: numpy.asarray(left + right, object), "{} + {}", name="join", fusable=False)
@@ -123,7 +123,7 @@ def decode(self: object, encoding: str = "utf-8", errors: str = "strict") -> obj
 
 @rule(str.encode, limits="UTF-8 and ASCII; `errors` is strict or ignore")
 def encode(self: object, encoding: str = "utf-8", errors: str = "strict") -> Any:
-    return wrap(retyped(_encoded(self, encoding, errors), STRING))
+    return wrap(as_encoded(_encoded(self, encoding, errors)))
 
 
 def _encoded(text: object, encoding: str, errors: str) -> Value:

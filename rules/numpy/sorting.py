@@ -29,6 +29,7 @@ from np2tf.ruleapi import (
     to_shape,
     wrap,
 )
+from np2tf.ruleapi.toolkit import refuse_mixed_texts
 from np2tf_rules.builtins.strings import ranks_among
 from np2tf_rules.numpy.arranging import as_indices, flat_or_axis, take_last
 
@@ -163,6 +164,7 @@ def sort_complex(a: Array) -> Array:
 def comparable(*arrays: Array) -> list[Value]:
     """In their common dtype, which must be real. Strings become their ranks among them all."""
     if all(array.dtype == STRING for array in arrays):
+        refuse_mixed_texts(*arrays)
         return ranks_among(*(array.ir for array in arrays))
     dtype = numpy.result_type(*(array.dtype for array in arrays))
     if dtype.kind == "c":

@@ -27,6 +27,7 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
+from np2tf.ruleapi.toolkit import refuse_mixed_texts
 
 LOWERINGS: dict[numpy.ufunc, Callable[..., Any]] = {}
 _WEAK = {"i": int, "u": int, "O": int, "f": float, "c": complex}
@@ -48,6 +49,8 @@ def ufunc_rule(ufunc: numpy.ufunc, lowering: Callable[..., Any], uses: str | Seq
         inputs = [operand if is_scalar(operand) else asarray(operand) for operand in operands[: ufunc.nin]]
         if ufunc not in _ON_TEXT and any(isinstance(x, Array) and x.dtype == STRING for x in inputs):
             raise NotImplementedError(f"np.{ufunc.__name__} of run-time strings")
+        if ufunc in _ON_TEXT:
+            refuse_mixed_texts(*inputs)
         loop = _loop(ufunc, inputs, outs, dtype, casting)
         results = lowering(*_operands(ufunc, inputs, loop))
         results = results if isinstance(results, tuple) else (results,)

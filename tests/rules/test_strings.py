@@ -3,6 +3,7 @@
 import ntpath
 import os
 import re
+import runpy
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -181,3 +182,32 @@ def test_a_constant_can_replace_one_of_the_pieces():
 def test_a_letter_with_a_special_case_fails(text):
     with pytest.raises(tf.errors.InvalidArgumentError, match="special title"):
         np2tf.auto(lambda text: text.decode().title())(tf.constant(text))
+
+
+NAMES = np.array(["cat", "dog"])
+ENCODED_NAMES = NAMES.astype(bytes)
+MIXED = [
+    "NAMES == s.encode()",
+    "s.encode() in NAMES",
+    "np.array([s, s]) != s.encode()[:3]",
+    "np.isin(NAMES, [s.encode()])",
+    "np.equal(np.array([s]), s.encode())",
+    "s.encode() == 'dog'",
+    "s == b'dog'",
+]
+
+
+@pytest.mark.parametrize("source", MIXED)
+def test_str_is_never_found_equal_to_bytes(source, tmp_path):
+    (path := tmp_path / "mixed.py").write_text(f"def compare(text):\n    s = text.decode()\n    return {source}\n")
+    compare = runpy.run_path(str(path), {"np": np, "NAMES": NAMES})["compare"]
+    with pytest.raises(np2tf.ConversionError, match="str with bytes"):
+        np2tf.auto(compare)(tf.constant("dog"))
+
+
+def test_texts_of_one_kind_are_compared():
+    def compare(text):
+        data = text.decode().encode()
+        return data == b"dog", data == text, data.decode() == NAMES, data == ENCODED_NAMES
+
+    assert_same(np2tf.auto(compare)(tf.constant("dog")), compare(b"dog"))
