@@ -66,7 +66,16 @@ class Peek:
             resumed = tf.data.Dataset.from_generator(lambda: next(passes), output_signature=source.element_spec)
             count = int(source.cardinality())
             self.dataset = resumed if count == -2 else resumed.apply(tf.data.experimental.assert_cardinality(count))
-        return [_unpacked(trees.map_leaves(_array, element)) for element in elements]
+        return list(map(_as_sample, elements))
+
+
+def first_elements(dataset: tf.data.Dataset) -> list[tuple[Any, ...]]:
+    """Of a Dataset that nothing else reads."""
+    return list(map(_as_sample, _first(iter(dataset))))
+
+
+def _as_sample(element: Any) -> tuple[Any, ...]:
+    return _unpacked(trees.map_leaves(_array, element))
 
 
 def _first(iterator: Iterator[Any]) -> list[Any]:

@@ -65,6 +65,11 @@ class Indexed:
         self.function = python(self.function) if self._is_python else self.function
         self.args = (specs, index) if specs else (index,)
 
+    @property
+    def owner(self) -> Any:
+        """The object that `function` reads."""
+        return self._dataset
+
     def _holder(self, owner: Any, around: tuple[int, ...] = ()) -> Holder:
         """The arrays and lists that an object holds, which would otherwise become constants of the graph."""
         found = Holder(owner)

@@ -12,6 +12,7 @@ import tensorflow as tf
 from np2tf import emit, trees
 from np2tf.api.arguments import restored, unwrapped
 from np2tf.api.auto import Auto
+from np2tf.api.examples import first_elements
 from np2tf.api.garbage import collecting_later
 from np2tf.api.indexed import Indexed, compiled_items
 from np2tf.api.reporting import show, without_our_frames
@@ -24,6 +25,7 @@ from np2tf.project.mistakes import bad_input
 from np2tf.runtime.epochs import _stream
 from np2tf.runtime.pipelines import _check_settings
 from np2tf.signature import Examples
+from np2tf.state import State
 
 
 class _Unstated(int):
@@ -31,6 +33,7 @@ class _Unstated(int):
 
 
 _USUAL_SIZE = _Unstated(128)
+_EXAMPLE_BATCHES = 3
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ def pipeline(
         batch_size = None if gives_batches(indexed) else int(_USUAL_SIZE)
     function, options = unwrapped(type(function).__getitem__ if source is None else function, **given)
     options = replace(options, workers=worker_count(workers), seeded=seed is not None)
-    finish = None if after_batch is None else _seeded(Auto(*unwrapped(after_batch, **given)))
+    finish = None if after_batch is None else Auto(*unwrapped(after_batch, **given))
     settings = Settings(batch_size, drop_remainder, shuffle, seed, padded, finish, pad_value, ragged, on_error, copy)
     if is_dataset(indexed):
         items, compiled = compiled_items(indexed, options, copy)
@@ -119,13 +122,21 @@ def pipeline(
             raise bad_input("the source has no samples", "check the folder or the pattern that lists them") from error
         raise
     show(compiled.notes, set())
-    return Workers(compiled).serving(arranged(compiled, samples.data, settings))
+    pool, data, spare = Workers(compiled), samples.data, functools.partial(samples.replayed, examples)
+    dataset = arranged(compiled, data, settings, spare)
+    if samples.data is not data:  # `after_batch` needed a look at a generator, which now has to go on from there
+        dataset = arranged(compiled, samples.data, settings, spare)
+    return pool.serving(dataset)
 
 
 def _of_items(items: Indexed, compiled: Compiled, settings: Settings, workers: Workers) -> tf.data.Dataset:
     items.after_hooks = workers.refresh
     elements, buffer = items.elements(settings.shuffle, _stream(settings.seed, 3))
-    return workers.serving(arranged(compiled, elements, replace(settings, shuffle=buffer), is_whole=True))
+
+    def spare() -> tf.data.Dataset:
+        return items.elements(False, _stream(settings.seed, 3))[0]
+
+    return workers.serving(arranged(compiled, elements, replace(settings, shuffle=buffer), spare, items.owner))
 
 
 def _seeded(function: Auto[..., Any]) -> Callable[..., Any]:
@@ -133,20 +144,48 @@ def _seeded(function: Auto[..., Any]) -> Callable[..., Any]:
     return lambda *batch, seed=None: function(*batch, **{function._seed_keyword: seed})
 
 
-def arranged(compiled: Compiled, source: Any, settings: Settings, is_whole: bool = False) -> tf.data.Dataset:
-    """Runs the same `name_pipeline` that `np2tf convert` writes. With `is_whole`, the function has no batch stage."""
-    size = None if is_whole or settings.needs_whole else settings.batch_size
+def arranged(
+    compiled: Compiled,
+    source: Any,
+    settings: Settings,
+    spare: Callable[[], tf.data.Dataset] | None = None,
+    owner: object = None,
+) -> tf.data.Dataset:
+    """Runs the same `name_pipeline` that `np2tf convert` writes. A method of an `owner` has no batch stage.
+
+    `spare` gives samples like the source's, which may be read without disturbing it.
+    """
+    size = None if owner is not None or settings.needs_whole else settings.batch_size
     module = emit.load(render_pipeline(compiled, size, settings.padded))
+    run = getattr(module, f"{compiled.name}_pipeline")
     model, after_batch = compiled.sample.result, settings.after_batch
 
+    def result_of(batch: tuple[Any, ...]) -> Any:
+        return restored(model, batch if type(model) in (tuple, list) else batch[0])
+
+    def first_batches(samples: Callable[[], tf.data.Dataset]) -> list[tuple[Any, ...]]:
+        # They are asked for while the last stage is traced. What Python regions change meanwhile is put back.
+        with tf.init_scope(), State({"": (compiled.function, *compiled.captures, owner)}).preserved():
+            few = samples().take(_EXAMPLE_BATCHES * (settings.batch_size or 1))
+            batches = first_elements(run(few, **vars(replace(settings, shuffle=False, after_batch=None))))
+        return [_as_arguments(result_of(batch)) for batch in batches]
+
+    if isinstance(after_batch, Auto):
+        options = replace(after_batch.options, seeded=settings.seed is not None)
+        if spare and options.examples is None:
+            options = replace(options, examples=Examples(functools.cache(functools.partial(first_batches, spare))))
+        after_batch = _seeded(Auto(after_batch.original, options))
+
     def finished(*batch: Any, seed: Any = None) -> Any:
-        result = restored(model, batch if type(model) in (tuple, list) else batch[0])
-        if after_batch is None:
-            return result
-        return after_batch(*(result if type(result) in (tuple, list) else (result,)), seed=seed)
+        result = result_of(batch)
+        return result if after_batch is None else after_batch(*_as_arguments(result), seed=seed)
 
     finish = finished if after_batch or _has_own_types(model) else None
-    return getattr(module, f"{compiled.name}_pipeline")(source, **vars(replace(settings, after_batch=finish)))
+    return run(source, **vars(replace(settings, after_batch=finish)))
+
+
+def _as_arguments(result: Any) -> tuple[Any, ...]:
+    return tuple(result) if type(result) in (tuple, list) else (result,)
 
 
 def _has_own_types(tree: Any) -> bool:

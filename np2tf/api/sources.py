@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from np2tf.api.arguments import typed_call
 from np2tf.api.examples import Peek, _unpacked, first_rows
 from np2tf.project.datasets import is_dataset
 from np2tf.runtime.columns import _element_spec, _fields, _have_fields, _normalised, _row_count
+from np2tf.signature import Examples
 
 
 class Source:
@@ -27,6 +29,12 @@ class Source:
     def data(self) -> Any:
         """What a generated pipeline reads. It has every sample, whether or not `examples` has been read."""
         return self._peek.dataset if self._peek else self._data
+
+    def replayed(self, examples: Examples) -> tf.data.Dataset:
+        """These samples of it, over and over."""
+        spec, samples = _element_spec(self._data), examples.read()
+        elements = [sample if type(spec) is tuple else sample[0] for sample in samples]  # type: ignore[index]
+        return tf.data.Dataset.from_generator(lambda: itertools.cycle(elements), output_signature=spec)
 
     @property
     def is_empty(self) -> bool:

@@ -1,5 +1,6 @@
 import collections
 import pathlib
+import zlib
 
 import h5py
 import numpy as np
@@ -162,6 +163,47 @@ def test_after_batch_sees_each_batch_whole():
     np.testing.assert_allclose(mixed, 2 * (share[:, None] * X[own] + (1 - share[:, None]) * X[other]))
     assert list(other // 4) == list(own // 4) and len(set(share)) == 3
     np.testing.assert_array_equal(run()[0], mixed)
+
+
+class Doubled:
+    def __len__(self):
+        return len(X)
+
+    def __getitem__(self, index):
+        return X[index] * 2, Y[index]
+
+
+@pytest.mark.filterwarnings("ignore:np2tf")
+@pytest.mark.parametrize("kind", ["arrays", "generator", "object", "items"])
+def test_after_batch_may_need_python(kind):
+    def stamped(x, y):
+        return x + zlib.crc32(y.tobytes()) % 7, y
+
+    spec, once = tf.data.Dataset.from_tensor_slices((X, Y)).element_spec, zip(X, Y)
+    given = {
+        "arrays": (lambda x, y: (x * 2, y), (X, Y)),
+        "generator": (lambda x, y: (x * 2, y), tf.data.Dataset.from_generator(lambda: once, output_signature=spec)),
+        "object": (Doubled(),),
+        "items": (lambda x, y: (x, y), Doubled()),
+    }
+    got = joined(np2tf.pipeline(*given[kind], batch_size=4, after_batch=stamped, fallback=True))
+    wanted = [stamped(X[at : at + 4] * 2, Y[at : at + 4])[0] for at in range(0, len(X), 4)]
+    np.testing.assert_array_equal(got[0], np.concatenate(wanted))
+
+
+@pytest.mark.filterwarnings("ignore:np2tf")
+@pytest.mark.parametrize("is_object", [False, True])
+def test_learning_after_batch_leaves_a_python_loader_as_it_was(is_object):
+    class Queue(Doubled):
+        def __getitem__(self, index):
+            self.waiting.append(zlib.crc32(bytes(int(index))))
+            return len(self.waiting)
+
+    queue = Queue()
+    queue.waiting = []
+    given = (queue,) if is_object else (lambda index: queue[index], np.arange(len(X)))
+    dataset = np2tf.pipeline(*given, batch_size=4, after_batch=lambda x: x + zlib.crc32(x.tobytes()) * 0, fallback=True)
+    assert sorted(joined(dataset)) == list(range(1, len(X) + 1))
 
 
 def test_python_loads_and_the_graph_augments(tmp_path):
