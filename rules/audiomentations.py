@@ -9,9 +9,12 @@ import functools
 from typing import Any
 
 import audiomentations
+import numpy
+from audiomentations.augmentations.base_butterword_filter import BaseButterworthFilter
 from audiomentations.core import composition, transforms_interface, utils
+from scipy import signal
 
-from np2tf.ruleapi import Array, Bound, Library, capture, np, python, rule
+from np2tf.ruleapi import FLOAT, Array, Bound, Library, asarray, call, capture, np, python, rule, static
 from np2tf.ruleapi.toolkit import fit_along
 from np2tf_rules.librosa import effects
 
@@ -82,6 +85,27 @@ def stretched(self: object, samples: Array, sample_rate: object) -> Array:
 @rule(audiomentations.PitchShift.apply, limits=_VOCODER_ONLY, tolerance=effects.SHIFT_BOUND)
 def shifted(self: object, samples: Array, sample_rate: object) -> object:
     return effects.pitch_shift(samples, sr=sample_rate, n_steps=_drawn_for_vocoder(self, "num_semitones"))
+
+
+@rule(BaseButterworthFilter.apply)
+def butterworth(self: object, samples: Array, sample_rate: Any = None) -> object:
+    """All channels and sections at once. The library's loop, with its `zi`, would trace a filter for each of both."""
+    if samples.dtype != numpy.float32 or samples.ndim not in (1, 2):
+        raise ValueError("the samples must be float32, with one or two axes")
+    kind, is_zero_phase = (static(python.get_attribute(self, name)) for name in ("filter_type", "zero_phase"))
+    drawn = functools.partial(python.get_item, python.get_attribute(self, "parameters"))
+    if kind in BaseButterworthFilter.ALLOWED_ONE_SIDE_FILTER_TYPES:
+        edges = [drawn("cutoff_freq")]
+    else:
+        edges = [drawn("center_freq") + sign * drawn("bandwidth") / 2 for sign in (-1, 1)]
+    edges[-1] = np.where(edges[-1] > sample_rate // 2, sample_rate // 2 * 0.9999, edges[-1])
+    order = drawn("rolloff") // (12 if is_zero_phase else 6)
+    sections = asarray(call(signal.butter, order, asarray(edges), kind, fs=sample_rate, output="sos"))
+    if is_zero_phase:
+        return asarray(call(signal.sosfiltfilt, sections, samples), samples.dtype)
+    # To start in the steady state, filter the departure from the first sample.
+    first, gain = asarray(samples[..., :1], FLOAT), np.prod(sections[:, :3].sum(1) / sections[:, 3:].sum(1))
+    return asarray(call(signal.sosfilt, sections, samples - first) + gain * first, samples.dtype)
 
 
 @rule(utils.calculate_rms)

@@ -10,6 +10,7 @@ import pytest
 import soundfile
 from helpers import generate
 
+import np2tf
 from np2tf.checking.replay import replay
 from np2tf.errors import ConversionError
 
@@ -124,3 +125,14 @@ def test_a_composition_may_be_built_in_the_call():
 def test_what_cannot_be_matched_is_refused(transform, cause):
     with pytest.raises(ConversionError, match=cause):
         generate(augmenting(transform), CLIPS[0])
+
+
+@pytest.mark.parametrize("kind", [aud.BandPassFilter, aud.LowPassFilter])
+def test_a_stereo_filter_is_one_recursion_for_each_order(kind):
+    transform, stereo = kind(max_rolloff=18, p=1), np.stack(CLIPS[:2]) + np.float32(0.25)
+
+    def filtered(clip):
+        return transform(clip, 8000 if kind is aud.LowPassFilter else 16000)
+
+    assert np2tf.auto(filtered).source(stereo).count("_recursive_filter(") <= 5
+    replay(filtered, [(stereo,)], runs=8, with_xla=False, with_batches=False)
