@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import inspect
 import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import albumentations as A
 
-from np2tf.ruleapi import Model, call, capture, decided, lists, python, rule, static
+from np2tf.ruleapi import Array, ConversionError, Model, call, capture, decided, lists, python, rule, static
 from np2tf_rules.albumentations import (  # noqa: F401 - importing the families fills RECIPES
     LIBRARY,
     blurs,
@@ -18,6 +19,7 @@ from np2tf_rules.albumentations import (  # noqa: F401 - importing the families 
     dropouts,
     noises,
     resizes,
+    run_time,
     tones,
     turns,
     warps,
@@ -26,6 +28,7 @@ from np2tf_rules.albumentations import (  # noqa: F401 - importing the families 
 from np2tf_rules.albumentations.custom import real_transform
 from np2tf_rules.albumentations.running import COMPOSITIONS
 from np2tf_rules.albumentations.steps import RECIPES
+from np2tf_rules.numpy.random.values import python_scalar
 
 _LAMBDA_TARGETS = ("image", "mask", "keypoints", "bboxes")
 
@@ -70,19 +73,83 @@ LIBRARY.model(A.BasicTransform)(Transform)
 LIBRARY.model(A.BaseCompose)(Composition)
 
 
-def _constant(value: object) -> Any:
-    """An argument of a constructor."""
+@dataclass(frozen=True, eq=False)
+class Deferred(Model):
+    """A constructor's call with run-time values in it. They stay in fields, so that they can leave a branch."""
+
+    _kind: type
+    _arguments: tuple[tuple[str, Any], ...]
+
+    @property
+    def stands_for(self) -> type:  # type: ignore[override]
+        return self._kind
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        raise NotImplementedError(f"`{name}` of a transform that has run-time arguments")
+
+    def __call__(self, *args: object, **kwargs: object) -> Any:
+        return call(decided(self._kind).__call__, _realised(self), *args, **kwargs)
+
+
+def _held(value: object) -> Any:
+    """An argument of a constructor, as a constant where it can be one."""
     value = decided(value)
-    if isinstance(value, lists.List):
-        return list(map(_constant, lists.items(value)))
-    return tuple(map(_constant, value)) if isinstance(value, tuple) else real_transform(value)
+    if isinstance(value, (lists.List, list)):
+        return list(map(_held, value if isinstance(value, list) else lists.items(value)))
+    if isinstance(value, tuple):
+        return tuple(map(_held, value))
+    if isinstance(value, Array) and not value.ndim:
+        try:
+            return static(value)
+        except ConversionError:
+            return python_scalar(value)  # a copy, as the constructor makes
+    return value if isinstance(value, Deferred) else real_transform(value)
+
+
+def _contains(held: object, kinds: type | tuple[type, ...]) -> bool:
+    return any(_contains(part, kinds) for part in held) if isinstance(held, (tuple, list)) else isinstance(held, kinds)
+
+
+def _realised(held: Any) -> Any:
+    """With real objects, which last for one call, in the place of deferred ones."""
+    if isinstance(held, (tuple, list)):
+        return type(held)(map(_realised, held))
+    if not isinstance(held, Deferred):
+        return held
+    kind, constants, settings = decided(held._kind), {}, {}
+    for name, value in _held(held._arguments):
+        if _contains(value, Array):
+            declared = run_time.argument(kind, name)
+            settings |= declared.attributes(name, value)
+            constants[name] = declared.stand_in
+        else:
+            constants[name] = _realised(value)
+    real = _constructed(kind, (), constants)
+    real.run_time_settings = settings
+    return real
 
 
 def _made(kind: type, *args: object, **kwargs: object) -> Any:
+    args, kwargs = _held(args), {name: _held(value) for name, value in kwargs.items()}
+    if not _contains((args, *kwargs.values()), (Array, Deferred)):
+        return _constructed(kind, args, kwargs)
+    if not issubclass(kind, (A.BasicTransform, A.BaseCompose)) or kind is A.Lambda:
+        raise NotImplementedError(f"a {kind.__name__} with run-time arguments")
+    names = list(inspect.signature(kind).parameters)
+    if len(args) > len(names) or kwargs.keys() & names[: len(args)]:
+        raise TypeError(f"{kind.__name__}() got too many arguments")
+    deferred = Deferred(kind, (*zip(names, args), *kwargs.items()))
+    _realised(deferred)  # so that a bad argument fails here, as it does in the library
+    return deferred
+
+
+def _constructed(kind: type, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
     """The real constructor runs, so arguments are checked, converted and ignored just as the library does."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        made = kind(*map(_constant, args), **{name: _constant(value) for name, value in kwargs.items()})
+        made = kind(*args, **kwargs)
     if getattr(made, "seed", None) is not None:
         raise NotImplementedError("a Compose that is made with a `seed` on each call, and so always draws alike")
     return made

@@ -18,7 +18,7 @@ from np2tf_rules.albumentations import custom
 from np2tf_rules.albumentations.annotations import FORMS, Processor
 from np2tf_rules.albumentations.replaying import watched
 from np2tf_rules.albumentations.rows import Rows
-from np2tf_rules.albumentations.steps import RECIPES, Effect, Step, Targets, setting
+from np2tf_rules.albumentations.steps import RECIPES, Effect, Step, Targets, run_time_settings, setting
 from np2tf_rules.numpy.random.values import length
 
 _STACKS = ("images", "masks")
@@ -119,7 +119,11 @@ def _transform(real: Any, call: _Call, is_forced: bool) -> None:
     p, step = static(python.get_attribute(custom.held_as(real), "p")), Step(real, call.targets)
     for name in real.invalid_args:
         note(f"albumentations ignores `{name}` of {type(real).__name__}, and so does the converted code", warning=True)
-    if p > 0:
+    if (chance := run_time_settings(real).get("p")) is not None:
+        is_open = (chance > 0) & (chance < 1) & (not is_forced)
+        is_chosen = cond(is_open, lambda: step.py.random() < chance, lambda: chance > 0)
+        _maybe(is_chosen, lambda: _apply(real, step, call.targets))
+    elif p > 0:
         _maybe(is_forced or p >= 1 or step.py.random() < p, lambda: _apply(real, step, call.targets))
         _require_own_draws(real, step, call)
 
@@ -182,6 +186,8 @@ def _sequential(real: object, members: Sequence[object], call: _Call, step: Step
 
 
 def _one_of(real: object, members: Sequence[object], call: _Call, step: Step) -> None:
+    if any("p" in run_time_settings(member) for member in members):
+        raise NotImplementedError("a member of a OneOf whose `p` is only known at run time")
     position = step.rng.choice(len(members), p=setting(real, "transforms_ps"))
     _by_position(members, position, lambda member: _run(member, call.apart(), is_forced=True))
 

@@ -23,6 +23,7 @@ _T = TypeVar("_T")
 # Every transform has these. They are dealt with where transforms are run, or are only a record of the last call.
 _COMMON = {"p", "seed", "py_random", "random_generator", "processors", "params", "invalid_args", "_strict"}
 _COMMON |= {"_additional_targets", "_available_keys", "_key2func", "deterministic", "save_key", "replay_mode"}
+_COMMON |= {"run_time_settings"}
 # Unseeded generators all give fresh draws in compiled code, so these stand for every transform's own.
 _PYTHON, _NUMPY = random.Random(), numpy.random.default_rng()
 
@@ -33,7 +34,18 @@ def unchanged(target: _T) -> _T:
 
 def setting(owner: object, name: str) -> Any:
     """An attribute of a real object, read so that a later change to it compiles again."""
+    if name in run_time_settings(owner):
+        return run_time_settings(owner)[name]
     return static(capture(lambda: getattr(owner, name)))
+
+
+def run_time_settings(owner: object) -> Mapping[str, Any]:
+    """The attributes that depend on a run-time argument. The real object has stand-ins for them."""
+    return getattr(owner, "__dict__", {}).get("run_time_settings", {})  # type: ignore[no-any-return]
+
+
+def _is_one_value(limits: Range) -> bool:
+    return not any(isinstance(limit, Array) for limit in limits) and limits[0] == limits[1]
 
 
 @dataclass(frozen=True)
@@ -97,7 +109,7 @@ class Step:
     def uniform(self, limits: Range) -> Number:
         """A range of one value gives a constant, though the draw is still made."""
         value = self.py.uniform(*limits)
-        return float(limits[0]) if limits[0] == limits[1] else value
+        return float(limits[0]) if _is_one_value(limits) else value
 
     def randint(self, limits: Counts) -> Number:
         value = self.py.randint(*limits)

@@ -244,3 +244,49 @@ def test_the_record_of_the_last_call_is_not_frozen():
     blur = A.Blur(p=1)
     with pytest.raises(ConversionError, match="params"):
         generate(lambda image: (blur(image=image), blur.params["kernel"]), IMAGE)
+
+
+def halving(image, mask, strength):
+    height, width = image.shape[:2]
+    steps = [A.RandomCrop(height // 2, width=int(width * strength))]
+    if random.random() < 0.7:
+        steps.append(A.RandomBrightnessContrast(0.3 * strength, (strength / 2, -0.1), p=strength))
+    return A.Compose([*steps, A.HorizontalFlip(p=min(1, 2 * strength - 0.5))])(image=image, mask=mask)
+
+
+def test_arguments_may_be_run_time_values():
+    specs = [Spec(IMAGE.dtype, (None, None, 3)), Spec(MASK.dtype, (None, None)), Spec(np.dtype(float), ())]
+    samples = [(IMAGE, MASK, np.float64(strength)) for strength in (0.25, 0.6, 1)]
+    replay(halving, samples, specs=specs, runs=6, with_xla=False, with_batches=THOROUGH)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="from 0 to 1"):
+        np2tf.auto(lambda image, p: A.HorizontalFlip(p=p)(image=image))(tf.constant(IMAGE), tf.constant(1.5))
+    with pytest.raises(ConversionError, match="`blur_limit` of Blur must be a constant"):
+        generate(lambda image, size: A.Blur(size)(image=image), IMAGE, np.int64(3))
+
+
+WITH_RUN_TIME_ARGUMENTS = [
+    lambda n, x: A.Resize(n, 2 * n),
+    lambda n, x: A.CenterCrop(n, n + 1),
+    lambda n, x: A.Crop(n // 4, 1, n + 3, n),
+    lambda n, x: A.PadIfNeeded(3 * n, 2 * n, position="random"),
+    lambda n, x: A.LongestMaxSize(n),
+    lambda n, x: A.SmallestMaxSize(max_size=n),
+    lambda n, x: A.RandomResizedCrop((n, 12)),
+    lambda n, x: A.RandomScale(x, p=1),
+    lambda n, x: A.Rotate(90 * x, p=1),
+    lambda n, x: A.Affine(rotate=(n, 90 * x), shear=10 * x, p=1),
+    lambda n, x: A.ShiftScaleRotate(0.1, x, n * x, p=1),
+    lambda n, x: A.HueSaturationValue(n, (50 * x, 3), 20 * x, p=1),
+    lambda n, x: A.GaussNoise((0.01, x * x), p=1),
+    lambda n, x: A.OneOrOther(A.VerticalFlip(p=n // 20), A.Sequential([A.HorizontalFlip(p=abs(x))], p=1)),
+]
+
+
+@pytest.mark.parametrize("make", WITH_RUN_TIME_ARGUMENTS[:: 1 if THOROUGH else 7])
+def test_each_run_time_argument(make):
+    def augment(image, mask, boxes, n, x):
+        transform = A.Compose([make(n, x)], A.BboxParams("pascal_voc", []))
+        return transform(image=image, mask=mask, bboxes=boxes)
+
+    samples = [(IMAGE, MASK, BOXES, np.int64(n), np.float64(x)) for n, x in ((17, 0.3), (24, -0.2))]
+    replay(augment, samples, runs=4, with_xla=False, with_batches=THOROUGH)
