@@ -17,6 +17,7 @@ from np2tf.ir.core import FLOAT, SINGLE, DType, Region
 from np2tf.ir.program import Input, Output, Program
 from np2tf.passes import order
 from np2tf.passes.planning import is_large, is_uneven, plan, rows_at_once
+from np2tf.passes.usual_shapes import has_uneven_work
 from np2tf.passes.widths import NARROWER, safe_widths
 from np2tf.runtime.pipelines import _part_size
 from np2tf.signature import Kind, Options, Spec
@@ -61,7 +62,9 @@ class Compiled:
 
     @cached_property
     def _folded(self) -> Program:
-        return _after(self.graph, [*order.SPECIALISING * self.options.jit, *order.FOLDING])
+        folded = _after(self.graph, order.FOLDING)
+        special = _after(self.graph, order.SPECIALISING) if self.options.jit and has_uneven_work(folded) else self.graph
+        return folded if special is self.graph else _after(special, order.FOLDING)
 
     def _sample_stage(self, program: Program) -> Program:
         return _after(program, order.for_sample_stage(self.options.jit))
@@ -69,7 +72,7 @@ class Compiled:
     @cached_property
     def _whole_stage(self) -> Program:
         program = self._sample_stage(self._folded)
-        is_better = _is_fused(program) or _count(program) < _count(self.sample)
+        is_better = _is_fused(program) or _count(program) != _count(self.sample)
         return replace(program, name=f"{self.name}_fused") if is_better else self.sample
 
     @property

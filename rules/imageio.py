@@ -18,7 +18,7 @@ def _declare(function: object) -> None:
     def imread(uri: object) -> object:
         source = Source.of(uri)
         if function is not imageio.v3.imread:
-            image = ImageFile.open(source, "pillow")
+            image = ImageFile.open(function, source, "pillow")
             is_plain = ops.equal(image.orientation(opencv=False), 1) & to_ir(matches(image.mode, "L|RGBA?|I;16"))
             require(is_plain, "imageio's plug-ins differ on palettes and Exif; use imageio.v3", NotImplementedError)
         return read_like_imageio(function, source)

@@ -23,7 +23,7 @@ def _format_of(file: RealFile) -> str:
 
 
 def _read(function: object, file: object) -> Any:
-    image = ImageFile.open(source := Source.of(file), "pillow")
+    image = ImageFile.open(function, source := Source.of(file), "pillow")
     refuse_other_formats(function, source)
     forms = known_kinds(function, source, lambda _: None, _format_of)
     if not forms:

@@ -30,6 +30,7 @@ SAMPLE_FUSING = 0.4  # of that, for a stage that runs on each sample, and so pay
 LARGE_SAMPLE = 40_000  # elements. From here, a sample's work hides the cost of a call, and is best done in the cache
 WORTH_A_SAMPLE_CALL = 4  # work for each element of a large sample's results
 WORTH_A_COPY = 3  # times that, where a batch function would write straight into the batch
+WORTH_A_SECOND_FORM = 3  # work for each element on unknown sizes, for which the usual sizes get code of their own
 WORTH_A_STAGE = 200  # work for one sample
 CACHED_BYTES = 1 << 21  # of the largest intermediate in a part of a batch
 PAYS_FOR_COPY, PAYS_FOR_COPY_POOLED = 1 / 3, 6  # intermediates, as a multiple of the results
@@ -57,6 +58,7 @@ SMALL_ITERATION = 64  # elements: worth computing apart from the state that a lo
 
 # Forms for XLA.
 MOST_CHANNELS = 4  # a last axis up to this long does not vectorise, and is unrolled
+SHORTEST_RUN = 16  # elements that are worth moving as one row
 MOST_SLABS = 8  # along a first axis, that are kept apart while they are written
 LARGE_ARRAY = 4096  # elements. Smaller work keeps its plain form
 VECTOR_LANES = 64  # elements side by side in a folded reduction

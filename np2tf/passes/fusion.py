@@ -31,7 +31,7 @@ def fuse(program: Program) -> Program:
 
 
 class FusedCloner(Cloner):
-    """For a pass that changes only what `fuse` gave to XLA."""
+    """For a pass that changes only what `fuse` gave to XLA, or only the rest."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -41,13 +41,16 @@ class FusedCloner(Cloner):
         """Called at the start of each fused function."""
 
     def convert_fused(self, node: Node) -> Sequence[Value]:
-        raise NotImplementedError
+        return super().convert(node)
+
+    def convert_plain(self, node: Node) -> Sequence[Value]:
+        return super().convert(node)
 
     def convert(self, node: Node) -> Sequence[Value]:
         if self._is_fused:
             return self.convert_fused(node)
         if not node.attrs.get("jit"):
-            return super().convert(node)
+            return self.convert_plain(node)
         self._is_fused = True
         self.enter(node.regions[0])
         outputs = super().convert(node)

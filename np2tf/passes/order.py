@@ -12,6 +12,7 @@ from np2tf.passes.batching import add_batch_axis
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
+from np2tf.passes.framing import gather_frames_by_runs
 from np2tf.passes.fusion import fuse, lift_checks
 from np2tf.passes.interfaces import narrow_interfaces
 from np2tf.passes.layouts import pack_pixels
@@ -20,6 +21,7 @@ from np2tf.passes.masking import mask_reductions
 from np2tf.passes.narrowing import narrow_floats
 from np2tf.passes.outline import outline
 from np2tf.passes.padding import expose_padding, pad_without_branches
+from np2tf.passes.plain_forms import choose_plain_forms
 from np2tf.passes.precision import merge_precisions
 from np2tf.passes.simplify import simplify
 from np2tf.passes.sinking import sink_scalars
@@ -43,7 +45,7 @@ def after_evaluation(float32: bool) -> list[Pass]:
 # The function for one sample follows the source line for line, so nothing moves.
 FOR_READING: list[Pass] = [lower_to_reference]
 
-# Only for XLA, which takes no other shapes.
+# First, if folding alone would leave work that XLA cannot take.
 SPECIALISING: list[Pass] = [branch_on_usual_shapes]
 
 # Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best.
@@ -66,7 +68,12 @@ _FUSING: list[Pass] = [
 
 
 def for_sample_stage(jit: bool) -> list[Pass]:
-    return [lower_for_xla, inline_tables, tabulate, *_FUSING] if jit else [lower_to_reference, tabulate]
+    lowering = (
+        [lower_for_xla, gather_frames_by_runs, inline_tables, tabulate, *_FUSING]
+        if jit
+        else [lower_to_reference, tabulate]
+    )
+    return [*lowering, choose_plain_forms]
 
 
 def for_batch(batch_size: int | None, padded: bool, jit: bool) -> list[Pass]:

@@ -13,22 +13,33 @@ from dataclasses import replace
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import Builder
 from np2tf.ir.cloner import Cloner
-from np2tf.ir.core import Node, Region, Value
+from np2tf.ir.core import Node, Region, Size, Value
 from np2tf.ir.liveness import prerequisites, prune
 from np2tf.ir.program import Program
 
-_Shapes = Mapping[Value, tuple[int, ...]]
+_Usual = Mapping[Value, tuple[int, ...] | int]  # the shape of an array, or the value of a number
+
+
+def has_uneven_work(program: Program) -> bool:
+    """Whether arithmetic on what was read is left on unknown sizes. Crops and resizes are as fast on those."""
+    data, work = set[Value](), 0.0
+    for node in program.body.walk():
+        is_given = isinstance(node.primitive, ops.Kernel) or not data.isdisjoint(node.inputs)
+        data.update(x for x in node.outputs if is_given and x.ndim)
+        if isinstance(node.primitive, ops.Elementwise) or node.primitive.is_reduction:
+            work += any(x in data and not x.is_static for x in node.operands) * cost.unit_cost(node)
+    return work >= cost.WORTH_A_SECOND_FORM
 
 
 def branch_on_usual_shapes(program: Program) -> Program:
     body = program.body
-    sources = [node for node in body.nodes if any(_usual_shapes(node))]
-    first = _leading_to(sources, body)
-    rest = Region([], [node for node in body.nodes if node not in first], body.results)
-    usual = dict(pair for node in sources for pair in _usual_shapes(node))
-    is_uneven = any(x.ndim and not x.is_static for node in rest.walk() for x in node.outputs)
-    if not is_uneven or not usual or max(map(math.prod, usual.values())) < cost.LARGE_SAMPLE:
+    sources = {node: found for node in body.nodes if (found := _usual(node))}
+    amounts = (math.prod(number for _, number in _numbers(found)) for found in sources.values())
+    if max(amounts, default=0) < cost.LARGE_SAMPLE:
         return program
+    first, usual = _leading_to(list(sources), body), {x: own for found in sources.values() for x, own in found.items()}
+    rest = Region([], [node for node in body.nodes if node not in first], body.results)
+    scalars = [n for n in body.nodes if n in first and isinstance(n.primitive, ops.Elementwise) and not n.output.shape]
     builder = Builder()
     builder.folds_sparingly = True
     with builder.building():
@@ -36,19 +47,27 @@ def branch_on_usual_shapes(program: Program) -> Program:
         for param in body.params:
             cloner.param(builder.scope, param)
         cloner.run(node for node in body.nodes if node in first)
-        sizes = (pair for x, shape in usual.items() for pair in zip(cloner.get(x).shape, shape))
-        is_usual = functools.reduce(ops.bitwise_and, (ops.equal(ops.as_value(size), number) for size, number in sizes))
+        tests = (ops.equal(ops.as_value(cloner.size(size)), number) for size, number in _numbers(usual))
+        is_usual = functools.reduce(ops.bitwise_and, tests)
         try:
-            new.results = ops.branch(is_usual, lambda case: _inlined(rest, cloner, usual if case else {}))
+            new.results = ops.branch(
+                is_usual,
+                lambda case: _at_usual(rest, cloner, usual, scalars) if case else _copy(cloner, Cloner()).inline(rest),
+            )
         except _Unfit:
             return program
     prune(new)
     return replace(program, body=new, remarks=[*program.remarks, *builder.remarks])
 
 
-def _usual_shapes(node: Node) -> Iterator[tuple[Value, tuple[int, ...]]]:
-    shapes = node.primitive.usual_shapes if isinstance(node.primitive, ops.Kernel) else ()
-    return ((x, shape) for x, shape in zip(node.outputs, shapes) if shape and not x.is_static)
+def _usual(node: Node) -> _Usual:
+    pairs = zip(node.outputs, node.primitive.usual if isinstance(node.primitive, ops.Kernel) else ())
+    return {x: own for x, own in pairs if isinstance(own, int) or (own and not x.is_static)}
+
+
+def _numbers(usual: _Usual) -> Iterator[tuple[Size, int]]:
+    for x, own in usual.items():
+        yield from [(x, own)] if isinstance(own, int) else zip(x.shape, own)
 
 
 def _leading_to(sources: list[Node], body: Region) -> set[Node]:
@@ -73,10 +92,15 @@ class _Fixer(Cloner):
         return list(super().convert(node))
 
 
-def _inlined(rest: Region, outer: Cloner, usual: _Shapes) -> list[Value]:
-    cloner = _Fixer() if usual else Cloner()
-    cloner.values = dict(outer.values)
-    for x, shape in usual.items():
-        cloner.values[x] = ops.with_shape(outer.get(x), shape)
-        cloner.values.update((old, ops.as_value(new)) for old, new in zip(x.shape, shape) if isinstance(old, Value))
+def _copy(outer: Cloner, inner: Cloner) -> Cloner:
+    inner.values = dict(outer.values)
+    return inner
+
+
+def _at_usual(rest: Region, outer: Cloner, usual: _Usual, scalars: list[Node]) -> list[Value]:
+    """The scalars from before the branch are worked out again, as some are now constants."""
+    cloner = _copy(outer, _Fixer())
+    cloner.values.update((size, ops.as_value(number)) for size, number in _numbers(usual) if isinstance(size, Value))
+    cloner.run(scalars)
+    cloner.values.update((x, ops.with_shape(outer.get(x), own)) for x, own in usual.items() if isinstance(own, tuple))
     return cloner.inline(rest)

@@ -17,6 +17,7 @@ from np2tf.runtime.failures import _current_names
 from np2tf.runtime.python_calls import Type, _outcome
 
 _ALIGNED = 64  # bytes; TensorFlow takes over an array's memory if it is aligned to this, and else copies it
+_LARGE_RESULT = 1 << 16  # bytes
 
 
 def _imported(name: str) -> Any:
@@ -61,10 +62,19 @@ def _in_python(
         copies = [x.copy() if isinstance(x, np.ndarray) else x for x in given]  # other ops may share their memory
         with lock:
             results = _outcome(call, copies, where, layout, types, written, **checks)
-            # The user's code may fill the same array again for the next sample.
-            return [x.copy() if x.ctypes.data % _ALIGNED == 0 else x for x in results]
+            return list(map(_handed_over, results))
 
     return _python_op(run, inputs, types, written)
+
+
+def _handed_over(x: Any) -> Any:
+    """A copy, since the user's code may fill the same array again. TensorFlow's own would hold the GIL."""
+    if x.nbytes < _LARGE_RESULT or x.dtype.hasobject:
+        return x.copy()
+    room = np.empty(x.nbytes + _ALIGNED, np.uint8)
+    copy = np.ndarray(x.shape, x.dtype, room, -room.ctypes.data % _ALIGNED)
+    copy[...] = x
+    return copy
 
 
 def _python_op(

@@ -70,7 +70,7 @@ class Opened(Model):
     def open(function: object, file: object) -> Opened:
         source = Source.of(file)
         refuse_other_formats(function, source)
-        image = ImageFile.open(source, "pillow", clips=True)
+        image = ImageFile.open(function, source, "pillow", clips=True)
         modes = known_modes(function, source)
         has = _flags(lambda mode: wrap(ops.equal(image.mode, to_ir(mode)), Kind.PYTHON))
         return Opened(image, image.mode, has, _flags(lambda _: False), lambda: modes, Box(None))

@@ -68,7 +68,7 @@ def decoded(function: object, source: Source, flags: int) -> Any:
         raise NotImplementedError("reading an image at a reduced size, or through GDAL")
     refuse_other_formats(function, source)
     makes_grey = not flags & (colour | cv2.IMREAD_ANYCOLOR)
-    image = ImageFile.open(source, "opencv grey" if makes_grey else "opencv")
+    image = ImageFile.open(function, source, "opencv grey" if makes_grey else "opencv")
     dtype, channels = BYTE, 1 if makes_grey else 3
     if flags & _FOLLOWS_FILE:
         image, dtype, channels = _by_file(function, image, flags)

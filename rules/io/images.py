@@ -13,7 +13,7 @@ from np2tf.ruleapi import BOOL, INT, Array, DType, Model, Size, Value, fresh, op
 from np2tf_rules.io.image_formats import _open_image
 from np2tf_rules.io.image_headers import _image_format, _is_animated_png, _orientation
 from np2tf_rules.io.image_kernels import _decode_luma, _decode_rgb, _decode_rgba, _palette_indices, _pixels, _upright
-from np2tf_rules.io.kinds import RealFile, branch_on_kind, known_kinds, sample_files, unknown, with_expected
+from np2tf_rules.io.kinds import RealFile, branch_on_kind, known_kinds, sample_files, unknown, usual_of, with_expected
 from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
 
 FORMATS = "JPEG, PNG, BMP, GIF and WebP"
@@ -74,10 +74,13 @@ class ImageFile(Model):
     turn: Value | None = None
 
     @staticmethod
-    def open(source: Source, reader: str, clips: bool = False) -> ImageFile:
+    def open(function: object, source: Source, reader: str, clips: bool = False) -> ImageFile:
         outputs = [TEXT, TEXT, (INT, []), (INT, [])]
         options = {"clips": True} if clips else {}
-        contents, mode, *sizes = run_helper(_open_image, outputs, source.contents, source.name, reader, **options)
+        usual = [None, None, *(usual_of(function, source, _size_of) or ())]
+        contents, mode, *sizes = run_helper(
+            _open_image, outputs, source.contents, source.name, reader, usual=usual, **options
+        )
         height, width = (ops.clip(size, 1, 2**31 - 1) for size in sizes)
         return ImageFile(source, contents, mode, height, width)
 
@@ -86,7 +89,9 @@ class ImageFile(Model):
         return run_helper(_image_format, [TEXT], self.source.contents)[0]
 
     def orientation(self, opencv: bool) -> Value:
-        return run_helper(_orientation, [(INT, [])], self.source.contents, self.source.name, opencv=opencv)[0]
+        return run_helper(_orientation, [(INT, [])], self.source.contents, self.source.name, usual=[1], opencv=opencv)[
+            0
+        ]
 
     def turned(self, turn: Value) -> ImageFile:
         height, width = ops.select(turn > 4, self.width, self.height), ops.select(turn > 4, self.height, self.width)
@@ -126,6 +131,13 @@ class ImageFile(Model):
         return self.pixels(3 if mode == "RGB" else 1, WORD if mode == "I;16" else BYTE)
 
 
+def _size_of(file: RealFile) -> tuple[int, int]:
+    from PIL import Image
+
+    with Image.open(file) as image:
+        return image.height, image.width
+
+
 def mode_of(file: RealFile) -> str:
     from PIL import Image
 
@@ -155,7 +167,7 @@ def read_with_pillow(
 
 
 def read_like_imageio(function: object, source: Source) -> Array:
-    image = ImageFile.open(source, "pillow")
+    image = ImageFile.open(function, source, "pillow")
     refuse_other_formats(function, source, also=["GIF", _ANIMATED])  # they have an axis of frames
     found = ops.select(ops.equal(image.format, to_ir("GIF")), to_ir("a GIF"), image.mode)
     found = ops.select(run_helper(_is_animated_png, [(BOOL, [])], source.contents)[0], to_ir(_ANIMATED), found)

@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from np2tf.ruleapi import INT, Array, DType, Model, Value, fresh, ops, python_int
 from np2tf_rules.io.byte_kernels import _byte_count, _expect, _integers, _numbers, _part, _riff_chunk, _which
-from np2tf_rules.io.kinds import known_kinds, sample_files, start_of
+from np2tf_rules.io.kinds import RealFile, known_kinds, sample_files, start_of, usual_of
 from np2tf_rules.io.sources import TEXT, Source, run_helper
 
 _OTHER_SOUND = re.compile(rb"fLaC|OggS|ID3|FORM|RIFX|RF64|NIST|\.snd|\xff[\xe0-\xff]|....ftyp", re.DOTALL)
@@ -67,6 +67,7 @@ class Wav(Model):
     width: Value
     channels: Value
     rate: Value
+    usual_count: int | None = None  # of numbers, if all the sample files have as many
 
     @staticmethod
     def open(function: object, file: object) -> Wav:
@@ -76,8 +77,11 @@ class Wav(Model):
             if _OTHER_SOUND.match(start_of(sample, 12)):  # anything else is a bad sample, for the run to report
                 raise NotImplementedError(f"a graph decodes only WAV files, and {sample} is not one")
         outputs = [TEXT, TEXT, (INT, []), (INT, []), (INT, [])]
-        data, encoding, width, channels, rate = run_helper(_open_wav, outputs, source.contents, source.name)
-        return Wav(source, data, encoding, width, ops.clip(channels, 1, 2**16), rate)
+        layout = usual_of(function, source, _layout_of) or (None,) * 3
+        data, encoding, width, channels, rate = run_helper(
+            _open_wav, outputs, source.contents, source.name, usual=[None, None, None, *layout[:2]]
+        )
+        return Wav(source, data, encoding, width, ops.clip(channels, 1, 2**16), rate, layout[2])
 
     def by_frame(self, numbers: Value) -> Array:
         count = ops.floor_divide(numbers.shape[0], self.channels)
@@ -86,16 +90,27 @@ class Wav(Model):
     def frames(self, dtype: DType, start: Any = 0, count: Any = -1) -> Array:
         """[frames, channels], scaled as soundfile does. A negative `count` is all that follow `start`."""
         size = self.width * self.channels
-        data = self.data
+        data, usual = self.data, [self.usual_count and (self.usual_count,)]
         if isinstance(start, Array) or isinstance(count, Array) or start or count >= 0:
             first, most = (ops.cast(each.ir, INT) if isinstance(each, Array) else each for each in (start, count))
             (data,) = run_helper(_part, [TEXT], data, first * size, most * size)
-        (numbers,) = run_helper(_wav_scaled, [(dtype, [None])], data, self.encoding, dtype, self.source.name)
+            usual = []
+        (numbers,) = run_helper(
+            _wav_scaled, [(dtype, [None])], data, self.encoding, dtype, self.source.name, usual=usual
+        )
         return self.by_frame(numbers)
 
     def length(self) -> Any:
         """In frames."""
         return python_int(run_helper(_byte_count, [(INT, [])], self.data)[0] // (self.width * self.channels))
+
+
+def _layout_of(file: RealFile) -> tuple[int, int, int]:
+    """Its channels, its rate, and how many numbers it holds."""
+    import soundfile
+
+    found = soundfile.info(file)
+    return found.channels, found.samplerate, found.frames * found.channels
 
 
 def sample_rates(function: object, wav: Wav) -> list[int]:

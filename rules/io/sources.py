@@ -19,9 +19,16 @@ _READ_FILE = ops.Kernel("tf.io.read_file({0})", can_fail=True)
 
 
 def run_helper(
-    helper: Callable[..., Any], outputs: Sequence[tuple[DType, Sequence[Size | None]]], *args: object, **options: object
+    helper: Callable[..., Any],
+    outputs: Sequence[tuple[DType, Sequence[Size | None]]],
+    *args: object,
+    usual: Sequence[tuple[int, ...] | int | None] = (),
+    **options: object,
 ) -> tuple[Value, ...]:
-    """Call a helper on one sample. IR values are its inputs, and any other argument is written as a literal."""
+    """Call a helper on one sample. IR values are its inputs, and any other argument is written as a literal.
+
+    `usual` has the shape or the value that each output had in all the sample files, if it had one.
+    """
     inputs: list[Value] = []
 
     def spelled(argument: object) -> str:
@@ -33,7 +40,9 @@ def run_helper(
         return str(literal(argument)).replace("{", "{{").replace("}", "}}")
 
     parts = [*map(spelled, args), *(f"{name}={spelled(value)}" for name, value in options.items())]
-    return ops.Kernel(f"{{{helper.__name__}}}({', '.join(parts)})", (helper,), can_fail=True)(inputs, outputs)
+    return ops.Kernel(f"{{{helper.__name__}}}({', '.join(parts)})", (helper,), can_fail=True, usual=tuple(usual))(
+        inputs, outputs
+    )
 
 
 def path_of(file: Any) -> Value:

@@ -46,6 +46,7 @@ from np2tf_rules.io.kinds import (
     sample_files,
     start_of,
     unknown,
+    usual_of,
 )
 from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
 from np2tf_rules.io.streams import BinaryFile
@@ -102,7 +103,9 @@ def _describe(file: RealFile) -> ArrayType | dict[str, ArrayType | Exception]:
         return {key: member(functools.partial(archive.__getitem__, key)) for key in archive.files}
 
 
-def _read_npy(contents: Value, kinds: Sequence[ArrayType], source: Source, is_mapped: bool = False) -> Array:
+def _read_npy(
+    contents: Value, kinds: Sequence[ArrayType], source: Source, is_mapped: bool = False, usual: Any = None
+) -> Array:
     start = run_helper(_npy_start, [TEXT], source.name)[0] if is_mapped else contents
     found, listed, offset, is_fortran = run_helper(
         _npy_header, [TEXT, (INT, [None]), (INT, []), (BOOL, [])], start, source.name
@@ -112,7 +115,10 @@ def _read_npy(contents: Value, kinds: Sequence[ArrayType], source: Source, is_ma
     listed = ops.reshape(listed, [len(kind.shape)])
     layout = (listed, offset, is_fortran, kind.dtype)
     if not is_mapped or not kind.shape:
-        (whole,) = run_helper(_npy_array, [(kind.dtype, [None] * len(kind.shape))], contents, *layout, source.name)
+        outputs = [(kind.dtype, [None] * len(kind.shape))]
+        (whole,) = run_helper(
+            _npy_array, outputs, contents, *layout, source.name, usual=[usual] * (len(usual or ()) == len(kind.shape))
+        )
         return fresh(kind.checked(whole, listed, source), contiguous=False)
     sizes: list[Size] = [ops.maximum(ops.take(listed, axis), 0) for axis in range(len(kind.shape))]
     for axis, size in enumerate(kind.shape):
@@ -194,7 +200,8 @@ def load(file: object, mmap_mode: Static = None, allow_pickle: bool = False, enc
     if archives := [kind for kind in kinds if isinstance(kind, dict)]:
         return Archive(source, lambda: archives)
     arrays = [kind for kind in kinds if isinstance(kind, ArrayType)]
-    return _read_npy(source.contents, arrays, source, is_mapped=mmap_mode == "r" and source.is_whole_file)
+    usual = usual_of(numpy.load, source, lambda own: numpy.load(own, "r" if isinstance(own, str) else None).shape)
+    return _read_npy(source.contents, arrays, source, mmap_mode == "r" and source.is_whole_file, usual)
 
 
 def _is_small_part(function: object, source: Source, size: Value) -> bool:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import soundfile
 import tensorflow as tf
 from fused_forms import RNG, agrees, fused, largest, photo
 from helpers import spec_of
@@ -125,3 +126,44 @@ def test_a_crop_moves_into_a_branch_that_draws_its_own_size():
     _, program = fused(rescaled_now_and_then, (spec_of(image),))
     assert all(value.is_static for node in program.body.walk() for value in node.outputs)
     np2tf.check(rescaled_now_and_then, [image], count=8)
+
+
+def framed(wave):
+    by_view = np.lib.stride_tricks.sliding_window_view(wave, 400)[::160]
+    return by_view * np.hanning(400), wave[np.arange(256) + 64 * np.arange(3, 200)[:, None]]
+
+
+def test_frames_are_gathered_by_runs():
+    program = agrees(framed, [(RNG.random(20_011),)])
+    assert all(node.operands[0].ndim == 2 for node in program.body.walk() if node.primitive is ops.TAKE)
+
+
+def from_a_wave_file(path):
+    wave, _ = soundfile.read(path.decode())
+    return np.log(np.lib.stride_tricks.sliding_window_view(wave / np.abs(wave).max(), 400)[::160] + 2)
+
+
+def from_an_image_file(path):
+    return (np.rot90(cv2.imread(path.decode())) / 255 - [0.4, 0.5, 0.6]) / [0.2, 0.3, 0.4]
+
+
+def from_an_array_file(path):
+    bands = np.load(path.decode())
+    return (bands[..., 4] - bands[..., -2]) / (bands.mean() + 1)
+
+
+@pytest.mark.parametrize(
+    ("function", "suffix", "write"),
+    [
+        (from_a_wave_file, "wav", lambda path, side: soundfile.write(path, RNG.random(side * 211) - 0.5, 8000)),
+        (from_an_image_file, "png", lambda path, side: cv2.imwrite(path, photo(side, 211))),
+        (from_an_array_file, "npy", lambda path, side: np.save(path, RNG.random((side, 40, side % 7 + 6)))),
+    ],
+)
+def test_files_of_the_usual_size_are_fused_and_any_other_is_read_too(function, suffix, write, tmp_path):
+    usual, odd = (str(tmp_path / f"{side}.{suffix}") for side in (200, 33))
+    write(usual, 200), write(odd, 33)
+    samples = np2tf.pipeline(function, tf.data.Dataset.from_tensor_slices([usual] * 70 + [odd]), None)
+    assert b"_XlaMustCompile" in samples._as_serialized_graph().numpy()
+    for found, path in zip(samples.skip(69), (usual, odd), strict=True):
+        np.testing.assert_allclose(found, function(path.encode()), atol=1e-12)

@@ -116,7 +116,7 @@ def emit_region(recipe: Recipe, result: Any, trials: Trials | None, where: str, 
     is_even = all(dtype != STRING and all(isinstance(size, int) for size in shape) for dtype, shape in outputs)
     is_even = is_even and all(value.is_static for value in inputs)
     kernel = _kernel(recipe, contract, trials, len(place), in_turn, is_even)
-    values = replace(kernel, usual_shapes=tuple(map(_usual_shape, results)))([*inputs, *place], outputs)
+    values = replace(kernel, usual=tuple(map(_usual_shape, results)))([*inputs, *place], outputs)
     for position, value in zip(sharing.written, values[len(results) :]):
         recipe.arrays[position].assign(value)
     held: list[Any] = []

@@ -45,7 +45,7 @@ class Slice(AlongOneAxis):
             return slice_axis(inner.operands[0], axis, inner.operands[1] + start * outer_step, size, step * outer_step)
         if (windows := _windows(x, axis)) is not None:
             source, places, first = windows
-            return take(source, slice_axis(places, axis - first, start, size, step), axis=first)
+            return take(source, _sliced_places(places, axis - first, start, size, step), axis=first)
         return None
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
@@ -244,6 +244,18 @@ def _windows(x: Value, axis: int) -> tuple[Value, Value, int] | None:
     (source, places), first = node.operands, node.attrs["axis"]
     overlap = places.ndim > 1 and elements(places) > 2 * likely(source.shape[first])
     return (source, places, first) if overlap and first <= axis < first + places.ndim else None
+
+
+def _sliced_places(places: Value, axis: int, start: Value, size: Value, step: int) -> Value:
+    """If they are a column of starts plus a row of offsets, only one of the two is cut, and the rest is never made."""
+    total = places.made_by(ops.add)
+    sources = total and total.primitive.axis_sources(total, axis)
+    if not total or not sources:
+        return slice_axis(places, axis, start, size, step)
+    left, right = (
+        slice_axis(x, sources[k], start, size, step) if k in sources else x for k, x in enumerate(total.operands)
+    )
+    return left + right
 
 
 def _element_interval(vector: Value, position: int, depth: int = 6) -> Interval:

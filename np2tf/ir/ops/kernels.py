@@ -35,7 +35,7 @@ class Kernel(Primitive):
     effect: bool = False
     cost: float = 20
     runs_python: bool = False
-    usual_shapes: tuple[tuple[int, ...] | None, ...] = ()  # of each output, if all the samples that were seen agree
+    usual: tuple[tuple[int, ...] | int | None, ...] = ()  # each output's shape, or value, in all the samples seen
 
     dispatches, is_inlined = 20, True
 
