@@ -118,7 +118,7 @@ def _realised(held: Any) -> Any:
         return type(held)(map(_realised, held))
     if not isinstance(held, Deferred):
         return held
-    kind, constants, settings = decided(held._kind), {}, {}
+    kind, constants, settings = decided(held._kind), dict[str, Any](), dict[str, Any]()
     for name, value in _held(held._arguments):
         if _contains(value, Array):
             declared = run_time.argument(kind, name)

@@ -11,12 +11,13 @@ import numpy
 from skimage import color
 from skimage.color import colorconv
 
-from np2tf.ruleapi import Array, asarray, np, require, rule
+from np2tf.ruleapi import Array, asarray, call, np, require, rule
 from np2tf_rules.skimage.dtypes import COLOUR, as_floats, limits
 
 Planes = Sequence[Any]
 _FAINTEST = 1e-6  # of the light through a stain
 _LAB_KNEE, _LAB_SLOPE, _LAB_OFFSET = 0.008856, 7.787, 16 / 116
+_LUV_SLOPE = 903.3
 
 
 def _planes(image: Array, axis: int, count: int = 3) -> list[Any]:
@@ -94,7 +95,7 @@ _conversion("xyz2rgb", _from_xyz)
 _conversion("rgb2hed", _to_stains)
 _conversion("hed2rgb", _from_stains)
 _conversion("rgb2ycbcr", lambda rgb: list(map(operator.add, _mixed(colorconv.ycbcr_from_rgb, rgb), (16, 128, 128))))
-for _space in ("yuv", "yiq"):
+for _space in ("yuv", "yiq", "ypbpr", "ydbdr", "rgbcie"):
     _conversion(f"rgb2{_space}", functools.partial(_mixed, getattr(colorconv, f"{_space}_from_rgb")))
     _conversion(f"{_space}2rgb", functools.partial(_mixed, getattr(colorconv, f"rgb_from_{_space}")))
 
@@ -110,6 +111,44 @@ _lab_conversion("xyz2lab", _to_lab)
 _lab_conversion("lab2xyz", _from_lab)
 _lab_conversion("rgb2lab", lambda rgb, white: _to_lab(_to_xyz(rgb), white))
 _lab_conversion("lab2rgb", lambda lab, white: _from_xyz(_from_lab(lab, white)))
+
+
+def _chromaticity(xyz: Planes, tiny: float = 0.0) -> Planes:
+    total = xyz[0] + 15.0 * xyz[1] + 3.0 * xyz[2] + tiny
+    return 4.0 * xyz[0] / total, 9.0 * xyz[1] / total
+
+
+def _to_luv(xyz: Planes, white: Sequence[float]) -> Planes:
+    share = xyz[1] / white[1]
+    light = np.where(share > _LAB_KNEE, 116.0 * np.cbrt(share) - 16.0, _LUV_SLOPE * share)
+    own = _chromaticity(xyz, float(numpy.finfo(share.dtype).eps))
+    return light, *(13.0 * light * (one - neutral) for one, neutral in zip(own, _chromaticity(white)))
+
+
+def _from_luv(luv: Planes, white: Sequence[float]) -> Planes:
+    light, tiny = luv[0], float(numpy.finfo(luv[0].dtype).eps)
+    y = np.where(light > 7.999625, ((light + 16.0) / 116.0) ** 3.0, light / _LUV_SLOPE) * white[1]
+    u, v = (neutral + one / (13.0 * light + tiny) for one, neutral in zip(luv[1:], _chromaticity(white)))
+    return y * 9 * u / (4 * v), y, y * (12 - 3 * u - 20 * v) / (4 * v)
+
+
+_DAYLIGHT = color.xyz_tristimulus_values(illuminant="D65", observer="2").tolist()
+_lab_conversion("xyz2luv", _to_luv)
+_lab_conversion("luv2xyz", _from_luv)
+_conversion("rgb2luv", lambda rgb: _to_luv(_to_xyz(rgb), _DAYLIGHT))
+_conversion("luv2rgb", lambda luv: _from_xyz(_from_luv(luv, _DAYLIGHT)))
+_conversion("lab2lch", lambda lab: (lab[0], np.hypot(*lab[1:]), np.arctan2(lab[2], lab[1]) % (2 * numpy.pi)))
+_conversion("lch2lab", lambda lch: (lch[0], lch[1] * np.cos(lch[2]), lch[1] * np.sin(lch[2])))
+
+
+@rule(color.convert_colorspace, uses=f"skimage.color.convert_colorspace({COLOUR}, 'RGB', 'HSV')")
+def convert_colorspace(arr: Array, fromspace: str, tospace: str, *, channel_axis: int = -1) -> object:
+    color.convert_colorspace(numpy.ones((1, 1, 3)), fromspace, tospace)  # for its errors
+    old, new = (space.lower().replace(" ", "") for space in (fromspace, tospace))
+    if old == new == "rgb":
+        raise NotImplementedError("converting RGB to RGB")
+    rgb = arr if old == "rgb" else call(getattr(color, f"{old}2rgb"), arr, channel_axis=channel_axis)
+    return rgb if new == "rgb" else call(getattr(color, f"rgb2{new}"), rgb, channel_axis=channel_axis)
 
 
 @rule(color.ycbcr2rgb, uses=f"skimage.color.ycbcr2rgb({COLOUR} * 0.9)")

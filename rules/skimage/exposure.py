@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 import numpy
-from skimage import exposure
+from skimage import color, exposure
 from skimage.exposure.exposure import intensity_range
+from skimage.util import dtype_limits
 
-from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, require, rule
+from np2tf.ruleapi import FLOAT, INT, Array, asarray, call, np, require, rule
 from np2tf.ruleapi.toolkit import take_along
 from np2tf_rules.numpy.random.values import python_scalar
 from np2tf_rules.skimage.dtypes import COLOUR, limits, working_dtype
@@ -90,6 +91,48 @@ def counted(values: Any, bins: int) -> tuple[Any, Any]:
     first = 0 if values.dtype == numpy.uint8 else levels.min()  # empty bins at the ends change neither user's result
     counts = np.bincount(levels - first, minlength=_LEVELS)
     return counts, first + np.arange(counts.shape[0])
+
+
+@rule(exposure.histogram, uses="skimage.exposure.histogram(u2, normalize=True)", limits="no `channel_axis`")
+def histogram(image: Array, nbins: int = 256, source_range: str = "image", normalize: bool = False) -> tuple[Any, Any]:
+    if source_range not in ("image", "dtype"):
+        raise ValueError(f"Incorrect value for `source_range` argument: {source_range}")
+    kind, is_own = image.dtype.kind, source_range == "image"
+    if kind == "f":
+        counts, edges = np.histogram(image, nbins, None if is_own else dtype_limits(numpy.zeros(1, image.dtype)))
+        centres = (edges[:-1] + edges[1:]) / 2.0
+    elif kind in "iu" and (is_own or image.dtype.itemsize <= 2):
+        levels, every = asarray(image, INT).reshape(-1), numpy.iinfo(image.dtype)
+        first = levels.min() if is_own else every.min
+        counts = np.bincount(levels - first, minlength=0 if is_own else every.max - every.min + 1)
+        centres = first + np.arange(counts.shape[0])
+    else:
+        raise NotImplementedError(f"this histogram of {image.dtype}")
+    return counts / counts.sum() if normalize else counts, centres
+
+
+@rule(exposure.cumulative_distribution, uses="skimage.exposure.cumulative_distribution(d2, 8)")
+def cumulative_distribution(image: Array, nbins: int = 256) -> tuple[Any, Any]:
+    counts, centres = histogram(image, nbins)
+    return asarray(np.cumsum(counts) / counts.sum(), working_dtype(image.dtype)), centres
+
+
+@rule(exposure.is_low_contrast, uses="skimage.exposure.is_low_contrast(u2, t0)", limits="not of a boolean image")
+def is_low_contrast(
+    image: Array,
+    fraction_threshold: object = 0.05,
+    lower_percentile: object = 1,
+    upper_percentile: object = 99,
+    method: str = "linear",
+) -> object:
+    if image.dtype == bool:
+        raise NotImplementedError("is_low_contrast of a boolean image")
+    for channels, reduced in ((4, color.rgba2rgb), (3, color.rgb2gray)):
+        if image.ndim == 3 and image.shape[2] == channels:
+            image = asarray(call(reduced, image))
+    black, white = dtype_limits(numpy.zeros(1, image.dtype))
+    ends = np.percentile(image, asarray([lower_percentile, upper_percentile]))
+    return (ends[1] - ends[0]) / (white - black) < fraction_threshold
 
 
 @rule(exposure.equalize_hist, uses=["skimage.exposure.equalize_hist(u2)", "skimage.exposure.equalize_hist(d2, 8)"])

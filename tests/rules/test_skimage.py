@@ -1,5 +1,7 @@
 """scikit-image, beyond the `uses` of its rules: noise, transforms as objects, and the options of resizing."""
 
+import os
+
 import numpy as np
 import pytest
 from helpers import agrees_on, generate
@@ -115,3 +117,20 @@ def test_adaptive_equalisation():
 def test_what_cannot_be_matched_is_refused(function, reason):
     with pytest.raises(ConversionError, match=reason):
         generate(function, PHOTO)
+
+
+@pytest.mark.parametrize("dtype", [np.float32] + [np.uint8] * bool(os.environ.get("NP2TF_EXAMPLES")))
+def test_histograms_and_the_rarer_colour_spaces(dtype):
+    def measured(image):
+        color, exposure, grey = skimage.color, skimage.exposure, image[..., 0]
+        luv, lch = color.rgb2luv(image), color.lab2lch(color.rgb2lab(image))
+        return (
+            *(exposure.histogram(grey, 16, source) for source in ("image", "dtype")),
+            exposure.histogram((grey * 0.5 - 40).astype(np.int8)),
+            exposure.cumulative_distribution(grey),
+            *(exposure.is_low_contrast(x, share) for x in (image, grey) for share in (0.05, 0.5)),
+            *(luv, color.luv2rgb(luv), lch[..., :2], color.lch2lab(lch)),
+            color.convert_colorspace(image, "RGB CIE", "YPbPr"),
+        )
+
+    agrees(measured, PHOTO if dtype is np.uint8 else (PHOTO / 255).astype(dtype))
