@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from np2tf.ir.program import Program
 from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
+from np2tf.passes.buckets import work_in_buckets
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
@@ -69,7 +70,7 @@ _FUSING: list[Pass] = [
 
 def for_sample_stage(jit: bool) -> list[Pass]:
     lowering = (
-        [lower_for_xla, gather_frames_by_runs, inline_tables, tabulate, *_FUSING]
+        [work_in_buckets, lower_for_xla, gather_frames_by_runs, inline_tables, tabulate, *_FUSING]
         if jit
         else [lower_to_reference, tabulate]
     )

@@ -9,12 +9,13 @@ from np2tf.ir.builder import bind
 from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import INT, Node, Value
 from np2tf.ir.liveness import prune
+from np2tf.ir.operations.views import POSITION
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 
 
 def choose_plain_forms(program: Program) -> Program:
-    if any(_works_by_channel(node) or _takes_a_channel(node) for node in program.body.walk()):
+    if any(_works_by_channel(node) or _takes_a_channel(node) or _counts(node) for node in program.body.walk()):
         program = rewritten(program, _FormChooser)
         prune(program.body)
     return program
@@ -41,9 +42,23 @@ def _takes_a_channel(node: Node) -> bool:
     return _is_uneven_image(x) and node.attrs["axis"] == x.ndim - 1 and isinstance(x.shape[-1], Value)
 
 
+def _counts(node: Node) -> bool:
+    """Whether it adds 1 to a vector at each of many positions."""
+    if node.primitive is not ops.SCATTER or node.attrs["combine"] != "add" or len(node.operands) != 4:
+        return False
+    totals, updates, mask, index = node.operands
+    are_ones = all(ops.uniform_constant(ops.unbroadcast(x)) == 1 for x in (updates, mask))
+    return are_ones and totals.ndim == 1 and totals.is_static and totals.dtype.kind in "iu" and not index.is_static
+
+
 class _FormChooser(FusedCloner):
     def convert_plain(self, node: Node) -> Sequence[Value]:
         operands = list(map(self.get, node.operands))
+        if _counts(node):
+            totals, index = operands[0], ops.cast(operands[3], POSITION)
+            count = ops.Kernel(f"tf.math.bincount({{0}}, minlength={totals.shape[0]}, maxlength={totals.shape[0]})")
+            (found,) = count([ops.reshape(index, [ops.product(index.shape)])], [(POSITION, totals.shape)])
+            return [totals + ops.cast(found, totals.dtype)]
         if _takes_a_channel(node):
             x, channel = operands
             return [ops.reshape(ops.slice_axis(x, x.ndim - 1, ops.cast(channel, INT), 1), x.shape[:-1])]

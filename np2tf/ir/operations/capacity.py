@@ -26,6 +26,7 @@ class Ladder:
 
 TAPS = Ladder(8, 1, 16, is_steady=True)
 LINES = Ladder(512, 1, 2048, is_steady=True)
+SIDES = Ladder(128, 1, 2048, is_steady=True)
 BOXES = Ladder(256, 4, 2048)
 ELEMENTS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
 
@@ -59,7 +60,7 @@ class Capacity(_AtLeast, Operation):
 
     def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
         (size,), bound = operands, current().interval(operands[0])[1]
-        if size.const is not None or size.made_by(self) or size.made_by(RUNG):
+        if size.made_by(self) or _follows_from_rungs(size):
             return size
         return ops.as_value(max(int(bound), 1)) if bound <= attrs["ladder"].most_fixed else None
 
@@ -69,6 +70,13 @@ class Capacity(_AtLeast, Operation):
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
         simpler = self.simplify(*operands, **attrs)
         return bind(RUNG, *operands, **attrs) if simpler is None else simpler
+
+
+def _follows_from_rungs(size: Value) -> bool:
+    if size.const is not None or size.made_by(RUNG):
+        return True
+    node = size.made_by(ops.add) or size.made_by(ops.multiply)
+    return node is not None and all(map(_follows_from_rungs, node.operands))
 
 
 RUNG, CAPACITY = Rung(), Capacity()

@@ -1,0 +1,134 @@
+"""Does the work on an image of uneven size in a buffer of one of a few sizes, so that XLA can take it.
+
+The image is the buffer's top left corner. The rest is computed from repeats of its edges, so nothing there can fail.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from np2tf.ir import cost, ops
+from np2tf.ir.builder import as_size, is_visible
+from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.core import Node, Size, Value
+from np2tf.ir.liveness import prune
+from np2tf.ir.operations.capacity import SIDES, fused_capacity
+from np2tf.ir.operations.colours import JOIN_CHANNELS
+from np2tf.ir.operations.filtering import CORRELATE
+from np2tf.ir.operations.views import gather, view_of
+from np2tf.ir.operations.warping import WARP
+from np2tf.ir.ops.shapes import Moving
+from np2tf.ir.program import Program
+
+_Rooms = tuple[tuple[int, Size], ...]  # for each uneven axis
+
+
+def work_in_buckets(program: Program) -> Program:
+    work = list(filter(_is_work, program.body.walk()))
+    if sum(map(cost.unit_cost, work)) >= cost.WORTH_A_BUCKET or any(node.primitive is ops.TAKE for node in work):
+        program = rewritten(program, _Bucketer)
+        prune(program.body)
+    return program
+
+
+def _is_uneven_image(x: Value) -> bool:
+    sides, channels = x.shape[:2], x.shape[2:]
+    is_image = x.ndim in (2, 3) and all(isinstance(size, int) and size <= cost.MOST_CHANNELS for size in channels)
+    is_uneven = is_image and all(isinstance(size, Value) for size in sides)
+    return is_uneven and x.dtype.kind in "biuf" and cost.elements(x) >= cost.LARGE_SAMPLE
+
+
+def _is_work(node: Node) -> bool:
+    if len(node.outputs) != 1 or not _is_uneven_image(node.output) or not node.primitive.is_fusable(node):
+        return False
+    is_look_up = node.primitive is ops.TAKE and node.operands[0].is_static and node.operands[1].ndim > 1
+    is_operation = node.primitive in (CORRELATE, WARP, JOIN_CHANNELS, ops.STACK, ops.CONCAT)
+    return is_look_up or is_operation or isinstance(node.primitive, ops.Elementwise)
+
+
+class _Bucketer(Cloner):
+    """What `get` gives for the result of such work is a corner of its buffer, which later gathers read through."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._buffers: dict[tuple[Value, _Rooms], Value] = {}
+        self._worked: set[Value] = set()
+
+    def convert(self, node: Node) -> Sequence[Value]:
+        if node.primitive is ops.REDUCE and node.operands[0] in self._worked and node.attrs["axes"][:2] == (0, 1):
+            return [self._reduced(node.operands[0], **node.attrs)]
+        if _is_work(node):
+            buffer = self._computed(node, rooms := self._rooms(node.output))
+        elif self._is_noise(node):
+            operands, rooms = list(map(self.get, node.operands)), self._rooms(node.output)
+            operands[-node.output.ndim :] = map(ops.as_value, _with_rooms(node.output.shape, rooms))
+            (buffer,) = self.builder.bind(ops.DRAW, operands, node.attrs)
+        else:
+            buffer = None
+        if buffer is None:
+            return super().convert(node)
+        self._buffers[node.output, rooms] = buffer
+        self._worked.add(node.output)
+        for axis, _ in rooms:
+            buffer = ops.slice_axis(buffer, axis, 0, self.size(node.output.shape[axis]))
+        return [buffer]
+
+    def _is_noise(self, node: Node) -> bool:
+        is_draw = node.primitive is ops.DRAW and node.attrs["sampler"].fusable and _is_uneven_image(node.output)
+        return is_draw and not any(operand.shape for operand in node.operands)
+
+    def _rooms(self, old: Value) -> _Rooms:
+        return tuple((axis, fused_capacity(self.size(old.shape[axis]), SIDES)) for axis in (0, 1))
+
+    def _buffer(self, old: Value, rooms: _Rooms) -> Value:
+        if not rooms:
+            return self.get(old)
+        if (found := self._buffers.get((old, rooms))) is None or not is_visible(found):
+            node, view = old.node, view_of(old)
+            is_moved = node is not None and isinstance(node.primitive, Moving) and not (view and view[1] in dict(rooms))
+            found = self._computed(node, rooms) if node and (is_moved or _is_work(node)) and len(rooms) > 1 else None
+            found = self._buffers[old, rooms] = self._gathered(self.get(old), rooms) if found is None else found
+        return found
+
+    def _gathered(self, x: Value, rooms: _Rooms) -> Value:
+        picks = {axis: ops.clamped(ops.iota(room), x.shape[axis]) for axis, room in rooms}
+        if len(picks) > 1:
+            return gather(x, picks)
+        ((axis, positions),) = picks.items()
+        return ops.take(ops.never_empty(x, [axis]), positions, axis=axis)
+
+    def _computed(self, node: Node, rooms: _Rooms) -> Value | None:
+        """The node on buffers, if each of its positions needs only its own."""
+        wanted: list[list[tuple[int, Size]]] = [[] for _ in node.operands]
+        for axis, room in rooms:
+            if node.primitive is CORRELATE and axis == node.attrs["axis"]:
+                wanted[0].append((axis, as_size(room + (int(cost.likely(node.operands[1].shape[0])) - 1))))
+                continue
+            if (sources := node.primitive.axis_sources(node, axis)) is None:
+                return None
+            for position, own in sources.items():
+                wanted[position].append((own, room))
+        with self.builder.at(node.origin):
+            operands = [
+                self._buffer(x, tuple(sorted(own, key=lambda pair: pair[0]))) for x, own in zip(node.operands, wanted)
+            ]
+            shape = [ops.as_value(size) for size in _with_rooms(list(map(self.size, node.output.shape)), rooms)]
+            return self.builder.bind(node.primitive, node.primitive.operands_for(operands, shape), node.attrs)[0]
+
+    def _reduced(self, old: Value, operation: str, axes: tuple[int, ...]) -> Value:
+        rooms, sizes = self._rooms(old), list(map(self.size, old.shape))
+        rows, columns = (
+            ops.reshape(ops.iota(room) < sizes[axis], (room, *[1] * (old.ndim - axis - 1))) for axis, room in rooms
+        )
+        step = "sum" if operation == "mean" else operation
+        nothing = ops.as_value(ops.identity(step, old.dtype), old.dtype)
+        result = ops.reduce(step, ops.select(rows & columns, self._buffer(old, rooms), nothing), axes)
+        return (
+            result / ops.cast(ops.as_value(ops.product([sizes[axis] for axis in axes])), old.dtype)
+            if operation == "mean"
+            else result
+        )
+
+
+def _with_rooms(shape: Sequence[Size], rooms: _Rooms) -> list[Size]:
+    return [dict(rooms).get(axis, size) for axis, size in enumerate(shape)]

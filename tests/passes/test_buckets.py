@@ -1,0 +1,51 @@
+"""Work on images of unknown size, in buffers of a few sizes."""
+
+import cv2
+import numpy as np
+import pytest
+from fused_forms import agrees, photo
+from PIL import Image, ImageEnhance
+
+import np2tf
+from np2tf.ir.operations.capacity import RUNG, SIDES
+
+
+def tinted(image):
+    hsv = cv2.cvtColor(image[..., ::-1], cv2.COLOR_BGR2HSV).astype(np.float32)
+    hsv[..., 1] *= 1.2
+    return cv2.resize(cv2.cvtColor(np.clip(hsv, 0, 255).astype(np.uint8), cv2.COLOR_HSV2RGB), (20, 16))
+
+
+def blurred_and_moved(image):
+    image = cv2.GaussianBlur(image, (5, 7), 0)[::-1]
+    return cv2.warpAffine(image, np.float32([[1, 0, 3], [0, 1, -2]]), image.shape[1::-1], borderValue=(9, 9, 9))
+
+
+def enhanced(image):
+    image = ImageEnhance.Contrast(Image.fromarray(image)).enhance(1.3)
+    return np.asarray(ImageEnhance.Color(image).enhance(0.6))
+
+
+def measured(image):
+    rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
+    x = np.sqrt(image + 1.0) * (rows + 2 * columns)[..., None] - 40
+    return x.mean((0, 1)), x.min(), (x - x.max(axis=(0, 1)))[1:, 1:].sum(), np.all(x > -41)
+
+
+def equalised(image):
+    return cv2.equalizeHist(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)) // (image[..., 0] // 64 + 1)
+
+
+@pytest.mark.parametrize("function", [tinted, blurred_and_moved, enhanced, measured, equalised])
+def test_the_padding_never_shows(function):
+    levels = int(function is tinted)  # the declared bound of the way back from HSV
+    program = agrees(function, [(photo(*size),) for size in [(128, 127), (9, 30), (100, 64)]], levels, unknown=True)
+    assert any(node.primitive is RUNG and node.attrs["ladder"] is SIDES for node in program.body.walk())
+
+
+def test_noise_is_the_same_in_a_buffer():
+    def noisy(image):
+        return np.clip(image + np.random.normal(0, 5, image.shape), 0, 255)[:, ::-1] * (np.random.rand() + 1)
+
+    images = [photo(210, 130), photo(150, 140)]
+    np2tf.check(noisy, images, count=2)
