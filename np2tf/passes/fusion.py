@@ -183,6 +183,8 @@ class _Fuser(Cloner):
             and elements(working[0].output) > 2 * cost.MOST_CHANNELS * elements(working[0].operands[1])
         ):
             return False  # TensorFlow copies whole rows faster
+        if not self._is_batch and any(_is_bucket(x) for node in working for x in node.outputs):
+            return True
         dispatch = sum(cost.DISPATCH * node.primitive.dispatches for node in working)
         return sum(map(node_cost, working)) + dispatch >= cost.WORTH_FUSING * (
             1 if self._is_batch else cost.SAMPLE_FUSING
@@ -199,6 +201,11 @@ class _Fuser(Cloner):
                 self.builder.remark("fused by XLA")
         for old, new in zip(outputs, results):
             self.define(old, new)
+
+
+def _is_bucket(x: Value) -> bool:
+    """Whether two of its sides are capacities. It is then large, though no bound says so."""
+    return sum(isinstance(size, Value) for size in x.shape) > 1
 
 
 def _hands_on_much(node: Node) -> bool:
