@@ -10,25 +10,37 @@ from collections.abc import Sequence
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, is_visible
 from np2tf.ir.cloner import Cloner, rewritten
-from np2tf.ir.core import Node, Size, Value
+from np2tf.ir.core import Node, Region, Shape, Size, Value
 from np2tf.ir.liveness import prune
 from np2tf.ir.operations.capacity import SIDES, fused_capacity
 from np2tf.ir.operations.colours import JOIN_CHANNELS
 from np2tf.ir.operations.filtering import CORRELATE
+from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.views import gather, view_of
 from np2tf.ir.operations.warping import WARP
 from np2tf.ir.ops.shapes import Moving
+from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 
 _Rooms = tuple[tuple[int, Size], ...]  # for each uneven axis
 
 
 def work_in_buckets(program: Program) -> Program:
-    work = list(filter(_is_work, program.body.walk()))
+    sides = _sides_of_images(program.body)
+    work = [node for node in program.body.walk() if _is_work(node) and node.output.shape[:2] in sides]
     if sum(map(cost.unit_cost, work)) >= cost.WORTH_A_BUCKET or any(node.primitive is ops.TAKE for node in work):
-        program = rewritten(program, _Bucketer)
+        program = rewritten(program, lambda: _Bucketer(sides))
         prune(program.body)
     return program
+
+
+def _sides_of_images(body: Region) -> set[Shape]:
+    """Of bytes or colours, and of what is made from them. Any other matrix may be far too narrow for a bucket."""
+    made: set[Value] = set()
+    for values, inputs in [(body.params, ()), *((node.outputs, node.inputs) for node in body.walk())]:
+        follows = not made.isdisjoint(inputs)
+        made.update(x for x in values if _is_uneven_image(x) and (follows or x.dtype == BYTE or x.shape[2:] == (3,)))
+    return {x.shape[:2] for x in made}
 
 
 def _is_uneven_image(x: Value) -> bool:
@@ -49,14 +61,17 @@ def _is_work(node: Node) -> bool:
 class _Bucketer(Cloner):
     """What `get` gives for the result of such work is a corner of its buffer, which later gathers read through."""
 
-    def __init__(self) -> None:
+    def __init__(self, sides: set[Shape]) -> None:
         super().__init__()
+        self._sides = sides
         self._buffers: dict[tuple[Value, _Rooms], Value] = {}
         self._worked: set[Value] = set()
 
     def convert(self, node: Node) -> Sequence[Value]:
         if node.primitive is ops.REDUCE and node.operands[0] in self._worked and node.attrs["axes"][:2] == (0, 1):
             return [self._reduced(node.operands[0], **node.attrs)]
+        if len(node.outputs) != 1 or node.output.shape[:2] not in self._sides:
+            return super().convert(node)
         if _is_work(node):
             buffer = self._computed(node, rooms := self._rooms(node.output))
         elif self._is_noise(node):
@@ -69,6 +84,7 @@ class _Bucketer(Cloner):
             return super().convert(node)
         self._buffers[node.output, rooms] = buffer
         self._worked.add(node.output)
+        buffer = store(buffer) if node.primitive is ops.TAKE else buffer  # or the cuts would go back into its positions
         for axis, _ in rooms:
             buffer = ops.slice_axis(buffer, axis, 0, self.size(node.output.shape[axis]))
         return [buffer]

@@ -7,7 +7,9 @@ from fused_forms import agrees, photo
 from PIL import Image, ImageEnhance
 
 import np2tf
+from np2tf.compiler import compile_function
 from np2tf.ir.operations.capacity import RUNG, SIDES
+from np2tf.signature import Spec
 
 
 def tinted(image):
@@ -49,3 +51,8 @@ def test_noise_is_the_same_in_a_buffer():
 
     images = [photo(210, 130), photo(150, 140)]
     np2tf.check(noisy, images, count=2)
+
+
+def test_a_long_signal_of_few_channels_gets_no_bucket():
+    program = compile_function(lambda x: np.tanh(x) ** 1.5, (Spec(np.dtype("float32"), (None, None)),), {}).unbatched
+    assert not any(node.primitive is RUNG for node in program.body.walk())
