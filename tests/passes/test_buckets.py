@@ -8,6 +8,7 @@ from PIL import Image, ImageEnhance
 
 import np2tf
 from np2tf.compiler import compile_function
+from np2tf.ir import ops
 from np2tf.ir.operations.capacity import RUNG, SIDES
 from np2tf.signature import Spec
 
@@ -56,3 +57,15 @@ def test_noise_is_the_same_in_a_buffer():
 def test_a_long_signal_of_few_channels_gets_no_bucket():
     program = compile_function(lambda x: np.tanh(x) ** 1.5, (Spec(np.dtype("float32"), (None, None)),), {}).unbatched
     assert not any(node.primitive is RUNG for node in program.body.walk())
+
+
+@pytest.mark.parametrize("border", [cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT_101])
+def test_a_border_goes_into_the_resize_after_it(border):
+    def squared(image):
+        rows, columns = (max(image.shape[:2]) - side for side in image.shape[:2])
+        image = cv2.copyMakeBorder(image, rows // 2, rows - rows // 2, columns // 2, columns - columns // 2, border)
+        return cv2.resize(image, (16, 16))
+
+    program = agrees(squared, [(photo(*size),) for size in [(50, 11), (20, 43)]], unknown=True)
+    tables = [node.operands[0] for node in program.body.walk() if node.primitive is ops.TAKE]
+    assert all(table.is_static for table in tables if table.dtype == np.int64)

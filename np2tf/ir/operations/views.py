@@ -90,8 +90,31 @@ def source_positions(step: Step, positions: Value, size: Size) -> Value:
     if isinstance(step, Cut):
         return step.start + positions * step.step
     if isinstance(step, Pick):
-        return ops.cast(ops.take(step.index, positions), INT)
+        is_formula = not step.index.is_static and _counts_along(step.index)
+        return ops.cast(_at(step.index, positions, {}) if is_formula else ops.take(step.index, positions), INT)
     return size - 1 - positions if step.when is None else ops.select(step.when, size - 1 - positions, positions)
+
+
+def _counts_along(index: Value, depth: int = 12) -> bool:
+    """Whether a vector is arithmetic on its own positions, as a border's is. One of uneven size need then not exist."""
+    if not index.shape or index.made_by(ops.IOTA):
+        return True
+    node = index.node
+    if node is None or not isinstance(node.primitive, ops.Elementwise) or not depth:
+        return False
+    return all(x.shape in ((), index.shape) and _counts_along(x, depth - 1) for x in node.operands)
+
+
+def _at(index: Value, positions: Value, done: dict[Value, Value]) -> Value:
+    if not index.shape or index.node is None:
+        return index
+    if index.made_by(ops.IOTA):
+        return ops.cast(positions, INT)
+    if index not in done:
+        done[index] = bind(
+            index.node.primitive, *(_at(x, positions, done) for x in index.node.operands), **index.node.attrs
+        )
+    return done[index]
 
 
 def gather(x: Value, picks: Mapping[int, Value]) -> Value:
