@@ -21,6 +21,7 @@ from np2tf.ir.operations.warping import WARP
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
+from np2tf.passes.masking import reduce_where
 
 _Rooms = tuple[tuple[int, Size], ...]  # for each uneven axis
 
@@ -136,14 +137,7 @@ class _Bucketer(Cloner):
         rows, columns = (
             ops.reshape(ops.iota(room) < sizes[axis], (room, *[1] * (old.ndim - axis - 1))) for axis, room in rooms
         )
-        step = "sum" if operation == "mean" else operation
-        nothing = ops.as_value(ops.identity(step, old.dtype), old.dtype)
-        result = ops.reduce(step, ops.select(rows & columns, self._buffer(old, rooms), nothing), axes)
-        return (
-            result / ops.cast(ops.as_value(ops.product([sizes[axis] for axis in axes])), old.dtype)
-            if operation == "mean"
-            else result
-        )
+        return reduce_where(operation, self._buffer(old, rooms), rows & columns, axes, sizes)
 
 
 def _with_rooms(shape: Sequence[Size], rooms: _Rooms) -> list[Size]:

@@ -19,19 +19,23 @@ def mask_reductions(program: Program) -> Program:
     return program
 
 
+def reduce_where(operation: str, x: Value, kept: Value, axes: tuple[int, ...], kept_shape: Sequence[Size]) -> Value:
+    """The reduction of the elements that are `kept`, which would make an array of `kept_shape`."""
+    step = "sum" if operation == "mean" else operation
+    result = ops.reduce(step, ops.select(kept, x, ops.as_value(ops.identity(step, x.dtype), x.dtype)), axes)
+    if operation != "mean":
+        return result
+    return result / ops.cast(ops.product([kept_shape[axis] for axis in axes]), x.dtype)
+
+
 class _Masker(Cloner):
     def convert(self, node: Node) -> Sequence[Value]:
         if node.primitive is ops.REDUCE and 0 in node.attrs["axes"]:
             x, operation, axes = self.get(node.operands[0]), node.attrs["operation"], node.attrs["axes"]
             selection = _Selection(x)
             if (whole := selection.whole(x)) is not None and (mask := selection.mask) is not None:
-                step = "sum" if operation == "mean" else operation
                 kept = ops.reshape(mask, (*mask.shape, *[1] * (x.ndim - 1)))
-                result = ops.reduce(
-                    step, ops.select(kept, whole, ops.as_value(ops.identity(step, x.dtype), x.dtype)), axes
-                )
-                count = ops.product([x.shape[axis] for axis in axes])
-                return [result / ops.cast(count, x.dtype) if operation == "mean" else result]
+                return [reduce_where(operation, whole, kept, axes, x.shape)]
         return super().convert(node)
 
 

@@ -16,6 +16,7 @@ from np2tf.ir.operations.capacity import ELEMENTS, fused_capacity
 from np2tf.ir.ops.indexing import AlongOneAxis, is_repeated
 from np2tf.ir.ops.stores import STORE
 from np2tf.ir.primitive import Emitter, Type
+from np2tf.ir.reapplying import reapplied
 from np2tf.runtime import xla
 
 POSITION = np.dtype("int32")  # in one sample. Vectors hold twice as many as of int64
@@ -91,7 +92,8 @@ def source_positions(step: Step, positions: Value, size: Size) -> Value:
         return step.start + positions * step.step
     if isinstance(step, Pick):
         is_formula = not step.index.is_static and _counts_along(step.index)
-        return ops.cast(_at(step.index, positions, {}) if is_formula else ops.take(step.index, positions), INT)
+        computed = _at(step.index, positions) if is_formula else None
+        return ops.cast(ops.take(step.index, positions) if computed is None else computed, INT)
     return size - 1 - positions if step.when is None else ops.select(step.when, size - 1 - positions, positions)
 
 
@@ -105,16 +107,15 @@ def _counts_along(index: Value, depth: int = 12) -> bool:
     return all(x.shape in ((), index.shape) and _counts_along(x, depth - 1) for x in node.operands)
 
 
-def _at(index: Value, positions: Value, done: dict[Value, Value]) -> Value:
-    if not index.shape or index.node is None:
-        return index
-    if index.made_by(ops.IOTA):
-        return ops.cast(positions, INT)
-    if index not in done:
-        done[index] = bind(
-            index.node.primitive, *(_at(x, positions, done) for x in index.node.operands), **index.node.attrs
-        )
-    return done[index]
+def _at(index: Value, positions: Value) -> Value | None:
+    """The same arithmetic on other positions."""
+
+    def replacement(part: Value) -> Value | None:
+        if not part.shape:
+            return part
+        return ops.cast(positions, INT) if part.made_by(ops.IOTA) else None
+
+    return reapplied(index, replacement)
 
 
 def gather(x: Value, picks: Mapping[int, Value]) -> Value:
