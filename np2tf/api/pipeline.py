@@ -158,7 +158,7 @@ def arranged(
     size = None if owner is not None or settings.needs_whole else settings.batch_size
     module = emit.load(render_pipeline(compiled, size, settings.padded))
     run = getattr(module, f"{compiled.name}_pipeline")
-    model, after_batch = compiled.sample.result, settings.after_batch
+    model, after_batch = compiled.graph.result, settings.after_batch
 
     def result_of(batch: tuple[Any, ...]) -> Any:
         return restored(model, batch if type(model) in (tuple, list) else batch[0])

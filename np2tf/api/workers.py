@@ -30,7 +30,7 @@ class Workers:
 
     def __init__(self, compiled: Compiled) -> None:
         self._count, self._datasets = compiled.options.workers, 0
-        self._nodes = [node for node in compiled.sample.body.walk() if isinstance(node.primitive, InWorkers)]
+        self._nodes = [node for node in compiled.graph.body.walk() if isinstance(node.primitive, InWorkers)]
         if self._nodes:
             from np2tf.workers.pool import Pool  # which loads loky
 

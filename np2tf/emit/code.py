@@ -102,6 +102,7 @@ class Outlined:
     jit: bool
     suffix: str  # tells the batch and fused forms from the plain one
     results: list[Variable]  # what its caller assigns them to
+    may_be_graph: bool = False  # it is fused, takes only tensors, and would lose no static shape if traced apart
 
 
 Expression: TypeAlias = Variable | Literal | Compound | Invocation | Function

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import ast
 import builtins
-import dis
 import functools
 import inspect
 import itertools
+import linecache
 import re
+import symtable
 import textwrap
 import types
 from collections.abc import Callable, Iterator
@@ -37,7 +38,9 @@ class HelperSource:
 @functools.cache
 def helper_source(function: Callable[..., Any]) -> HelperSource:
     function = inspect.unwrap(function)
-    text = _PRAGMA.sub("", textwrap.dedent(inspect.getsource(function)))
+    code = function.__code__  # `inspect.getsource` would first go through every module that is loaded
+    lines = linecache.getlines(code.co_filename, function.__globals__)[code.co_firstlineno - 1 :]
+    text = _PRAGMA.sub("", textwrap.dedent("".join(inspect.getblock(lines))))
     definition = ast.parse(text).body[0]
     if not isinstance(definition, ast.FunctionDef) or function.__closure__:
         raise TypeError(f"the helper {function.__qualname__} must be a module-level function")
@@ -50,11 +53,10 @@ def helper_source(function: Callable[..., Any]) -> HelperSource:
     return HelperSource((*pieces, finder.source[done:].decode()))
 
 
-def _global_names(code: types.CodeType) -> Iterator[str]:
-    yield from (op.argval for op in dis.get_instructions(code) if op.opname == "LOAD_GLOBAL")
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from _global_names(constant)
+def _global_names(scope: symtable.SymbolTable) -> Iterator[str]:
+    for inner in scope.get_children():
+        yield from (symbol.get_name() for symbol in inner.get_symbols() if symbol.is_global())
+        yield from _global_names(inner)
 
 
 class _Edits:
@@ -66,7 +68,8 @@ class _Edits:
         defaults = filter(None, [*definition.args.defaults, *definition.args.kw_defaults])
         names = {node.id for default in defaults for node in ast.walk(default) if isinstance(node, ast.Name)}
         known = {**vars(builtins), **function.__globals__}
-        self._globals = {name: known[name] for name in {*names, *_global_names(function.__code__)} if name in known}
+        names.update(_global_names(symtable.symtable(source.decode(), function.__name__, "exec")))
+        self._globals = {name: known[name] for name in names if name in known}
 
     def start(self, node: Any) -> int:
         return int(self._lines[node.lineno - 1] + node.col_offset)

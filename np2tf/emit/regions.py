@@ -140,10 +140,11 @@ def _call(writer: Writer, node: Node) -> None:
     rank = {writer.variables.get(value): (value.dtype == KEY, -value.ndim) for value in captured}
     function.params, function.free = sorted(function.free, key=lambda v: rank.get(v, (False, 1))), []
     arguments: list[Expression] = list(function.params)
-    if is_library and not jit:
-        arguments = [*_take_tables(function, writer.module.users_tables), *arguments]
+    tables = _take_tables(function, writer.module.users_tables) if is_library and not jit else []
+    arguments[:0] = tables
     targets = [writer.declare(each) if isinstance(each, Value) else _declare_bundle(each) for each in outputs]
-    callee = Outlined(function, node.attrs["doc"], is_library, jit, writer.suffix, targets)
+    may_be_graph = was_fused and not tables and all(x.is_static for inner in region.walk() for x in inner.outputs)
+    callee = Outlined(function, node.attrs["doc"], is_library, jit, writer.suffix, targets, may_be_graph)
     note = call_note(node) if is_library and not writer.suffix else ""
     statement = writer.add(targets, Invocation(callee, arguments, note=note), node)
     statement.can_fail = can_fail(node)

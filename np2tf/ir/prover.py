@@ -25,6 +25,8 @@ class Prover:
     def interval(self, value: int | Value | Linear) -> Interval:
         if isinstance(value, Value) and value.dtype.kind not in "iu":
             return value.interval
+        if isinstance(value, Value) and (value.const is not None or not (value.linear or self._facts)):
+            return value.interval
         form = linear(value)
         low, high = -self.upper(form.times(-1)), self.upper(form)
         if isinstance(value, Value):

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
+
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import Scope
 from np2tf.ir.cloner import Cloner, rewritten
@@ -131,7 +133,7 @@ def _never_fails(node: Node) -> bool:
 
 
 def _suits_xla(value: Value) -> bool:
-    return value.dtype.kind in "biuf" and value.dtype.name != "float16" and 0 not in value.shape
+    return value.dtype.kind in "biuf" and value.dtype != np.float16 and 0 not in value.shape
 
 
 class _Fuser(Cloner):

@@ -56,6 +56,17 @@ class _Outliner:
             if not all(any(call.is_library for call in self._paths[inner]) for inner in inside):
                 path = tuple(filter(_is_own, path))
             self._paths[node] = path
+        for node in region.nodes:
+            for flat in filter(None, map(self._flattening, node.operands)):  # calls that share it then stay alike
+                self._paths[flat] = _common_prefix([self._paths[flat], self._paths[node]])
+
+    def _flattening(self, value: Value) -> Node | None:
+        """The node that made this flat view of a call's argument."""
+        node = value.made_by(ops.RESHAPE) if value.ndim == 1 else None
+        if node is None or node not in self._paths:
+            return None
+        source = node.operands[0].node
+        return node if source is None or self._paths.get(source) != self._paths[node] else None
 
     def region(self, region: Region, entered: _Path) -> Region:
         uses = Counter(itertools.chain(region.results, *map(needs, region.nodes)))

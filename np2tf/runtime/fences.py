@@ -23,7 +23,17 @@ def _fused_fence(x: Any) -> Any:
         # There it does see through. This changes the last bit of one tiny number: a NaN could be proved never to come.
         raw, tiny = tf.bitcast(x, bits), 2 ** int(np.finfo(x.dtype.as_numpy_dtype).nmant) + 1
         return tf.bitcast(raw ^ tf.cast(tf.equal(raw & bits.max, tiny), bits), x.dtype)
-    return tf.bitcast(tf.bitcast(x, bits) ^ _stored(tf.constant(0, bits)), x.dtype)
+    return tf.bitcast(tf.bitcast(x, bits) ^ _hidden_zero(bits), x.dtype)
+
+
+def _hidden_zero(dtype: tf.DType) -> Any:
+    """One for each graph, as a store takes as long to compile as ten other ops."""
+    if not _is_under_xla():
+        return tf.constant(0, dtype)
+    graph, name = tf.compat.v1.get_default_graph(), f"np2tf_zero_{dtype.name}"
+    if not hasattr(graph, name):
+        setattr(graph, name, _stored(tf.constant(0, dtype)))
+    return getattr(graph, name)
 
 
 def _stored(x: Any) -> Any:

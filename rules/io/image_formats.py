@@ -39,14 +39,19 @@ def _open_by_format(contents: tf.Tensor, name: tf.Tensor, reader: str, clips: bo
     return tuple(tf.switch_case(tf.cast(case, tf.int32), list(formats.values())))
 
 
+def _png(pixels: tf.Tensor) -> tf.Tensor:
+    """Uncompressed. `tf.io.encode_png` adds checks of the shape, which are slow to trace."""
+    return tf.raw_ops.EncodePng(image=pixels, compression=0)
+
+
 def _as_png(pixels: tf.Tensor, mode: Any, reader: str, bits: int = 15) -> tuple[tf.Tensor, ...]:
-    """Uncompressed. OpenCV makes grey in `bits` of precision, which depends on the format."""
+    """OpenCV makes grey in `bits` of precision, which depends on the format."""
     if reader == "opencv grey":
         weights = [9798, 19235, 3735] if bits == 15 else [4899, 9617, 1868]
         total = tf.reduce_sum(tf.cast(pixels[..., :3], tf.int32) * weights, -1, keepdims=True)
         pixels = tf.cast((total + 2 ** (bits - 1)) // 2**bits, tf.uint8)
     height, width, _ = tf.unstack(tf.shape(pixels, tf.int64), 3)
-    return tf.io.encode_png(pixels, compression=0), tf.convert_to_tensor(mode), height, width
+    return _png(pixels), tf.convert_to_tensor(mode), height, width
 
 
 def _open_jpeg(contents: tf.Tensor, name: tf.Tensor, reader: str) -> tuple[tf.Tensor, ...]:
@@ -72,7 +77,7 @@ def _open_png(contents: tf.Tensor, name: tf.Tensor, clips: bool) -> tuple[tf.Ten
 
     def clipped() -> tf.Tensor:
         pixels = tf.minimum(tf.io.decode_png(contents, 1, tf.uint16), 255)
-        return tf.io.encode_png(tf.cast(pixels, tf.uint8), compression=0)
+        return _png(tf.cast(pixels, tf.uint8))
 
     is_whole = tf.cond(tf.equal(tf.strings.substr(contents, -8, 4), b"IEND"), lambda: tf.constant(True), has_end)
     with _expect(is_whole, name, "it is cut short"):

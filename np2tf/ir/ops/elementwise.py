@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -32,6 +33,8 @@ def as_values(*operands: Any) -> list[Value]:
 
 
 def broadcast_shapes(*shapes: Sequence[Size]) -> Shape:
+    if len(different := set(map(tuple, filter(None, shapes)))) == 1:
+        return different.pop()
     result: list[Size] = []
     for sizes in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
         distinct = list(dict.fromkeys(size for size in sizes if size != 1))
@@ -86,7 +89,8 @@ class Elementwise(Primitive):
         vectorised: Callable[..., Any] | None = None,
     ) -> None:
         self.name, self.reference, self.spelling = name or reference.__name__, reference, spelling
-        self.through, self.monotone, self.cost, self.fusable = through or {}, monotone, cost, fusable
+        self.through = {np.dtype(narrow): np.dtype(wide) for narrow, wide in (through or {}).items()}
+        self.monotone, self.cost, self.fusable = monotone, cost, fusable
         self.numerics, self.vectorised = numerics, vectorised
         self._dtypes: dict[DType, DType] = {}
 
@@ -110,8 +114,8 @@ class Elementwise(Primitive):
         return np.asarray(self.reference(*operands, **attrs))
 
     def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
-        if wider := self.through.get(operands[0].dtype.name):
-            result = self(*(ops.cast(operand, np.dtype(wider)) for operand in operands))
+        if (wider := self.through.get(operands[0].dtype)) is not None:
+            result = self(*(ops.cast(operand, wider) for operand in operands))
             return ops.cast(result, self.result_dtype(*operands))
         return None
 
@@ -121,15 +125,7 @@ class Elementwise(Primitive):
     def interval_over(self, node: Node, operands: Sequence[Interval]) -> Interval | None:
         if node.output.dtype.kind not in "iuf":
             return None
-        dtype = node.operands[0].dtype
-        corners = np.array(list(itertools.product(*operands)), object).T
-        if dtype.kind == "f":
-            corners = corners.astype(dtype)
-            if not np.isfinite(corners).all():
-                return None
-        with np.errstate(all="ignore"):
-            ends = np.asarray(self.reference(*corners)).tolist()  # Python integers, so overflow shows
-        return (min(ends), max(ends)) if all(end == end for end in ends) else None
+        return _extremes(self.reference, node.operands[0].dtype, *itertools.chain(*operands))
 
     def edges(self, node: Node) -> Sequence[Edge]:
         is_real = all(value.dtype.kind == "f" for value in (*node.operands, node.output))
@@ -159,6 +155,19 @@ class Elementwise(Primitive):
             tiled = f"{emitter.helper(arrays._tile_together)}({', '.join(map(emitter.tensor, operands))})"
             texts = [f"{tiled}[{position}]" for position in range(len(operands))]
         return spelling.format(*texts)
+
+
+@functools.lru_cache(4096, typed=True)  # each pass asks for the same ones again
+def _extremes(function: Callable[..., Any], dtype: DType, *ends: float) -> Interval | None:
+    """Of its values at the corners of a box, which has two `ends` for each operand."""
+    corners = np.array(list(itertools.product(*zip(ends[::2], ends[1::2]))), object).T
+    if dtype.kind == "f":
+        corners = corners.astype(dtype)
+        if not np.isfinite(corners).all():
+            return None
+    with np.errstate(all="ignore"):
+        found = np.asarray(function(*corners)).tolist()  # Python integers, so overflow shows
+    return (min(found), max(found)) if all(value == value for value in found) else None
 
 
 def _broadcast_rank(operands: Sequence[Value], ndim: int) -> int:
