@@ -7,7 +7,7 @@ the taps of a filter do, or a flip and its original, it computes every element a
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.core import Node, Value
@@ -52,19 +52,17 @@ def _chosen(nodes: Sequence[Node], users: _Users, forks: Mapping[Value, int], is
         if (
             is_scalar or repeats * sum(map(unit_cost, work)) >= cost.WORTH_A_STORE
         ) and reads >= cost.FEWEST_STORED_READS:
-            stored.add(_with_other_rows(node, fused))
+            stored.add(_with_other_rows(node))
         else:
             fused[value] = work
             placed.update([value] * is_placed)
     return stored
 
 
-def _with_other_rows(node: Node, fused: Container[Value]) -> Value:
+def _with_other_rows(node: Node) -> Value:
     """The whole of a small matrix in place of one row. Each store is a kernel to compile, and a row is free to read."""
-    is_row = node.primitive is ops.TAKE and node.attrs["axis"] == 0 and node.operands[1].const is not None
-    is_row = is_row and len(node.operands) == 2 and not node.operands[1].shape
-    source = node.operands[0] if is_row else node.output
-    return source if source in fused and elements(source) < cost.LARGE_ARRAY else node.output
+    is_row = node.primitive is ops.TAKE and node.attrs["axis"] == 0 and not any(x.shape for x in node.operands[1:])
+    return node.operands[0] if is_row and elements(node.operands[0]) < cost.LARGE_ARRAY else node.output
 
 
 def _forks(nodes: Sequence[Node], users: _Users, stored: set[Value]) -> dict[Value, int]:
