@@ -422,3 +422,13 @@ def test_many_taps_are_read_in_one_gather(border):
         return turned, cv2.resize(image[box[4] % 2 :][:20], (7, 5), interpolation=cv2.INTER_CUBIC)
 
     agrees(smooth, [(photo(24, 29), box) for box in boxes(24, 29)], levels=1)
+
+
+def test_numbers_along_a_first_axis_are_picked_with_it():
+    mean, gains = np.float32([120, 110, 100])[:, None, None], np.float32([1, 2, 3, 4])[:, None, None, None]
+
+    def reordered(clip, order):
+        frames = clip * gains
+        return (clip[0].transpose(2, 0, 1) - mean)[order], np.sqrt(frames[::-1] if order[0] else frames)
+
+    agrees(reordered, [(np.stack([photo(9, 8) for _ in gains]), np.array(order)) for order in ([2, 0, 1], [0, 2, 1])])

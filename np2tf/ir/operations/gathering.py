@@ -107,7 +107,12 @@ def reader(x: Value, axes: Sequence[int]) -> Callable[[Mapping[int, Value]], Val
 
 def _varying_operands(node: Node) -> list[Value]:
     """Of an element-wise node, those that are more than one number for each channel."""
-    return [x for x in node.operands if not x.is_static or cost.elements(x) > cost.MOST_CHANNELS]
+    return [x for x in node.operands if not _is_one_pixel(x)]
+
+
+def _is_one_pixel(x: Value) -> bool:
+    """A few numbers along any other axis would have to be gathered too."""
+    return x.is_static and all(size == 1 for size in x.shape[:-1]) and cost.elements(x) <= cost.MOST_CHANNELS
 
 
 def _is_better_after(x: Value, steps: int = 3) -> bool:
