@@ -166,6 +166,8 @@ class _Demands:
         if node.primitive is not ops.SWITCH and (node.regions or node.primitive.axis_sources(node, axis) is None):
             return False
         size = value.shape[axis]
+        if size == 1:  # every operand counts as stretched along it, so none would be cut
+            return False
         if isinstance(step, Cut):  # an array of a drawn size would push its neighbours out of XLA
             return step.size.const is not None or not isinstance(size, int)
         if isinstance(step, Pick):

@@ -432,3 +432,7 @@ def test_numbers_along_a_first_axis_are_picked_with_it():
         return (clip[0].transpose(2, 0, 1) - mean)[order], np.sqrt(frames[::-1] if order[0] else frames)
 
     agrees(reordered, [(np.stack([photo(9, 8) for _ in gains]), np.array(order)) for order in ([2, 0, 1], [0, 2, 1])])
+
+
+def test_an_axis_of_one_is_cut_to_nothing():
+    agrees(lambda x: (np.sqrt(x)[..., 1:], x + 1), [(photo(9, 8, 1)[..., None].astype(np.float32),)])
