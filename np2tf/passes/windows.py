@@ -43,7 +43,8 @@ def _is_always_inside(step: Step, size: Size) -> bool:
     """Whether it stays within an axis of this size whichever branches are taken."""
     least = size.interval[0] if isinstance(size, Value) else size
     if isinstance(step, Cut):
-        return step.start.interval[0] >= 0 and step.start.interval[1] + (step.size.interval[1] - 1) * step.step < least
+        (first, last), (fewest, most) = step.start.interval, step.size.interval
+        return min(first, fewest) >= 0 and last + (most - 1) * step.step < least
     return isinstance(step, Flip) or 0 <= step.index.interval[0] <= step.index.interval[1] < least
 
 

@@ -436,3 +436,12 @@ def test_numbers_along_a_first_axis_are_picked_with_it():
 
 def test_an_axis_of_one_is_cut_to_nothing():
     agrees(lambda x: (np.sqrt(x)[..., 1:], x + 1), [(photo(9, 8, 1)[..., None].astype(np.float32),)])
+
+
+def test_a_size_that_is_negative_outside_its_branch_stays_there():
+    def ramp(image, count):
+        steps, count = np.arange(len(image) + 40) * 2, count % 31
+        return np.sqrt(image + 1.0), steps[: count - 5] if count > 5 else np.zeros(3, int)
+
+    program = agrees(ramp, [(photo(9, 8), np.int64(count)) for count in (20, 0)], unknown=True)
+    assert all(node.operands[0].interval[0] >= 0 for node in program.body.nodes if node.primitive is ops.IOTA)
