@@ -78,7 +78,7 @@ class _Tabulator(Cloner):
 
 
 def _is_positions(value: Value) -> bool:
-    return value.const is not None and value.ndim == 1 and np.array_equal(value.const, np.arange(value.const.size))
+    return value.const is not None and np.array_equal(value.const, np.arange(_LEVELS))
 
 
 def _steps(table: Value) -> set[Node] | None:

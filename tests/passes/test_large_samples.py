@@ -445,3 +445,10 @@ def test_a_size_that_is_negative_outside_its_branch_stays_there():
 
     program = agrees(ramp, [(photo(9, 8), np.int64(count)) for count in (20, 0)], unknown=True)
     assert all(node.operands[0].interval[0] >= 0 for node in program.body.nodes if node.primitive is ops.IOTA)
+
+
+def test_a_single_zero_is_not_the_positions_of_a_table():
+    def darker(image, gain):
+        return np.maximum(np.arange(256, dtype=np.float32) * gain - 20, np.zeros(1, np.float32))[image]
+
+    agrees(darker, [(photo(9, 8), np.float32(1.2))])
