@@ -34,10 +34,11 @@ def _padding_arm(node: Node) -> int | None:
     if node.primitive is not ops.SWITCH or node.operands[0].dtype != BOOL:
         return None
     for case, (arm, other) in enumerate(zip(node.regions, node.regions[::-1])):
-        is_plain = all(map(_only_pads, (*arm.nodes, *other.nodes))) and not any(map(_is_pad, other.nodes))
-        pairs = zip(arm.results, other.results)
-        if is_plain and any(map(_is_pad, arm.nodes)) and all(_is_padded(*pair) for pair in pairs if pair[0].shape):
-            return case
+        is_plain = all(_only_pads(inner, arm) for inner in (*arm.nodes, *other.nodes))
+        if is_plain and any(map(_is_pad, arm.nodes)) and not any(map(_is_pad, other.nodes)):
+            pairs = zip(arm.results, other.results)
+            if all(_is_padded(padded, plain, arm) for padded, plain in pairs if padded.shape):
+                return case
     return None
 
 
@@ -45,22 +46,33 @@ def _is_pad(node: Node) -> bool:
     return node.primitive is ops.PAD
 
 
-def _only_pads(node: Node) -> bool:
+def _own_padding(x: Value, arm: Region) -> Node | None:
+    """Padding from before the branch keeps its widths."""
+    return x.made_by(ops.PAD) if x.node in arm.nodes else None
+
+
+def _only_pads(node: Node, arm: Region) -> bool:
     is_scalar = isinstance(node.primitive, ops.Elementwise) and not node.output.shape and cost.unit_cost(node) <= 2
     is_mask = node.primitive is ops.BROADCAST and _is_all_true(node.output)
-    return is_scalar or is_mask or _is_pad(node) or _adds_or_drops_ones(node) or _colours_border(node)
+    return is_scalar or is_mask or _is_pad(node) or _adds_or_drops_ones(node) or _colours_border(node, arm)
 
 
 def _is_all_true(x: Value) -> bool:
     return x.dtype == BOOL and ops.uniform_constant(ops.unbroadcast(x)) == 1
 
 
-def _colours_border(node: Node) -> bool:
-    """A select by a padded mask, which gives each channel a fill of its own."""
-    mask = node.operands[0] if node.primitive is ops.select else None
-    while mask is not None and (padding := mask.made_by(ops.PAD)):
-        mask = padding.operands[0]
-    return mask is not None and mask is not node.operands[0] and _is_all_true(mask)
+def _colours_border(node: Node, arm: Region) -> bool:
+    """A select by a padded mask, which gives each channel a fill of its own. With widths of 0 it does nothing."""
+    if node.primitive is not ops.select or node not in arm.nodes:
+        return False
+    mask, x, fill = node.operands
+    while (ours := _own_padding(mask, arm)) and (theirs := _own_padding(x, arm)):
+        if ours.operands[2:] != theirs.operands[2:]:
+            return False
+        mask, x = ours.operands[0], theirs.operands[0]
+    fits = all(size in (1, own) for part in (mask, fill) for size, own in zip(part.shape[::-1], x.shape[::-1]))
+    is_first = _unshaped(x).node not in arm.nodes  # a second mask has the size that the first border gives
+    return x is not node.operands[1] and x.ndim == node.output.ndim and _is_all_true(mask) and fits and is_first
 
 
 def _adds_or_drops_ones(node: Node) -> bool:
@@ -68,18 +80,21 @@ def _adds_or_drops_ones(node: Node) -> bool:
     return node.primitive is ops.RESHAPE and next(shapes) == next(shapes)
 
 
-def _is_padded(padded: Value, plain: Value) -> bool:
-    """Whether widths of 0 would make the one the other."""
+def _unshaped(x: Value) -> Value:
+    return _unshaped(x.node.operands[0]) if x.node is not None and _adds_or_drops_ones(x.node) else x
 
-    def source(x: Value, through_pads: bool) -> Value:
-        if through_pads and x.node is not None and x.scope is not plain.scope and _colours_border(x.node):
-            return source(x.node.operands[1], through_pads)
-        is_step = x.node is not None and (_adds_or_drops_ones(x.node) or (through_pads and _is_pad(x.node)))
-        is_near = x.node is not None and (not _is_pad(x.node) or x.scope is padded.scope is not plain.scope)
-        return source(x.node.operands[0], through_pads) if x.node and is_step and is_near else x
 
+def _unpadded(x: Value, arm: Region) -> Value:
+    x = _unshaped(x)
+    if x.node is not None and _colours_border(x.node, arm):
+        return _unpadded(x.node.operands[1], arm)
+    return _unpadded(padding.operands[0], arm) if (padding := _own_padding(x, arm)) else x
+
+
+def _is_padded(padded: Value, plain: Value, arm: Region) -> bool:
+    """Whether widths of 0 in the arm would make the one the other."""
     ones = ([size == 1 for size in x.shape] for x in (padded, plain))
-    return not plain.is_static and source(padded, True) is source(plain, False) and next(ones) == next(ones)
+    return not plain.is_static and _unpadded(padded, arm) is _unshaped(plain) and next(ones) == next(ones)
 
 
 class _BranchRemover(Cloner):

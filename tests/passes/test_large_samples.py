@@ -452,3 +452,33 @@ def test_a_single_zero_is_not_the_positions_of_a_table():
         return np.maximum(np.arange(256, dtype=np.float32) * gain - 20, np.zeros(1, np.float32))[image]
 
     agrees(darker, [(photo(9, 8), np.float32(1.2))])
+
+
+def framed(image, width, colour):
+    return cv2.copyMakeBorder(image, width, width, width, width, cv2.BORDER_CONSTANT, value=colour)
+
+
+def framed_twice(image, flags):
+    image = np.pad(image, ((1, 1), (1, 1), (0, 0)))
+    return framed(framed(image, 2, (255, 0, 0)), 5, (1, 2, 3)) if flags[1] else image
+
+
+def framed_like_another(image, flags):
+    other = 255 - image
+    return framed(image, 2, (255, 0, 0)), framed(other, 2, (1, 2, 3)) if flags[1] else other
+
+
+def padded_before_the_branch(image, flags):
+    mask, total = image[..., 0], np.float64(0)
+    if flags[0]:
+        padded = np.pad(image, ((2, 2), (2, 2), (0, 0)))
+        total = padded.mean()
+        if flags[1]:
+            image, mask = padded, np.pad(mask, 2)
+    return image, mask, total
+
+
+@pytest.mark.parametrize("function", [framed_twice, framed_like_another, padded_before_the_branch])
+def test_padding_keeps_its_branch_unless_widths_of_zero_undo_it(function):
+    samples = [(photo(9, 8), np.array([True, flag])) for flag in (True, False)]
+    agrees(lambda image, flags: (function(image, flags), np.sqrt(image + 1.0)), samples, unknown=True)
