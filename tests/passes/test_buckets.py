@@ -69,3 +69,18 @@ def test_a_border_goes_into_the_resize_after_it(border):
     program = agrees(squared, [(photo(*size),) for size in [(50, 11), (20, 43)]], unknown=True)
     tables = [node.operands[0] for node in program.body.walk() if node.primitive is ops.TAKE]
     assert all(table.is_static for table in tables if table.dtype == np.int64)
+
+
+def trimmed(image, top):
+    content = image.max(2) > 0
+    return image[content.any(1)][:, content.any(0)]
+
+
+def sorted_and_cropped(image, top):
+    return image[np.argsort(image[:, 0, 0], kind="stable")][top:, top:]
+
+
+@pytest.mark.parametrize("view", [trimmed, sorted_and_cropped])
+def test_a_view_of_picked_rows_may_be_empty(view):
+    samples = [(photo(9, 8), np.int64(2)), (np.zeros((9, 8, 3), np.uint8), np.int64(99))]
+    agrees(lambda image, top: np.sqrt(view(image, top) / 255) * 2 + 1, samples, unknown=True)

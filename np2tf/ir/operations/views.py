@@ -85,7 +85,9 @@ def source_positions(step: Step, positions: Value, size: Size) -> Value:
     if isinstance(step, Pick):
         is_formula = not step.index.is_static and _counts_along(step.index)
         computed = _at(step.index, positions) if is_formula else None
-        return ops.cast(ops.take(step.index, positions) if computed is None else computed, INT)
+        if computed is None:  # positions that fill a capacity may lie past a view that is empty
+            computed = ops.take(ops.never_empty(step.index, [0]), ops.clamped(positions, step.index.shape[0]))
+        return ops.cast(computed, INT)
     return size - 1 - positions if step.when is None else ops.select(step.when, size - 1 - positions, positions)
 
 
