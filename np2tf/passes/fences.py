@@ -127,8 +127,11 @@ class _Fencer:
 
     def _would_round_apart(self, node: Node, position: int, fused: bool) -> bool:
         operand, varying = node.operands[position], self._facts.varying
-        if node.primitive is ops.divide and position == 1 and operand not in varying:
-            return not fused and not _is_power_of_two(operand)
+        if node.primitive is ops.divide and operand not in varying:
+            if position == 1 and not fused:
+                return not _is_power_of_two(operand)
+            if position == 0 and fused and not _is_power_of_two(node.operands[1]):
+                return True  # `_fused_divide` hides the divisor behind a test of the dividend, which must not fold
         source = self._producer(operand)
         if source is None or (fused and operand.dtype == np.float16):
             return False

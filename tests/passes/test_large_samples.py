@@ -482,3 +482,14 @@ def padded_before_the_branch(image, flags):
 def test_padding_keeps_its_branch_unless_widths_of_zero_undo_it(function):
     samples = [(photo(9, 8), np.array([True, flag])) for flag in (True, False)]
     agrees(lambda image, flags: (function(image, flags), np.sqrt(image + 1.0)), samples, unknown=True)
+
+
+def test_a_nearest_resize_breaks_ties_as_opencv_at_any_size():
+    samples = [(photo(size, size + 1, 1),) for size in (36, 37, 38, 39, 51, 129)]
+    agrees(lambda mask: cv2.resize(mask, (224, 264), interpolation=cv2.INTER_NEAREST), samples, unknown=True)
+
+
+def test_constants_are_truly_divided_by_a_run_time_number():
+    edges = np.float32([49, 98, 103, 107, 161, 187] * 25)
+    samples = [(np.float32(step),) for step in (49, 103, 107, 161)]
+    agrees(lambda step: (np.floor(edges / step), np.floor(edges[:, None] / np.full(3, step, float))), samples)
