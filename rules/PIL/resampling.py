@@ -74,11 +74,14 @@ def _taps(span: Span, have: object, name: str, dtype: DType) -> operations.Taps:
 
 
 def _nearest(pixels: Array, span: Span) -> Any:
-    """Pillow adds the step up, and its rounding errors decide ties."""
     have = pixels.shape[span.axis]
-    start, scale = span.start_and_scale(have)
-    places = _running_sum(np.where(index_range(span.size) == 0, start + scale * 0.5, scale))
+    places = nearest_places(*span.start_and_scale(have), span.size)
     return take_along(pixels, np.clip(asarray(places, INT), 0, larger_size(have - 1, 0)), span.axis)
+
+
+def nearest_places(start: Any, scale: Any, size: Any) -> Any:
+    """Pillow adds the step up, and its rounding errors decide ties."""
+    return _running_sum(np.where(index_range(size) == 0, start + scale * 0.5, scale))
 
 
 _IN_ORDER = ops.Kernel("tf.cumsum({0}, axis=-1)", core=1, cost=1)  # XLA adds in another order

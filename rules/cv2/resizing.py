@@ -45,6 +45,7 @@ from np2tf_rules.cv2.arguments import (
     working_dtype,
 )
 from np2tf_rules.cv2.interpolation import kernel_of
+from np2tf_rules.PIL.resampling import nearest_places
 from np2tf_rules.scipy.windows import inside_index
 
 Rounding = operations.Rounding
@@ -92,10 +93,19 @@ class _Axis:
         return np.floor(at), at - np.floor(at)
 
 
+@functools.cache
+def _centres_follow_pillow() -> bool:
+    """Whether this build's INTER_NEAREST_EXACT does. Older ones use fixed point, which takes pixel 4 at this tie."""
+    line = numpy.arange(32, dtype=BYTE)[None]
+    return bool(cv2.resize(line, (132, 1), interpolation=cv2.INTER_NEAREST_EXACT)[0, 16] == 3)
+
+
 def _nearest(x: object, axis: _Axis, is_centred: bool) -> Any:
     new = index_range(axis.new_size)
     if not is_centred:
         return axis.read(x, new * axis.step)
+    if _centres_follow_pillow():
+        return axis.read(x, nearest_places(0.0, axis.size / axis.new_size, axis.new_size))
     step = (axis.size * 2**16 + axis.new_size // 2) // axis.new_size
     return axis.read(x, (step * new + step // 2 - axis.size % 2) >> 16)
 

@@ -20,6 +20,13 @@ def test_resizing_is_exact_on_bytes():
     agrees(resized, IMAGE)
 
 
+def test_a_centred_nearest_resize_breaks_ties_as_the_installed_build():
+    def resized(mask, rows):
+        return [cv2.resize(x, (99, 132), interpolation=cv2.INTER_NEAREST_EXACT) for x in (mask[:32], mask[:rows])]
+
+    agrees_on(resized, [(IMAGE, np.int64(rows)) for rows in (8, 24, 32, 37)])
+
+
 def test_a_crop_whose_size_differs_by_row_is_resized():
     agrees_on(lambda image, top: cv2.resize(image[top:, 2 * top :], (16, 16)), [(IMAGE, np.int64(k)) for k in (3, 11)])
 
