@@ -134,6 +134,10 @@ def _interpolated(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> 
 
     def taps(axis: _Axis, rounding: Rounding) -> operations.Taps:
         index, weights = axis.around(interpolation, FLOAT)
+        if x.dtype.kind == "f":  # OpenCV copies an image of the right size, where a weight of 0 would spread NaN
+            is_copy = (rows.size == rows.new_size) & (columns.size == columns.new_size)
+            index = np.where(is_copy, index_range(axis.new_size), index)
+            weights = np.where(is_copy, 1 / len(weights), weights)
         return axis.taps(index, asarray(weights, working_dtype(x.dtype)), len(weights), rounding)
 
     return _resampled(x, taps(columns, Rounding()), taps(rows, Rounding(dtype=x.dtype)))

@@ -27,6 +27,13 @@ def test_a_centred_nearest_resize_breaks_ties_as_the_installed_build():
     agrees_on(resized, [(IMAGE, np.int64(rows)) for rows in (8, 24, 32, 37)])
 
 
+@pytest.mark.parametrize("kind", [cv2.INTER_LINEAR, cv2.INTER_CUBIC])
+def test_a_resize_to_the_same_size_spreads_no_nan(kind):
+    depth = MASK.astype(np.float32)
+    depth[5, 5], depth[9, 9] = np.nan, np.inf
+    agrees_on(lambda x: cv2.resize(x, (53, 37), interpolation=kind), [(depth,)], unknown_sizes=True)
+
+
 def test_a_crop_whose_size_differs_by_row_is_resized():
     agrees_on(lambda image, top: cv2.resize(image[top:, 2 * top :], (16, 16)), [(IMAGE, np.int64(k)) for k in (3, 11)])
 
