@@ -43,7 +43,8 @@ def _is_always_inside(step: Step, size: Size) -> bool:
     """Whether it stays within an axis of this size whichever branches are taken."""
     least = size.interval[0] if isinstance(size, Value) else size
     if isinstance(step, Cut):
-        return step.start.interval[0] >= 0 and step.start.interval[1] + (step.size.interval[1] - 1) * step.step < least
+        (first, last), (fewest, most) = step.start.interval, step.size.interval
+        return min(first, fewest) >= 0 and last + (most - 1) * step.step < least
     return isinstance(step, Flip) or 0 <= step.index.interval[0] <= step.index.interval[1] < least
 
 
@@ -166,6 +167,8 @@ class _Demands:
         if node.primitive is not ops.SWITCH and (node.regions or node.primitive.axis_sources(node, axis) is None):
             return False
         size = value.shape[axis]
+        if size == 1:  # every operand counts as stretched along it, so none would be cut
+            return False
         if isinstance(step, Cut):  # an array of a drawn size would push its neighbours out of XLA
             return step.size.const is not None or not isinstance(size, int)
         if isinstance(step, Pick):

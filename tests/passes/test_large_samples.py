@@ -422,3 +422,74 @@ def test_many_taps_are_read_in_one_gather(border):
         return turned, cv2.resize(image[box[4] % 2 :][:20], (7, 5), interpolation=cv2.INTER_CUBIC)
 
     agrees(smooth, [(photo(24, 29), box) for box in boxes(24, 29)], levels=1)
+
+
+def test_numbers_along_a_first_axis_are_picked_with_it():
+    mean, gains = np.float32([120, 110, 100])[:, None, None], np.float32([1, 2, 3, 4])[:, None, None, None]
+
+    def reordered(clip, order):
+        frames = clip * gains
+        return (clip[0].transpose(2, 0, 1) - mean)[order], np.sqrt(frames[::-1] if order[0] else frames)
+
+    agrees(reordered, [(np.stack([photo(9, 8) for _ in gains]), np.array(order)) for order in ([2, 0, 1], [0, 2, 1])])
+
+
+def test_an_axis_of_one_is_cut_to_nothing():
+    agrees(lambda x: (np.sqrt(x)[..., 1:], x + 1), [(photo(9, 8, 1)[..., None].astype(np.float32),)])
+
+
+def test_a_size_that_is_negative_outside_its_branch_stays_there():
+    def ramp(image, count):
+        steps, count = np.arange(len(image) + 40) * 2, count % 31
+        return np.sqrt(image + 1.0), steps[: count - 5] if count > 5 else np.zeros(3, int)
+
+    program = agrees(ramp, [(photo(9, 8), np.int64(count)) for count in (20, 0)], unknown=True)
+    assert all(node.operands[0].interval[0] >= 0 for node in program.body.nodes if node.primitive is ops.IOTA)
+
+
+def test_a_single_zero_is_not_the_positions_of_a_table():
+    def darker(image, gain):
+        return np.maximum(np.arange(256, dtype=np.float32) * gain - 20, np.zeros(1, np.float32))[image]
+
+    agrees(darker, [(photo(9, 8), np.float32(1.2))])
+
+
+def framed(image, width, colour):
+    return cv2.copyMakeBorder(image, width, width, width, width, cv2.BORDER_CONSTANT, value=colour)
+
+
+def framed_twice(image, flags):
+    image = np.pad(image, ((1, 1), (1, 1), (0, 0)))
+    return framed(framed(image, 2, (255, 0, 0)), 5, (1, 2, 3)) if flags[1] else image
+
+
+def framed_like_another(image, flags):
+    other = 255 - image
+    return framed(image, 2, (255, 0, 0)), framed(other, 2, (1, 2, 3)) if flags[1] else other
+
+
+def padded_before_the_branch(image, flags):
+    mask, total = image[..., 0], np.float64(0)
+    if flags[0]:
+        padded = np.pad(image, ((2, 2), (2, 2), (0, 0)))
+        total = padded.mean()
+        if flags[1]:
+            image, mask = padded, np.pad(mask, 2)
+    return image, mask, total
+
+
+@pytest.mark.parametrize("function", [framed_twice, framed_like_another, padded_before_the_branch])
+def test_padding_keeps_its_branch_unless_widths_of_zero_undo_it(function):
+    samples = [(photo(9, 8), np.array([True, flag])) for flag in (True, False)]
+    agrees(lambda image, flags: (function(image, flags), np.sqrt(image + 1.0)), samples, unknown=True)
+
+
+def test_a_nearest_resize_breaks_ties_as_opencv_at_any_size():
+    samples = [(photo(size, size + 1, 1),) for size in (36, 37, 38, 39, 51, 129)]
+    agrees(lambda mask: cv2.resize(mask, (224, 264), interpolation=cv2.INTER_NEAREST), samples, unknown=True)
+
+
+def test_constants_are_truly_divided_by_a_run_time_number():
+    edges = np.float32([49, 98, 103, 107, 161, 187] * 25)
+    samples = [(np.float32(step),) for step in (49, 103, 107, 161)]
+    agrees(lambda step: (np.floor(edges / step), np.floor(edges[:, None] / np.full(3, step, float))), samples)
