@@ -19,9 +19,3 @@ def pack(planes: Sequence[Value]) -> Value:
 
 def plane_of(words: Value, channel: int) -> Value:
     return ops.cast((words >> 8 * channel) & 255, BYTE)
-
-
-def planes_of(words: Value, channels: int) -> Value:
-    """Each channel, along a new first axis."""
-    shifts = np.arange(0, 8 * channels, 8, WORD).reshape(-1, *[1] * words.ndim)
-    return ops.cast((words >> ops.as_value(shifts)) & 255, BYTE)

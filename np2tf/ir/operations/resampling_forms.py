@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from np2tf.ir import cost, ops
@@ -10,10 +11,10 @@ from np2tf.ir.builder import as_size
 from np2tf.ir.core import Size, Value
 from np2tf.ir.operations.capacity import LINES, fused_capacity
 from np2tf.ir.operations.gathering import POSITION, bounded_size, gather, gather_across, gather_blocks
-from np2tf.ir.operations.packing import BYTE, pack, plane_of, planes_of
+from np2tf.ir.operations.packing import BYTE, pack, plane_of
 from np2tf.ir.operations.pasting import update
 from np2tf.ir.operations.taps import Taps
-from np2tf.ir.ops.stores import store
+from np2tf.ir.ops.stores import hide, store
 
 
 def in_order(x: Value, first: Taps, second: Taps) -> Value:
@@ -130,24 +131,24 @@ def _down_rows(words: Value, taps: Taps, channels: int) -> Value:
     is_unrolled = isinstance(width, int) and width <= (cost.MOST_UNROLLED_FIXED_TAPS if count == width else group)
     index, weights = store(ops.cast(taps.index, POSITION)), store(taps.weights)
 
-    def rows(tap: Size) -> tuple[Value, Value]:
-        own = ops.minimum(tap, width - 1)
-        weight = ops.reshape(ops.select(ops.less(tap, width), ops.take(weights, own), 0), (taps.size, 1))
-        return ops.take(words, ops.take(index, own)), weight
+    def added(so_far: Sequence[Value], numbers: Iterable[Size], sources: Sequence[Value]) -> list[Value]:
+        terms = []
+        for tap in numbers:
+            own = ops.minimum(tap, width - 1)
+            weight = ops.reshape(ops.select(ops.less(tap, width), ops.take(weights, own), 0), (taps.size, 1))
+            rows = [ops.take(source, ops.take(index, own)) for source in sources]
+            terms.append([taps.rounding.term(plane_of(own, k), weight) for k, own in enumerate(rows)])
+        return list(map(taps.rounding.total, zip(so_far, *terms)))
 
     def add_group(number: Value, so_far: list[Value]) -> tuple[list[Value], list[Value]]:
-        # The channels are on a first axis, which makes them one kernel that reads each row in place.
-        read = (rows((number + 1) * group + k) for k in range(group))
-        return [taps.rounding.total([*so_far, *(taps.rounding.term(planes_of(x, channels), w) for x, w in read)])], []
+        # Each channel is a kernel of its own here. If XLA saw that they read the same rows, it would copy those.
+        sources = list(itertools.accumulate(range(channels - 1), lambda source, _: hide(source), initial=words))
+        return added(so_far, [(number + 1) * group + k for k in range(group)], sources), []
 
-    later = ops.broadcast(ops.zero(weights), (channels, taps.size, words.shape[1]))
+    later = [ops.broadcast(ops.zero(weights), (taps.size, words.shape[1]))] * channels
     if not is_unrolled:
-        (later,), _ = ops.scan(ops.maximum(count - 1, 0) // group, [later], add_group)
-    first = [rows(tap) for tap in range(int(cost.likely(width)) if is_unrolled else group)]
-    sums = [
-        taps.rounding.total([ops.take(later, k), *(taps.rounding.term(plane_of(x, k), w) for x, w in first)])
-        for k in range(channels)
-    ]
+        later, _ = ops.scan(ops.maximum(count - 1, 0) // group, later, add_group)
+    sums = added(later, range(int(cost.likely(width)) if is_unrolled else group), [words] * channels)
     return pack(list(map(taps.rounding.finished, sums)))
 
 
