@@ -94,7 +94,7 @@ class Compiled:
         With both, the first returns a flat tuple, which the second takes stacked, as positional arguments.
         """
         first, rest = self._plan
-        if rest is self.sample and not batch_size and not padded:
+        if not batch_size and not padded and rest is self.sample:
             return None, self.batch
         return first, rest and self._batched(rest, batch_size, padded)
 

@@ -13,8 +13,9 @@ from np2tf.ir.program import Program
 
 
 def expose_flips(program: Program) -> Program:
-    program = rewritten(program, _FlipFinder)
-    prune(program.body)
+    if any(node.primitive is ops.REVERSE for node in program.body.walk()):
+        program = rewritten(program, _FlipFinder)
+        prune(program.body)
     return program
 
 

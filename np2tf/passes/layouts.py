@@ -140,7 +140,8 @@ class _Packer(FusedCloner):
 
     def _gathered(self, node: Node) -> Value:
         table, index = self._in_bytes(node.operands[0]), self.get(node.operands[1])
-        if index.const is not None and (words := self._word(node.operands[0])) is not None:
+        is_whole = index.const is not None or not node.operands[0].made_by(ops.SLICE)
+        if is_whole and (words := self._word(node.operands[0])) is not None:
             return ops.take(store(words), index, **node.attrs)
         index = ops.cast(index, WORD)
         if node.attrs["batch"]:
