@@ -10,6 +10,7 @@ from np2tf.ir.program import Program
 from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
 from np2tf.passes.buckets import work_in_buckets
+from np2tf.passes.canvases import read_through_canvases
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
@@ -27,7 +28,7 @@ from np2tf.passes.precision import merge_precisions
 from np2tf.passes.simplify import simplify
 from np2tf.passes.sinking import sink_scalars
 from np2tf.passes.slabs import split_slabs
-from np2tf.passes.switches import merge_switches, sink_into_arms
+from np2tf.passes.switches import merge_switches, sink_into_arms, sink_uneven_work
 from np2tf.passes.tabulating import inline_tables, tabulate
 from np2tf.passes.usual_shapes import branch_on_usual_shapes
 from np2tf.passes.windows import fold_windows
@@ -54,9 +55,11 @@ FOLDING: list[Pass] = [
     keep_masks,
     split_slabs,
     draw_sizes_early,
+    sink_uneven_work,
     pad_without_branches,
     expose_padding,
     expose_flips,
+    read_through_canvases,
     fold_windows,
 ]
 

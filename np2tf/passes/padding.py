@@ -9,7 +9,7 @@ from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import BOOL, Node, Region, Shape, Size, Value
 from np2tf.ir.liveness import prune
 from np2tf.ir.operations.packing import BYTE
-from np2tf.ir.operations.pasting import PASTE
+from np2tf.ir.operations.pasting import PASTE, unstretched
 from np2tf.ir.program import Program
 
 
@@ -171,7 +171,7 @@ class _PaddingFinder(Cloner):
             are_pixels = is_large and x.dtype == BYTE and x.ndim == 3 and x.shape[2] in (3, 4)  # XLA pads byte by byte
             axes = sorted(axis for axis in axes if are_pixels or not isinstance(shape[axis], int))
             if wanted := {axis: ops.iota(shape[axis]) for axis in axes}:
-                return [_gathered_padding(x, fill, list(zip(widths[::2], widths[1::2])), wanted)]
+                return [gathered_padding(x, fill, list(zip(widths[::2], widths[1::2])), wanted)]
         return super().convert(node)
 
 
@@ -185,17 +185,18 @@ def placed(x: Value, fill: Value, *widths: Value, shape: Shape) -> Value | None:
     """Padding by run-time widths to a fixed size, as a gather. XLA would need the widths as constants."""
     is_drawn = [any(width.const is None for width in widths[2 * axis : 2 * axis + 2]) for axis in range(x.ndim)]
     moving = {axis: ops.iota(size) for axis, size in enumerate(shape) if isinstance(size, int) and is_drawn[axis]}
-    return _gathered_padding(x, fill, list(zip(widths[::2], widths[1::2])), moving) if moving else None
+    return gathered_padding(x, fill, list(zip(widths[::2], widths[1::2])), moving) if moving else None
 
 
-def _gathered_padding(x: Value, fill: Value, widths: list[tuple[Size, Size]], wanted: Mapping[int, Value]) -> Value:
+def gathered_padding(x: Value, fill: Value, widths: list[tuple[Size, Size]], wanted: Mapping[int, Value]) -> Value:
     """A padded array at these positions along some axes."""
-    inside, sizes = ops.as_value(True), x.shape
+    inside, sizes, x = ops.as_value(True), x.shape, unstretched(x, wanted)
     for axis, positions in wanted.items():
         positions, widths[axis] = positions - widths[axis][0], (0, 0)
         covered = (positions >= 0) & (positions < sizes[axis])
         inside &= ops.reshape(covered, (positions.shape[0], *[1] * (x.ndim - axis - 1)))
-        x = _take_nearest(x, positions, axis)
+        is_stretched = x.shape[axis] != sizes[axis]
+        x = _take_nearest(x, ops.clamped(positions, x.shape[axis]) if is_stretched else positions, axis)
     return ops.pad(ops.select(inside, x, fill), widths, fill)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from np2tf.ir import ops
@@ -15,6 +15,7 @@ from np2tf.ir.program import Program
 from np2tf.passes.simplify import simplify
 
 _MOST_COPIED = 12  # nodes between two switches, which each arm then repeats
+_Judge = Callable[[Node, Sequence[Node]], bool]  # of a switch, and the nodes that only it uses
 
 
 def merge_switches(program: Program) -> Program:
@@ -124,24 +125,54 @@ def sink_into_arms(program: Program) -> Program:
     """Before batching: large values that only one switch uses are computed in its arms, on their own rows."""
     if not any(node.primitive is ops.SWITCH for node in program.body.nodes):
         return program
+    return _sunk(program, _has_windows)
+
+
+def _has_windows(switch: Node, feeding: Sequence[Node]) -> bool:
+    """Only those are worth it in a batch: they are larger than what they are taken from."""
+    return any(node.primitive is ops.TAKE and elements(node.output) > elements(node.operands[0]) for node in feeding)
+
+
+def sink_uneven_work(program: Program) -> Program:
+    """For "crop it if it is long, else pad it": in each arm, the work before can be done on a window of fixed size."""
+    return (
+        _sunk(program, _evens_out)
+        if any(_evens_out(node, [*_makers(node)]) for node in program.body.nodes)
+        else program
+    )
+
+
+def _makers(node: Node) -> Iterator[Node]:
+    return (value.node for value in node.inputs if value.node is not None and _is_light(value.node))
+
+
+def _evens_out(switch: Node, feeding: Sequence[Node]) -> bool:
+    uneven = (node for node in feeding if isinstance(node.primitive, ops.Elementwise) and not node.output.is_static)
+    return switch.primitive is ops.SWITCH and all(x.is_static for x in switch.outputs) and any(uneven)
+
+
+def _is_light(node: Node) -> bool:
+    is_plain = isinstance(node.primitive, (Moving, ops.Elementwise)) or node.primitive is ops.IOTA
+    return is_plain and (elements(node.output) >= WORTH_SINKING or not node.output.is_static)
+
+
+def _sunk(program: Program, is_worthwhile: _Judge) -> Program:
     copy = simplify(program)
-    return simplify(copy) if _sink(copy.body) else copy
+    return simplify(copy) if _sink(copy.body, is_worthwhile) else copy
 
 
-def _sink(region: Region) -> bool:
+def _sink(region: Region, is_worthwhile: _Judge) -> bool:
     """Gives whether anything moved."""
     count = len(region.nodes)
     for switch in [node for node in region.nodes if node.primitive is ops.SWITCH]:
         outside = {*region.results}
         moved: list[Node] = []
         for node in reversed(region.nodes):
-            is_light = isinstance(node.primitive, (Moving, ops.Elementwise)) and elements(node.output) >= WORTH_SINKING
-            if is_light and node.output not in outside:
+            if _is_light(node) and node.output not in outside:
                 moved.insert(0, node)
             elif node is not switch:
                 outside |= prerequisites(node)
-        # Only windows are worth it: they are larger than what they are taken from.
-        if any(node.primitive is ops.TAKE and elements(node.output) > elements(node.operands[0]) for node in moved):
+        if is_worthwhile(switch, moved):
             region.nodes = [node for node in region.nodes if node not in moved]
             for arm in switch.regions:  # the copy that follows gives each arm values of its own
                 arm.nodes[:0] = moved

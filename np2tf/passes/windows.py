@@ -8,6 +8,7 @@ from __future__ import annotations
 import functools
 import heapq
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -173,6 +174,8 @@ class _Demands:
             return step.size.const is not None or not isinstance(size, int)
         if isinstance(step, Pick):
             most = cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE
+            if not isinstance(size, int):  # a fixed size is worth more elements, and a signal may have any length
+                most = 2 * most if value.ndim > 1 or cost.is_bounded(size) else math.inf
             if not step.index.is_static or cost.elements(step.index) > most:
                 return False
         is_picked = any(isinstance(own, Pick) for own in self.windows[value][axis])  # a flip must not hold that up
@@ -272,6 +275,8 @@ class _Folder(Cloner):
         """This window of a value, of which some first steps may have been computed already."""
         done = self._window(old)
         rest = {axis: list(map(self._step, steps[len(done.get(axis, ())) :])) for axis, steps in window.items()}
+        if rest.get(0) and (x := self.get(old)).made_by(ops.IOTA) and not x.is_static:  # its users want different parts
+            return _positions(rest[0], x.shape[0])
         return _applied(self.get(old), {axis: steps for axis, steps in sorted(rest.items()) if steps})
 
     def _size(self, old: Value, axis: int) -> Value:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,7 +71,7 @@ class Paste(_Writing, Operation):
 
     def is_local(self, base: Value, piece: Value) -> bool:
         """Whether the box is likely to be so small that the rest of the array is best left alone."""
-        source = _unstretched(base, piece)
+        source = unstretched(piece, _cut_axes(base, piece))
         sizes = (bounded_size(source, axis) for axis in range(source.ndim))
         most = math.prod(cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE for size in sizes)
         return base.is_static and 2 * most <= cost.elements(base) and bool(_cut_axes(base, piece))
@@ -83,7 +83,7 @@ class Paste(_Writing, Operation):
             return _joined(base, piece, starts, _cut_axes(base, piece))
         if not self.is_local(base, piece):
             return self.reference(*operands)
-        axes, source = _cut_axes(base, piece), _unstretched(base, piece)
+        source = unstretched(piece, axes := _cut_axes(base, piece))
         sides = {axis: min(cost.TILE, int(cost.likely(base.shape[axis]))) for axis in axes}
         if (band := _Band.of(source, axes)) is not None:
             sides[1] = min(band.width, int(cost.likely(base.shape[1])))
@@ -189,9 +189,9 @@ def _filled(colour: Value, shape: Shape) -> Value:
     return ops.reshape(ops.broadcast(row, (shape[0], width)), shape)
 
 
-def _unstretched(base: Value, piece: Value) -> Value:
-    """What the piece was before its sizes were matched to the box. Reading it at clamped positions broadcasts it."""
-    source, axes = piece, _cut_axes(base, piece)
+def unstretched(piece: Value, axes: Container[int]) -> Value:
+    """What it was before these sizes were matched to a box. Reading that at clamped positions broadcasts it."""
+    source = piece
     while node := source.made_by(ops.BROADCAST) or source.made_by(ops.WITH_SHAPE):
         before = node.operands[0].shape
         if len(before) != piece.ndim or any(before[k] != size for k, size in enumerate(piece.shape) if k not in axes):

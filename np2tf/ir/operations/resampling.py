@@ -47,6 +47,19 @@ class Resample(Operation):
     def takes_stacks(self, node: Node) -> bool:
         return node.output.ndim == 3 and all(is_pair for *_, is_pair in node.attrs["passes"])
 
+    def reads_pairs(self, node: Node) -> bool:
+        """Whether it has two taps along each axis of an image, in a fixed order."""
+        all_taps = _taps(node.operands[1:], node.attrs["passes"])
+        is_plain = ops.uniform_constant(node.operands[-1]) == 0 and sorted(taps.axis for taps in all_taps) == [0, 1]
+        return is_plain and all(taps.fixed_count == 2 for taps in all_taps)
+
+    def from_picks(self, x: Value, *operands: Value, passes: _Passes) -> Value:
+        """If it `reads_pairs`: the same from one pick along each axis."""
+        first, second = _taps(operands, passes)
+        for taps in (first, second):
+            x = ops.take(x, taps.flat_index, axis=taps.axis)
+        return forms.from_all_taps(x, first, second)
+
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         """Frames that share their taps stay one operation."""
         x, *others = node.operands

@@ -41,8 +41,7 @@ def _direct(x: Value, first: Taps, second: Taps) -> Value:
         return second.sum_of([first.sum_of(pixels) for pixels in block])
 
     if first.fixed_count * second.fixed_count > cost.MOST_UNROLLED_TAPS and x.dtype == BYTE:
-        pixels = store(gather(x, {taps.axis: taps.flat_index for taps in (first, second)}))
-        return second.sum_of([first.sum_of(first.parted(line)) for line in second.parted(pixels)])
+        return from_all_taps(gather(x, {taps.axis: taps.flat_index for taps in (first, second)}), first, second)
 
     def line(outer: Value) -> list[Value]:
         return first.sums(
@@ -50,6 +49,11 @@ def _direct(x: Value, first: Taps, second: Taps) -> Value:
         )
 
     return second.sums(line, x.ndim, cost.MOST_UNROLLED_TAPS)[0]
+
+
+def from_all_taps(pixels: Value, first: Taps, second: Taps) -> Value:
+    """From the pixels at each `flat_index`."""
+    return second.sum_of([first.sum_of(first.parted(line)) for line in second.parted(store(pixels))])
 
 
 def _staged(x: Value, first: Taps, second: Taps) -> Value:

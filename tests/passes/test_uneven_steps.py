@@ -1,0 +1,71 @@
+"""Arrays whose size follows a draw or a file, and which a pipeline need never make."""
+
+import cv2
+import numpy as np
+import pytest
+from fused_forms import RNG, agrees, photo
+
+
+def uneven_images(program):
+    """Those that were not given. An input that may be empty is padded, which as a rule copies nothing."""
+    given = program.body.params[0]
+    made = (x for node in program.body.walk() if given not in node.operands[:1] for x in node.outputs)
+    return [x for x in made if x.ndim > 1 and not any(isinstance(size, int) for size in x.shape[:2])]
+
+
+def zoomed_out(image, draws):
+    side, top, left, cut = draws % 16
+    if side:
+        canvas = np.full((20 + side, 24 + side, 3), (123, 117, 104), np.uint8)
+        canvas[top : top + 20, left : left + 24] = image
+        image = canvas
+    return cv2.resize(image[cut:, : image.shape[1] - cut], (9, 7))
+
+
+def test_a_resize_reads_through_a_canvas_in_a_branch():
+    draws = ([0, 0, 0, 0], [0, 0, 0, 5], [15, 0, 15, 0], [15, 15, 0, 15], [4, 2, 3, 1])
+    assert not uneven_images(agrees(zoomed_out, [(photo(20, 24), np.int64(each)) for each in draws]))
+
+
+def padded_to_a_square(image):
+    side = max(image.shape[:2])
+    top, left = (side - image.shape[0]) // 2, (side - image.shape[1]) // 2
+    return np.pad(image, ((top, side - image.shape[0] - top), (left, side - image.shape[1] - left), (0, 0)))
+
+
+def pasted_on_a_square(image):
+    canvas = np.full((max(image.shape[:2]), max(image.shape[:2]), 3), 114, np.uint8)
+    canvas[: image.shape[0], : image.shape[1]] = image
+    return canvas
+
+
+@pytest.mark.parametrize(
+    ("square", "interpolation"),
+    [(padded_to_a_square, cv2.INTER_LINEAR), (pasted_on_a_square, cv2.INTER_LINEAR), (pasted_on_a_square, 0)],
+)
+def test_a_resize_reads_through_a_square(square, interpolation):
+    samples = [(photo(*size),) for size in ((20, 31), (31, 20), (2, 2), (12, 12))]
+    program = agrees(lambda x: cv2.resize(square(x), (12, 12), interpolation=interpolation), samples, unknown=True)
+    assert not uneven_images(program)
+
+
+def test_a_row_that_is_stretched_over_a_canvas_is_read_again_and_again():
+    def striped(image, draws):
+        rows, side = draws % 8
+        canvas = np.zeros((image.shape[0] + side, image.shape[1] + side, 3), np.uint8)
+        canvas[1:6, : image.shape[1]] = image[2 : 2 + rows]
+        return cv2.resize(canvas, (12, 12))
+
+    agrees(striped, [(photo(10, 9), np.int64([rows, 3])) for rows in (1, 5)], unknown=True)
+
+
+def test_work_before_a_crop_or_pad_is_done_on_the_window():
+    def at_another_speed(signal, speed):
+        signal = np.interp(np.arange(0, 200, np.clip(speed, 0.5, 2)), np.arange(200), signal)
+        if len(signal) > 180:
+            return signal[len(signal) - 180 :]
+        return np.pad(signal, (0, 180 - len(signal)))
+
+    samples = [(RNG.normal(size=200), np.float64(speed)) for speed in (0.7, 1.11, 1.115, 1.9)]
+    program = agrees(at_another_speed, samples)
+    assert all(x.is_static for node in program.body.walk() for x in node.outputs)
