@@ -38,6 +38,7 @@ from np2tf_rules.cv2.matrices import entries, inverted
 _STEPS = 32  # the places between two pixels that the tabulated implementations tell apart
 _UNIT = 1024  # of their affine coordinates
 _FAR = 2.0**24
+_LEAST_REACH = 16  # pixels, where a far coordinate is clamped
 _LIMITS = "no BORDER_TRANSPARENT; nearest is exact"
 
 
@@ -61,6 +62,16 @@ def _rounding(x: Array, interpolation: int, shifted: Callable[[Any, float], Any]
     if sees_edge(0.5):
         return _Rounding.FIXED if sees_edge(0.4999) else _Rounding.UPWARDS
     return _Rounding.DOUBLE if sees_edge(0.5 + 1e-10) else _Rounding.SINGLE
+
+
+def _within_reach(x: Array, points: list[Any], border: int, shifted: Callable[[Any, float], Any]) -> list[Any]:
+    """One implementation of cubic reads no further than the first copy of the image that the border shows."""
+    edge = stand_in(x)
+    edge[:, :3] = 0
+    if border_mode(border) in ("constant", "nearest") or (shifted(edge, 100) != shifted(edge, 104)).any():
+        return points
+    reaches = (larger_size(side, _LEAST_REACH) for side in x.shape[1::-1])
+    return [np.clip(at, -reach, 2 * reach) for at, reach in zip(points, reaches)]
 
 
 def _interpolation(flags: int) -> int:
@@ -131,6 +142,7 @@ def _warp_rule(function: Any, rows: int, uses: Sequence[str | Use]) -> None:
         if rounding is _Rounding.UPWARDS:  # the far edge counts as inside
             edges = own_size if borderMode == cv2.BORDER_CONSTANT else (numpy.inf, numpy.inf)
             points = [np.where(at == edge - 0.5, edge - 1, np.floor(at + 0.5)) for at, edge in zip(points, edges)]
+        points = _within_reach(x, points, borderMode, shifted)
         return delivered(_sampled(x, points, interpolation, borderMode, borderValue), dst)
 
 
@@ -185,4 +197,4 @@ def remap(
     rounding = _rounding(x, method, shifted)
     points = _rounded(maps, rounding, method == cv2.INTER_NEAREST)
     points = [np.floor(at + 0.5) for at in points] if rounding is _Rounding.UPWARDS else points
-    return delivered(_sampled(x, points, method, borderMode, borderValue), dst)
+    return delivered(_sampled(x, _within_reach(x, points, borderMode, shifted), method, borderMode, borderValue), dst)

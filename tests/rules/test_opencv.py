@@ -53,6 +53,15 @@ def test_float64_is_warped_at_the_coordinates_that_opencv_rounds_to():
     agrees(lambda x: cv2.warpAffine(x, cv2.getRotationMatrix2D((26, 18), 33, 0.8), (50, 40)), MASK / 7)
 
 
+@pytest.mark.parametrize("border", [cv2.BORDER_REFLECT_101, cv2.BORDER_WRAP])
+def test_a_cubic_warp_far_outside_the_image(border):
+    def warped(x, matrix):
+        return cv2.warpAffine(x, matrix, (50, 40), flags=cv2.INTER_CUBIC, borderMode=border)
+
+    sample = np.float32(MASK[:9, :20]), cv2.getRotationMatrix2D((26, 18), 33, 0.3)
+    agrees_on(warped, [sample], tolerance=1e-3, batch=False)
+
+
 def test_a_gaussian_of_random_width_is_exact_on_bytes():
     agrees_on(lambda image, sigma: cv2.GaussianBlur(image, (0, 0), sigma), [(IMAGE, np.float64(s)) for s in (0.4, 2.3)])
 
