@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -55,17 +58,56 @@ def _is_scalar_beside(value: object, other: object) -> bool:
     return x.ndim < y.ndim or not isinstance(y.size, int) or x.size < y.size
 
 
-def _numbers(value: object, x: Array, spreads: bool) -> Array:
-    if is_scalar(value) and spreads:
-        return asarray(value, FLOAT)
+def _example(value: object, numbers: Any) -> Any:
+    """A real scalar of the same form, since the form decides which channels it reaches, and the result's dtype."""
+    if is_scalar(value):
+        return numbers
+    if isinstance(value, tuple):
+        return tuple(numpy.resize(numbers, len(value)).tolist())
+    return numpy.resize(numbers, [int(size) for size in matrix(value).shape]).astype(matrix(value).dtype)
+
+
+def _spreads(function: Any, value: object) -> bool:
+    """Whether this function gives a lone number to every channel, and not to the first only."""
+    results = [function(numpy.full((5, 5, 2), 6, BYTE), _example(value, number)) for number in (3, 9)]
+    return all(result[0, 0, 0] == result[0, 0, 1] for result in results)
+
+
+def _require_by_channel(function: Any, value: object, x: Array, count: int) -> None:
+    """OpenCV 5 broadcasts some sequences along a side of the image that is as long as they are, or is 1."""
+
+    def outcome(*sides: int | None) -> Any:
+        result = function(stand_in(x)[: sides[0], : sides[1]] * x.dtype.type(6), _example(value, [2, 3, 8, 9]))
+        is_same_size = result.shape == stand_in(x)[: sides[0], : sides[1]].shape
+        return is_same_size, result.dtype, {pixel.tobytes() for row in result for pixel in row}
+
+    problem = "OpenCV broadcasts this scalar along a side of so small an image; pass a full array"
+    for height, width in itertools.product((None, 1, count), repeat=2):
+        with contextlib.suppress(cv2.error):
+            if outcome(height, width) != outcome(None, None):
+                is_other = (height is not None and x.shape[0] != height) | (width is not None and x.shape[1] != width)
+                require(is_other, problem, NotImplementedError)
+
+
+def _numbers(function: Any, value: object, x: Array) -> Array:
+    given = asarray(value, FLOAT)
+    if not is_scalar(value) and x.ndim > 1:
+        _require_by_channel(function, value, x, int(given.size))
+    if int(given.size) == 1 and _spreads(function, value):
+        return asarray(given.reshape(()))
     numbers = per_channel(value, _channels(x))
     return numbers if x.ndim == 3 else asarray(numbers[0])
 
 
-def _spreads(function: Any) -> bool:
-    """Whether this function gives a lone number to every channel, and not to the first only."""
-    result = function(numpy.full((5, 5, 2), 6, BYTE), 3)
-    return bool(result[0, 0, 0] == result[0, 0, 1])
+def _tried(function: Any, first: object, second: object, numbers: tuple[int, int] = (1, 1), **options: Any) -> Any:
+    """The real result, for operands of the same forms that are filled with these numbers."""
+    is_second = _is_scalar_beside(second, first)
+    are_scalars = not is_second and _is_scalar_beside(first, second), is_second
+    examples = [
+        _example(value, number) if is_one else numpy.full_like(stand_in(pixels(value)), number)
+        for value, number, is_one in zip((first, second), numbers, are_scalars)
+    ]
+    return function(*examples, **options)
 
 
 def same_shape(*arrays: Array) -> list[Array]:
@@ -79,13 +121,12 @@ def _operands(function: Any, first: Any, second: Any, **options: Any) -> tuple[A
     if is_scalar(first) and is_scalar(second):
         raise NotImplementedError("arithmetic on two numbers")
     if _is_scalar_beside(second, first):
-        x = pixels(first)
-        return x, _numbers(second, x, _spreads(function)), function(stand_in(x), 1, **options).dtype
-    if _is_scalar_beside(first, second):
-        y = pixels(second)
-        return _numbers(first, y, _spreads(function)), y, function(1, stand_in(y), **options).dtype
-    x, y = same_shape(pixels(first), pixels(second))
-    return x, y, function(stand_in(x), stand_in(y), **options).dtype
+        x, y = pixels(first), _numbers(function, second, pixels(first))
+    elif _is_scalar_beside(first, second):
+        x, y = _numbers(function, first, pixels(second)), pixels(second)
+    else:
+        x, y = same_shape(pixels(first), pixels(second))
+    return x, y, _tried(function, first, second, **options).dtype
 
 
 def selected(mask: Array, x: Array) -> Any:
@@ -139,7 +180,22 @@ _sum_rule(cv2.subtract, operator.sub, ["cv2.subtract(u2, d2, dtype=cv2.CV_16S)"]
 @rule(cv2.absdiff, uses="cv2.absdiff(u2, u2b)", limits=_LIMITS, contiguous=True)
 def absdiff(src1: object, src2: object, dst: Array | None = None) -> object:
     x, y, result = _operands(cv2.absdiff, src1, src2)
+    for own in (x, y):
+        if result.kind in "iu" and own.dtype != result:  # OpenCV cuts or wraps some such numbers, and not others
+            fits = (own >= numpy.iinfo(result).min) & (own <= numpy.iinfo(result).max)
+            require(fits, f"absdiff with a number that is outside the range of {result}", NotImplementedError)
     return delivered(saturated(abs(operator.sub(*_widened(x, y, result))), result), dst)
+
+
+def _over_zero(quotients: Any, x: Array, y: Array, tried: Callable[..., Any]) -> Any:
+    """Where OpenCV divides integers, a divisor of 0 gives 0, whatever the result's dtype."""
+    if tried((1, 0)).flat[0] != 0:
+        return np.where((x == 0) & (y == 0), quotients.dtype.type(tried((0, 0)).flat[0]), quotients)
+    for own in (x, y):
+        if own.dtype.kind == "f":  # a scalar, whose fraction may make OpenCV divide floats
+            problem = "a division by 0, where a number with a fraction meets an image of integers"
+            require(np.all(own == np.rint(own)) | np.all(y != 0), problem, NotImplementedError)
+    return np.where(y == 0, 0, quotients)
 
 
 def _product_rule(function: object, combine: Callable[[Any, Any], Any], use: str) -> None:
@@ -148,8 +204,8 @@ def _product_rule(function: object, combine: Callable[[Any, Any], Any], use: str
         x, y, result = _operands(function, src1, src2, dtype=dtype)
         working = SINGLE if result == SINGLE else working_dtype(x.dtype, y.dtype, result)
         values = combine(asarray(x, working) * asarray(scale, working), asarray(y, working))
-        if function is cv2.divide and result.kind != "f":
-            values = np.where(y == 0, 0, values)
+        if function is cv2.divide:
+            values = _over_zero(values, x, y, functools.partial(_tried, function, src1, src2, dtype=dtype))
         return delivered(saturated(values, result), dst)
 
 

@@ -1,5 +1,7 @@
 """What the generic test cannot show of the OpenCV rules: exactness on whole images, aliasing and refusals."""
 
+import contextlib
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -62,6 +64,31 @@ def test_a_cubic_warp_far_outside_the_image(border):
     agrees_on(warped, [sample], tolerance=1e-3, batch=False)
 
 
+def test_the_form_of_a_scalar_decides_its_channels():
+    def combined(x):
+        functions = cv2.max, cv2.min, cv2.bitwise_or, cv2.add
+        return [function(x, value) for function in functions for value in (99, (99,), np.array([[99.0]]))]
+
+    agrees_on(combined, [(IMAGE,)], batch=False)
+
+
+def test_a_scalar_that_opencv_broadcasts_along_a_side_is_not_taken_by_channel():
+    def added(x):
+        return cv2.add(cv2.merge([x] * 3), np.array([[1.0, 20, 90]]), dtype=cv2.CV_8U)
+
+    module, _ = generate(added, MASK, unknown_sizes=True)
+    np.testing.assert_array_equal(module.f(MASK), added(MASK))
+    with contextlib.suppress(tf.errors.InvalidArgumentError):  # OpenCV 4 does not broadcast
+        np.testing.assert_array_equal(module.f(MASK[:, :3]), added(MASK[:, :3]))
+
+
+def test_a_division_by_zero_follows_the_operands_and_not_the_result():
+    def divided(x, y):
+        return cv2.divide(x, y, dtype=cv2.CV_32F), cv2.divide(np.float32(x), np.float32(y), dtype=cv2.CV_8U)
+
+    agrees_on(divided, [(MASK, MASK[::-1] // 4)], batch=False)
+
+
 def test_a_gaussian_of_random_width_is_exact_on_bytes():
     agrees_on(lambda image, sigma: cv2.GaussianBlur(image, (0, 0), sigma), [(IMAGE, np.float64(s)) for s in (0.4, 2.3)])
 
@@ -112,6 +139,8 @@ def test_what_cannot_be_matched_is_refused(function, reason):
     [
         (lambda x: cv2.cvtColor(x, cv2.COLOR_HSV2RGB), [[[-20, 1, 1]]], "hue is negative"),
         (lambda x: cv2.getPerspectiveTransform(x, x), [[0, 0], [1, 1], [2, 2], [0, 5]], "on one line"),
+        (lambda x: cv2.absdiff(np.uint8(abs(x)), float(x[0, 0])), [[-5, 1]], "outside the range"),
+        (lambda x: cv2.divide(float(x[0, 0]), np.uint8(x)), [[9.5, 0]], "division by 0"),
     ],
 )
 def test_values_that_cannot_be_matched_fail(function, given, reason):
