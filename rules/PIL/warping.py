@@ -208,10 +208,7 @@ def transformed(raster: Raster, size: object, method: int, data: object, resampl
 def _rotation(size: Sequence[object], degrees: object, centre: Any, shift: Any, expands: bool) -> tuple[list[Any], Any]:
     """The matrix from the result to the source, and the result's size."""
     (width, height), angle = size, -call(math.radians, degrees)
-    cos, sin = (
-        np.round(call(function, angle), 15) if isinstance(angle, Array) else round(function(angle), 15)
-        for function in (math.cos, math.sin)
-    )
+    cos, sin = (call(round, call(function, angle), 15) for function in (math.cos, math.sin))
 
     def turned(x: Any, y: Any, offset: Sequence[Any]) -> list[Any]:
         return [cos * x + sin * y + offset[0], -sin * x + cos * y + offset[1]]

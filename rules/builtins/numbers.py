@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -73,7 +74,7 @@ def absolute(value: object) -> object:
     return python.unary(operator.abs, value)
 
 
-@rule(round, uses=["round(d0)", "round(d0, 2)", "round(x0, 1)", "round(j0 * 7, -1)"])
+@rule(round, uses=["round(d0)", "round(d0, 2)", "round(x0, 1)", "round(j0 * 7, -1)", "round(t0, 15)"])
 def rounded(number: Any, ndigits: int | None = None) -> object:
     if isinstance(number, Array) and number.kind is Kind.ARRAY:
         raise TypeError("type numpy.ndarray doesn't define __round__ method")
@@ -84,16 +85,16 @@ def rounded(number: Any, ndigits: int | None = None) -> object:
         return np.round(number, ndigits)
     if value.dtype != FLOAT:
         return to_int(np.round(number + 0, ndigits))
-    if not 0 <= ndigits <= 11:
-        raise NotImplementedError("round() of a Python float takes 0 to 11 digits")
+    if not 0 <= ndigits <= 15:
+        raise NotImplementedError("round() of a Python float takes 0 to 15 digits")
     return wrap(_round_exactly(value, 10.0**ndigits), Kind.PYTHON)
 
 
 def _round_exactly(x: Value, scale: float) -> Value:
-    """Python rounds the exact product: 2.675 * 100 only looks like a tie. Halves of `x` multiply without error."""
+    """Python rounds the exact product: 2.675 * 100 only looks like a tie. Halves of the two multiply without error."""
     high = ops.bitcast(ops.bitcast(x, INT) & -(1 << 27), FLOAT)
-    product = x * scale
-    error = (high * scale - product) + (x - high) * scale
+    product, rest = x * scale, scale % 2.0 ** (math.frexp(scale)[1] - 26)
+    error = (high * (scale - rest) - product) + high * rest + (x - high) * (scale - rest) + (x - high) * rest
     false_tie = ops.equal(product - ops.floor(product), 0.5) & ops.not_equal(error, 0)
     whole = ops.select(false_tie, ops.select(error > 0, ops.ceil(product), ops.floor(product)), ops.rint(product))
     return ops.select(ops.absolute(product) < 2.0**52, whole / scale, x)

@@ -286,3 +286,9 @@ def dithers(x):
 def test_what_cannot_be_matched_is_refused(function, cause):
     with pytest.raises(ConversionError, match=cause):
         generate(function, samples()[0][0])
+
+
+def test_a_run_time_angle_is_rounded_as_a_constant_one():
+    depth = samples(1, 14, 44)[0][0][..., 0].astype(np.uint16)
+    angles = [(depth, np.float64(angle)) for angle in (45, 135, 225, 315)]
+    agrees_on(lambda x, angle: np.array(Image.fromarray(x).rotate(angle)), angles, batch=False)
