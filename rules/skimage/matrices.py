@@ -36,9 +36,13 @@ def _affine(rows: Any) -> Any:
 def _inverted(matrix: Any) -> Any:
     if not _is_affine(matrix):
         return np.linalg.inv(matrix)
-    (a, b, x), (c, d, y), _ = matrix
-    require(a * d != b * c, "Singular matrix", numpy.linalg.LinAlgError)
-    return _affine(asarray([[d, -b, b * y - d * x], [-c, a, c * x - a * y]]) / (a * d - b * c))
+    require(matrix[0, 0] * matrix[1, 1] != matrix[0, 1] * matrix[1, 0], "Singular matrix", numpy.linalg.LinAlgError)
+    # By elimination, as in LAPACK: the last bit of a zoom such as 1 / 0.8 decides the ties of a nearest warp.
+    rows = np.concatenate([matrix[:2, :2], numpy.eye(2), -matrix[:2, 2:]], axis=1)
+    first, second = np.where(abs(matrix[1, 0]) > abs(matrix[0, 0]), rows[::-1], rows)
+    second = second - first * (second[0] * (1 / first[0]))
+    lower = second[2:] * (1 / second[1])
+    return _affine([(first[2:] - first[1] * lower) * (1 / first[0]), lower])
 
 
 def _similar(src: Any, dst: Any, may_scale: bool) -> Any:

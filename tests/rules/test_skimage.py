@@ -181,3 +181,10 @@ def test_lopsided_footprints_holes_and_polygons():
         )
 
     agrees_on(shaped, [(PHOTO[..., 0], RANDOM.integers(-9, 50, (5, 2))) for _ in range(12)], batch=False)
+
+
+def test_the_inverse_of_a_zoom_breaks_ties_as_the_library():
+    def zoomed(mask, scale):
+        return transform.warp(mask, transform.AffineTransform(scale=scale, translation=(-1, 3)).inverse, order=0)
+
+    agrees_on(zoomed, [(PHOTO[..., 0], np.float64(scale)) for scale in (0.8, 1.2, 0.4)], batch=False)
