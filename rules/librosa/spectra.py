@@ -147,6 +147,8 @@ def istft(
     length: object = None,
 ) -> object:
     framing = Framing(n_fft or 2 * (int(stft_matrix.shape[-2]) - 1), hop_length, win_length, window, center)
+    if isinstance(length, Array):
+        require(length != 0, "a run-time `length` of 0, which librosa takes for None", NotImplementedError)
     signal = framing.signal(swapped(stft_matrix), None if isinstance(length, int) and not length else length)
     return asarray(signal, dtype or signal.dtype)
 

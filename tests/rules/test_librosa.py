@@ -5,6 +5,7 @@ import librosa.feature.utils
 import numpy as np
 import pytest
 import soundfile
+import tensorflow as tf
 from helpers import agrees_on, assert_same, generate
 
 import np2tf
@@ -136,3 +137,10 @@ def test_a_resampler_that_cannot_be_matched_is_refused():
 def test_constant_q(options):
     noise = np.random.default_rng(0).uniform(-1, 1, 9000).astype(np.float32)
     agrees_on(lambda y: librosa.cqt(y, **options), [(noise,)], batch=False)
+
+
+def test_a_run_time_length_of_zero_fails():
+    spectrum = librosa.stft(clip(0, 64), n_fft=16)
+    module, _ = generate(lambda x, length: librosa.istft(x, length=int(length)), spectrum, np.int64(9))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="takes for None"):
+        module.f(spectrum, np.int64(0))
