@@ -18,7 +18,7 @@ from np2tf_rules.librosa.features import rms
 from np2tf_rules.librosa.spectra import Framing, amplitude_to_db, complex_like, swapped
 
 DRIFT = 1e-3  # librosa sums phases in the signal's dtype, so a last bit can move the later frames of one bin
-SHIFT_BOUND = 2e-2  # the resampler's, at the ratios of two octaves or less
+SHIFT_BOUND = 2e-2  # the resampler's, at the ratios of two octaves or less; a loud start can pass it
 _TURN = 2 * math.pi
 
 

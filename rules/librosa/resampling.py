@@ -36,7 +36,7 @@ from np2tf_rules.io.sound import Wav, sample_rates
 from np2tf_rules.librosa.arrays import audio
 from np2tf_rules.numpy import fourier
 
-BOUND = 4e-2  # of the peak, for the first samples at run-time rates
+BOUND = 4e-2  # of the peak, for the first samples at run-time rates; a loud start can pass it
 LIMITS = "soxr_hq, soxr_vhq, fft and polyphase; at constant rates, soxr is matched to 1e-3 of the peak"
 _QUALITIES = ("soxr_hq", "soxr_vhq")
 # These count samples at the lower of the two rates.
