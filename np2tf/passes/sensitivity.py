@@ -114,7 +114,11 @@ class Sensitivity:
             return False
         if all(drawn):
             return node.primitive is ops.multiply  # a sum or a ratio may cancel
-        return node.operands[drawn.index(False)] not in self.varying
+        other = node.operands[drawn.index(False)]
+        if other in self.varying or algebra(node) is Algebra.SUM:
+            return other not in self.varying
+        low, high = self.range(other)  # a factor of 0 leaves nothing of the draw, as in `uniform(1, 1)`
+        return not low <= 0 <= high
 
     def _range_of(self, node: Node, sources: list[Interval]) -> Interval:
         primitive, numerics = node.primitive, node.primitive.numerics_for(node)

@@ -493,3 +493,7 @@ def test_constants_are_truly_divided_by_a_run_time_number():
     edges = np.float32([49, 98, 103, 107, 161, 187] * 25)
     samples = [(np.float32(step),) for step in (49, 103, 107, 161)]
     agrees(lambda step: (np.floor(edges / step), np.floor(edges[:, None] / np.full(3, step, float))), samples)
+
+
+def test_a_draw_between_equal_bounds_lands_on_steps():
+    agrees(lambda x: (np.floor(np.arange(220) * np.random.uniform(1, 1) / 49), np.sqrt(x + 1.0)), [(photo(9, 8),)])
