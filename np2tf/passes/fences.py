@@ -58,6 +58,7 @@ class _Fencer:
         self._before: dict[Node, list[tuple[int, Primitive]]] = defaultdict(list)  # what an operand goes through
         self._after: dict[Node, list[Primitive]] = defaultdict(list)  # and the result
         self._swaps: dict[Node, Primitive] = {}
+        self._repeated: dict[tuple[Value, int], bool] = {}
 
     def plan(self, region: Region, fused: bool) -> None:
         own = set(region.nodes)
@@ -94,6 +95,8 @@ class _Fencer:
     def _plan_for_xla(self, node: Node, own: set[Node]) -> None:
         if node.primitive is ops.divide and not _is_power_of_two(node.operands[1]):
             self._swaps[node] = _FUSED_DIVIDE
+            if (position := self._stretched_operand(node)) is not None:
+                self._before[node].append((position, STORE))
         elif node.primitive is ops.REDUCE and node.attrs["operation"] == "mean":
             self._swaps[node] = _FUSED_MEAN
         elif node.primitive is ops.REDUCE and algebra(node) is Algebra.CHOICE and node.output in self._facts.near_nan:
@@ -101,6 +104,31 @@ class _Fencer:
             source = self._producer(node.operands[0])
             if source in own and source and source.output in self._facts.approximate and not self._after[source]:
                 self._after[source].append(STORE)
+
+    def _stretched_operand(self, quotient: Node) -> int | None:
+        """A test of a dividend that is one number hides nothing, so XLA must see no broadcast in this operand."""
+        dividend = quotient.operands[0]
+        if not all(self._is_repeated(dividend, axis) for axis in _long_axes(dividend)):
+            return None
+        for position, operand in enumerate(quotient.operands):
+            if any(self._is_repeated(operand, axis) for axis in _long_axes(operand)):
+                return position
+        return None
+
+    def _is_repeated(self, x: Value, axis: int) -> bool:
+        """Whether XLA may find that it is a broadcast along this axis."""
+        if (x, axis) not in self._repeated:
+            node = x.node
+            if x.const is not None:
+                found = bool((x.const == x.const.take([0], axis)).all()) if x.const.size else False
+            elif node is None or not (isinstance(node.primitive, ops.Elementwise) or algebra(node) is Algebra.MOVE):
+                found = False
+            elif (sources := node.primitive.axis_sources(node, axis)) is not None:
+                found = all(self._is_repeated(node.operands[k], own) for k, own in sources.items())
+            else:
+                found = all(self._is_repeated(source, own) for source in node.operands for own in _long_axes(source))
+            self._repeated[x, axis] = found
+        return self._repeated[x, axis]
 
     def apply(self, region: Region) -> None:
         nodes: list[Node] = []
@@ -175,6 +203,11 @@ class _Fencer:
         if algebra(node) is Algebra.PRODUCT:  # exp(a) * exp(b) is taken for exp(a + b)
             return _is_elementary(source) and _is_elementary(self._producer(others[0]))
         return _is_elementary(node) and _is_elementary(source)  # log(x ** y) is taken for y * log(abs(x))
+
+
+def _long_axes(x: Value) -> list[int]:
+    """A batch may have one row, and XLA compiles for that alone."""
+    return [axis for axis, size in enumerate(x.shape) if (size.interval[0] if isinstance(size, Value) else size) > 1]
 
 
 def _is_elementary(node: Node | None) -> bool:

@@ -497,3 +497,11 @@ def test_constants_are_truly_divided_by_a_run_time_number():
 
 def test_a_draw_between_equal_bounds_lands_on_steps():
     agrees(lambda x: (np.floor(np.arange(220) * np.random.uniform(1, 1) / 49), np.sqrt(x + 1.0)), [(photo(9, 8),)])
+
+
+def test_one_number_is_truly_divided_by_a_broadcast():
+    def quotients(number, steps):
+        flat, grid = np.full((6, 8), number), np.meshgrid(steps, np.arange(6))[0]
+        return [np.floor(x) for x in (flat / steps, number / grid, 49 / grid, flat / number, flat.ravel() / steps[0])]
+
+    agrees(quotients, [(np.float64(number), np.float64([49, 98, 103, 107] * 2)) for number in (49, 103)])
