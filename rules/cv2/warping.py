@@ -38,6 +38,7 @@ from np2tf_rules.cv2.matrices import entries, inverted
 _STEPS = 32  # the places between two pixels that the tabulated implementations tell apart
 _UNIT = 1024  # of their affine coordinates
 _FAR = 2.0**24
+_LEAST_REACH = 16  # pixels, that a smaller image counts as where a cubic stops short
 _LIMITS = "no BORDER_TRANSPARENT; nearest is exact"
 
 
@@ -63,6 +64,13 @@ def _rounding(x: Array, interpolation: int, shifted: Callable[[Any, float], Any]
     return _Rounding.DOUBLE if sees_edge(0.5 + 1e-10) else _Rounding.SINGLE
 
 
+@functools.cache
+def _cubic_stops_short() -> bool:
+    """Whether this build's cubic reads no further than one image past each edge."""
+    line, far = numpy.arange(_LEAST_REACH, dtype=SINGLE)[None], numpy.full((1, 1), 2 * _LEAST_REACH + 8, SINGLE)
+    return bool(cv2.remap(line, far, 0 * far, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)[0, 0] < 4)
+
+
 def _interpolation(flags: int) -> int:
     if flags & ~(cv2.INTER_MAX | cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS):
         raise NotImplementedError(f"flags {flags}")
@@ -71,6 +79,10 @@ def _interpolation(flags: int) -> int:
 
 def _sampled(x: Array, points: Sequence[object], interpolation: int, border: int, value: object) -> Any:
     """`points` are the columns and the rows to read. For nearest they are whole numbers."""
+    repeats = border_mode(border) not in ("constant", "nearest")
+    if interpolation == cv2.INTER_CUBIC and repeats and _cubic_stops_short():
+        reaches = (asarray(larger_size(size, _LEAST_REACH), SINGLE) for size in x.shape[1::-1])
+        points = [np.clip(at, -reach, 2 * reach) for at, reach in zip(points, reaches)]
     columns, rows, fill = map(to_ir, (*points, saturated(per_channel(value, x.shape[2]), x.dtype)))
     kernel, mode = kernel_of(interpolation), operations.Border(border_mode(border))
     return wrap(operations.warp(x.ir, columns, rows, kernel, mode, fill, working_dtype(x.dtype)))

@@ -34,6 +34,14 @@ def test_a_resize_to_the_same_size_spreads_no_nan(kind):
     agrees_on(lambda x: cv2.resize(x, (53, 37), interpolation=kind), [(depth,)], unknown_sizes=True)
 
 
+def test_a_cubic_warp_repeats_an_image_as_far_as_the_installed_build():
+    def zoomed_out(strip):
+        matrix = np.float32([[0.125, 0, 15], [0, 0.25, 10]])
+        return cv2.warpAffine(strip, matrix, (40, 30), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)
+
+    agrees_on(zoomed_out, [(IMAGE[:9].astype(np.float32),)], unknown_sizes=True, tolerance=1e-3, batch=False)
+
+
 def test_a_crop_whose_size_differs_by_row_is_resized():
     agrees_on(lambda image, top: cv2.resize(image[top:, 2 * top :], (16, 16)), [(IMAGE, np.int64(k)) for k in (3, 11)])
 
