@@ -50,6 +50,7 @@ from np2tf_rules.scipy.windows import inside_index
 
 Rounding = operations.Rounding
 _SLIVER = 1e-3  # INTER_AREA ignores a pixel that it covers less of
+_FEATHER = 2.0**-80  # a weight that the same pixel's own rounds away. One of 0 would make NaN of infinity
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,13 @@ class _Axis:
     def taps(self, index: object, weights: object, count: object, rounding: Rounding) -> operations.Taps:
         return operations.Taps(self.number, to_ir(self._inside(index)), to_ir(weights), to_size(count), rounding)
 
-    def around(self, interpolation: int, precision: DType) -> tuple[Any, Any]:
+    def around(self, interpolation: int, precision: DType, snaps: bool = False) -> tuple[Any, Any]:
         """The old pixels around each new one, and their weights."""
-        before, fraction = self.centres(interpolation == cv2.INTER_AREA, precision)
+        before, fraction = self.centres(interpolation == cv2.INTER_AREA, precision, snaps)
         weights = operations.tap_weights(to_ir(fraction), kernel_of(interpolation))
         return asarray(before, INT) + numpy.array(list(weights))[:, None], np.stack(list(map(wrap, weights.values())))
 
-    def centres(self, by_area: bool, precision: object) -> tuple[Any, Any]:
+    def centres(self, by_area: bool, precision: object, snaps: bool = False) -> tuple[Any, Any]:
         """For each new pixel, the old one before it and how far past that it is."""
         new = index_range(self.new_size)
         if by_area:
@@ -90,6 +91,8 @@ class _Axis:
             excess = asarray((new + 1) - (before + 1) * self.zoom, precision)
             return before, np.where(excess <= 0, 0, excess - np.floor(excess))
         at = asarray((new + 0.5) * self.step - 0.5, precision)
+        if snaps:  # to a pixel that it hits in float32, as that decides which neighbour's NaN is read
+            at = np.where(asarray(at, SINGLE) == np.rint(at), np.rint(at), at)
         return np.floor(at), at - np.floor(at)
 
 
@@ -133,33 +136,37 @@ def _interpolated(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> 
         return _linear_bytes(x, rows, columns, interpolation)
 
     def taps(axis: _Axis, rounding: Rounding) -> operations.Taps:
-        index, weights = axis.around(interpolation, FLOAT)
+        index, weights = axis.around(interpolation, FLOAT, snaps=x.dtype.kind == "f")
         if x.dtype.kind == "f":  # OpenCV copies an image of the right size, where a weight of 0 would spread NaN
             is_copy = (rows.size == rows.new_size) & (columns.size == columns.new_size)
             index = np.where(is_copy, index_range(axis.new_size), index)
-            weights = np.where(is_copy, 1 / len(weights), weights)
+            is_last = interpolation == cv2.INTER_AREA and axis is columns and index[0] >= axis.size - 1  # also copied
+            weights = np.where(is_copy | is_last, 1 / len(weights), weights)
         return axis.taps(index, asarray(weights, working_dtype(x.dtype)), len(weights), rounding)
 
     return _resampled(x, taps(columns, Rounding()), taps(rows, Rounding(dtype=x.dtype)))
 
 
-def _covered(axis: _Axis, working: DType, is_summed: object) -> operations.Taps:
+def _covered(axis: _Axis, dtype: DType, is_summed: object) -> operations.Taps:
     """Each old pixel counts for as much of it as the new one covers. With `is_summed`, for 1."""
     start = index_range(axis.new_size) * axis.step
     stop = np.minimum(start + axis.step, axis.size)
     count = larger_size(integer(asarray(np.ceil(axis.step), INT) + (axis.step != np.floor(axis.step))), 1)
-    index = np.floor(start) + index_range(python_int(operations.capacity(to_size(count))))[:, None]
+    end = np.floor(stop) + (stop - np.floor(stop) > _SLIVER)  # spare taps come first, where no sum has cancelled yet
+    index = end - count + index_range(python_int(operations.capacity(to_size(count))))[:, None]
     covered = np.minimum(index + 1, stop) - np.maximum(index, start)
     counts = covered > _SLIVER
-    weights = asarray(np.where(counts, np.where(is_summed, 1, covered / (stop - start)), 0), working)
-    return axis.taps(np.where(counts, index, np.floor(start + 0.5)), weights, count, Rounding(in_order=True))
+    is_float = dtype.kind == "f"
+    weights = np.where(counts, np.where(is_summed, 1, covered / (stop - start)), _FEATHER * is_float)
+    index, rounding = np.where(counts, index, np.floor(start + 0.5)), Rounding(in_order=True, stops_at_count=is_float)
+    return axis.taps(index, asarray(weights, working_dtype(dtype)), count, rounding)
 
 
 def _by_area(x: Array, rows: _Axis, columns: _Axis) -> Array:
     def shrunk() -> Array:
         working = working_dtype(x.dtype)
         is_summed = rows.is_multiple & columns.is_multiple  # OpenCV then adds whole blocks up, and scales them once
-        means: Any = _resampled(x, _covered(columns, working, is_summed), _covered(rows, working, is_summed))
+        means: Any = _resampled(x, _covered(columns, x.dtype, is_summed), _covered(rows, x.dtype, is_summed))
         means = means * asarray(chosen(is_summed, 1 / np.rint(rows.step * columns.step), 1.0), working)
         if x.dtype.kind != "f" and x.shape[2] in (1, 3, 4):  # halving rounds its ties up
             means = means + asarray(chosen((rows.step == 2) & (columns.step == 2), 0.125, 0.0), working)

@@ -34,12 +34,30 @@ def test_a_resize_to_the_same_size_spreads_no_nan(kind):
     agrees_on(lambda x: cv2.resize(x, (53, 37), interpolation=kind), [(depth,)], unknown_sizes=True)
 
 
+def depth_map(hole):
+    depth = MASK.astype(np.float32) - 3
+    depth[::7, ::5] = depth[-1, -1] = hole
+    return depth
+
+
+def test_a_resize_by_area_keeps_infinity():
+    def resized(depth, cut):
+        parts = [(depth, (20, 15)), (depth[cut % 8 :, cut % 8 :], (23, 15)), (depth[:8, -3:], (6, 16))]
+        return [cv2.resize(x, size, interpolation=cv2.INTER_AREA) for x, size in parts]
+
+    agrees_on(resized, [(depth_map(np.inf), np.int64(cut)) for cut in (0, 7)], tolerance=1e-5, batch=False)
+
+
+def test_a_linear_resize_spreads_nan_to_the_same_neighbours():
+    agrees_on(lambda x: cv2.resize(x[:3, 3:6], (17, 17)), [(depth_map(np.nan)[6:],)], tolerance=1e-5, batch=False)
+
+
 def test_a_cubic_warp_repeats_an_image_as_far_as_the_installed_build():
     def zoomed_out(strip):
         matrix = np.float32([[0.125, 0, 15], [0, 0.25, 10]])
         return cv2.warpAffine(strip, matrix, (40, 30), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)
 
-    agrees_on(zoomed_out, [(IMAGE[:9].astype(np.float32),)], unknown_sizes=True, tolerance=1e-3, batch=False)
+    agrees_on(zoomed_out, [(IMAGE[:9].astype(np.float32),)], tolerance=1e-3, batch=False)
 
 
 def test_a_crop_whose_size_differs_by_row_is_resized():

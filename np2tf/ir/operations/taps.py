@@ -20,6 +20,7 @@ class Rounding:
     bias: int = 0
     shift: int = 0
     in_order: bool = False  # floats are rounded after each product and each sum, as written
+    stops_at_count: bool = False  # later taps are left out, not weighed by 0, which would make NaN of infinity
     dtype: DType | None = None  # to saturate to. Otherwise the sums keep the dtype of the weights
 
     def term(self, values: Value, weights: Value) -> Value:
@@ -84,9 +85,13 @@ class Taps:
         def terms(tap: Size) -> list[Value]:
             return [self._term(values, tap, ndim) for values in read(ops.take(self.index, tap))]
 
+        def counted(tap: int) -> list[Value]:
+            counts = ops.less(tap, self.count) if self.rounding.stops_at_count else True
+            return [ops.select(counts, term, 0) for term in terms(tap)]
+
         width, count = self.index.shape[0], as_size(self.count)
         if isinstance(width, int) and width <= (cost.MOST_UNROLLED_FIXED_TAPS if count == width else most_unrolled):
-            sums = [self.rounding.total(column) for column in zip(*map(terms, range(width)))]
+            sums = [self.rounding.total(column) for column in zip(*map(counted, range(width)))]
         else:
             zeros = [ops.broadcast(ops.zero(term), term.shape) for term in terms(0)]
             sums, _ = ops.scan(
