@@ -23,7 +23,7 @@ def _fused_fence(x: Any) -> Any:
         # There it does see through. This changes the last bit of one tiny number: a NaN could be proved never to come.
         raw, tiny = tf.bitcast(x, bits), 2 ** int(np.finfo(x.dtype.as_numpy_dtype).nmant) + 1
         return tf.bitcast(raw ^ tf.cast(tf.equal(raw & bits.max, tiny), bits), x.dtype)
-    return tf.bitcast(tf.bitcast(x, bits) ^ _hidden_zero(bits), x.dtype)
+    return tf.bitcast(tf.bitcast(x, bits) | _hidden_zero(bits), x.dtype)  # with `^`, two in a row would cancel
 
 
 def _hidden_zero(dtype: tf.DType) -> Any:

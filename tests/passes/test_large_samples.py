@@ -505,3 +505,8 @@ def test_one_number_is_truly_divided_by_a_broadcast():
         return [np.floor(x) for x in (flat / steps, number / grid, 49 / grid, flat / number, flat.ravel() / steps[0])]
 
     agrees(quotients, [(np.float64(number), np.float64([49, 98, 103, 107] * 2)) for number in (49, 103)])
+
+
+def test_pillows_taps_and_their_weights_agree_at_ties():
+    samples = [(photo(47, width),) for width in (8, 88, 104)]
+    agrees(lambda image: np.asarray(Image.fromarray(image).resize((24, 20), Image.BILINEAR)), samples, unknown=True)
