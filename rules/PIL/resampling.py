@@ -56,6 +56,8 @@ def _taps(span: Span, have: object, name: str, dtype: DType) -> operations.Taps:
     start, scale = span.start_and_scale(have)
     stretch = np.maximum(scale, 1.0)
     reach, centres = _SUPPORTS[name] * stretch, start + (index_range(span.size) + 0.5) * scale
+    if dtype.kind == "f":  # Pillow skips an axis that stays as it is, where a weight of 0 would spread NaN
+        reach = np.where((start == 0) & (scale == 1) & (have == span.size), 0.5, reach)[()]
     # Rounding may let one more pixel in at the very edge, where only a box has any weight.
     count = to_size(larger_size(asarray(np.ceil(2 * reach), INT) + (name == "box"), 1))
     index = (
@@ -69,6 +71,8 @@ def _taps(span: Span, have: object, name: str, dtype: DType) -> operations.Taps:
     if dtype == _BYTE:
         weights = asarray(weights * 2**_BITS + np.where(weights < 0, -0.5, 0.5), numpy.int32)
         rounding = operations.Rounding(bias=1 << _BITS - 1, shift=_BITS, dtype=_BYTE)
+    elif dtype.kind == "f":  # a weight of 0 would make NaN of infinity, and this one is lost in float32
+        weights = np.where(is_used, weights, weights[:1] * 2.0**-400)
     inside = ops.clamped(to_ir(np.where(is_used, index, index[:1])), to_size(have))
     return operations.Taps(span.axis, inside, to_ir(weights), count, rounding)
 

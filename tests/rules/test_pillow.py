@@ -286,3 +286,12 @@ def dithers(x):
 def test_what_cannot_be_matched_is_refused(function, cause):
     with pytest.raises(ConversionError, match=cause):
         generate(function, samples()[0][0])
+
+
+def test_a_resize_of_floats_keeps_infinity_where_pillow_does():
+    def resized(depth, rows):
+        return np.asarray(Image.fromarray(depth[:rows]).resize((7, 9), BILINEAR))
+
+    depth = np.random.default_rng(0).random((21, 26), np.float32)
+    depth[::6, ::9] = np.inf
+    agrees_on(resized, [(depth, np.int64(rows)) for rows in (9, 20)], tolerance=1e-6, batch=False)
