@@ -295,3 +295,10 @@ def test_a_resize_of_floats_keeps_infinity_where_pillow_does():
     depth = np.random.default_rng(0).random((21, 26), np.float32)
     depth[::6, ::9] = np.inf
     agrees_on(resized, [(depth, np.int64(rows)) for rows in (9, 20)], tolerance=1e-6, batch=False)
+
+
+def test_a_bilinear_transform_reads_the_last_row_alone():
+    def stretched(image):
+        return np.asarray(Image.fromarray(image).transform((360, 24), Image.EXTENT, (0, 0, 380, 2), BILINEAR))
+
+    agrees_on(stretched, [(np.random.default_rng(0).integers(0, 256, (2, 380, 3), np.uint8),)], batch=False)

@@ -154,7 +154,9 @@ class _Warping:
         pixels = [[self._beyond(corner, offset, offsets[1][1]) for offset in line] for line in offsets]
         if self.truncates:
             upper, lower = (_between(ops.cast(a, POSITION), ops.cast(b, POSITION), across[1]) for a, b in pixels)
-            return ops.cast(ops.confine(_between(upper, lower, down[1]), 0, 255), self.table.dtype)
+            # On the last row, `upper + (lower - upper)` could round up to the next level.
+            level = ops.select(down[1] < 1, _between(upper, lower, down[1]), lower)
+            return ops.cast(ops.confine(level, 0, 255), self.table.dtype)
         terms = list(zip((weighted_sum(zip(line, across)) for line in pixels), down))
         if self.border is Border.CONSTANT and ops.uniform_constant(self.fill) != 0:
             terms.append((self.fill, 1 - ops.weigh(total(across), total(down))))
