@@ -270,6 +270,8 @@ class Merger:
         live = [value for value in values if value is not DEAD]
         axes = zip(*(value.shape for value in live))
         sizes = [first if is_visible(first) and all(s == first for s in rest) else None for first, *rest in axes]
+        if len(live) < len(values):  # the other states make up a value, and there its size may be negative
+            sizes = [size if size is not None and ops.at_most(0, size) else None for size in sizes]
         number = len(self.columns)
         self.columns.append(Column([None if value is DEAD else value for value in values], sizes))
         return Form((number, live[0].dtype, live[0].ndim), lambda binding: binding.values[number])

@@ -510,3 +510,15 @@ def test_one_number_is_truly_divided_by_a_broadcast():
 def test_pillows_taps_and_their_weights_agree_at_ties():
     samples = [(photo(47, width),) for width in (8, 88, 104)]
     agrees(lambda image: np.asarray(Image.fromarray(image).resize((24, 20), Image.BILINEAR)), samples, unknown=True)
+
+
+def test_an_array_of_one_branch_may_have_a_negative_size_in_the_other():
+    def summed(image, count):
+        count, total = count % 9, np.uint64(0)
+        if count > 5:
+            rows = image[: count - 5] // 2
+        if count > 6:
+            total = rows.sum()
+        return np.sqrt(image + 1.0), total
+
+    agrees(summed, [(photo(9, 8), np.int64(count)) for count in (8, 0)])
