@@ -16,7 +16,10 @@ from np2tf.ruleapi.toolkit import align_to_axis, axis_index, constant_of, index_
 from np2tf_rules.scipy.ndimage_arguments import chosen_axes, delivered, output_dtype, per_axis, truncated, working_dtype
 from np2tf_rules.scipy.spline_sampling import Spline, coefficients
 
-_LIMITS = "the array must not be empty; coordinates must be finite; NaN in the array may spread less far than in SciPy"
+_LIMITS = (
+    "the array must not be empty; coordinates must be finite; NaN in the array may spread less far than in SciPy; "
+    "at a tie, a rotation of order 0 may take the other pixel"
+)
 _MODES = ["reflect", "nearest", "mirror", "wrap", "grid-wrap", "grid-constant"]
 
 
