@@ -508,8 +508,12 @@ def test_one_number_is_truly_divided_by_a_broadcast():
 
 
 def test_pillows_taps_and_their_weights_agree_at_ties():
-    samples = [(photo(47, width),) for width in (8, 88, 104)]
-    agrees(lambda image: np.asarray(Image.fromarray(image).resize((24, 20), Image.BILINEAR)), samples, unknown=True)
+    def resized(image):
+        return np.asarray(Image.fromarray(image).resize((24, 20), Image.BILINEAR))
+
+    images = [photo(47, 88, 1), photo(50, 104, 1)]
+    (batch,) = np2tf.pipeline(resized, images, batch_size=2)
+    np.testing.assert_array_equal(batch, list(map(resized, images)))
 
 
 def test_an_array_of_one_branch_may_have_a_negative_size_in_the_other():

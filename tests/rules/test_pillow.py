@@ -301,4 +301,6 @@ def test_a_bilinear_transform_reads_the_last_row_alone():
     def stretched(image):
         return np.asarray(Image.fromarray(image).transform((360, 24), Image.EXTENT, (0, 0, 380, 2), BILINEAR))
 
-    agrees_on(stretched, [(np.random.default_rng(0).integers(0, 256, (2, 380, 3), np.uint8),)], batch=False)
+    image = np.random.default_rng(0).integers(0, 40, (2, 380, 3), np.uint8)
+    image[0] = 255
+    agrees_on(stretched, [(image,)], batch=False)
