@@ -493,3 +493,36 @@ def test_constants_are_truly_divided_by_a_run_time_number():
     edges = np.float32([49, 98, 103, 107, 161, 187] * 25)
     samples = [(np.float32(step),) for step in (49, 103, 107, 161)]
     agrees(lambda step: (np.floor(edges / step), np.floor(edges[:, None] / np.full(3, step, float))), samples)
+
+
+def test_a_draw_between_equal_bounds_lands_on_steps():
+    agrees(lambda x: (np.floor(np.arange(220) * np.random.uniform(1, 1) / 49), np.sqrt(x + 1.0)), [(photo(9, 8),)])
+
+
+def test_one_number_is_truly_divided_by_a_broadcast():
+    def quotients(number, steps):
+        flat, grid = np.full((6, 8), number), np.meshgrid(steps, np.arange(6))[0]
+        return [np.floor(x) for x in (flat / steps, number / grid, 49 / grid, flat / number, flat.ravel() / steps[0])]
+
+    agrees(quotients, [(np.float64(number), np.float64([49, 98, 103, 107] * 2)) for number in (49, 103)])
+
+
+def test_pillows_taps_and_their_weights_agree_at_ties():
+    def resized(image):
+        return np.asarray(Image.fromarray(image).resize((24, 20), Image.BILINEAR))
+
+    images = [photo(47, 88, 1), photo(50, 104, 1)]
+    (batch,) = np2tf.pipeline(resized, images, batch_size=2)
+    np.testing.assert_array_equal(batch, list(map(resized, images)))
+
+
+def test_an_array_of_one_branch_may_have_a_negative_size_in_the_other():
+    def summed(image, count):
+        count, total = count % 9, np.uint64(0)
+        if count > 5:
+            rows = image[: count - 5] // 2
+        if count > 6:
+            total = rows.sum()
+        return np.sqrt(image + 1.0), total
+
+    agrees(summed, [(photo(9, 8), np.int64(count)) for count in (8, 0)])

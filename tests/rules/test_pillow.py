@@ -292,3 +292,21 @@ def test_a_run_time_angle_is_rounded_as_a_constant_one():
     depth = samples(1, 14, 44)[0][0][..., 0].astype(np.uint16)
     angles = [(depth, np.float64(angle)) for angle in (45, 135, 225, 315)]
     agrees_on(lambda x, angle: np.array(Image.fromarray(x).rotate(angle)), angles, batch=False)
+
+
+def test_a_resize_of_floats_keeps_infinity_where_pillow_does():
+    def resized(depth, rows):
+        return np.asarray(Image.fromarray(depth[:rows]).resize((7, 9), BILINEAR))
+
+    depth = np.random.default_rng(0).random((21, 26), np.float32)
+    depth[::6, ::9] = np.inf
+    agrees_on(resized, [(depth, np.int64(rows)) for rows in (9, 20)], tolerance=1e-6, batch=False)
+
+
+def test_a_bilinear_transform_reads_the_last_row_alone():
+    def stretched(image):
+        return np.asarray(Image.fromarray(image).transform((360, 24), Image.EXTENT, (0, 0, 380, 2), BILINEAR))
+
+    image = np.random.default_rng(0).integers(0, 40, (2, 380, 3), np.uint8)
+    image[0] = 255
+    agrees_on(stretched, [(image,)], batch=False)
