@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from np2tf.errors import Code, ConversionError, NeedsType
 from np2tf.frontend import attributes, calls
 from np2tf.frontend.lookahead import run_ahead
+from np2tf.frontend.short_loops import is_worth_a_loop, kept_as_loop
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
@@ -208,7 +209,7 @@ def drive(source: Indexed | Stream, consumer: Consumer) -> Any:
 def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, is_uniform: bool = True) -> None:
     """Call `step(i)` for i below `count`, while the last call gave true."""
     if isinstance(count, int) and count <= LONGEST_UNROLL and (count <= SHORT or not is_uniform or stage().careful):
-        _unroll(range(count), step, going)
+        _short_loop(count, step, going, may_stay=is_uniform and going is True and count > 1 and not stage().careful)
         return
     done, going = _run_on_constants(count, step, going)
     if going is False or done == count:
@@ -233,12 +234,29 @@ def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, 
             raise
 
 
-def _unroll(indices: range, step: Callable[[Size], Any], going: object) -> None:
+def _short_loop(count: int, step: Callable[[Size], Any], going: object, may_stay: bool) -> None:
+    if not may_stay:
+        _unroll(range(count), step, going)
+        return
+    rewind, nodes = checkpoint(), stage().builder.scope.region.nodes
+    before = len(nodes)
+    going = _unroll(range(1), step, True)
+    if going is not True or not is_worth_a_loop(nodes[before:]):
+        _unroll(range(1, count), step, going)
+        return
+    rewind()
+    if not kept_as_loop(count, step):
+        _unroll(range(count), step, True)
+
+
+def _unroll(indices: range, step: Callable[[Size], Any], going: object) -> object:
+    """Gives whether to go on."""
     for index in indices:
         if going is False:
-            return
+            break
         limits.spend()
         going = either(going, lambda index=index: step(index), lambda: False)  # type: ignore[misc]
+    return going
 
 
 def _run_on_constants(count: Size | None, step: Callable[[Size], Any], going: object) -> tuple[int, Any]:

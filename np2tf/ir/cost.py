@@ -54,6 +54,8 @@ LONGEST_PADDED_LIST = 1024  # items that a loop carries
 # Loops.
 SCATTERED_INDEX = 48  # one index of a scatter that writes a window, in elements of the select that it replaces
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
+FEW_TRIPS = 4  # too few to gain from working out their small values together
+WORTH_A_LOOP = 150  # nodes in each of a few iterations, which would else be compiled one by one
 ALWAYS_FITS = 1 << 16  # elements
 SMALL_ITERATION = 64  # elements: worth computing apart from the state that a loop carries
 
@@ -90,6 +92,7 @@ def at_any_size(per_sample: bool = False) -> Iterator[None]:
         "WORTH_FUSING",
         "LARGE_ARRAY",
         "SCATTERED_INDEX",
+        "WORTH_A_LOOP",
         "FEWEST_STORED_READS",
         *["LARGE_SAMPLE", "WORTH_A_SAMPLE_CALL"] * per_sample,
     ]

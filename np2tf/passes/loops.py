@@ -16,6 +16,7 @@ from np2tf.ir.cost import elements, is_bounded, likely
 from np2tf.ir.linear import Linear, difference, linear
 from np2tf.ir.liveness import owners, prerequisites, prune
 from np2tf.ir.operations import Operation
+from np2tf.ir.operations.packing import BYTE
 from np2tf.passes.deferred_writes import Chain, WriteLister, chain_of
 
 
@@ -164,9 +165,20 @@ def _is_small(value: Value) -> bool:
     return all(map(is_visible, value.shape)) and elements(value) <= cost.SMALL_ITERATION
 
 
-def _is_large_operation(node: Node) -> bool:
+def is_large_operation(node: Node) -> bool:
     sizes = [elements(value) for value in (*node.operands, *node.outputs)]
     return isinstance(node.primitive, Operation) and max(sizes) >= cost.LARGE_SAMPLE and sizes[-1] >= cost.LARGE_ARRAY
+
+
+def _widens(node: Node) -> bool:
+    """Whether it turns bytes into floats, or goes on from there. After the loop, that leaves less to stack."""
+    varying = [x for x in node.operands if not is_visible(x)]
+    is_plain = isinstance(node.primitive, ops.Elementwise) or node.primitive in (ops.RESHAPE, ops.TRANSPOSE)
+    if not is_plain or len(varying) != 1 or not node.output.is_static or node.output.dtype.kind != "f":
+        return False
+    (source,) = varying
+    is_from_bytes = source.dtype == BYTE or (source.node is not None and _widens(source.node))
+    return is_from_bytes and elements(source) == elements(node.output)
 
 
 class _Splitter:
@@ -179,11 +191,11 @@ class _Splitter:
         params = self.body.params[1:]
         # A carry that is never read only keeps the last iteration's value.
         self.live = [k for k, param in enumerate(params) if param in used or not _is_small(param)]
-        self.batcher = Batcher(count)
+        self.batcher, self.is_faster_alone = Batcher(count), self._is_faster_alone()
 
     def outputs(self) -> list[Value]:
         builder, results = current(), self.body.results[1:]
-        at_once = 0 if self.live else self._most_at_once()
+        at_once = 0 if self.live or self.is_faster_alone else self._most_at_once()
         whole = at_once >= likely(self.count)
         if not whole and at_once >= cost.SMALLEST_CHUNK and self._has_even_results():
             builder.remark(f"vectorised, {at_once} iterations at a time to bound the memory")
@@ -204,7 +216,7 @@ class _Splitter:
         carried = f"`{'`, `'.join(dict.fromkeys(names))}`" if names else "a result"
         if self.live:
             return f"each iteration needs {carried} from the one before"
-        return "each iteration is faster alone" if self._is_faster_alone() else "it would need too much memory"
+        return "each iteration is faster alone" if self.is_faster_alone else "it would need too much memory"
 
     def _is_faster_alone(self) -> bool:
         """An operation on a large array is best done whole, and only some stay whole for all iterations at once."""
@@ -215,12 +227,10 @@ class _Splitter:
                 shared.add(node)
             if not varying.isdisjoint(prerequisites(node)):
                 varying.update(node.outputs)
-        return any(_is_large_operation(node) and node not in shared for node in self.body.walk())
+        return any(is_large_operation(node) and node not in shared for node in self.body.walk())
 
     def _most_at_once(self) -> int:
         """How many iterations the memory allowance holds."""
-        if self._is_faster_alone():
-            return 0
         values = [output for node in self.body.walk() for output in node.outputs]
         unbounded = [size for v in values for size in v.shape if not is_visible(size) and not is_bounded(size)]
         if unbounded and not is_bounded(self.count):
@@ -247,8 +257,9 @@ class _Splitter:
     def _independent(self, whole: bool) -> tuple[list[Node], list[Node]]:
         later = {self.body.params[k + 1] for k in self.live}
         before, rest = [], []
+        is_worth_parting = not self.is_faster_alone or likely(self.count) > cost.FEW_TRIPS
         for node in self.body.nodes:
-            if whole or (later.isdisjoint(prerequisites(node)) and self._is_light(node)):
+            if whole or (is_worth_parting and later.isdisjoint(prerequisites(node)) and self._is_light(node)):
                 before.append(node)
             else:
                 rest.append(node)
@@ -267,7 +278,7 @@ class _Splitter:
         after: list[Node] = []
         for node in reversed(rest):
             moves = self._is_light(node) and all(is_visible(v) or _is_small(v) for v in prerequisites(node))
-            if moves and needed.isdisjoint(node.outputs):
+            if (moves or (self.is_faster_alone and _widens(node))) and needed.isdisjoint(node.outputs):
                 after.insert(0, node)
             else:
                 inside.insert(0, node)

@@ -77,13 +77,15 @@ class _Axis:
     def taps(self, index: object, weights: object, count: object, rounding: Rounding) -> operations.Taps:
         return operations.Taps(self.number, to_ir(self._inside(index)), to_ir(weights), to_size(count), rounding)
 
-    def around(self, interpolation: int, precision: DType, snaps: bool = False) -> tuple[Any, Any]:
-        """The old pixels around each new one, and their weights."""
-        before, fraction = self.centres(interpolation == cv2.INTER_AREA, precision, snaps)
+    def around(self, interpolation: int, precision: DType, dtype: DType = BYTE) -> tuple[Any, Any]:
+        """The old pixels around each new one, and their weights, for an image of this dtype."""
+        before, fraction = self.centres(interpolation == cv2.INTER_AREA, precision, snaps=dtype.kind == "f")
+        if interpolation == cv2.INTER_CUBIC and dtype == BYTE:  # Intel's kernel keeps this much, which decides ties
+            fraction = np.rint(asarray(asarray(fraction, SINGLE), FLOAT) * 2**23) * 2.0**-23
         weights = operations.tap_weights(to_ir(fraction), kernel_of(interpolation))
         return asarray(before, INT) + numpy.array(list(weights))[:, None], np.stack(list(map(wrap, weights.values())))
 
-    def centres(self, by_area: bool, precision: object, snaps: bool = False) -> tuple[Any, Any]:
+    def centres(self, by_area: bool, precision: object, snaps: bool) -> tuple[Any, Any]:
         """For each new pixel, the old one before it and how far past that it is."""
         new = index_range(self.new_size)
         if by_area:
@@ -136,7 +138,7 @@ def _interpolated(x: Array, rows: _Axis, columns: _Axis, interpolation: int) -> 
         return _linear_bytes(x, rows, columns, interpolation)
 
     def taps(axis: _Axis, rounding: Rounding) -> operations.Taps:
-        index, weights = axis.around(interpolation, FLOAT, snaps=x.dtype.kind == "f")
+        index, weights = axis.around(interpolation, FLOAT, x.dtype)
         if x.dtype.kind == "f":  # OpenCV copies an image of the right size, where a weight of 0 would spread NaN
             is_copy = (rows.size == rows.new_size) & (columns.size == columns.new_size)
             index = np.where(is_copy, index_range(axis.new_size), index)

@@ -12,8 +12,10 @@ from PIL import Image
 from scipy import signal, stats
 
 import np2tf
+from np2tf.compiler import compile_function
 from np2tf.ir import ops
 from np2tf.ir.cost import at_any_size
+from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.signature import STRING, Spec
 
 
@@ -526,3 +528,29 @@ def test_an_array_of_one_branch_may_have_a_negative_size_in_the_other():
         return np.sqrt(image + 1.0), total
 
     agrees(summed, [(photo(9, 8), np.int64(count)) for count in (8, 0)])
+
+
+def one_view(image):
+    top, left = random.randint(0, 8), random.randint(0, 8)
+    view = cv2.resize(image[top : top + 20, left : left + 20], (16, 16))
+    if random.random() < 0.5:
+        view = cv2.cvtColor(cv2.cvtColor(view, cv2.COLOR_RGB2HSV), cv2.COLOR_HSV2RGB)
+    return view.astype(np.float32) / 255
+
+
+def views_alike(image):
+    return tuple(one_view(image) for _ in range(3))
+
+
+def views_of_views(image):
+    for _ in range(2):
+        image = np.pad((one_view(image) * 255).astype(np.uint8), ((7, 7), (7, 7), (0, 0)))
+    return image
+
+
+@pytest.mark.parametrize(("function", "resizes"), [(views_alike, 1), (views_of_views, 2)])
+def test_views_that_differ_only_in_their_draws_are_compiled_once(function, resizes):
+    with at_any_size(per_sample=True):
+        graph = compile_function(function, (Spec(np.dtype("uint8"), (30, 30, 3)),), {}).graph
+        assert sum(node.primitive is RESAMPLE for node in graph.body.walk()) == resizes
+        np2tf.check(function, [photo(30, 30)], count=3)

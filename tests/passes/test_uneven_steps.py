@@ -61,11 +61,11 @@ def test_a_row_that_is_stretched_over_a_canvas_is_read_again_and_again():
 
 def test_work_before_a_crop_or_pad_is_done_on_the_window():
     def at_another_speed(signal, speed):
-        signal = np.interp(np.arange(0, 200, np.clip(speed, 0.5, 2)), np.arange(200), signal)
+        signal = np.interp(np.arange(0, 200, 0.5 + speed % 100 / 64), np.arange(200), signal)
         if len(signal) > 180:
             return signal[len(signal) - 180 :]
         return np.pad(signal, (0, 180 - len(signal)))
 
-    samples = [(RNG.normal(size=200), np.float64(speed)) for speed in (0.7, 1.11, 1.115, 1.9)]
+    samples = [(RNG.normal(size=200), np.int64(speed)) for speed in (0, 39, 40, 99)]
     program = agrees(at_another_speed, samples)
     assert all(x.is_static for node in program.body.walk() for x in node.outputs)

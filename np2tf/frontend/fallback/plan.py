@@ -50,13 +50,15 @@ class Plan:
     whole: list[str] | None = None  # the reasons, if the whole function is one region
     refusals: list[ConversionError] = field(default_factory=list)
     cache: dict[Any, Any] = field(default_factory=dict)
+    keeps_short_loops: bool = True  # until something is refused that unrolling them may allow
     # Of the evaluation under way:
+    tried_short_loop: bool = False
     regions: list[Region] = field(default_factory=list)
     visited: dict[Span, Span | None] = field(default_factory=dict)  # each statement, and the one that called it
     real: list[tuple[Any, Any]] = field(default_factory=list)  # each constant argument, and how it is held
 
     def restart(self) -> None:
-        self.regions, self.visited, self.real = [], {}, []
+        self.regions, self.visited, self.real, self.tried_short_loop = [], {}, [], False
 
     @property
     def reasons(self) -> list[str]:

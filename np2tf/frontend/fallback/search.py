@@ -35,6 +35,9 @@ def settled(attempt: Attempt, options: Options, plan: Plan) -> tuple[Program, Ca
         except Replan:
             continue
         except ConversionError as error:
+            if plan.tried_short_loop:
+                plan.keeps_short_loops = False
+                continue
             if hasty is None and error.code in (Code.ALIAS, Code.LOOP):
                 hasty = error
                 continue
