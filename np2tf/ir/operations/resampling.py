@@ -6,7 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from np2tf.ir import cost, ops
+from np2tf.ir import ops
 from np2tf.ir.batcher import Batcher
 from np2tf.ir.builder import bind
 from np2tf.ir.core import Node, Value
@@ -91,7 +91,7 @@ class Resample(Operation):
 
 
 def _one_pass(x: Value, taps: Taps) -> Value:
-    return taps.sums(lambda index: [ops.take(x, index, axis=taps.axis)], x.ndim, cost.MOST_UNROLLED_FIXED_TAPS)[0]
+    return taps.sums(lambda index: [ops.take(x, index, axis=taps.axis)], x.ndim, is_fused=False)[0]
 
 
 RESAMPLE = Resample()

@@ -44,11 +44,9 @@ def _direct(x: Value, first: Taps, second: Taps) -> Value:
         return from_all_taps(gather(x, {taps.axis: taps.flat_index for taps in (first, second)}), first, second)
 
     def line(outer: Value) -> list[Value]:
-        return first.sums(
-            lambda inner: [gather(x, {second.axis: outer, first.axis: inner})], x.ndim, cost.MOST_UNROLLED_TAPS
-        )
+        return first.sums(lambda inner: [gather(x, {second.axis: outer, first.axis: inner})], x.ndim)
 
-    return second.sums(line, x.ndim, cost.MOST_UNROLLED_TAPS)[0]
+    return second.sums(line, x.ndim)[0]
 
 
 def from_all_taps(pixels: Value, first: Taps, second: Taps) -> Value:
@@ -69,7 +67,7 @@ def _staged(x: Value, first: Taps, second: Taps) -> Value:
         if first.fixed_count:
             planes = [first.sum_of(first.parted(plane)) for plane in read(first.flat_index)]
         else:
-            planes = first.sums(read, 2, cost.MOST_UNROLLED_TAPS)
+            planes = first.sums(read, 2)
         return [pack(planes)] if are_bytes else planes
 
     between = list(map(store, _all_lines(first_pass, size, second.axis, size)))
@@ -79,7 +77,7 @@ def _staged(x: Value, first: Taps, second: Taps) -> Value:
         words = store(lines[0]) if second.axis else lines[0]  # a gather along rows is too slow to repeat
         return [plane_of(words, channel) for channel in channels] if are_bytes else lines
 
-    return ops.stack(second.sums(read_between, 2, cost.MOST_UNROLLED_TAPS), 2)
+    return ops.stack(second.sums(read_between, 2), 2)
 
 
 def suits_words(x: Value, first: Taps, second: Taps) -> bool:

@@ -79,7 +79,7 @@ class Taps:
         """The elements of each tap, from those that were read at `flat_index`."""
         return [ops.slice_axis(read, self.axis, tap * self.size, self.size) for tap in range(self.fixed_count)]
 
-    def sums(self, read: Callable[[Value], list[Value]], ndim: int, most_unrolled: int) -> list[Value]:
+    def sums(self, read: Callable[[Value], list[Value]], ndim: int, is_fused: bool = True) -> list[Value]:
         """`read` gives the elements at a vector of positions, as one array or as one for each channel."""
 
         def terms(tap: Size) -> list[Value]:
@@ -89,14 +89,18 @@ class Taps:
             counts = ops.less(tap, self.count) if self.rounding.stops_at_count else True
             return [ops.select(counts, term, 0) for term in terms(tap)]
 
+        def added(trip: Value, so_far: list[Value]) -> tuple[list[Value], list[Value]]:
+            return list(map(self.rounding.total, zip(so_far, terms(trip + ahead)))), []
+
         width, count = self.index.shape[0], as_size(self.count)
-        if isinstance(width, int) and width <= (cost.MOST_UNROLLED_FIXED_TAPS if count == width else most_unrolled):
+        most = cost.MOST_UNROLLED_TAPS if is_fused and count != width else cost.MOST_UNROLLED_FIXED_TAPS
+        if isinstance(width, int) and width <= most:
             sums = [self.rounding.total(column) for column in zip(*map(counted, range(width)))]
         else:
-            zeros = [ops.broadcast(ops.zero(term), term.shape) for term in terms(0)]
-            sums, _ = ops.scan(
-                count, zeros, lambda tap, so_far: (list(map(self.rounding.total, zip(so_far, terms(tap)))), [])
-            )
+            ahead = cost.USUAL_TAPS if is_fused and ops.at_most(cost.USUAL_TAPS, width) else 0
+            sums = [self.rounding.total(column) for column in zip(*map(counted, range(ahead)))]
+            sums = sums or [ops.broadcast(ops.zero(term), term.shape) for term in terms(0)]
+            sums, _ = ops.scan(ops.maximum(count - ahead, 0), sums, added)
         return list(map(self.rounding.finished, sums))
 
     def with_room(self, room: Size, width: Size | None = None) -> Taps:
