@@ -32,7 +32,8 @@ class _FlipFinder(Cloner):
         (source, never), (other, always) = _flips(no, output), _flips(yes, output)
         if source is not other or cost.elements(source) < cost.LARGE_ARRAY:
             return None
-        result = self.get(source)
+        sizes = (self.size(size) for size in source.shape if size != 1)
+        result = ops.reshape(self.get(source), [1 if size == 1 else next(sizes) for size in no.shape])
         for axis in sorted(never | always):
             when = ops.as_value(True) if axis in never & always else condition if axis in always else ~condition
             result = flip_if(result, axis, when)
@@ -40,10 +41,14 @@ class _FlipFinder(Cloner):
 
 
 def _flips(result: Value, output: Value) -> tuple[Value, set[int]]:
-    """The value from outside the arm that a result is a reversal of, and the axes. Otherwise the result itself."""
+    """The value from outside the arm that a result is a reversal of, and the axes. Otherwise the result itself.
+
+    The two may differ in axes of size 1.
+    """
     value, axes, flipped = result, list(range(result.ndim)), set[int]()
-    while (node := value.node) is not None and value.scope is not output.scope and value.scope is result.scope:
-        if node.primitive is ops.REVERSE and node.attrs["axis"] in axes:
+    while (node := value.node) is not None:
+        is_in_arm = value.scope is not output.scope and value.scope is result.scope
+        if is_in_arm and node.primitive is ops.REVERSE and node.attrs["axis"] in axes:
             flipped ^= {axes.index(node.attrs["axis"])}
         elif node.primitive is ops.RESHAPE and all(sources := [ops.RESHAPE.axis_sources(node, axis) for axis in axes]):
             axes = [source[0] for source in sources if source]
@@ -51,4 +56,5 @@ def _flips(result: Value, output: Value) -> tuple[Value, set[int]]:
             break
         value = node.operands[0]
     is_outer = value.scope is None or output.scope is None or value.scope.depth <= output.scope.depth
-    return (value, flipped) if is_outer and value.shape == result.shape else (result, set())
+    sizes = ([size for size in x.shape if size != 1] for x in (value, result))
+    return (value, flipped) if is_outer and next(sizes) == next(sizes) else (result, set())

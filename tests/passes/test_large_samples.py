@@ -554,3 +554,12 @@ def test_views_that_differ_only_in_their_draws_are_compiled_once(function, resiz
         graph = compile_function(function, (Spec(np.dtype("uint8"), (30, 30, 3)),), {}).graph
         assert sum(node.primitive is RESAMPLE for node in graph.body.walk()) == resizes
         np2tf.check(function, [photo(30, 30)], count=3)
+
+
+def test_a_masks_drawn_flip_goes_into_its_resize():
+    def flipped(mask, box):
+        small = cv2.resize(cropped(mask, box), (12, 10), interpolation=cv2.INTER_NEAREST)
+        return cv2.flip(small, 1) if box[4] else small
+
+    program = agrees(flipped, [(photo(30, 37, 1), box) for box in boxes(30, 37)])
+    assert not any(node.primitive is ops.SWITCH for node in program.body.walk())

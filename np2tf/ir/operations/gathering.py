@@ -165,7 +165,8 @@ def _gather_whole(x: Value, positions: Mapping[int, Value]) -> Value:
     for axis, size in enumerate(x.shape[: last + 1]):
         index = ops.cast(positions[axis], INT) if axis in positions else ops.iota(size)
         index = ops.cast(ops.clamped(index, size) * ops.product(x.shape[axis + 1 : last + 1]), POSITION)
-        index = hide(index) if index.const is not None and last and not axis else index  # else the sum is a huge table
+        # The sum would be a huge table if it is constant. For single elements, XLA would work out each one's row anew.
+        index = hide(index) if last and not axis and (index.const is not None or count == 1) else index
         flat += ops.reshape(index, (index.shape[0], *[1] * (last - axis)))
     return take_from_table(ops.reshape(x, (ops.product(x.shape[: last + 1]), *tail)), flat)
 
