@@ -9,9 +9,8 @@ from collections.abc import Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, is_visible
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Region, Shape, Size, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.operations.capacity import SIDES, fused_capacity
 from np2tf.ir.operations.colours import JOIN_CHANNELS
 from np2tf.ir.operations.filtering import CORRELATE
@@ -23,6 +22,7 @@ from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.masking import reduce_where
+from np2tf.passes.simplify import rebuilt
 
 _Rooms = tuple[tuple[int, Size], ...]  # for each uneven axis
 
@@ -31,8 +31,7 @@ def work_in_buckets(program: Program) -> Program:
     sides = _sides_of_images(program.body)
     work = [node for node in program.body.walk() if _is_work(node) and node.output.shape[:2] in sides]
     if sum(map(cost.unit_cost, work)) >= cost.WORTH_A_BUCKET or any(node.primitive is ops.TAKE for node in work):
-        program = rewritten(program, lambda: _Bucketer(sides))
-        prune(program.body)
+        return rebuilt(program, lambda: _Bucketer(sides))
     return program
 
 

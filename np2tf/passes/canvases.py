@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from np2tf.ir import cost, ops
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Shape, Size, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.views import view_of
 from np2tf.ir.program import Program
 from np2tf.passes.padding import gathered_padding
+from np2tf.passes.simplify import rebuilt
 from np2tf.passes.windows import fold_windows
 
 
@@ -25,8 +25,7 @@ def read_through_canvases(program: Program) -> Program:
     readers = {node: canvases for node, canvases in readers.items() if canvases}
     if not readers:
         return program
-    picked = rewritten(program, lambda: _Picker(set(readers), set[Node]().union(*readers.values())))
-    prune(picked.body)
+    picked = rebuilt(program, lambda: _Picker(set(readers), set[Node]().union(*readers.values())))
     picked = fold_windows(picked)
     return picked if _uneven_gathers(picked) <= _uneven_gathers(program) else program
 

@@ -6,16 +6,15 @@ from collections.abc import Iterable, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Region, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 
 def draw_sizes_early(program: Program) -> Program:
     if any(_sizing_draws(node, arm) for node in program.body.walk() for arm in node.regions):
-        program = rewritten(program, _Hoister)
-        prune(program.body)
+        return rebuilt(program, _Hoister)
     return program
 
 

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from np2tf.ir import cost, ops
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import BOOL, Node, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.operations.views import flip_if
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 
 def expose_flips(program: Program) -> Program:
     if any(node.primitive is ops.REVERSE for node in program.body.walk()):
-        program = rewritten(program, _FlipFinder)
-        prune(program.body)
+        return rebuilt(program, _FlipFinder)
     return program
 
 

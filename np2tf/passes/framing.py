@@ -9,17 +9,16 @@ import numpy as np
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 
 def gather_frames_by_runs(program: Program) -> Program:
     if any(_run_length(node) for node in program.body.walk()):
-        program = rewritten(program, _Framer)
-        prune(program.body)
+        return rebuilt(program, _Framer)
     return program
 
 

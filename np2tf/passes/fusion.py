@@ -16,10 +16,10 @@ from np2tf.ir.builder import Scope
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Origin, Region, Size, Value
 from np2tf.ir.cost import elements, node_cost
-from np2tf.ir.liveness import prune
 from np2tf.ir.operations.capacity import RUNG
 from np2tf.ir.program import Program
 from np2tf.passes.scheduling import schedule
+from np2tf.passes.simplify import rebuilt
 
 
 def lift_checks(program: Program) -> Program:
@@ -27,9 +27,7 @@ def lift_checks(program: Program) -> Program:
 
 
 def fuse(program: Program) -> Program:
-    program = rewritten(program, lambda: _Fuser(program.batched))
-    prune(program.body)
-    return program
+    return rebuilt(program, lambda: _Fuser(program.batched))
 
 
 class FusedCloner(Cloner):

@@ -12,23 +12,20 @@ import numpy as np
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
-from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import Node, Region, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.pixel_loads import load_pixels
+from np2tf.passes.simplify import rebuilt
 
 
 def pack_pixels(program: Program) -> Program:
     if not any(_is_image(value) and value.dtype == BYTE for node in program.body.walk() for value in node.outputs):
         return program
-    program = rewritten(program, _Packer)
-    prune(program.body)
-    return program
+    return rebuilt(program, _Packer)
 
 
 def _channels(value: Value) -> int:

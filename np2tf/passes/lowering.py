@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from np2tf.ir import cost, ops
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import FLOAT, Node, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.operations import Operation
 from np2tf.ir.primitive import Primitive
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 _FAR = 2.0**500  # squares of float64 stay exact between this and its reciprocal
 
@@ -36,8 +36,7 @@ def _lowered(program: Program, fast: bool) -> Program:
             return [form(*map(self.get, node.operands), **node.attrs)]
 
     if any(isinstance(node.primitive, Operation) or _reads_complex(node) for node in program.body.walk()):
-        program = rewritten(program, Lowerer)
-        prune(program.body)
+        return rebuilt(program, Lowerer)
     return program
 
 

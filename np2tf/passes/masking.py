@@ -10,16 +10,15 @@ from dataclasses import dataclass
 
 from np2tf.ir import ops
 from np2tf.ir.builder import bind, is_visible
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Size, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 
 def keep_masks(program: Program) -> Program:
     if any(node.primitive is ops.NONZERO for node in program.body.walk()):
-        program = rewritten(program, _Masker)
-        prune(program.body)
+        return rebuilt(program, _Masker)
     return program
 
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from np2tf.ir import ops
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import FLOAT, SINGLE, Node, Region, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 
 def _reached(body: Region, sources: Iterable[Value]) -> set[Value]:
@@ -58,9 +58,7 @@ def narrow_floats(program: Program) -> Program:
                 else results
             )
 
-    program = rewritten(program, Narrower)
-    prune(program.body)
-    return program
+    return rebuilt(program, Narrower)
 
 
 def _single(value: Value) -> Value:

@@ -5,27 +5,25 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from np2tf.ir import cost, ops
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import BOOL, Node, Region, Shape, Size, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE, unstretched
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 
 def pad_without_branches(program: Program) -> Program:
     """`if too_small: x = pad(x)` becomes padding whose widths are 0 where the branch is not taken."""
     if any(_padding_arm(node) is not None for node in program.body.walk()):
-        program = rewritten(program, _BranchRemover)
-        prune(program.body)
+        return rebuilt(program, _BranchRemover)
     return program
 
 
 def expose_padding(program: Program) -> Program:
     if any(node.primitive in (ops.PAD, PASTE) for node in program.body.walk()):
         cropped = _cropped_axes(program.body)
-        program = rewritten(program, lambda: _PaddingFinder(cropped))
-        prune(program.body)
+        return rebuilt(program, lambda: _PaddingFinder(cropped))
     return program
 
 

@@ -6,18 +6,16 @@ from collections.abc import Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
-from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import INT, Node, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.operations.gathering import POSITION
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
+from np2tf.passes.simplify import rebuilt
 
 
 def choose_plain_forms(program: Program) -> Program:
     if any(_works_by_channel(node) or _takes_a_channel(node) or _counts(node) for node in program.body.walk()):
-        program = rewritten(program, _FormChooser)
-        prune(program.body)
+        return rebuilt(program, _FormChooser)
     return program
 
 

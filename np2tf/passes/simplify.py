@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from np2tf.ir.cloner import rewritten
+from collections.abc import Callable
+
+from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
 
 
 def simplify(program: Program) -> Program:
-    program = rewritten(program)
+    return rebuilt(program, Cloner)
+
+
+def rebuilt(program: Program, kind: Callable[[], Cloner]) -> Program:
+    """By a pass's own cloner."""
+    program = rewritten(program, kind)
     prune(program.body)
     return program

@@ -8,16 +8,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from np2tf.ir import cost, ops
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Value
-from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 
 def split_slabs(program: Program) -> Program:
     if any(map(_writes_slabs, program.body.walk())):
-        program = rewritten(program, _Splitter)
-        prune(program.body)
+        return rebuilt(program, _Splitter)
     return program
 
 

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from np2tf.ir import ops
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import INT, Node, Region, Value
 from np2tf.ir.cost import WORTH_SINKING, elements
-from np2tf.ir.liveness import prerequisites, prune
+from np2tf.ir.liveness import prerequisites
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.program import Program
-from np2tf.passes.simplify import simplify
+from np2tf.passes.simplify import rebuilt, simplify
 
 _MOST_COPIED = 12  # nodes between two switches, which each arm then repeats
 _Judge = Callable[[Node, Sequence[Node]], bool]  # of a switch, and the nodes that only it uses
@@ -20,8 +20,7 @@ _Judge = Callable[[Node, Sequence[Node]], bool]  # of a switch, and the nodes th
 
 def merge_switches(program: Program) -> Program:
     for _ in range(2):  # selectors may turn out to be one only once the first round has simplified them
-        program = rewritten(program, _SwitchMerger)
-        prune(program.body)
+        program = rebuilt(program, _SwitchMerger)
         if not _has_run(program.body):
             break
     return program

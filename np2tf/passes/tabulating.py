@@ -7,11 +7,11 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from np2tf.ir import cost, ops
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import FLOAT, INT, Node, Value
 from np2tf.ir.cost import elements, unit_cost
-from np2tf.ir.liveness import prune
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 _BYTE = np.dtype("uint8")
 _LEVELS = 256
@@ -21,18 +21,14 @@ def inline_tables(program: Program) -> Program:
     """A table that is cheap arithmetic on its positions becomes that arithmetic, which vectorises."""
     if not any(map(_is_cheap_table, program.body.walk())):
         return program
-    program = rewritten(program, _TableInliner)
-    prune(program.body)
-    return program
+    return rebuilt(program, _TableInliner)
 
 
 def tabulate(program: Program) -> Program:
     """A costly function of one array of bytes is computed for each value that a byte can have, and looked up."""
     if not any(_is_costly(node) and _bytes_behind(node.output, {}) is not None for node in program.body.walk()):
         return program
-    program = rewritten(program, _Tabulator)
-    prune(program.body)
-    return program
+    return rebuilt(program, _Tabulator)
 
 
 def _is_costly(node: Node) -> bool:

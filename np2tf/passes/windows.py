@@ -16,14 +16,15 @@ from typing import Any
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size
-from np2tf.ir.cloner import Cloner, rewritten
+from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Region, Size, Value
-from np2tf.ir.liveness import owners, prerequisites, prune
+from np2tf.ir.liveness import owners, prerequisites
 from np2tf.ir.operations import Operation
 from np2tf.ir.operations.gathering import gather
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.views import Cut, Flip, Pick, Step, size_after, source_positions, view_of, viewed
 from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
 
 Steps = tuple[Step, ...]  # in the order in which they apply
 Window = Mapping[int, Steps]  # for each axis that is not needed whole
@@ -31,8 +32,7 @@ Window = Mapping[int, Steps]  # for each axis that is not needed whole
 
 def fold_windows(program: Program) -> Program:
     demands = _Demands(program.body)
-    program = rewritten(program, lambda: _Folder(demands))
-    prune(program.body)
+    program = rebuilt(program, lambda: _Folder(demands))
     return fold_windows(program) if demands.goes_further else program
 
 

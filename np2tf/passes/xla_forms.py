@@ -9,16 +9,15 @@ import numpy as np
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind, current
-from np2tf.ir.cloner import rewritten
 from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, DType, Node, Region, Value
 from np2tf.ir.cost import elements
-from np2tf.ir.liveness import prune
 from np2tf.ir.ops.stores import hide, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.padding import placed
 from np2tf.passes.pixel_loads import unsigned
 from np2tf.passes.short_reductions import unrolled_reduction
+from np2tf.passes.simplify import rebuilt
 from np2tf.passes.stores import worth_storing
 
 _INT32 = np.dtype("int32")
@@ -29,9 +28,7 @@ _NARROWED |= {ops.absolute, ops.equal, ops.not_equal, ops.less, ops.less_equal, 
 def choose_xla_forms(program: Program) -> Program:
     if not any(node.attrs.get("jit") for node in program.body.walk()):
         return program
-    program = rewritten(program, lambda: _FormChooser(program.batched))
-    prune(program.body)
-    return program
+    return rebuilt(program, lambda: _FormChooser(program.batched))
 
 
 class _FormChooser(FusedCloner):

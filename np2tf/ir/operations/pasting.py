@@ -15,6 +15,7 @@ from np2tf.ir.numerics import CHOICE
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.gathering import bounded_size, reader
 from np2tf.ir.operations.views import Cut, view_of
+from np2tf.ir.ops.indexing import is_repeated
 from np2tf.ir.ops.stores import store
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import xla
@@ -175,7 +176,7 @@ def _joined(base: Value, piece: Value, starts: Sequence[Value], axes: Sequence[i
 def _part(x: Value, axis: int, start: Size, size: Size, fill: Callable[[Value, Shape], Value]) -> Value:
     """Of a canvas of one colour, only this much is made."""
     colour = ops.unbroadcast(x)
-    if colour is not x and (axis < x.ndim - colour.ndim or colour.shape[axis - x.ndim] == 1):
+    if colour is not x and is_repeated(x, axis):
         return fill(colour, ops.replaced(x.shape, axis, size))
     return ops.slice_axis(x, axis, start, size)
 
