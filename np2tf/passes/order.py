@@ -11,6 +11,7 @@ from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
 from np2tf.passes.buckets import work_in_buckets
 from np2tf.passes.canvases import read_through_canvases
+from np2tf.passes.crops import expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
@@ -25,6 +26,7 @@ from np2tf.passes.outline import outline
 from np2tf.passes.padding import expose_padding, pad_without_branches
 from np2tf.passes.plain_forms import choose_plain_forms
 from np2tf.passes.precision import merge_precisions
+from np2tf.passes.retries import finish_after_retries
 from np2tf.passes.simplify import simplify
 from np2tf.passes.sinking import sink_scalars
 from np2tf.passes.slabs import split_slabs
@@ -52,6 +54,7 @@ SPECIALISING: list[Pass] = [branch_on_usual_shapes]
 
 # Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best.
 FOLDING: list[Pass] = [
+    finish_after_retries,
     keep_masks,
     split_slabs,
     draw_sizes_early,
@@ -59,6 +62,7 @@ FOLDING: list[Pass] = [
     pad_without_branches,
     expose_padding,
     expose_flips,
+    expose_crops,
     read_through_canvases,
     fold_windows,
 ]

@@ -145,23 +145,24 @@ def _gather_nd(x: Any, indices: Any, batch_dims: int = 0) -> Any:
 
 
 def _scatter(x: Any, indices: Sequence[Any], updates: Any, mask: Any = None, combine: Any = None) -> Any:
-    """Write `updates` at `indices`, in order. Those outside `mask` go to a spare row, which is dropped."""
+    """Write `updates` at `indices`, in order, except for those outside `mask`."""
     shape, depth = tf.shape(x, tf.int64), len(indices)
     flat = indices[0]
     for axis in range(1, depth):
         flat = flat * shape[axis] + indices[axis]
     rows, width = tf.reduce_prod(shape[:depth]), tf.reduce_prod(shape[depth:])
-    table = tf.reshape(x, [rows, width])
-    if mask is not None:
-        flat = tf.where(mask, flat, rows)
-        if not _is_under_xla():  # XLA itself drops a write that is out of range
-            table = tf.pad(table, [[0, 1], [0, 0]])
-    flat = tf.reshape(flat, [-1, 1])
+    table, flat = tf.reshape(x, [rows, width]), tf.reshape(flat, [-1, 1])
+    updates = tf.reshape(updates, [tf.size(flat, tf.int64), width])
+    if mask is not None and _is_under_xla():  # it drops a write that is out of range
+        flat = tf.where(tf.reshape(mask, [-1, 1]), flat, rows)
+    elif mask is not None:  # a write takes several times as long as leaving it out
+        kept = tf.where(tf.reshape(mask, [-1]))[:, 0]
+        flat, updates = tf.gather(flat, kept), tf.gather(updates, kept)
     if not all(x.shape[depth:]):  # TensorFlow rejects any index into rows that are empty
-        flat = flat[: tf.size(flat, tf.int64) * tf.minimum(width, 1)]
+        count = tf.size(flat, tf.int64) * tf.minimum(width, 1)
+        flat, updates = flat[:count], updates[:count]
     combine = combine or tf.tensor_scatter_nd_update
-    table = combine(table, flat, tf.reshape(updates, [tf.size(flat, tf.int64), width]))
-    return tf.ensure_shape(tf.reshape(table[:rows], shape), x.shape)
+    return tf.ensure_shape(tf.reshape(combine(table, flat, updates), shape), x.shape)
 
 
 def _stitch(rows: Sequence[Any], parts: Sequence[Any]) -> Any:

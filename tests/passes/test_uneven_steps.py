@@ -1,9 +1,17 @@
 """Arrays whose size follows a draw or a file, and which a pipeline need never make."""
 
+import random
+
 import cv2
 import numpy as np
 import pytest
-from fused_forms import RNG, agrees, photo
+import tensorflow as tf
+from fused_forms import RNG, agrees, fused, photo
+from helpers import spec_of
+
+import np2tf
+from np2tf.ir import ops
+from np2tf.ir.cost import at_any_size
 
 
 def uneven_images(program):
@@ -69,3 +77,58 @@ def test_work_before_a_crop_or_pad_is_done_on_the_window():
     samples = [(RNG.normal(size=200), np.int64(speed)) for speed in (0, 39, 40, 99)]
     program = agrees(at_another_speed, samples)
     assert all(x.is_static for node in program.body.walk() for x in node.outputs)
+
+
+def cropped_by_retries(image):
+    for _ in range(3):
+        h, w = random.randint(10, 40), random.randint(10, 40)
+        if h <= image.shape[0] and w <= image.shape[1]:
+            top, left = random.randint(0, image.shape[0] - h), random.randint(0, image.shape[1] - w)
+            image = image[top : top + h, left : left + w]
+            break
+    return cv2.resize(image, (12, 12))
+
+
+def erased_by_retries(image):
+    image = image.astype(np.float32)
+    while True:
+        h, w = random.randint(5, 30), random.randint(5, 30)
+        if h > 20 or w > 24:
+            continue
+        image[:h, :w] = np.random.normal(image.mean(), size=(h, w, 3))
+        return image
+
+
+def shrunk_on_each_retry(image):
+    for _ in range(5):
+        image = image[1:, 1:]
+        if random.random() < 0.4:
+            break
+    return cv2.resize(image, (12, 12))
+
+
+@pytest.mark.parametrize(
+    ("function", "moves"), [(cropped_by_retries, True), (erased_by_retries, True), (shrunk_on_each_retry, False)]
+)
+def test_work_that_only_the_last_retry_does_comes_after_the_loop(function, moves):
+    image = photo(20, 24)
+    run, program = fused(function, (spec_of(image),))
+    plain = np2tf.auto(function)
+    for seed in range(20):
+        wanted = plain(tf.constant(image), seed=seed)
+        np.testing.assert_allclose(run(image, seed=tf.constant(seed, tf.int64)), wanted, atol=1e-5)
+    searches = (node for node in program.body.walk() if node.primitive is ops.LOOP and ops.can_stop_early(node))
+    assert all(x.ndim < 3 for node in searches for x in node.outputs) == moves
+
+
+def test_draws_that_left_their_loop_are_still_replayed():
+    with at_any_size(per_sample=True):
+        np2tf.check(cropped_by_retries, [photo(20, 24)], count=4)
+
+
+def test_a_resize_reads_through_a_branch_that_crops():
+    def sometimes_cropped(image, draws):
+        top, rows = draws % 10
+        return cv2.resize(image[top : top + rows + 2, 3:] if top else image, (9, 7))
+
+    assert not uneven_images(agrees(sometimes_cropped, [(photo(20, 24), np.int64([top, 5])) for top in (0, 1, 9)]))

@@ -1,0 +1,60 @@
+"""Spells a branch whose arms only crop one array as a crop by the box that it gives, which can then move."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from np2tf.ir import cost, ops
+from np2tf.ir.cloner import Cloner
+from np2tf.ir.core import Node, Region, Value
+from np2tf.ir.program import Program
+from np2tf.passes.simplify import rebuilt
+
+
+def expose_crops(program: Program) -> Program:
+    return rebuilt(program, _CropFinder) if any(map(_cropped_sources, program.body.walk())) else program
+
+
+def _cuts(x: Value, arm: Region) -> tuple[Value, list[Node]]:
+    """What it is a crop of, and the arm's slices that make it."""
+    node = x.made_by(ops.SLICE)
+    if node is None or node not in arm.nodes or node.attrs["step"] != 1:
+        return x, []
+    source, earlier = _cuts(node.operands[0], arm)
+    return source, [*earlier, node]
+
+
+def _cropped_sources(node: Node) -> dict[int, Value]:
+    """By the position of each output of uneven size that all arms cut from one large array."""
+    found = {}
+    for position, output in enumerate(node.outputs if node.primitive is ops.SWITCH else ()):
+        source, *others = (_cuts(arm.results[position], arm)[0] for arm in node.regions)
+        is_shared = all(other is source for other in others)
+        if is_shared and not output.is_static and cost.elements(source) >= cost.LARGE_ARRAY:
+            found[position] = source
+    return found
+
+
+class _CropFinder(Cloner):
+    def convert(self, node: Node) -> Sequence[Value]:
+        if not (sources := _cropped_sources(node)):
+            return super().convert(node)
+
+        def with_starts(case: int) -> list[Value]:
+            arm = node.regions[case]
+            results = self.inline(arm)
+            for position, source in sources.items():
+                starts = [ops.as_value(0)] * source.ndim
+                for cut in _cuts(arm.results[position], arm)[1]:
+                    starts[cut.attrs["axis"]] += self.get(cut.operands[1])
+                results += starts
+            return results
+
+        outputs = ops.branch(self.get(node.operands[0]), with_starts, len(node.regions))
+        outputs, starts = outputs[: len(node.outputs)], iter(outputs[len(node.outputs) :])
+        for position, source in sources.items():
+            x = self.get(source)
+            for axis, size in enumerate(outputs[position].shape):
+                x = ops.slice_axis(x, axis, next(starts), size)
+            outputs[position] = x
+        return outputs
