@@ -19,6 +19,7 @@ class Prover:
 
     def __init__(self, scopes: Sequence[Scope]) -> None:
         self._facts = [scope.facts for scope in scopes if scope.facts]
+        self._is_in_branch = any(scope.known for scope in scopes)  # whose condition may decide a select
         self._steps = STEPS
         self._found: dict[tuple[tuple[Value, int], ...], float] = {}  # many routes lead to the same terms
 
@@ -44,7 +45,8 @@ class Prover:
 
     def _searched(self, form: Linear) -> float:
         best: float = sum(factor * atom.interval[factor > 0] for atom, factor in form.terms)
-        if not form.terms or self._steps <= 0 or (len(form.terms) == 1 and not self._facts) or _is_pixels(form):
+        is_settled = len(form.terms) == 1 and not self._facts and (not self._is_in_branch or form.terms[0][0].ndim > 0)
+        if not form.terms or self._steps <= 0 or is_settled or _is_pixels(form):
             return best
         self._steps -= 1
         atom, factor = form.terms[-1]

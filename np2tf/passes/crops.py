@@ -1,17 +1,18 @@
-"""Spells a branch whose arms only crop one array as a crop by the box that it gives, which can then move."""
+"""Spells as crops what only takes a part of an array, so that `fold_windows` can move it."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
-from np2tf.ir.core import Node, Region, Value
+from np2tf.ir.core import INT, Node, Region, Size, Value
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
 
 
 def expose_crops(program: Program) -> Program:
+    """A branch whose arms only crop one array gives the box, and the crop follows it."""
     return rebuilt(program, _CropFinder) if any(map(_cropped_sources, program.body.walk())) else program
 
 
@@ -58,3 +59,24 @@ class _CropFinder(Cloner):
                 x = ops.slice_axis(x, axis, next(starts), size)
             outputs[position] = x
         return outputs
+
+
+def crop_to_one_position(program: Program) -> Program:
+    """One drawn row of `np.argwhere(mask)` becomes a crop too. Once that has moved, the others are never listed."""
+    listings = (node for node in program.body.walk() if node.primitive is ops.NONZERO)
+    counts = {node.output.shape[0] for node in listings if ops.NONZERO.crops(node, 0)}
+    picks = {node for node in program.body.walk() if _picks_one(node, counts)}
+
+    class Cropper(Cloner):
+        def convert(self, node: Node) -> Sequence[Value]:
+            if node not in picks:
+                return super().convert(node)
+            (x, index), axis = map(self.get, node.operands), node.attrs["axis"]
+            return [ops.reshape(ops.slice_axis(x, axis, index, 1), list(map(self.size, node.output.shape)))]
+
+    return rebuilt(program, Cropper) if picks else program
+
+
+def _picks_one(node: Node, counts: Container[Size]) -> bool:
+    is_one = node.primitive is ops.TAKE and len(node.operands) == 2 and not node.operands[1].shape
+    return is_one and node.operands[1].dtype == INT and node.operands[0].shape[node.attrs["axis"]] in counts

@@ -11,7 +11,7 @@ from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
 from np2tf.passes.buckets import work_in_buckets
 from np2tf.passes.canvases import read_through_canvases
-from np2tf.passes.crops import expose_crops
+from np2tf.passes.crops import crop_to_one_position, expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
@@ -63,6 +63,7 @@ FOLDING: list[Pass] = [
     expose_padding,
     expose_flips,
     expose_crops,
+    crop_to_one_position,
     read_through_canvases,
     fold_windows,
 ]

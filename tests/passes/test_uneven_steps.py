@@ -132,3 +132,26 @@ def test_a_resize_reads_through_a_branch_that_crops():
         return cv2.resize(image[top : top + rows + 2, 3:] if top else image, (9, 7))
 
     assert not uneven_images(agrees(sometimes_cropped, [(photo(20, 24), np.int64([top, 5])) for top in (0, 1, 9)]))
+
+
+def test_one_of_a_masks_positions_is_found_without_listing_the_others():
+    def chosen(labels, number):
+        found, (rows, _, _) = np.argwhere(labels == 1), np.where(labels == 2)
+        return found[number % len(found)], rows[number % len(rows)]
+
+    labels = RNG.integers(0, 3, (5, 7, 9), np.uint8)
+    labels[0, 0, 0] = labels[-1, -1, -1] = 1
+    program = agrees(chosen, [(labels, np.int64(number)) for number in range(-1, 120)])
+    assert not any(node.primitive is ops.NONZERO for node in program.body.walk())
+
+
+def test_a_crop_has_a_fixed_size_after_a_branch_that_changes_both_length_and_dtype():
+    def sometimes_faster(signal):
+        speed = random.choice([0.9, 1.0, 1.1])
+        if speed != 1.0:
+            signal = np.interp(np.arange(0, len(signal), speed), np.arange(len(signal)), signal)
+        start = random.randint(0, len(signal) - 80)
+        return signal[start : start + 80].astype(np.float32)
+
+    dataset = tf.data.Dataset.from_tensors(np.zeros(100, np.float32)).map(np2tf.auto(sometimes_faster))
+    assert dataset.element_spec.shape == [80]

@@ -205,7 +205,8 @@ class Select(Elementwise):
         return hull(node.operands[1:])
 
     def cases(self, node: Node) -> Sequence[Value]:
-        return node.operands[1:]
+        known = current().resolve(node.operands[0]).const  # in a branch on the same condition
+        return node.operands[1:] if known is None or known.shape else [node.operands[2 - bool(known)]]
 
 
 def hull(values: Sequence[Value]) -> Interval:

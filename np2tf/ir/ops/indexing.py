@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import BOOL, INT, Constant, Interval, Node, Size, Value
 from np2tf.ir.cost import elements, likely
@@ -26,6 +26,11 @@ class AlongOneAxis(Moving):
         return None if axis == node.attrs["axis"] else {0: axis}
 
 
+def _fixes_length(cut: Node) -> bool:
+    """Whether it is a fixed window of an uneven signal. Its parts keep it, as it can move only if all share it."""
+    return cut.output.ndim < 3 and cut.output.is_static and not cut.operands[0].is_static
+
+
 class Slice(AlongOneAxis):
     """`size` elements of one axis, from `start`, a positive `step` apart."""
 
@@ -40,7 +45,7 @@ class Slice(AlongOneAxis):
     def simplify(self, x: Value, start: Value, size: Value, axis: int, step: int) -> Value | None:
         if (as_size(start), step) == (0, 1) and ops.same_size(size, x.shape[axis]):
             return ops.with_shape(x, replaced(x.shape, axis, size))
-        if (inner := x.made_by(self)) and inner.attrs["axis"] == axis:
+        if (inner := x.made_by(self)) and inner.attrs["axis"] == axis and not _fixes_length(inner):
             outer_step = inner.attrs["step"]
             return slice_axis(inner.operands[0], axis, inner.operands[1] + start * outer_step, size, step * outer_step)
         turned = x.made_by(REVERSE)
@@ -350,6 +355,25 @@ class Nonzero(Primitive):
 
     def bounds(self, node: Node, upper: bool) -> list[Any]:
         return [linear(node.operands[0].shape[0]).shifted(-1)] if upper else []
+
+    def crops(self, node: Node, axis: int) -> bool:
+        return node.operands[0].is_static and elements(node.operands[0]) >= cost.LARGE_SAMPLE
+
+    def cropped(self, node: Node, operands: Sequence[Value], cuts: Mapping[int, tuple[Value, Value]]) -> Value:
+        """One position is found by counting: first the block that holds it, and then within that."""
+        (mask, _), (rank, size) = operands, cuts[0]
+        if uniform_constant(size) != 1:
+            return slice_axis(bind(self, *operands), 0, rank, size)
+        length = int(elements(mask))
+        side = 1 << length.bit_length() // 2  # which as a rule divides it, so that nothing is copied
+        rows = -(-length // side)
+        blocks = ops.reshape(ops.pad(mask, [(0, rows * side - length)]), (rows, side))
+        counts = ops.cast(ops.reduce("sum", ops.cast(blocks, np.dtype("int32")), [1]), INT)
+        is_before = ops.cumulative("sum", counts, 0) <= rank
+        block = ops.clamped(ops.reduce("sum", ops.cast(is_before, INT)), rows)
+        rank -= ops.reduce("sum", ops.select(is_before, counts, 0))
+        within = ops.reduce("sum", ops.cast(ops.cumulative("sum", ops.cast(take(blocks, block), INT), 0) <= rank, INT))
+        return ops.reshape(ops.clamped(block * side + within, length), [1])
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         old, count = node.operands
