@@ -68,7 +68,7 @@ def _while_going(x: Value, going: Value) -> Value:
 def _some_value(like: Value) -> Value:
     """Within its bounds, so that they still hold after the loop."""
     least = like.interval[0]
-    return ops.broadcast(ops.as_value(least if math.isfinite(least) else 0, like.dtype), like.shape)
+    return ops.broadcast(ops.as_value(least, like.dtype) if math.isfinite(least) else ops.zero(like), like.shape)
 
 
 class _Finisher(Cloner):

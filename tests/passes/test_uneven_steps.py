@@ -155,3 +155,17 @@ def test_a_crop_has_a_fixed_size_after_a_branch_that_changes_both_length_and_dty
 
     dataset = tf.data.Dataset.from_tensors(np.zeros(100, np.float32)).map(np2tf.auto(sometimes_faster))
     assert dataset.element_spec.shape == [80]
+
+
+def test_a_retry_may_draw_a_string():
+    def brightened(image):
+        for _ in range(10):
+            name = f"a{random.randint(0, 9)}" if random.random() < 0.5 else f"bb{random.randint(10, 19)}"
+            if random.random() < 0.4:
+                return image + len(name)
+        return image
+
+    image = photo(20, 24)
+    run, _ = fused(brightened, (spec_of(image),))
+    wanted = np2tf.auto(brightened)(tf.constant(image), seed=1)
+    np.testing.assert_array_equal(run(image, seed=tf.constant(1, tf.int64)), wanted)
