@@ -76,11 +76,10 @@ def _loop(writer: Writer, node: Node) -> None:
     (count, going, *firsts), params = node.operands, node.regions[0].params
     trips, *finals = node.outputs[: len(params)]
     stacks = node.outputs[len(params) :]
-    is_endless = ops.can_stop_early(node) and ops.uniform_constant(count) == ops.ENDLESS
     for param, first, final in zip(params[1:], firsts, finals):
         if is_exact(first, writer.exact) and param.shape == first.shape:  # `_loop` holds a carry to its first shape
             writer.exact.update([param, final])
-    arguments = [_loop_body(writer, node), writer.code("None") if is_endless else writer.size(count)]
+    arguments = [_loop_body(writer, node), writer.code("None") if ops.is_endless(node) else writer.size(count)]
     keywords: dict[str, Expression] = {}
     if firsts:
         arguments.append(

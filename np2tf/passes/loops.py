@@ -258,6 +258,7 @@ class _Splitter:
         later = {self.body.params[k + 1] for k in self.live}
         before, rest = [], []
         is_worth_parting = not self.is_faster_alone or likely(self.count) > cost.FEW_TRIPS
+        is_worth_parting |= any(map(ops.is_endless, self.body.walk()))  # else its checks would come after it
         for node in self.body.nodes:
             if whole or (is_worth_parting and later.isdisjoint(prerequisites(node)) and self._is_light(node)):
                 before.append(node)

@@ -13,6 +13,7 @@ from scipy import signal, stats
 
 import np2tf
 from np2tf.compiler import compile_function
+from np2tf.emit import load, render
 from np2tf.ir import ops
 from np2tf.ir.cost import at_any_size
 from np2tf.ir.operations.resampling import RESAMPLE
@@ -563,3 +564,19 @@ def test_a_masks_drawn_flip_goes_into_its_resize():
 
     program = agrees(flipped, [(photo(30, 37, 1), box) for box in boxes(30, 37)])
     assert not any(node.primitive is ops.SWITCH for node in program.body.walk())
+
+
+def test_a_check_stays_before_retries_that_would_never_end_without_it():
+    def view(image):
+        assert image.shape[0] >= 8, "too small"
+        while (rows := random.randint(8, 12)) > image.shape[0]:
+            pass
+        return cv2.resize(image[:rows], (6, 5))
+
+    with at_any_size(per_sample=True):
+        spec = Spec(np.dtype("uint8"), (None, None, 3))
+        program = compile_function(lambda image: [view(image) for _ in range(2)], (spec,), {}).sample
+    order = [node.primitive for node in program.body.walk() if node.primitive is ops.CHECK or ops.is_endless(node)]
+    assert order[0] is ops.CHECK
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too small"):
+        getattr(load(render([program], formatted=False)), program.name)(photo(5, 5))

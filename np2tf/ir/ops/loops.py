@@ -118,6 +118,11 @@ def can_stop_early(node: Node) -> bool:
     return not (uniform_constant(node.operands[1]) and uniform_constant(node.regions[0].results[0]))
 
 
+def is_endless(node: Node) -> bool:
+    """Whether it is a `while` loop, which may never end on values that an earlier check rejects."""
+    return node.primitive is LOOP and can_stop_early(node) and uniform_constant(node.operands[0]) == ENDLESS
+
+
 class LoopBuilder:
     """Declare the carries, build the body inside `scope` and end it with `finish_body`, then `close`."""
 
