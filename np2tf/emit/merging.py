@@ -64,6 +64,11 @@ def merge_copies(entry_points: Sequence[Function]) -> None:
 
 def _redirect(call: Invocation, callee: Outlined) -> None:
     call.keywords = dict(zip(callee.function.params[len(call.arguments) :], call.keywords.values()))
+    _share(call, callee)
+
+
+def _share(call: Invocation, callee: Outlined) -> None:
+    callee.may_be_graph &= call.callee.may_be_graph  # one trace cannot serve both under XLA and outside it
     call.callee = callee
 
 
@@ -103,7 +108,7 @@ def _lift_literals(copies: Sequence[Invocation]) -> None:
         return
     add_parameters(function, list(lifter.parameters.values()), lambda _: next(changes))
     for position, copy in enumerate(copies):
-        copy.callee = copies[0].callee
+        _share(copy, copies[0].callee)
         copy.keywords = {
             param: Literal(column[position], param.hints[0]) for column, param in lifter.parameters.items()
         }

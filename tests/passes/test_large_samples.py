@@ -580,3 +580,20 @@ def test_a_check_stays_before_retries_that_would_never_end_without_it():
     assert order[0] is ops.CHECK
     with pytest.raises(tf.errors.InvalidArgumentError, match="too small"):
         getattr(load(render([program], formatted=False)), program.name)(photo(5, 5))
+
+
+def test_a_function_that_is_also_called_outside_xla_is_traced_for_each():
+    def tally(levels):
+        counts, levels = np.zeros(4, np.int64), levels % 4
+        np.add.at(counts, levels[levels > 1], 1)
+        return counts
+
+    def counted(image, levels):
+        counts = [tally(levels + k) for k in (0, 1, 2, 3, 5, 6, 7, 9, 10, 11, 13, 14)]
+        image = np.sqrt(np.exp(image / 255) + sum(counts).sum())
+        return image, tally(levels + len(str(int(image.sum()))))
+
+    sample = photo(128, 128), np.arange(4)
+    program = compile_function(counted, tuple(map(spec_of, sample)), {}).unbatched
+    run = tf.function(getattr(load(render([program], formatted=False)), program.name), autograph=False)
+    np.testing.assert_array_equal(run(*sample)[1], counted(*sample)[1])
