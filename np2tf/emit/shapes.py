@@ -58,9 +58,9 @@ def constrained_operands(node: Node) -> list[Value]:
 
 
 def can_fail(node: Node) -> bool:
-    """Whether TensorFlow's own error could get in before that of a check."""
+    """Whether TensorFlow's own error could get in before that of a check, or a loop that never ends."""
     if node.primitive is ops.CALL:
-        return any(map(can_fail, node.regions[0].nodes))
+        return any(map(can_fail, node.regions[0].nodes)) or any(map(ops.is_endless, node.regions[0].walk()))
     if node.primitive in (ops.RESHAPE, ops.BROADCAST, ops.WITH_SHAPE, ops.PAD, ops.IOTA, ops.CONCAT, ops.STACK):
         return not all(value.is_static for value in (*node.operands, *node.outputs))
     return not node.regions and node.primitive.can_fail and node.primitive not in (ops.SLICE, ops.CHECK)

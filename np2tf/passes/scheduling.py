@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from np2tf.ir import cost
+from np2tf.ir import cost, ops
 from np2tf.ir.core import Node, Size, Value
 from np2tf.ir.liveness import prerequisites
 from np2tf.ir.operations.capacity import RUNG
@@ -17,6 +17,11 @@ def schedule(nodes: Sequence[Node], is_fused: Callable[[Node], bool]) -> dict[in
     """Odd steps are fused and even ones are not. A fused step holds one family, or their values would multiply."""
     known = set(nodes)
     sources = {node: [v.node for v in prerequisites(node) if v.node and v.node in known] for node in nodes}
+    checks: list[Node] = []
+    for node in nodes:
+        parts = (node, *(inner for region in node.regions for inner in region.walk()))
+        sources[node] += checks if any(map(ops.is_endless, parts)) else ()  # it may never end on what they reject
+        checks += [node] * (node.primitive is ops.CHECK)
     fused = set(filter(is_fused, nodes))
     families = _families([node for node in nodes if node in fused], sources)
     steps, holders = dict[Node, int](), dict[int, _Family]()

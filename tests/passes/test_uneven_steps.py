@@ -169,3 +169,16 @@ def test_a_retry_may_draw_a_string():
     run, _ = fused(brightened, (spec_of(image),))
     wanted = np2tf.auto(brightened)(tf.constant(image), seed=1)
     np.testing.assert_array_equal(run(image, seed=tf.constant(1, tf.int64)), wanted)
+
+
+def test_a_while_loop_waits_for_the_check_that_lets_it_end():
+    def waits(image, least):
+        assert least < 8, "too much"
+        while (top := random.randint(0, 7)) < least:
+            pass
+        return cv2.resize(image[top:], (12, 12))
+
+    run, _ = fused(waits, (spec_of(image := photo(20, 24)), spec_of(np.int64(0))))
+    assert run(image, np.int64(5)).shape == (12, 12, 3)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too much"):
+        run(image, np.int64(8))
