@@ -209,7 +209,10 @@ def drive(source: Indexed | Stream, consumer: Consumer) -> Any:
 def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, is_uniform: bool = True) -> None:
     """Call `step(i)` for i below `count`, while the last call gave true."""
     if isinstance(count, int) and count <= LONGEST_UNROLL and (count <= SHORT or not is_uniform or stage().careful):
-        _short_loop(count, step, going, may_stay=is_uniform and going is True and count > 1 and not stage().careful)
+        if is_uniform and going is True and count > 1 and not stage().careful:
+            _short_loop(count, step)
+        else:
+            _unroll(range(count), step, going)
         return
     done, going = _run_on_constants(count, step, going)
     if going is False or done == count:
@@ -234,10 +237,8 @@ def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, 
             raise
 
 
-def _short_loop(count: int, step: Callable[[Size], Any], going: object, may_stay: bool) -> None:
-    if not may_stay:
-        _unroll(range(count), step, going)
-        return
+def _short_loop(count: int, step: Callable[[Size], Any]) -> None:
+    """Unrolled, unless its first iteration shows that it is worth keeping as a loop."""
     rewind, nodes = checkpoint(), stage().builder.scope.region.nodes
     before = len(nodes)
     going = _unroll(range(1), step, True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from np2tf.ir import cost, ops
-from np2tf.ir.core import Node, Size, Value
+from np2tf.ir.core import Node, Region, Size, Value
 from np2tf.ir.liveness import prerequisites
 from np2tf.ir.operations.capacity import RUNG
 from np2tf.ir.ops.stores import STORE
@@ -19,9 +19,10 @@ def schedule(nodes: Sequence[Node], is_fused: Callable[[Node], bool]) -> dict[in
     sources = {node: [v.node for v in prerequisites(node) if v.node and v.node in known] for node in nodes}
     checks: list[Node] = []
     for node in nodes:
-        parts = (node, *(inner for region in node.regions for inner in region.walk()))
-        sources[node] += checks if any(map(ops.is_endless, parts)) else ()  # it may never end on what they reject
-        checks += [node] * (node.primitive is ops.CHECK)
+        if node.primitive is ops.CHECK:
+            checks.append(node)
+        elif any(map(ops.is_endless, Region(nodes=[node]).walk())):  # it may never end on what they reject
+            sources[node] += checks
     fused = set(filter(is_fused, nodes))
     families = _families([node for node in nodes if node in fused], sources)
     steps, holders = dict[Node, int](), dict[int, _Family]()
@@ -58,7 +59,7 @@ def _rungs(size: Size) -> Iterator[Value]:
 
 
 def _own_rungs(node: Node) -> set[Value]:
-    nodes = (node, *(inner for region in node.regions for inner in region.walk()))
+    nodes = Region(nodes=[node]).walk()
     sizes = {size for each in nodes for value in (*each.operands, *each.outputs) for size in value.shape}
     return {rung for size in sizes for rung in _rungs(size)}
 
