@@ -68,6 +68,7 @@ VECTOR_LANES = 64  # elements side by side in a folded reduction
 SUMMED_PARTS = 8  # of an array that is larger than the cache
 LONGEST_UNROLLED_REDUCTION = 24
 MOST_UNROLLED_TAPS = 4  # of a resampling whose count of taps is a run-time value
+TAPS_AT_ONCE = 2  # in each trip of the loop over the rest. Four run no faster, and take longer to compile
 USUAL_TAPS = 3  # of more than those: so many are added before the loop, which then seldom runs
 MOST_UNROLLED_FIXED_TAPS = 12
 FEW_DRAWS = 512  # by rejection, for which a few more rounds of all cost less than leaving XLA

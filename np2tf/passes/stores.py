@@ -60,9 +60,11 @@ def _chosen(nodes: Sequence[Node], users: _Users, forks: Mapping[Value, int], is
 
 
 def _with_other_rows(node: Node) -> Value:
-    """The whole of a small matrix in place of one row. Each store is a kernel to compile, and a row is free to read."""
+    """A small or stored matrix in place of one row. Each store is a kernel to compile, and a row is free to read."""
     is_row = node.primitive is ops.TAKE and node.attrs["axis"] == 0 and not any(x.shape for x in node.operands[1:])
-    return node.operands[0] if is_row and elements(node.operands[0]) < cost.LARGE_ARRAY else node.output
+    if is_row and (node.operands[0].made_by(STORE) or elements(node.operands[0]) < cost.LARGE_ARRAY):
+        return node.operands[0]
+    return node.output
 
 
 def _forks(nodes: Sequence[Node], users: _Users, stored: set[Value]) -> dict[Value, int]:

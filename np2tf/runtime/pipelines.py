@@ -19,7 +19,7 @@ from np2tf.runtime.skipping import _without_failures
 from np2tf.runtime.sources import _reader
 
 _SHUFFLE_BUFFER = 10_000  # elements of a Dataset
-_PREFETCHED = 2  # batches
+_LARGE_BATCH = 32 << 20  # bytes
 _UNDER_WAY = 32  # samples, on a machine with few cores
 
 Stage = tuple[Callable[..., Any], str | None]  # a function, and its keyword for the seed if it draws
@@ -87,7 +87,7 @@ def _pipeline(
         stage = after_batch, None if seed is None else "seed"
         seeds = None if seed is None else _epoch_keys(epochs, 1)
         dataset = _mapped(dataset, lambda element, seed=None: _called(stage, element, (), seed), seeds)
-    dataset = dataset.prefetch(_PREFETCHED)
+    dataset = dataset.prefetch(_batches_ahead(dataset))
     return dataset if seed is None else _restorable(dataset, epochs)
 
 
@@ -120,6 +120,12 @@ def _called(stage: Stage, element: Any, names: Any, seed: Any) -> Any:
     function, keyword = stage
     args = element if type(element) is tuple else (element,)
     return _naming(names, lambda: function(*args, **({keyword: seed} if keyword else {})))
+
+
+def _batches_ahead(dataset: Any) -> int:
+    """One large batch is enough to keep ready, as the next is under way meanwhile."""
+    specs = [spec for spec in tf.nest.flatten(dataset.element_spec) if isinstance(spec, tf.TensorSpec)]
+    return 1 if sum((spec.shape.num_elements() or 0) * spec.dtype.size for spec in specs) > _LARGE_BATCH else 2
 
 
 def _calls_under_way(batch_size: int) -> Any:

@@ -12,6 +12,7 @@ from np2tf.runtime.fences import _stored
 from np2tf.runtime.private import _is_under_xla, _xla_op
 
 _SPARE_ZEROS = 3 << 18
+_ALIGNED = 64
 
 
 def _capacity(size: Any, least: int, rungs: int) -> Any:
@@ -74,11 +75,11 @@ def _packed_pixels(data: Any, at: Any, channels: int) -> Any:
 
 def _with_room(x: Any, room: Any) -> Any:
     """A vector, filled up with zeros. TensorFlow pads several times more slowly than it joins."""
-    spare, zeros = (
-        room - tf.size(x, tf.int64),
-        tf.zeros([_SPARE_ZEROS], x.dtype),
-    )  # folded, so written only once
-    return tf.concat([x, tf.cond(spare > _SPARE_ZEROS, lambda: tf.zeros([spare], x.dtype), lambda: zeros[:spare])], 0)
+    spare = room - tf.size(x, tf.int64)
+    zeros = tf.zeros([_SPARE_ZEROS // _ALIGNED, _ALIGNED], x.dtype)  # folded, so written only once
+    rows = spare // _ALIGNED  # a slice of whole rows is no copy
+    most = tf.cond(spare > _SPARE_ZEROS, lambda: tf.zeros([rows, _ALIGNED], x.dtype), lambda: zeros[:rows])
+    return tf.concat([x, tf.zeros([spare % _ALIGNED], x.dtype), tf.reshape(most, [-1])], 0)
 
 
 def _confine(x: Any, low: Any, high: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from np2tf.ir import cost, ops
@@ -131,26 +131,31 @@ def _down_rows(words: Value, taps: Taps, channels: int) -> Value:
     """One pass over packed pixels. Past the first few, a run-time number of taps is added a few at a time."""
     width, count, group = taps.index.shape[0], as_size(taps.count), cost.MOST_UNROLLED_TAPS
     is_unrolled = isinstance(width, int) and width <= (cost.MOST_UNROLLED_FIXED_TAPS if count == width else group)
+    step = cost.TAPS_AT_ONCE
     index, weights = store(ops.cast(taps.index, POSITION)), store(taps.weights)
 
-    def added(so_far: Sequence[Value], numbers: Iterable[Size], sources: Sequence[Value]) -> list[Value]:
+    def added(so_far: Sequence[Value], index: Value, weights: Value, count: int, sources: list[Value]) -> list[Value]:
         terms = []
-        for tap in numbers:
-            own = ops.minimum(tap, width - 1)
-            weight = ops.reshape(ops.select(ops.less(tap, width), ops.take(weights, own), 0), (taps.size, 1))
-            rows = [ops.take(source, ops.take(index, own)) for source in sources]
+        for tap in range(count):
+            weight = ops.reshape(ops.take(weights, tap), (taps.size, 1))
+            rows = [ops.take(source, ops.take(index, tap)) for source in sources]
             terms.append([taps.rounding.term(plane_of(own, k), weight) for k, own in enumerate(rows)])
         return list(map(taps.rounding.total, zip(so_far, *terms)))
+
+    def some(numbers: Value) -> tuple[Value, Value]:
+        own, exists = ops.minimum(numbers, width - 1), ops.reshape(numbers < width, (numbers.shape[0], 1))
+        return store(ops.take(index, own)), store(ops.select(exists, ops.take(weights, own), 0))
 
     def add_group(number: Value, so_far: list[Value]) -> tuple[list[Value], list[Value]]:
         # Each channel is a kernel of its own here. If XLA saw that they read the same rows, it would copy those.
         sources = list(itertools.accumulate(range(channels - 1), lambda source, _: hide(source), initial=words))
-        return added(so_far, [(number + 1) * group + k for k in range(group)], sources), []
+        return added(so_far, *some(group + number * step + ops.iota(step)), step, sources), []
 
     later = [ops.broadcast(ops.zero(weights), (taps.size, words.shape[1]))] * channels
     if not is_unrolled:
-        later, _ = ops.scan(ops.maximum(count - 1, 0) // group, later, add_group)
-    sums = added(later, range(int(cost.likely(width)) if is_unrolled else group), [words] * channels)
+        later, _ = ops.scan(ops.maximum(count - (group - step + 1), 0) // step, later, add_group)
+    first = (index, weights) if is_unrolled or ops.at_most(group, width) else some(ops.iota(group))
+    sums = added(later, *first, int(cost.likely(width)) if is_unrolled else group, [words] * channels)
     return pack(list(map(taps.rounding.finished, sums)))
 
 
