@@ -171,6 +171,10 @@ class Node:
     def has_effect(self) -> bool:
         return self.primitive.effect or any(node.has_effect for region in self.regions for node in region.nodes)
 
+    def walk(self) -> Iterator[Node]:
+        """Itself, and then all that its regions hold."""
+        return Region(nodes=[self]).walk()
+
     def changed(self) -> None:
         vars(self).pop("inputs", None)
 

@@ -32,7 +32,7 @@ def clusters(nodes: Iterable[Node], call_of: Callable[[Node], Call | None]) -> l
     last_effect: list[Block] = []
     for node in nodes:
         after = {makers[value] for value in owners(needs(node)) if value in makers}
-        has_effect = any(inner.primitive.effect and inner.primitive is not ops.DRAW for inner in _with_inner(node))
+        has_effect = any(inner.primitive.effect and inner.primitive is not ops.DRAW for inner in node.walk())
         if has_effect or node.primitive.can_fail or node.regions or not all(v.is_static for v in node.outputs):
             after.update(last_effect)
         call = call_of(node)
@@ -45,10 +45,6 @@ def clusters(nodes: Iterable[Node], call_of: Callable[[Node], Call | None]) -> l
         makers.update(dict.fromkeys(node.outputs, block))
         last_effect = [block] if has_effect else last_effect
     return blocks
-
-
-def _with_inner(node: Node) -> list[Node]:
-    return [node, *(inner for region in node.regions for inner in region.walk())]
 
 
 def _make_way(blocks: list[Block], block: Block, after: set[Block]) -> bool:

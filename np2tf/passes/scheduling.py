@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 
 from np2tf.ir import cost, ops
-from np2tf.ir.core import Node, Region, Size, Value
+from np2tf.ir.core import Node, Size, Value
 from np2tf.ir.liveness import prerequisites
 from np2tf.ir.operations.capacity import RUNG
 from np2tf.ir.ops.stores import STORE
@@ -21,7 +21,7 @@ def schedule(nodes: Sequence[Node], is_fused: Callable[[Node], bool]) -> dict[in
     for node in nodes:
         if node.primitive is ops.CHECK:
             checks.append(node)
-        elif any(map(ops.is_endless, Region(nodes=[node]).walk())):  # it may never end on what they reject
+        elif any(map(ops.is_endless, node.walk())):  # it may never end on what they reject
             sources[node] += checks
     fused = set(filter(is_fused, nodes))
     families = _families([node for node in nodes if node in fused], sources)
@@ -59,8 +59,7 @@ def _rungs(size: Size) -> Iterator[Value]:
 
 
 def _own_rungs(node: Node) -> set[Value]:
-    nodes = Region(nodes=[node]).walk()
-    sizes = {size for each in nodes for value in (*each.operands, *each.outputs) for size in value.shape}
+    sizes = {size for each in node.walk() for value in (*each.operands, *each.outputs) for size in value.shape}
     return {rung for size in sizes for rung in _rungs(size)}
 
 

@@ -28,8 +28,7 @@ def _comes_from_encode(text: Value) -> bool:
         if node is None or id(node) in seen:
             continue
         seen.add(id(node))
-        inner = [each for region in node.regions for each in region.walk()]
-        if any(each.primitive is _ENCODED for each in (node, *inner)):
+        if any(each.primitive is _ENCODED for each in node.walk()):
             return True
         pending += [value for value in node.inputs if value.dtype == STRING]
     return False
