@@ -31,8 +31,7 @@ class _FlipFinder(Cloner):
         (source, never), (other, always) = _flips(no, output), _flips(yes, output)
         if source is not other or cost.elements(source) < cost.LARGE_ARRAY:
             return None
-        sizes = (self.size(size) for size in source.shape if size != 1)
-        result = ops.reshape(self.get(source), [1 if size == 1 else next(sizes) for size in no.shape])
+        result = ops.reshape(self.get(source), ops.with_ones(map(self.size, ops.without_ones(source.shape)), no.shape))
         for axis in sorted(never | always):
             when = ops.as_value(True) if axis in never & always else condition if axis in always else ~condition
             result = flip_if(result, axis, when)
@@ -55,5 +54,5 @@ def _flips(result: Value, output: Value) -> tuple[Value, set[int]]:
             break
         value = node.operands[0]
     is_outer = value.scope is None or output.scope is None or value.scope.depth <= output.scope.depth
-    sizes = ([size for size in x.shape if size != 1] for x in (value, result))
-    return (value, flipped) if is_outer and next(sizes) == next(sizes) else (result, set())
+    is_alike = ops.without_ones(value.shape) == ops.without_ones(result.shape)
+    return (value, flipped) if is_outer and is_alike else (result, set())

@@ -74,8 +74,8 @@ def _colours_border(node: Node, arm: Region) -> bool:
 
 
 def _adds_or_drops_ones(node: Node) -> bool:
-    shapes = ([size for size in x.shape if size != 1] for x in (*node.operands[:1], *node.outputs))
-    return node.primitive is ops.RESHAPE and next(shapes) == next(shapes)
+    is_reshape = node.primitive is ops.RESHAPE
+    return is_reshape and ops.without_ones(node.operands[0].shape) == ops.without_ones(node.output.shape)
 
 
 def _unshaped(x: Value) -> Value:
@@ -108,7 +108,7 @@ class _BranchRemover(Cloner):
                     new = ops.pad(x, list(zip(widths[::2], widths[1::2])), others[0])
                 elif _adds_or_drops_ones(inner):
                     sizes = (new for new, old in zip(x.shape, inner.operands[0].shape) if old != 1)
-                    new = ops.reshape(x, [1 if size == 1 else next(sizes) for size in inner.output.shape])
+                    new = ops.reshape(x, ops.with_ones(sizes, inner.output.shape))
                 else:
                     (new,) = super().convert(inner)
                 self.define(inner.output, new)

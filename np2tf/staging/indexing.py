@@ -300,7 +300,7 @@ def reshape(array: Array, shape: Sequence[Size]) -> Array:
         left = [*(Counter(array.dims) - Counter(others)).elements()]
         sizes[axis] = as_size(ops.product(left) // ops.product(unmatched))
     conversion.equal_size(total, ops.product(sizes), message="cannot reshape the array into this shape")
-    only_units = [size for size in sizes if size != 1] == [size for size in array.dims if size != 1]
+    only_units = ops.without_ones(sizes) == ops.without_ones(array.dims)
     if array.is_contiguous or array.ndim <= 1 or only_units:
         return array.viewed(views.reshaped(sizes))
     return array.maybe_viewed(ops.reshape(array.ir, sizes))

@@ -116,7 +116,9 @@ from np2tf.ir.ops.shapes import (
     stack,
     transpose,
     unbroadcast,
+    with_ones,
     with_shape,
+    without_ones,
     zero,
 )
 
@@ -135,5 +137,6 @@ __all__ = [
     "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota", "move_axis",
     "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape", "zero",
     "CALL", "call", "never_empty", "padded_alike", "bounded", "accumulate", "weigh", "confine", "numerics",
+    "with_ones", "without_ones",
 ]
 # fmt: on

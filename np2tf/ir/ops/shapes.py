@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -112,7 +112,7 @@ class Reshape(Shaping):
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         x, shape = node.operands[0], node.output.shape
         new = batcher.lifted(x)
-        before, after = ([size for size in sizes if size != 1] for sizes in (x.shape, shape))
+        before, after = without_ones(x.shape), without_ones(shape)
         while before and after and before[0] == after[0]:
             before, after = before[1:], after[1:]
         while before and after and before[-1] == after[-1]:
@@ -145,7 +145,7 @@ class Reshape(Shaping):
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         x, shape = node.operands[0], node.output.shape
-        if x.shape and tuple(size for size in shape if size != 1) == x.shape:
+        if x.shape and without_ones(shape) == x.shape:
             index = ["None" if size == 1 else ":" for size in shape]
             while index[-1] == ":":
                 index.pop()
@@ -349,6 +349,16 @@ TRANSPOSE, STACK, CONCAT, PAD = Transpose(), Stack(), Concat(), Pad()
 
 def replaced(shape: Sequence[Size], axis: int, *sizes: Size) -> tuple[Size, ...]:
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def without_ones(shape: Sequence[Size]) -> tuple[Size, ...]:
+    return tuple(size for size in shape if size != 1)
+
+
+def with_ones(sizes: Iterable[Size], like: Sequence[Size]) -> tuple[Size, ...]:
+    """The sizes, with axes of size 1 between them where `like` has those."""
+    rest = iter(sizes)
+    return tuple(1 if size == 1 else next(rest) for size in like)
 
 
 def iota(size: Size) -> Value:
