@@ -8,7 +8,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import BOOL, Node, Region, Shape, Size, Value
 from np2tf.ir.operations.packing import BYTE
-from np2tf.ir.operations.pasting import PASTE, unstretched
+from np2tf.ir.operations.pasting import PASTE, covered, unstretched
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
 
@@ -191,8 +191,7 @@ def gathered_padding(x: Value, fill: Value, widths: list[tuple[Size, Size]], wan
     inside, sizes, x = ops.as_value(True), x.shape, unstretched(x, wanted)
     for axis, positions in wanted.items():
         positions, widths[axis] = positions - widths[axis][0], (0, 0)
-        covered = (positions >= 0) & (positions < sizes[axis])
-        inside &= ops.reshape(covered, (positions.shape[0], *[1] * (x.ndim - axis - 1)))
+        inside &= covered(positions, sizes[axis], axis, x.ndim)
         is_stretched = x.shape[axis] != sizes[axis]
         x = _take_nearest(x, ops.clamped(positions, x.shape[axis]) if is_stretched else positions, axis)
     return ops.pad(ops.select(inside, x, fill), widths, fill)

@@ -48,7 +48,8 @@ class _Update(_Writing):
         )
 
 
-def _between(positions: Value, size: Size, axis: int, ndim: int) -> Value:
+def covered(positions: Value, size: Size, axis: int, ndim: int) -> Value:
+    """Which positions along an axis lie in a box of this size, as a mask for an array of this rank."""
     return ops.reshape((positions >= 0) & (positions < size), (positions.shape[0], *[1] * (ndim - axis - 1)))
 
 
@@ -66,7 +67,7 @@ class Paste(_Writing, Operation):
         base, piece, *starts = operands
         inside, widths = ops.as_value(True), list[tuple[Size, Size]]([(0, 0)] * base.ndim)
         for axis in _cut_axes(base, piece):
-            inside &= _between(ops.iota(base.shape[axis]) - starts[axis], piece.shape[axis], axis, base.ndim)
+            inside &= covered(ops.iota(base.shape[axis]) - starts[axis], piece.shape[axis], axis, base.ndim)
             widths[axis] = (starts[axis], base.shape[axis] - starts[axis] - piece.shape[axis])
         return ops.select(inside, pad(piece, widths, base.shape), base)
 
@@ -105,7 +106,7 @@ class Paste(_Writing, Operation):
                 width = repeats if axis == last else 1
                 corner = ops.clip(starts[axis] + number % counts[axis] * side, 0, base.shape[axis] - side)
                 number, offset, corners[axis] = number // counts[axis], corner - starts[axis], corner * width
-                inside &= _between(ops.iota(side * width) + offset * width, piece.shape[axis] * width, axis, rows.ndim)
+                inside &= covered(ops.iota(side * width) + offset * width, piece.shape[axis] * width, axis, rows.ndim)
                 offsets[axis] = offset
                 old = ops.slice_axis(old, axis, corners[axis], side * width)
             new = store(ops.reshape(read(offsets), old.shape))
