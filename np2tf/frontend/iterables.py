@@ -13,7 +13,7 @@ from np2tf.errors import Code, ConversionError, NeedsType
 from np2tf.frontend import attributes, calls
 from np2tf.frontend.lookahead import run_ahead
 from np2tf.frontend.short_loops import is_worth_a_loop, kept_as_loop
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
 from np2tf.signature import STRING, Untyped
@@ -31,7 +31,6 @@ from np2tf.staging.objects import Dict, DictView
 from np2tf.staging.purity import refuse_environment
 from np2tf.staging.stage import Raised, stage
 
-SHORT = 4  # iterations: up to this many are unrolled
 LONGEST_UNROLL = 1024
 _STATIC_STEPS = 40_000  # statements, after which a loop on constants is left to run time
 _RESIZED = "a list changes length while it is iterated over"
@@ -137,7 +136,7 @@ def source_of(iterable: object) -> Indexed | Stream:
     count = lists.length(value)
     is_table = isinstance(count, int) and count > LONGEST_UNROLL
     plain = lists.fixed_items(value) if isinstance(value, (tuple, lists.List)) and not is_table else None
-    is_uniform = plain is None or (len(plain) > 4 * SHORT and len(set(map(_look, plain))) == 1)
+    is_uniform = plain is None or (len(plain) > 4 * cost.FEW_TRIPS and len(set(map(_look, plain))) == 1)
 
     def at(index: Size) -> Any:
         if isinstance(value, lists.List):
@@ -208,7 +207,11 @@ def drive(source: Indexed | Stream, consumer: Consumer) -> Any:
 
 def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, is_uniform: bool = True) -> None:
     """Call `step(i)` for i below `count`, while the last call gave true."""
-    if isinstance(count, int) and count <= LONGEST_UNROLL and (count <= SHORT or not is_uniform or stage().careful):
+    if (
+        isinstance(count, int)
+        and count <= LONGEST_UNROLL
+        and (count <= cost.FEW_TRIPS or not is_uniform or stage().careful)
+    ):
         if is_uniform and going is True and count > 1 and not stage().careful:
             _short_loop(count, step)
         else:

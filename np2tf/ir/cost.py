@@ -54,7 +54,7 @@ LONGEST_PADDED_LIST = 1024  # items that a loop carries
 # Loops.
 SCATTERED_INDEX = 48  # one index of a scatter that writes a window, in elements of the select that it replaces
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
-FEW_TRIPS = 4  # too few to gain from working out their small values together
+FEW_TRIPS = 4  # are unrolled; if they stay a loop, too few to gain from working out their small values together
 WORTH_A_LOOP = 150  # nodes in each of a few iterations, which would else be compiled one by one
 ALWAYS_FITS = 1 << 16  # elements
 SMALL_ITERATION = 64  # elements: worth computing apart from the state that a loop carries
