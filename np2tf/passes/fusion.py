@@ -126,8 +126,9 @@ class _CheckLifter(Cloner):
 def _never_fails(node: Node) -> bool:
     """Whether it will be fused, and so can run on values that a check has yet to reject."""
     values = (*node.operands, *node.outputs)
-    is_endless = node.primitive is ops.LOOP and not cost.is_bounded(node.operands[0])
-    return node.primitive.is_fusable(node) and not is_endless and all(v.is_static and _suits_xla(v) for v in values)
+    if node.primitive is ops.LOOP and not cost.is_bounded(node.operands[0]):
+        return False  # not only a `while` loop: a rejected count may be huge
+    return node.primitive.is_fusable(node) and all(v.is_static and _suits_xla(v) for v in values)
 
 
 def _suits_xla(value: Value) -> bool:
