@@ -11,7 +11,7 @@ import albucore
 import cv2
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, asarray, call, cond, np, scan
+from np2tf.ruleapi import INT, Array, asarray, call, cond, np, scan
 from np2tf.ruleapi.toolkit import constant_of, index_range, take_along
 from np2tf_rules.albumentations.images import (
     clipped,
@@ -24,7 +24,7 @@ from np2tf_rules.albumentations.images import (
 from np2tf_rules.albumentations.rows import Size
 from np2tf_rules.albumentations.scalars import Counts, Number, Range, most, truncated
 from np2tf_rules.albumentations.steps import Change, Step, transform
-from np2tf_rules.cv2.arguments import BYTE, SINGLE
+from np2tf_rules.cv2.arguments import BYTE, SINGLE, multiply_add
 from np2tf_rules.cv2.levels import LEVELS
 
 _PIXELS_PER_RING = 10
@@ -35,8 +35,7 @@ _SIDES = numpy.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], SINGLE) / 4
 def _blended(above: Any, share: Number, below: Any) -> Array:
     """In float32, with one product fused into the sum. A flare blends so often that no level may be lost."""
     rest = asarray(below, SINGLE) * asarray(1 - share, SINGLE)
-    total = asarray(above, FLOAT) * asarray(asarray(share, SINGLE), FLOAT) + rest
-    return asarray(np.rint(asarray(total, SINGLE)), BYTE)
+    return asarray(np.rint(multiply_add(above, share, rest)), BYTE)
 
 
 @functools.cache
