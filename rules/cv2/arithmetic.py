@@ -76,6 +76,7 @@ def _spreads(function: Any, value: object) -> bool:
 def _require_by_channel(function: Any, value: object, x: Array, count: int) -> None:
     """OpenCV 5 broadcasts some sequences along a side of the image that is as long as they are, or is 1."""
 
+    @functools.cache
     def outcome(*sides: int | None) -> Any:
         result = function(stand_in(x)[: sides[0], : sides[1]] * x.dtype.type(6), _example(value, [2, 3, 8, 9]))
         is_same_size = result.shape == stand_in(x)[: sides[0], : sides[1]].shape
