@@ -54,14 +54,6 @@ def test_a_linear_resize_spreads_nan_to_the_same_neighbours():
     agrees_on(lambda x: cv2.resize(x[:3, 3:6], (17, 17)), [(depth_map(np.nan)[6:],)], tolerance=1e-5, batch=False)
 
 
-def test_a_cubic_warp_repeats_an_image_as_far_as_the_installed_build():
-    def zoomed_out(strip):
-        matrix = np.float32([[0.125, 0, 15], [0, 0.25, 10]])
-        return cv2.warpAffine(strip, matrix, (40, 30), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT_101)
-
-    agrees_on(zoomed_out, [(IMAGE[:9].astype(np.float32),)], tolerance=1e-3, batch=False)
-
-
 def test_a_crop_whose_size_differs_by_row_is_resized():
     agrees_on(lambda image, top: cv2.resize(image[top:, 2 * top :], (16, 16)), [(IMAGE, np.int64(k)) for k in (3, 11)])
 
@@ -82,10 +74,15 @@ def test_float64_is_warped_at_the_coordinates_that_opencv_rounds_to():
 
 
 @pytest.mark.parametrize("border", [cv2.BORDER_REFLECT_101, cv2.BORDER_WRAP])
-def test_a_cubic_warp_far_outside_the_image(border):
+def test_a_cubic_warp_repeats_an_image_as_far_as_the_installed_build(border):
+    def zoomed_out(strip):
+        matrix = np.float32([[0.125, 0, 15], [0, 0.25, 10]])
+        return cv2.warpAffine(strip, matrix, (40, 30), flags=cv2.INTER_CUBIC, borderMode=border)
+
     def warped(x, matrix):
         return cv2.warpAffine(x, matrix, (50, 40), flags=cv2.INTER_CUBIC, borderMode=border)
 
+    agrees_on(zoomed_out, [(IMAGE[:9].astype(np.float32),)], tolerance=1e-3, batch=False)
     sample = np.float32(MASK[:9, :20]), cv2.getRotationMatrix2D((26, 18), 33, 0.3)
     agrees_on(warped, [sample], tolerance=1e-3, batch=False)
 
