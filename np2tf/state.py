@@ -53,6 +53,17 @@ def codes_in(code: types.CodeType) -> Iterator[types.CodeType]:
             yield from codes_in(constant)
 
 
+def with_constant(code: types.CodeType, placeholder: str, value: object) -> types.CodeType:
+    """Puts an object where the code has this string, so that the user's globals need no new name."""
+
+    def replaced(constant: Any) -> Any:
+        if isinstance(constant, types.CodeType):
+            return with_constant(constant, placeholder, value)
+        return value if isinstance(constant, str) and constant == placeholder else constant
+
+    return code.replace(co_consts=tuple(map(replaced, code.co_consts)))
+
+
 def generator_state(generator: Generator) -> Any:
     if isinstance(generator, random.Random):
         return generator.getstate()

@@ -10,11 +10,11 @@ import ast
 import linecache
 import types
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from np2tf.checking.live_functions import live_functions
+from np2tf.state import codes_in, with_constant
 
 _HOOK = "\0np2tf hook"  # a constant in the new code, which the hook then replaces
 
@@ -79,22 +79,6 @@ def _only_raises(arm: Any) -> bool:
     return isinstance(arm, list) and bool(arm) and isinstance(arm[-1], ast.Raise)
 
 
-def _nested(code: types.CodeType) -> Iterator[types.CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield constant
-            yield from _nested(constant)
-
-
-def _with_hook(code: types.CodeType, hook: Any) -> types.CodeType:
-    def replaced(constant: Any) -> Any:
-        if isinstance(constant, types.CodeType):
-            return _with_hook(constant, hook)
-        return hook if isinstance(constant, str) and constant == _HOOK else constant
-
-    return code.replace(co_consts=tuple(map(replaced, code.co_consts)))
-
-
 def _address(code: types.CodeType) -> Any:
     return code.co_name, code.co_firstlineno, code.co_freevars
 
@@ -151,9 +135,9 @@ class Instrumented:
             return {}
         plain = compile(tree, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
         tree = ast.fix_missing_locations(_Rewriter(file, self.sites).visit(tree))
-        hooked = _with_hook(compile(tree, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True), self._hook)
+        hooked = compile(tree, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
         groups: dict[Any, tuple[list[types.CodeType], list[types.CodeType]]] = defaultdict(lambda: ([], []))
-        for side, module in enumerate((plain, hooked)):
-            for code in _nested(module):
+        for side, module in enumerate((plain, with_constant(hooked, _HOOK, self._hook))):
+            for code in codes_in(module):
                 groups[_address(code)][side].append(code)
         return {address: list(zip(*sides)) for address, sides in groups.items()}

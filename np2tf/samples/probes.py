@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, Protocol
 
 from np2tf.errors import Span
-from np2tf.state import codes_in
+from np2tf.state import codes_in, with_constant
 
 _PLACEHOLDER = "<np2tf probe>"
 READ_THEIR_CALLER = {"super", "locals", "globals", "vars", "dir", "eval", "exec"}
@@ -49,7 +49,7 @@ def probed(functions: Iterable[types.FunctionType], probe: Probe) -> Iterator[No
     originals = {function: function.__code__ for function in functions}
     try:
         for function in originals:
-            function.__code__ = _bound(_probed_code(function), probe)
+            function.__code__ = with_constant(_probed_code(function), _PLACEHOLDER, probe)
         yield
     finally:
         for function, code in originals.items():
@@ -70,17 +70,6 @@ def _probed_code(function: types.FunctionType) -> types.CodeType:
     plain = namesakes(tree)
     place = max(range(len(plain)), key=lambda k: likeness(plain[k]))  # several lambdas may share a line
     return namesakes(ast.fix_missing_locations(_Probing(code.co_filename).visit(tree)))[place]
-
-
-def _bound(code: types.CodeType, probe: Probe) -> types.CodeType:
-    """The probe is a constant of the code, so the user's globals need no new name."""
-
-    def constant(value: Any) -> Any:
-        if isinstance(value, types.CodeType):
-            return _bound(value, probe)
-        return probe if isinstance(value, str) and value == _PLACEHOLDER else value
-
-    return code.replace(co_consts=tuple(map(constant, code.co_consts)))
 
 
 class _Probing(ast.NodeTransformer):
