@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from np2tf import trees
+from np2tf.samples.runs import is_run_time
 from np2tf.signature import STRING, Examples, Kind, Options, Spec, Untyped
 
 Sample = tuple[np.ndarray[Any, Any], ...]  # one array for each run-time leaf of the arguments
@@ -83,7 +84,7 @@ class Subject:
         rest = iter(values)
 
         def fill(tree: Any) -> Any:
-            if not _has_data(tree):
+            if not is_run_time(tree):
                 return tree
             return trees.map_leaves(lambda leaf: next(rest) if isinstance(leaf, (Spec, Untyped)) else leaf, tree)
 
@@ -96,8 +97,8 @@ class Subject:
 
     def element(self, values: Sequence[Any]) -> tuple[Any, ...] | None:
         """The values as an element of a Dataset, or None if a pipeline could not pass them to the function."""
-        count = max((k + 1 for k, tree in enumerate(self.args) if _has_data(tree)), default=0)
-        if not count or _has_data(dict(self.kwargs)) or not all(map(_is_element, self.args[:count])):
+        count = max((k + 1 for k, tree in enumerate(self.args) if is_run_time(tree)), default=0)
+        if not count or is_run_time(dict(self.kwargs)) or not all(map(_is_element, self.args[:count])):
             return None
         return self.filled(values)[0][:count]
 
@@ -110,10 +111,6 @@ class Subject:
     def learning_from(self, examples: Sequence[Sequence[Any]]) -> Subject:
         """With real values of each spec, from which the compiler learns what files and Python regions give."""
         return replace(self, options=replace(self.options, examples=Examples.by_name(dict(zip(self.names, examples)))))
-
-
-def _has_data(tree: Any) -> bool:
-    return any(isinstance(leaf, (Spec, Untyped)) for leaf in trees.leaves(tree))
 
 
 def _is_element(tree: Any) -> bool:
