@@ -118,10 +118,8 @@ class Scope:
         self._suites: dict[cst.CSTNode | None, list[Statement]] = {None: []}
         self._contains: dict[tuple[cst.CSTNode, tuple[type, ...]], bool] = {}
         self.live_at_head: dict[cst.CSTNode, Names] = {}
-        is_lambda = isinstance(function, cst.Lambda)
-        self.live_at_entry = (
-            self.mentions if is_lambda else self._live(self.body(function.body), _NOTHING, None, _NOTHING)
-        )
+        if not isinstance(function, cst.Lambda):
+            self._live(self.body(function.body), _NOTHING, None, _NOTHING)  # fills `live_at_head` and each `live_after`
 
     def defers(self, *nodes: cst.CSTNode) -> bool:
         """Whether these hold code that may run later, and see its variables as they are then."""
