@@ -207,11 +207,8 @@ def drive(source: Indexed | Stream, consumer: Consumer) -> Any:
 
 def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, is_uniform: bool = True) -> None:
     """Call `step(i)` for i below `count`, while the last call gave true."""
-    if (
-        isinstance(count, int)
-        and count <= LONGEST_UNROLL
-        and (count <= cost.FEW_TRIPS or not is_uniform or stage().careful)
-    ):
+    most_unrolled = cost.FEW_TRIPS if is_uniform and not stage().careful else LONGEST_UNROLL
+    if isinstance(count, int) and count <= most_unrolled:
         if is_uniform and going is True and count > 1 and not stage().careful:
             _short_loop(count, step)
         else:
