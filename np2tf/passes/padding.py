@@ -8,7 +8,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import BOOL, Node, Region, Shape, Size, Value
 from np2tf.ir.operations.packing import BYTE
-from np2tf.ir.operations.pasting import PASTE, unstretched
+from np2tf.ir.operations.pasting import PASTE, covered, unstretched
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
 
@@ -74,8 +74,8 @@ def _colours_border(node: Node, arm: Region) -> bool:
 
 
 def _adds_or_drops_ones(node: Node) -> bool:
-    shapes = ([size for size in x.shape if size != 1] for x in (*node.operands[:1], *node.outputs))
-    return node.primitive is ops.RESHAPE and next(shapes) == next(shapes)
+    is_reshape = node.primitive is ops.RESHAPE
+    return is_reshape and ops.without_ones(node.operands[0].shape) == ops.without_ones(node.output.shape)
 
 
 def _unshaped(x: Value) -> Value:
@@ -108,7 +108,7 @@ class _BranchRemover(Cloner):
                     new = ops.pad(x, list(zip(widths[::2], widths[1::2])), others[0])
                 elif _adds_or_drops_ones(inner):
                     sizes = (new for new, old in zip(x.shape, inner.operands[0].shape) if old != 1)
-                    new = ops.reshape(x, [1 if size == 1 else next(sizes) for size in inner.output.shape])
+                    new = ops.reshape(x, ops.with_ones(sizes, inner.output.shape))
                 else:
                     (new,) = super().convert(inner)
                 self.define(inner.output, new)
@@ -191,8 +191,7 @@ def gathered_padding(x: Value, fill: Value, widths: list[tuple[Size, Size]], wan
     inside, sizes, x = ops.as_value(True), x.shape, unstretched(x, wanted)
     for axis, positions in wanted.items():
         positions, widths[axis] = positions - widths[axis][0], (0, 0)
-        covered = (positions >= 0) & (positions < sizes[axis])
-        inside &= ops.reshape(covered, (positions.shape[0], *[1] * (x.ndim - axis - 1)))
+        inside &= covered(positions, sizes[axis], axis, x.ndim)
         is_stretched = x.shape[axis] != sizes[axis]
         x = _take_nearest(x, ops.clamped(positions, x.shape[axis]) if is_stretched else positions, axis)
     return ops.pad(ops.select(inside, x, fill), widths, fill)
