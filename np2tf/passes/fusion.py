@@ -87,7 +87,8 @@ class _CheckLifter(Cloner):
         can_wait = all(_is_check(part) or _never_fails(part) for part in inner)
         if checks and node.primitive is ops.SWITCH and can_wait:
             return self._switch(node, checks)
-        if checks and node.primitive is ops.LOOP and (can_wait or not any(p.primitive is ops.SWITCH for p in inner)):
+        is_straight = not any(part.primitive is ops.SWITCH or ops.is_endless(part) for part in inner)
+        if checks and node.primitive is ops.LOOP and (can_wait or is_straight):
             return self._loop(node, node.regions[0], checks)
         return super().convert(node)
 

@@ -258,7 +258,6 @@ class _Splitter:
         later = {self.body.params[k + 1] for k in self.live}
         before, rest = [], []
         is_worth_parting = not self.is_faster_alone or likely(self.count) > cost.FEW_TRIPS
-        is_worth_parting |= any(map(ops.is_endless, self.body.walk()))  # else its checks would come after it
         for node in self.body.nodes:
             if whole or (is_worth_parting and later.isdisjoint(prerequisites(node)) and self._is_light(node)):
                 before.append(node)
@@ -277,8 +276,10 @@ class _Splitter:
         needed = owners(results[k] for k in self.live)
         inside: list[Node] = []
         after: list[Node] = []
+        may_not_end = any(ops.is_endless(part) for node in rest for part in node.walk())  # on what a check rejects
         for node in reversed(rest):
             moves = self._is_light(node) and all(is_visible(v) or _is_small(v) for v in prerequisites(node))
+            moves &= not (may_not_end and any(part.primitive.effect for part in node.walk()))
             if (moves or (self.is_faster_alone and _widens(node))) and needed.isdisjoint(node.outputs):
                 after.insert(0, node)
             else:

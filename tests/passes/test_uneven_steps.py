@@ -182,3 +182,19 @@ def test_a_while_loop_waits_for_the_check_that_lets_it_end():
     assert run(image, np.int64(5)).shape == (12, 12, 3)
     with pytest.raises(tf.errors.InvalidArgumentError, match="too much"):
         run(image, np.int64(8))
+
+
+def test_a_while_loop_waits_for_a_check_on_what_an_outer_loop_carries():
+    def climbs(x):
+        level = x[0]
+        for k in range(10):
+            assert level < 8, "too much"
+            while (top := random.randint(0, 7)) < level:
+                pass
+            level = top - x[k]
+        return level
+
+    run, _ = fused(climbs, (spec_of(np.zeros(10, np.int64)),))
+    assert run(np.full(10, 7)) <= 0
+    with pytest.raises(tf.errors.InvalidArgumentError, match="too much"):
+        run(np.array([0, 0, -9, *[0] * 7]))
