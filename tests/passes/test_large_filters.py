@@ -174,3 +174,13 @@ def test_a_long_blur_and_whole_weights_stay_exact():
         return cv2.addWeighted(image, 4, cv2.GaussianBlur(image, (0, 0), 5), -3.5, 100.3)
 
     agrees(sharpened, [(photo(40, 35),)])
+
+
+def test_bytes_wrap_before_and_after_a_large_reduction():
+    def wrapped(x):
+        signed = x.astype(np.int8)
+        parts = x + x[::-1], x * x, x // 7, signed, np.abs(signed[1:]), (x / 2.7).astype(np.int8)
+        parts += signed * signed, (x[1:].astype(np.uint16) + x[:-1]).astype(np.uint8)
+        return x - x.max(0), *(part.mean(0) for part in parts)
+
+    agrees(wrapped, [(photo(70, 70, 1),)])

@@ -21,6 +21,11 @@ if TYPE_CHECKING:
 
 _BROADCAST_RANK = 5  # TensorFlow's limit, after it merges adjacent axes that broadcast alike
 
+# XLA hands a large reduction to a library, with the arithmetic before and after it. On 8-bit integers that library
+# saturates, and rounds quotients and casts. It takes no wider integers, and XLA's own loops narrow those again.
+_BYTES = (np.dtype("uint8"), np.dtype("int8"))
+_MISTAKEN_ON_BYTES = (np.add, np.subtract, np.multiply, np.negative, np.absolute, np.floor_divide, np.power)
+
 
 def as_value(operand: Any, dtype: DType | None = None) -> Value:
     return operand if isinstance(operand, Value) else current().constant(operand, dtype)
@@ -143,9 +148,12 @@ class Elementwise(Primitive):
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         spelling, operands = self.spelling_for(emitter, node), node.operands
+        is_widened = emitter.fused and node.output.dtype in _BYTES and self.reference in _MISTAKEN_ON_BYTES
         if not isinstance(spelling, str):
             texts = list(map(emitter.tensor, operands))
             spelling = f"{emitter.helper(spelling)}({', '.join('{}' for _ in operands)})"
+        elif is_widened:
+            texts = list(map(emitter.tensor, operands))
         elif len(operands) == 2 and spelling.startswith("{} ") and operands[1].const is None and not operands[0].shape:
             texts = [emitter.operand(operands[0]), emitter.tensor(operands[1])]
         else:  # the dtype is taken from the first operand that carries data
@@ -154,7 +162,20 @@ class Elementwise(Primitive):
         if _broadcast_rank(operands, node.output.ndim) > _BROADCAST_RANK:
             tiled = f"{emitter.helper(arrays._tile_together)}({', '.join(map(emitter.tensor, operands))})"
             texts = [f"{tiled}[{position}]" for position in range(len(operands))]
+        if is_widened:
+            wide = np.dtype(f"{node.output.dtype.kind}2")
+            result = spelling.format(*(f"tf.cast({text}, {emitter.dtype(wide)})" for text in texts))
+            return _as_bytes(emitter, result, wide, node.output.dtype)
         return spelling.format(*texts)
+
+
+def _as_bytes(emitter: Emitter, text: str, source: DType, dtype: DType) -> str:
+    """A cast under XLA. Were it straight from integers of the same sign, XLA would do the step before it in 8 bits."""
+    if source.kind == dtype.kind == "i":
+        text = f"tf.cast({text}, tf.uint16)"
+    elif source.kind == dtype.kind or source in _BYTES or (source.kind, dtype.kind) == ("f", "i"):
+        text = f"tf.cast({text}, tf.int32)"
+    return f"tf.cast({text}, {emitter.dtype(dtype)})"
 
 
 @functools.lru_cache(4096, typed=True)  # each pass asks for the same ones again
@@ -252,6 +273,8 @@ class Cast(Elementwise):
         (x,), dtype = node.operands, node.output.dtype
         fits = np.iinfo(dtype).min <= x.interval[0] <= x.interval[1] <= np.iinfo(dtype).max if dtype.kind in "iu" else 1
         function = emitter.helper(arrays._truncate) if x.dtype.kind == "f" and not fits else "tf.cast"
+        if emitter.fused and dtype in _BYTES and function == "tf.cast":
+            return _as_bytes(emitter, emitter.tensor(x), x.dtype, dtype)
         return f"{function}({emitter.tensor(x)}, {emitter.dtype(dtype)})"
 
 
