@@ -55,7 +55,8 @@ def _tested(node: Node) -> tuple[Value, int] | None:
     test = node.operands[0].made_by(ops.equal) if node.primitive is ops.SWITCH else None
     if test is None or test.operands[0].dtype.kind not in "iu" or test.operands[1].const is None:
         return None
-    return test.operands[0], int(test.operands[1].const)
+    value = int(test.operands[1].const)
+    return (test.operands[0], value) if value < 2**63 else None  # a chain compares in int64
 
 
 def _chain(node: Node) -> list[Node]:
