@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 from helpers import agrees_on, assert_same, at_any_size, generate, in_graph
+from scipy import signal
 
 import np2tf
 from np2tf.compiler import compile_function
@@ -103,6 +104,27 @@ def test_float32_narrows_what_numpy_widened_and_nothing_else():
     expected = normalised(image, weights)
     assert_same(module.f(image, weights), (expected[0].astype(np.float32), expected[1]))
     assert "tf.cast(image, tf.float64)" not in source
+
+
+def test_float32_spares_what_it_would_ruin():
+    b, a = signal.butter(5, 0.004, "high")
+
+    def delicate(x):
+        filtered = signal.lfilter(b, a, x, zi=signal.lfilter_zi(b, a) * x[0])[0]
+        return signal.filtfilt(b, a, x), filtered, np.log(x / 255 + 1e-100 if x[1] else x + 1.0)
+
+    x = np.arange(3, 900, dtype=np.int64).astype(np.uint8)
+    module, _ = generate(delicate, x, options=Options(float32=True))
+    assert_same(module.f(x), tuple(part.astype(np.float32) for part in delicate(x)))
+
+
+def test_a_chain_of_tests_on_an_integer_past_int64():
+    def chosen(x, k):
+        if k == 2**63 + 5:
+            return x + 1
+        return x * 3 if k == 1 else x
+
+    agrees_on(chosen, [(np.ones(2), np.uint64(k)) for k in (0, 1, 2**63 + 5)], batch=False)
 
 
 def decode_and_crop(path, label):
