@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy
 from PIL import Image, ImageChops, ImageOps
 
 from np2tf.ruleapi import Array, Static, asarray, call, cond, lists, np, python, require, rule
-from np2tf.ruleapi.toolkit import slice_along, smaller_size
+from np2tf.ruleapi.toolkit import larger_size, slice_along, smaller_size
 from np2tf_rules.PIL.images import Picture, blend, composite, new, optional_raster, picture_of, raster_of
 from np2tf_rules.PIL.levels import histogram, looked_up, per_band
 from np2tf_rules.PIL.modes import converted
@@ -160,25 +161,45 @@ def deform(image: object, deformer: object, resample: Static = Image.Resampling.
     return picture.transform(picture.size, Image.Transform.MESH, mesh, resample)
 
 
-def _same_shape(picture: Picture, size: object, method: int, covers: bool) -> Picture:
-    """Resized, with its proportions, to just fit in the size or to just cover it."""
+def _same_shape(picture: Picture, size: object, covers: bool) -> tuple[Any, Any]:
+    """The size, with its proportions, that just fits in this one or just covers it."""
     (width, height), (across, down) = picture.size, wholes(size)
     excess = width / height - across / down
     by_width, by_height = (excess < 0, excess > 0) if covers else (excess > 0, excess < 0)
-    wanted = (
+    return (
         cond(by_height, lambda: call(round, width / height * down), lambda: across),
         cond(by_width, lambda: call(round, height / width * across), lambda: down),
     )
-    return picture.resize(wanted, method)
+
+
+@functools.cache
+def _lets_a_side_vanish() -> bool:
+    """Whether the installed Pillow gives an empty image where a side rounds to 0. Older versions raise."""
+    try:
+        return 0 in ImageOps.contain(Image.new("L", (9, 1)), (2, 2)).size
+    except ValueError:
+        return False
+
+
+def _contained(picture: Picture, size: object, method: int) -> tuple[Raster, tuple[Any, Any]]:
+    """Resized to fit, but to no less than one pixel a side; and the size that it should have."""
+    wanted = _same_shape(picture, size, covers=False)
+    if not _lets_a_side_vanish():
+        return picture.resize(wanted, method).raster, wanted
+    require((wanted[0] >= 0) & (wanted[1] >= 0), "height and width must be > 0")
+    return picture.resize(tuple(larger_size(side, 1) for side in wanted), method).raster, wanted
 
 
 @rule(ImageOps.contain, always=True)
 def contain(image: object, size: object, method: Static = _CUBIC) -> Picture:
-    return _same_shape(picture_of(image), size, method, covers=False)
+    inner, wanted = _contained(picture_of(image), size, method)
+    width, height = (smaller_size(larger_size(side, 0), own) for side, own in zip(wanted, inner.size))
+    return Picture.showing(inner.holding(slice_along(slice_along(inner.pixels, 0, height, 0), 0, width, 1)))
 
 
 def cover(image: object, size: object, method: Static = _CUBIC) -> Picture:
-    return _same_shape(picture_of(image), size, method, covers=True)
+    picture = picture_of(image)
+    return picture.resize(_same_shape(picture, size, covers=True), method)
 
 
 if hasattr(ImageOps, "cover"):  # from Pillow 10.1
@@ -189,9 +210,10 @@ if hasattr(ImageOps, "cover"):  # from Pillow 10.1
 def pad(
     image: object, size: object, method: Static = _CUBIC, color: object = None, centering: object = (0.5, 0.5)
 ) -> Picture:
-    inner, (width, height) = contain(image, size, method).raster, wholes(size)
+    (inner, wanted), (width, height) = _contained(picture_of(image), size, method), wholes(size)
     shares = (np.clip(share, 0, 1) for share in lists.items(centering))
     left, top = (call(round, (outer - own) * share) for outer, own, share in zip((width, height), inner.size, shares))
+    left = cond((wanted[0] == 0) | (wanted[1] == 0), lambda: width, lambda: left)  # past the edge, so that none shows
     return Picture.showing(cropped(inner, (-left, -top, width - left, height - top), color))
 
 

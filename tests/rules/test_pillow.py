@@ -310,3 +310,16 @@ def test_a_bilinear_transform_reads_the_last_row_alone():
     image = np.random.default_rng(0).integers(0, 40, (2, 380, 3), np.uint8)
     image[0] = 255
     agrees_on(stretched, [(image,)], batch=False)
+
+
+def test_a_side_that_rounds_to_nothing():
+    def fitted(x):
+        image = Image.fromarray(x)
+        return arrays([ImageOps.pad(image, (6, 5), NEAREST, GREY), ImageOps.contain(image, (6, 5), NEAREST)])
+
+    images = [(np.full((*size, 3), 9, np.uint8),) for size in ((1, 40), (30, 2), (8, 9))]
+    try:
+        fitted(*images[0])
+    except ValueError:
+        pytest.skip("this Pillow raises")
+    agrees_on(fitted, images, unknown_sizes=True, batch=False)
