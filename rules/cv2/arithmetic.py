@@ -74,25 +74,33 @@ def _spreads(function: Any, value: object) -> bool:
 
 
 def _require_by_channel(function: Any, value: object, x: Array, count: int) -> None:
-    """OpenCV 5 broadcasts some sequences along a side of the image that is as long as they are, or is 1."""
+    """OpenCV 5 broadcasts some sequences along a side of the image that is as long as they are, or is 1.
+
+    Any version may take an array of up to four elements for a scalar, and a scalar for a column of four.
+    """
+    example = _example(value, 7 if is_scalar(value) else [2, 3, 8, 9])
 
     def outcome(*sides: int | None) -> Any:
-        result = function(stand_in(x)[: sides[0], : sides[1]] * x.dtype.type(6), _example(value, [2, 3, 8, 9]))
-        is_same_size = result.shape == stand_in(x)[: sides[0], : sides[1]].shape
-        return is_same_size, result.dtype, {pixel.tobytes() for row in result for pixel in row}
+        part = stand_in(x)[tuple(map(slice, sides))] * x.dtype.type(6)
+        result = function(part, example)
+        elements = result.reshape(-1, *result.shape[2:])
+        return result.shape == part.shape, result.dtype, {pixel.tobytes() for pixel in elements}
 
+    if x.ndim == 1 and not outcome(None)[0]:
+        raise NotImplementedError("OpenCV broadcasts this scalar against a vector; pass a number or a full array")
     problem = "OpenCV broadcasts this scalar along a side of so small an image; pass a full array"
-    for height, width in itertools.product((None, 1, count), repeat=2):
+    lengths = (None, 1, 2, 3, 4) if x.ndim == 1 else dict.fromkeys((None, 1, count, 4))
+    for sides in itertools.product(lengths, repeat=min(x.ndim, 2)):
         with contextlib.suppress(cv2.error):
-            if outcome(height, width) != outcome(None, None):
-                is_other = (height is not None and x.shape[0] != height) | (width is not None and x.shape[1] != width)
-                require(is_other, problem, NotImplementedError)
+            if outcome(*sides) != outcome(None):
+                differences = (have != side for have, side in zip(x.shape, sides) if side is not None)
+                require(functools.reduce(operator.or_, differences), problem, NotImplementedError)
 
 
 def _numbers(function: Any, value: object, x: Array) -> Array:
+    """`function` takes the image first."""
     given = asarray(value, FLOAT)
-    if not is_scalar(value) and x.ndim > 1:
-        _require_by_channel(function, value, x, int(given.size))
+    _require_by_channel(function, value, x, int(given.size))
     if int(given.size) == 1 and _spreads(function, value):
         return asarray(given.reshape(()))
     numbers = per_channel(value, _channels(x))
@@ -123,7 +131,7 @@ def _operands(function: Any, first: Any, second: Any, **options: Any) -> tuple[A
     if _is_scalar_beside(second, first):
         x, y = pixels(first), _numbers(function, second, pixels(first))
     elif _is_scalar_beside(first, second):
-        x, y = _numbers(function, first, pixels(second)), pixels(second)
+        x, y = _numbers(lambda a, b: function(b, a), first, pixels(second)), pixels(second)
     else:
         x, y = same_shape(pixels(first), pixels(second))
     return x, y, _tried(function, first, second, **options).dtype

@@ -108,6 +108,18 @@ def test_a_scalar_that_opencv_broadcasts_along_a_side_is_not_taken_by_channel():
         np.testing.assert_array_equal(module.f(MASK[:, :3]), added(MASK[:, :3]))
 
 
+@pytest.mark.parametrize(("value", "small"), [((9, 20, 30), (4, 1)), (9, (1, 1)), (9, (3,))])
+def test_a_tiny_array_beside_a_scalar_is_right_or_fails(value, small):
+    def added(x):
+        return cv2.add(x, value)
+
+    usual = MASK if len(small) == 2 else MASK[0]
+    module, _ = generate(added, usual, unknown_sizes=True)
+    np.testing.assert_array_equal(module.f(usual), added(usual))
+    with contextlib.suppress(tf.errors.InvalidArgumentError):
+        np.testing.assert_array_equal(module.f(np.resize(MASK, small)), added(np.resize(MASK, small)), strict=True)
+
+
 def test_a_division_by_zero_follows_the_operands_and_not_the_result():
     def divided(x, y):
         return cv2.divide(x, y, dtype=cv2.CV_32F), cv2.divide(np.float32(x), np.float32(y), dtype=cv2.CV_8U)
