@@ -11,6 +11,12 @@ import numpy
 from keras.src.legacy.preprocessing import image as legacy
 
 from np2tf.ruleapi import FLOAT, Array, Static, asarray, call, capture, np, require, rule
+from np2tf.ruleapi.toolkit import constant_of
+
+_TIES = (
+    "if an argument or a size is only known at run time, a point that lies exactly between two pixels (order 0) or on "
+    "the edge (fill_mode 'constant' or 'wrap') may fall on the other side, as in a turn by exactly 30, 45 or 90 degrees"
+)
 
 rule(keras.config.floatx, always=True)(lambda: capture(keras.config.floatx))
 rule(keras.config.image_data_format, always=True)(lambda: capture(keras.config.image_data_format))
@@ -23,7 +29,28 @@ def _may_be_identity(changes: list[Any]) -> Any:
     return functools.reduce(operator.and_, (change == 0 for change in changes))
 
 
-@rule(legacy.apply_affine_transform, view=True)
+def _placement(theta: Any, shear: Any, shifts: list[Any], zooms: list[Any], sizes: list[Any]) -> tuple[Any, Any]:
+    """The matrix and the offset. Constants take Keras's own products, whose last bits decide the ties."""
+    fixed = [constant_of(value) for value in (theta, shear, *shifts, *zooms, *sizes)]
+    if all(value is not None for value in fixed):
+        theta, shear, tx, ty, zx, zy, *sizes = fixed
+        theta, shear = numpy.deg2rad(theta), numpy.deg2rad(shear)
+        steps = [
+            [[numpy.cos(theta), -numpy.sin(theta), 0], [numpy.sin(theta), numpy.cos(theta), 0], [0, 0, 1]],
+            [[1, 0, tx], [0, 1, ty], [0, 0, 1]],
+            [[1, -numpy.sin(shear), 0], [0, numpy.cos(shear), 0], [0, 0, 1]],
+            [[zx, 0, 0], [0, zy, 0], [0, 0, 1]],
+        ]
+        matrix = legacy.transform_matrix_offset_center(functools.reduce(numpy.dot, map(numpy.array, steps)), *sizes)
+        return asarray(matrix[:2, :2]), asarray(matrix[:2, 2])
+    theta, shear = (asarray(np.deg2rad(angle), FLOAT) for angle in (theta, shear))
+    turn = asarray([[np.cos(theta), -np.sin(theta)], [np.sin(theta), np.cos(theta)]])
+    linear = turn @ asarray([[1, -np.sin(shear)], [0, np.cos(shear)]], FLOAT) * asarray(zooms, FLOAT)
+    centre = asarray(sizes) / 2 - 0.5
+    return linear, (turn @ asarray(shifts, FLOAT) + centre) - linear @ centre
+
+
+@rule(legacy.apply_affine_transform, limits=_TIES, view=True)
 def apply_affine_transform(
     x: Array,
     theta: Any = 0,
@@ -45,11 +72,7 @@ def apply_affine_transform(
     legacy.apply_affine_transform(numpy.ones((1,) * x.ndim), **axes)  # for its errors
     if _may_be_identity([theta, tx, ty, shear, zx - 1, zy - 1]):
         return x
-    theta, shear = (asarray(np.deg2rad(angle), FLOAT) for angle in (theta, shear))
-    turn = asarray([[np.cos(theta), -np.sin(theta)], [np.sin(theta), np.cos(theta)]])
-    linear = turn @ asarray([[1, -np.sin(shear)], [0, np.cos(shear)]], FLOAT) * asarray([zx, zy], FLOAT)
-    centre = asarray([x.shape[row_axis], x.shape[col_axis]]) / 2 - 0.5
-    offset = (turn @ asarray([tx, ty], FLOAT) + centre) - linear @ centre
+    linear, offset = _placement(theta, shear, [tx, ty], [zx, zy], [x.shape[row_axis], x.shape[col_axis]])
     if col_axis > row_axis:
         linear, offset = linear[::-1, ::-1], offset[::-1]
     warp = functools.partial(call, ndimage.affine_transform, order=order, mode=fill_mode, cval=cval)

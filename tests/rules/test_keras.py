@@ -89,3 +89,10 @@ def test_the_generators_draws_replay(function):
 def test_smart_resize():
     image = np.random.default_rng(0).integers(0, 256, (21, 30, 3), np.uint8)
     agrees_on(lambda x: (legacy.smart_resize(x, (8, 7)), legacy.smart_resize(x, (5, 16), "nearest")), [(image,)])
+
+
+def test_a_constant_turn_settles_ties_as_keras_does():
+    def turned(x):
+        return tuple(legacy.apply_affine_transform(x, angle, order=0, fill_mode="constant") for angle in (30, 45, 90))
+
+    agrees_on(turned, [(np.arange(150, dtype=np.float32).reshape(1, 10, 15),)], batch=False)
