@@ -16,14 +16,21 @@ from np2tf_rules.io.sources import TEXT, Source, run_helper
 _OTHER_SOUND = re.compile(rb"fLaC|OggS|ID3|FORM|RIFX|RF64|NIST|\.snd|\xff[\xe0-\xff]|....ftyp", re.DOTALL)
 
 
-def _open_wav(contents: tf.Tensor, name: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    """The bytes of the whole frames, their encoding, the bytes in one number, the channels and the rate."""
+def _open_wav(contents: tf.Tensor, name: tf.Tensor, by_frames: bool) -> tuple[tf.Tensor, ...]:
+    """The bytes of the whole frames, their encoding, the bytes in one number, the channels and the rate.
+
+    A header tells the width of a number twice. SciPy goes by a frame's size; other readers go by the bits, or guess.
+    """
     (_, form), (at, data) = _riff_chunk(contents, b"fmt "), _riff_chunk(contents, b"data")
     is_wav = tf.equal(_part(contents, [0, 8, at], [4, 4, 4]), [b"RIFF", b"WAVE", b"data"])
-    code, channels, rate, _, frame, _, _, extended = _integers(form, 0, 2, 2, 4, 4, 2, 4, 6, 2)
+    code, channels, rate, _, frame, bits, _, extended = _integers(form, 0, 2, 2, 4, 4, 2, 2, 8, 2)
     code = tf.where(tf.equal(code, 0xFFFE), extended, code)
     is_plain = (tf.equal(code, 1) | tf.equal(code, 3)) & (channels > 0) & (frame >= channels)
+    agrees = by_frames or tf.equal(frame, (bits + 7) // 8 * channels)
+    is_finished = _integers(contents, 4, 4)[0] != 8  # libsndfile leaves this until it closes the file, and reads on
     with _expect(is_wav & is_plain, name, "it is not a little-endian WAV file of integers or floats"):
+        channels = tf.identity(channels)
+    with _expect(is_finished & agrees, name, "the sizes in its header do not agree"):
         width = frame // channels
     kind = tf.where(tf.equal(code, 3), "float", tf.where(width > 1, "int", "uint"))
     whole = _part(data, 0, _byte_count(data) // (width * channels) * width * channels)
@@ -70,7 +77,7 @@ class Wav(Model):
     usual_count: int | None = None  # of numbers, if all the sample files have as many
 
     @staticmethod
-    def open(function: object, file: object) -> Wav:
+    def open(function: object, file: object, by_frames: bool = False) -> Wav:
         """`function` is the reader that the user calls."""
         source = Source.of(file)
         for sample in sample_files(function, source):
@@ -79,7 +86,7 @@ class Wav(Model):
         outputs = [TEXT, TEXT, (INT, []), (INT, []), (INT, [])]
         layout = usual_of(function, source, _layout_of) or (None,) * 3
         data, encoding, width, channels, rate = run_helper(
-            _open_wav, outputs, source.contents, source.name, usual=[None, None, None, *layout[:2]]
+            _open_wav, outputs, source.contents, source.name, by_frames, usual=[None, None, None, *layout[:2]]
         )
         return Wav(source, data, encoding, width, ops.clip(channels, 1, 2**16), rate, layout[2])
 

@@ -19,7 +19,7 @@ def _describe(file: RealFile) -> ArrayType:
 
 @rule(_READ, limits=NEEDS_TYPE, always=True)
 def read(filename: object, mmap: bool = False) -> object:
-    wav = Wav.open(_READ, filename)
+    wav = Wav.open(_READ, filename, by_frames=True)
     if not (kinds := known_kinds(_READ, wav.source, ArrayType.parse, _describe)):
         raise unknown(_READ, "int16[N]")
     shapes = {ArrayType(kind.dtype, (None,) * len(shape)): shape for kind in kinds for shape in ((999,), (999, 2))}

@@ -333,7 +333,10 @@ def test_soundfile_reads_stereo_among_mono(tmp_path):
     for number, kind in enumerate(kinds):
         soundfile.write(tmp_path / f"{kind}.wav", RANDOM.uniform(-1, 1, (11, 1 + number % 2)), 8000, kind)
     names = [f"{kind}.wav" for kind in kinds]
-    reads(read, tmp_path, names[:-1], names[-1:], returns={"sound, rate": "float32[N]"})
+    plain = (tmp_path / "PCM_16.wav").read_bytes()
+    (tmp_path / "narrow.wav").write_bytes(plain[:34] + b"\x08" + plain[35:])  # 8 bits, in frames made for 16
+    (tmp_path / "unclosed.wav").write_bytes(b"RIFF\x08\0\0\0" + plain[8:40] + bytes(4) + plain[44:])
+    reads(read, tmp_path, names[:-1], [names[-1], "narrow.wav", "unclosed.wav"], returns={"sound, rate": "float32[N]"})
 
 
 def test_the_wave_module(tmp_path):
