@@ -85,6 +85,7 @@ FEW_BEYOND = 0.01  # of a vector
 # Tables of 256 entries.
 WORTH_A_TABLE = 8  # work in one step: a power, a logarithm and the like
 CHEAPER_THAN_A_TABLE = 7  # work in all the steps that made it
+DEARER_THAN_A_TABLE = 12  # work in all the steps from an argument's bytes to bytes again
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from np2tf.ir.builder import is_visible
 from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
-from np2tf.ir.ops.stores import store
+from np2tf.ir.ops.stores import in_row_order, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.pixel_loads import load_pixels
@@ -113,7 +113,8 @@ class _Packer(FusedCloner):
         if _reads_pixels(node):
             return self._gathered(node)
         if _turns_pixels(node) and self._word(source := node.operands[0]) is None:
-            return self._like(node, [store(self._pack(source, _channels(source)))])
+            turned = self._like(node, [store(self._pack(source, _channels(source)))])
+            return in_row_order(turned) if node.primitive is ops.TRANSPOSE else turned
         if isinstance(node.primitive, Moving) and (words := self._word(node.operands[0])) is not None:
             if sources is not None:
                 return self._like(node, [words, *map(self.get, node.operands[1:])])

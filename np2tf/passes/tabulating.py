@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -33,7 +33,28 @@ def tabulate(program: Program) -> Program:
 
 def _is_costly(node: Node) -> bool:
     is_elementwise = isinstance(node.primitive, ops.Elementwise)
-    return is_elementwise and unit_cost(node) >= cost.WORTH_A_TABLE and elements(node.output) >= 4 * _LEVELS
+    if not is_elementwise or elements(node.output) < 4 * _LEVELS:
+        return False
+    is_image = node.output.dtype == _BYTE and elements(node.output) >= cost.LARGE_SAMPLE
+    return unit_cost(node) >= cost.WORTH_A_TABLE or (is_image and _work_on_input(node) >= cost.DEARER_THAN_A_TABLE)
+
+
+def _work_on_input(last: Node) -> float:
+    """Of the steps that lead here straight from an argument. Other images may be packed, where a table is slow."""
+    steps, pending = {last}, [last]
+    while pending:
+        found = {x.node for x in pending.pop().operands if x.shape and x.node} - steps
+        if not all(isinstance(node.primitive, ops.Elementwise) for node in found):
+            return 0
+        steps |= found
+        pending += found
+    return _work(steps)
+
+
+def _work(steps: Collection[Node]) -> float:
+    """A vector holds half as many float64."""
+    wide = [step for step in steps if any(x.dtype == FLOAT for x in (*step.operands, step.output))]
+    return sum(map(unit_cost, [*steps, *wide]))
 
 
 def _bytes_behind(value: Value, found: dict[Value, Value | None]) -> Value | None:
@@ -97,8 +118,7 @@ def _is_cheap_table(node: Node) -> bool:
     steps = _steps(node.operands[0])
     if not steps or any(unit_cost(step) >= cost.WORTH_A_TABLE for step in steps):
         return False
-    wide = [step for step in steps if any(x.dtype == FLOAT for x in (*step.operands, step.output))]
-    return sum(map(unit_cost, [*steps, *wide])) <= cost.CHEAPER_THAN_A_TABLE  # a vector holds half as many float64
+    return _work(steps) <= cost.CHEAPER_THAN_A_TABLE
 
 
 class _TableInliner(Cloner):

@@ -11,7 +11,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind, current
 from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, DType, Node, Region, Value
 from np2tf.ir.cost import elements
-from np2tf.ir.ops.stores import hide, store
+from np2tf.ir.ops.stores import hide, in_row_order, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.padding import placed
@@ -62,11 +62,7 @@ class _FormChooser(FusedCloner):
         turned = any(
             node.primitive is ops.TRANSPOSE and elements(node.output) >= cost.LARGE_ARRAY for node in region.nodes
         )
-        return [_in_row_order(x) if turned and elements(x) >= cost.LARGE_ARRAY else x for x in self.inline(region)]
-
-
-def _in_row_order(x: Value) -> Value:
-    return ops.reshape(hide(ops.reshape(store(x), [ops.product(x.shape)])), x.shape)
+        return [in_row_order(x) if turned and elements(x) >= cost.LARGE_ARRAY else x for x in self.inline(region)]
 
 
 def _stored(x: Value) -> Value:

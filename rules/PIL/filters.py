@@ -12,7 +12,7 @@ import numpy
 from PIL import ImageFilter
 
 from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, lists, np, require, rule
-from np2tf.ruleapi.toolkit import constant_of, index_range, pad_along, reshape_to, slice_along, take_along
+from np2tf.ruleapi.toolkit import constant_of, index_range, larger_size, pad_along, reshape_to, slice_along, take_along
 from np2tf_rules.PIL.compositing import box_mask
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, saturated, whole
 from np2tf_rules.scipy.windows import extended, folded, ranked
@@ -96,7 +96,8 @@ def _box_blurred_down(pixels: Array, radius: Any, passes: int) -> Array:
             places = (np.clip(index_range(count) + own, 0, count - 1) for own in (-distance, distance))
             return operator.add(*(asarray(take_along(lines, own, 0), numpy.uint32) for own in places))
 
-        near = folded(reach, asarray(lines, numpy.uint32), lambda total, k: total + pair(k + 1))
+        near = asarray(lines, numpy.uint32) + np.where(reach > 0, pair(1), 0)  # the usual radii then need no loop
+        near = folded(larger_size(reach - 1, 0), near, lambda total, k: total + pair(k + 2))
         return asarray((near * weights[0] + pair(reach + 1) * weights[1] + (1 << _BITS - 1)) >> _BITS, BYTE)
 
     lines = reshape_to(pixels, count, pixels.shape[1] * pixels.shape[2])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from np2tf.ir.builder import bind
 from np2tf.ir.core import Node, Value
-from np2tf.ir.ops.shapes import RESHAPE, Moving
+from np2tf.ir.ops.shapes import RESHAPE, Moving, product, reshape
 from np2tf.ir.primitive import AxisSources, Emitter, Type
 from np2tf.runtime import fences
 
@@ -43,3 +43,8 @@ def hide(x: Value) -> Value:
 
 def store(x: Value) -> Value:
     return bind(STORE, x)
+
+
+def in_row_order(x: Value) -> Value:
+    """Stored, and really transposed in memory if it was made so. XLA would leave that to each kernel that reads it."""
+    return reshape(hide(reshape(store(x), [product(x.shape)])), x.shape)
