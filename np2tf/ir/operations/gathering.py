@@ -39,9 +39,10 @@ def gather_across(x: Value, outer: Value, inner: Value, goes_down: Value) -> Val
     return later(take_from_table(table, ops.reshape(first, (first.shape[0], 1)) + second))
 
 
-def gather_blocks(x: Value, rows: Value, columns: Value) -> list[list[Value]] | None:
+def gather_blocks(x: Value, rows: Value, columns: Value) -> tuple[list[list[Value]], Value] | None:
     """Images at each of two rows and two columns, which are matrices [2, count] of neighbouring or equal positions.
 
+    Each row comes as its left and right pixels, and the mask says which of `columns` are the right one.
     One address serves all four pixels. None if the images' size is not fixed, or a view of them parts neighbours.
     """
     down, across = x.ndim - 3, x.ndim - 2
@@ -53,15 +54,16 @@ def gather_blocks(x: Value, rows: Value, columns: Value) -> list[list[Value]] | 
     *stacked, height, width, channels = (int(cost.likely(size)) for size in whole.shape)
     if min(height, width) < 2:
         return None
-    (top, are_below), (left, are_right) = _first_of(positions[down], height, 2), _first_of(positions[across], width, 1)
+    (top, are_below), (left, are_right) = _first_of(positions[down], height), _first_of(positions[across], width)
+    top = ops.reshape(top, (*top.shape, 1))
     for axis, size in enumerate(stacked):
         first_rows = ops.cast(ops.clamped(positions[axis], size) * math.prod([*stacked[axis + 1 :], height]), POSITION)
         top = top + ops.reshape(first_rows, (*first_rows.shape, *[1] * (across - axis)))
     table = ops.reshape(whole, (ops.product(whole.shape[:-1]), channels))
     corner = store(store(top * width) + store(left))
     block = [[later(take_beyond(table, corner, row + column, width + 1)) for column in (0, 1)] for row in (0, width)]
-    lines = [[ops.select(is_right, second, first) for is_right in are_right] for first, second in block]
-    return [[ops.select(is_below, lower, upper) for upper, lower in zip(*lines)] for is_below in are_below]
+    masks = (ops.reshape(ops.take(store(are_below), k), (rows.shape[1], 1, 1)) for k in (0, 1))
+    return [[ops.select(is_below, lower, upper) for upper, lower in zip(*block)] for is_below in masks], are_right
 
 
 def _parts_neighbours(x: Value) -> bool:
@@ -73,11 +75,11 @@ def _parts_neighbours(x: Value) -> bool:
     return (is_uneven and x.ndim - axis in (2, 3)) or _parts_neighbours(source)
 
 
-def _first_of(pair: Value, size: int, trailing: int) -> tuple[Value, list[Value]]:
+def _first_of(pair: Value, size: int) -> tuple[Value, Value]:
     """Where two neighbours start that hold both positions, and whether each position is the second of them."""
-    both = [ops.cast(ops.take(pair, k), POSITION) for k in (0, 1)]
-    first, shape = ops.clip(ops.minimum(*both), 0, size - 2), (pair.shape[1], *[1] * trailing)
-    return ops.reshape(hide(first), shape[:-1]), [ops.reshape(store(own > first), shape) for own in both]
+    both = ops.cast(pair, POSITION)
+    first = ops.clip(ops.minimum(ops.take(both, 0), ops.take(both, 1)), 0, size - 2)
+    return hide(first), both > first
 
 
 def take_beyond(table: Value, index: Value, offset: int, most: int) -> Value:

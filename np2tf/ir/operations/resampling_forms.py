@@ -37,8 +37,12 @@ def _is_sparse(x: Value, taps: Taps) -> bool:
 
 def _direct(x: Value, first: Taps, second: Taps) -> Value:
     are_pairs = first.is_pair and second.is_pair and first.axis > second.axis and x.dtype == BYTE and x.shape[-1] != 1
-    if are_pairs and (block := gather_blocks(x, second.index, first.index)):
-        return second.sum_of([first.sum_of(pixels) for pixels in block])
+    is_exact = first.weights.dtype.kind == "i" and not first.rounding.each
+    if are_pairs and is_exact and (found := gather_blocks(x, second.index, first.index)):
+        block, are_right = found  # it is less work to move the weights than the pixels
+        sides = (ops.reduce("sum", ops.select(mask, first.weights, 0), [0]) for mask in (~are_right, are_right))
+        moved = replace(first, weights=store(ops.stack(list(sides))))
+        return second.sum_of([moved.sum_of(pixels) for pixels in block])
 
     if first.fixed_count * second.fixed_count > cost.MOST_UNROLLED_TAPS and x.dtype == BYTE:
         return from_all_taps(gather(x, {taps.axis: taps.flat_index for taps in (first, second)}), first, second)
