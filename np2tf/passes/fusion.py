@@ -211,11 +211,15 @@ def _is_bucket(x: Value) -> bool:
 
 
 def _hands_on_much(node: Node) -> bool:
-    """Whether an arm gives a large array back as it came. XLA would copy it, and TensorFlow does not."""
-    kept = (
-        (x for arm in node.regions for x in arm.results if x in arm.captured()) if node.primitive is ops.SWITCH else ()
-    )
-    return any(elements(x) * x.dtype.itemsize >= cost.DEAR_TO_COPY for x in kept)
+    """Whether an arm gives a large array that it did not compute. XLA would write it out, and TensorFlow does not.
+
+    It is one that came in, or the zeros that stand for a variable's other dtype.
+    """
+    if node.primitive is not ops.SWITCH:
+        return False
+    kept = (x for arm in node.regions for x in arm.results if x.const is not None or x in arm.captured())
+    inner = (part for arm in node.regions for part in arm.nodes)
+    return any(elements(x) * x.dtype.itemsize >= cost.DEAR_TO_COPY for x in kept) or any(map(_hands_on_much, inner))
 
 
 def _is_size_arithmetic(node: Node) -> bool:
