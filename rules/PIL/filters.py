@@ -12,13 +12,14 @@ import numpy
 from PIL import ImageFilter
 
 from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, lists, np, require, rule
-from np2tf.ruleapi.toolkit import constant_of, index_range, larger_size, pad_along, reshape_to, slice_along, take_along
+from np2tf.ruleapi.toolkit import constant_of, index_range, pad_along, reshape_to, slice_along, take_along
 from np2tf_rules.PIL.compositing import box_mask
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, saturated, whole
 from np2tf_rules.scipy.windows import extended, folded, ranked
 
 _BITS = 24  # after the point, in a box blur's weights
 _GAUSSIAN_PASSES = 3
+_WIDEST = 2**30  # Pillow counts a box's pixels in 32 bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ def _mode_filtered(raster: Raster, size: int) -> Raster:
 
 def _box_blurred_down(pixels: Array, radius: Any, passes: int) -> Array:
     """Along the first axis. The fraction of the radius weighs one more line on each side."""
-    count, reach = pixels.shape[0], whole(asarray(radius, INT))
+    count, reach = pixels.shape[0], asarray(radius, INT)[()]
     inner = asarray(SINGLE.type(1 << _BITS) / (radius * 2 + 1), INT)
     weights = [asarray(weight, numpy.uint32) for weight in (inner, ((1 << _BITS) - (2 * reach + 1) * inner) // 2)]
 
@@ -97,7 +98,7 @@ def _box_blurred_down(pixels: Array, radius: Any, passes: int) -> Array:
             return operator.add(*(asarray(take_along(lines, own, 0), numpy.uint32) for own in places))
 
         near = asarray(lines, numpy.uint32) + np.where(reach > 0, pair(1), 0)  # the usual radii then need no loop
-        near = folded(larger_size(reach - 1, 0), near, lambda total, k: total + pair(k + 2))
+        near = folded(whole(np.maximum(reach - 1, 0)), near, lambda total, k: total + pair(k + 2))
         return asarray((near * weights[0] + pair(reach + 1) * weights[1] + (1 << _BITS - 1)) >> _BITS, BYTE)
 
     lines = reshape_to(pixels, count, pixels.shape[1] * pixels.shape[2])
@@ -108,14 +109,19 @@ def _radii(radius: object) -> list[Any]:
     return [asarray(own, SINGLE)[()] for own in (lists.items(radius) if np.ndim(radius) else (radius, radius))]
 
 
-def _box_blurred(raster: Raster, radius: object, passes: int = 1) -> Raster:
+def _by_boxes(raster: Raster, radii: list[Any], passes: int) -> Raster:
     if raster.mode in ("1", "HSV", "YCbCr"):
         raise ValueError("image has wrong mode")
     pixels = raster.levels("a blur")
-    for own in _radii(radius):
-        require(own >= 0, "radius must be >= 0")
+    for own in radii:
         pixels = _box_blurred_down(np.swapaxes(pixels, 0, 1), own, passes)
     return raster.holding(pixels)
+
+
+def _box_blurred(raster: Raster, radius: object) -> Raster:
+    for own in (radii := _radii(radius)):
+        require(own >= 0, "radius must be >= 0")
+    return _by_boxes(raster, radii, 1)
 
 
 def _box_radius(deviation: Any) -> Any:
@@ -127,7 +133,9 @@ def _box_radius(deviation: Any) -> Any:
 
 
 def _gaussian_blurred(raster: Raster, radius: object) -> Raster:
-    return _box_blurred(raster, [abs(_box_radius(own)) for own in _radii(radius)], _GAUSSIAN_PASSES)
+    for own in (deviations := _radii(radius)):
+        require((own > -_WIDEST) & (own < _WIDEST), "the radius is NaN, or too large")
+    return _by_boxes(raster, [abs(_box_radius(own)) for own in deviations], _GAUSSIAN_PASSES)
 
 
 def _unsharp_masked(raster: Raster, radius: object, percent: object, threshold: object) -> Raster:

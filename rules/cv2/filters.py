@@ -126,6 +126,29 @@ def _sums(x: Array, kernel: Array, anchor: object, border: int) -> Any:
         for axis, (size, most) in enumerate(zip(kernel.shape, bounds)):  # centred in the largest that it can be
             kernel = fit_along(pad_along(kernel, larger_size(most // 2 - size // 2, 0), 0, axis), most, axis)
     (left, top), (rows, columns) = map(anchored, pair(anchor, -1), kernel.shape[::-1]), kernel.shape
+    is_fixed = all(isinstance(size, int) and size <= _LONGEST_UNROLLED_LINE for size in kernel.shape)
+    if not is_fixed or rows * columns < _FEWEST_TRANSFORMED_TAPS or _is_small(kernel):
+        return _window_sums(x, kernel, top, left, border)
+    down, across, is_product = _factors(kernel)
+    return cond(
+        is_product,
+        lambda: separable_sums(x, Line(across, left), Line(down, top), border, kernel.dtype),
+        lambda: _window_sums(x, kernel, top, left, border),
+    )
+
+
+def _factors(kernel: Array) -> tuple[Any, Any, Any]:
+    """The column and the row through its peak, and whether it is their product but for rounding, as a Gaussian is."""
+    peak = np.argmax(abs(kernel))
+    row, column = peak // kernel.shape[1], peak % kernel.shape[1]
+    down, across = take_along(kernel, column, 1), take_along(kernel, row, 0)
+    across = across / take_along(down, row, 0)
+    missed = np.sum(abs(kernel - down[:, None] * across))
+    return down, across, missed < 4 * numpy.finfo(kernel.dtype).eps * np.sum(abs(kernel))
+
+
+def _window_sums(x: Array, kernel: Array, top: Any, left: Any, border: int) -> Any:
+    rows, columns = kernel.shape
     longer = bordered(x, (top, larger_size(rows - 1 - top, 0)), (left, larger_size(columns - 1 - left, 0)), border)
     if _is_small(kernel):
         return _unrolled(asarray(longer, kernel.dtype), kernel, x.shape[0], x.shape[1], x.dtype.kind == "f")

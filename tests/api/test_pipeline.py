@@ -222,6 +222,12 @@ def test_python_loads_and_the_graph_augments(tmp_path):
     )
 
 
+@pytest.mark.parametrize(("rows", "ahead"), [(2, 2), (256, 1)])
+def test_fewer_batches_are_kept_ready_if_they_are_large(rows, ahead):
+    images = tf.data.Dataset.from_tensors(np.zeros((224, 224, 3), np.uint8)).repeat()
+    assert np2tf.pipeline(lambda image: image + 1, images, batch_size=rows)._buffer_size == ahead
+
+
 def test_an_empty_source():
     assert list(np2tf.pipeline(same, X[:0], 4, shuffle=True)) == []
     with pytest.raises(np2tf.ConversionError, match="the source has no samples"):

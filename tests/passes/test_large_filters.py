@@ -184,3 +184,13 @@ def test_bytes_wrap_before_and_after_a_large_reduction():
         return x - x.max(0), *(part.mean(0) for part in parts)
 
     agrees(wrapped, [(photo(70, 70, 1),)])
+
+
+def test_a_large_kernel_is_filtered_by_lines_only_if_it_is_their_product():
+    def filtered(image, kernel):
+        return cv2.filter2D(image.astype(np.float32) / 255, -1, kernel, anchor=(3, 9))
+
+    product = np.outer(RNG.normal(size=13), RNG.random(11)) / 30
+    kernels = product, product + np.eye(13, 11) * 1e-3, product * 0
+    program = agrees(filtered, [(photo(20, 23), kernel) for kernel in kernels])
+    assert any(node.primitive is ops.SWITCH for node in program.body.nodes)

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from fused_forms import RNG, agrees, fused, largest, photo
 from helpers import spec_of
-from PIL import Image
+from PIL import Image, ImageOps
 from scipy import signal, stats
 
 import np2tf
@@ -16,6 +16,7 @@ from np2tf.compiler import compile_function
 from np2tf.emit import load, render
 from np2tf.ir import ops
 from np2tf.ir.cost import at_any_size
+from np2tf.ir.operations.capacity import BOXES, RUNG
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.signature import STRING, Spec
 
@@ -53,6 +54,18 @@ def test_pillow_resizes_exactly(name, unknown):
         return np.asarray(Image.fromarray(cropped(image, box)).resize((12, 10), Image.Resampling[name]))[..., ::-1]
 
     agrees(resized_crop, [(photo(50, 37), box) for box in boxes(50, 37)], 0, unknown)
+
+
+def test_a_crop_goes_through_a_border_into_pillows_resize():
+    def bordered_crop(image, corner):
+        height, width = image.shape[:2]
+        picture = ImageOps.expand(Image.fromarray(image).resize((width * 2 + 9, height + 9)), 2, fill=(7, 7, 7))
+        left, top = corner % 6
+        return np.asarray(picture.crop((left, top, left + 8, top + 8)))
+
+    samples = [(photo(11, 14), np.int64(corner)) for corner in ([0, 1], [35, -3], [5, 20])]
+    program = agrees(bordered_crop, samples, unknown=True)
+    assert not any(node.primitive is RUNG and node.attrs["ladder"] is BOXES for node in program.body.walk())
 
 
 def short_side_then_centre(image):
@@ -597,3 +610,28 @@ def test_a_function_that_is_also_called_outside_xla_is_traced_for_each():
     program = compile_function(counted, tuple(map(spec_of, sample)), {}).unbatched
     run = tf.function(getattr(load(render([program], formatted=False)), program.name), autograph=False)
     np.testing.assert_array_equal(run(*sample)[1], counted(*sample)[1])
+
+
+def test_long_arithmetic_on_an_arguments_bytes_is_looked_up():
+    def brightened(image, gain):
+        return cv2.convertScaleAbs(image, alpha=gain, beta=-20.5)
+
+    program = agrees(brightened, [(photo(30, 37), np.float64(gain)) for gain in (0.7, 1.5)])
+    assert not any(
+        value.dtype == np.float64 and value.ndim == 3 for node in program.body.walk() for value in node.outputs
+    )
+
+
+def test_xla_does_not_write_zeros_for_the_dtype_that_a_volume_does_not_have():
+    def widened(volume, gain):
+        if gain > 1:
+            volume = volume * np.float64(gain)
+        if volume[0, 0, 0] > 0:
+            volume = volume[::-1] + 1
+        return volume.astype(np.float32)
+
+    volume = RNG.random((64, 64, 64), np.float32)
+    program = agrees(widened, [(volume * sign, np.float64(gain)) for sign, gain in ((1, 0.5), (1, 2), (-1, 2))])
+    fused_nodes = [part for node in program.body.walk() if node.attrs.get("jit") for part in node.walk()]
+    arms = [arm for node in fused_nodes if node.primitive is ops.SWITCH for arm in node.regions]
+    assert not any(x.const is not None and x.shape for arm in arms for x in arm.results)

@@ -13,7 +13,7 @@ import numpy as np
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import INT, Constant, Interval, Node, Size, Value
-from np2tf.ir.linear import difference, linear
+from np2tf.ir.linear import ZERO, difference, linear
 from np2tf.ir.numerics import CHOICE, MOVE
 from np2tf.ir.ops.elementwise import as_value, broadcast_sources, hull
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
@@ -201,7 +201,7 @@ class WithShape(Shaping):
         return x if x.shape == shape else None
 
     def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
-        return {0: axis} if node.operands[0].shape[axis] == node.output.shape[axis] else None
+        return {0: axis} if difference(node.operands[0].shape[axis], node.output.shape[axis]) == ZERO else None
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         return [batcher.lifted(node.operands[0])]
