@@ -160,6 +160,8 @@ class _Fencer:
                 return not _is_power_of_two(operand)
             if position == 0 and fused and not _is_power_of_two(node.operands[1]):
                 return True  # `_fused_divide` hides the divisor behind a test of the dividend, which must not fold
+        if fused and node.primitive is ops.CAST and _undoes_a_narrowing(node):
+            return True  # beside a large reduction, XLA's library drops both casts
         source = self._producer(operand)
         if source is None or (fused and operand.dtype == np.float16):
             return False
@@ -208,6 +210,13 @@ class _Fencer:
 def _long_axes(x: Value) -> list[int]:
     """A batch may have one row, and XLA compiles for that alone."""
     return [axis for axis, size in enumerate(x.shape) if (size.interval[0] if isinstance(size, Value) else size) > 1]
+
+
+def _undoes_a_narrowing(cast: Node) -> bool:
+    source = cast.operands[0].node
+    while source is not None and algebra(source) is Algebra.MOVE and source.primitive is not ops.CAST:
+        source = source.operands[0].node
+    return source is not None and source.primitive is ops.CAST and source.operands[0].dtype == cast.output.dtype
 
 
 def _is_elementary(node: Node | None) -> bool:

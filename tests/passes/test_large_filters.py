@@ -184,3 +184,10 @@ def test_bytes_wrap_before_and_after_a_large_reduction():
         return x - x.max(0), *(part.mean(0) for part in parts)
 
     agrees(wrapped, [(photo(70, 70, 1),)])
+
+
+def test_rounding_to_float32_is_kept_before_a_large_reduction():
+    def counted(x):
+        return np.floor((x / 49).astype(np.float32)[1:].astype(np.float64) * 49).sum(1)
+
+    agrees(counted, [(photo(70, 70, 1).astype(np.float64),)])
