@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from np2tf import emit, trees
@@ -14,6 +14,7 @@ from np2tf.compiler import compile_function
 from np2tf.errors import Note
 from np2tf.frontend.entry import with_deep_stack
 from np2tf.runtime.arguments import _digest
+from np2tf.runtime.private import _is_under_xla
 from np2tf.signature import Options, Spec
 
 CAPACITY = 32  # for each decorated function
@@ -43,7 +44,7 @@ class Cache:
         args, kwargs = typed_call(args, kwargs, batched)
         # The generated function checks constant arguments by their digest, so the two must go stale together.
         digests = [_digest(leaf) for leaf in trees.leaves((args, kwargs)) if not isinstance(leaf, Spec)]
-        key = fingerprint((function, args, kwargs, digests, batched)), options
+        key = fingerprint((function, args, kwargs, digests, batched)), options, _is_under_xla()
         found = self._entries.get(key)
         if found is None or not found.snapshot.is_current():
             found = _generate(function, args, kwargs, options, batched)  # not under the lock: it can call back here
@@ -57,7 +58,7 @@ class Cache:
 
 def _generate(function: Any, args: Any, kwargs: dict[str, Any], options: Options, batched: bool) -> Generated:
     compiled = compile_function(function, args, kwargs, options)
-    program = compiled.batch if batched else compiled.unbatched
+    program = replace(compiled.batch if batched else compiled.unbatched, under_xla=_is_under_xla())
     module = emit.load(with_deep_stack(lambda: emit.render([program], formatted=False)))
     notes = [*compiled.notes, *[_MAY_VARY] * (batched and compiled.varies)]
     return Generated(getattr(module, program.name), program.result, notes, Snapshot(compiled.captures))

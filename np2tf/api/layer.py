@@ -70,7 +70,7 @@ class Converted(keras.layers.Layer):  # type: ignore[misc]
         if (graph := self._graph(inputs, bool(training))) is None:
             return inputs
         if _is_under_xla():
-            self._allow_xla(graph)
+            graph = self._under_xla(graph)
         return graph(*_layer_arguments(inputs), seed=_layer_seed(self._generator) if graph.draws else 0)
 
     def _graph(self, inputs: Any, training: bool) -> Any:
@@ -82,13 +82,14 @@ class Converted(keras.layers.Layer):  # type: ignore[misc]
             self._show([Note(f"the function of the layer {self.name} draws nothing, so `inference` is never used")])
         return graph if training or not graph.draws else served
 
-    def _allow_xla(self, graph: graphs.Graph) -> None:
+    def _under_xla(self, graph: graphs.Graph) -> graphs.Graph:
         forms = self._function if self._inference is None or graph in self._function.graphs else self._inference
         if refusal := forms.xla_refusal(graph):
             raise refusal
         self._show(
             Note(f"jit_compile=True drops this check, so bad input goes unseen: {text}") for text in graph.checks
         )
+        return forms.under_xla(graph)
 
     @property
     def supports_jit(self) -> bool:

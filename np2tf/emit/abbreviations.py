@@ -36,7 +36,7 @@ def _clip(emitter: Emitter, node: Node, maker: Maker) -> str | None:
     (x, low), high = raised.operands, node.operands[1]
     if low.shape or high.shape:
         return None
-    may_lose_nan = emitter.fused and UNBOUNDED in (raised.output.interval, node.output.interval)
+    may_lose_nan = emitter.under_xla and UNBOUNDED in (raised.output.interval, node.output.interval)
     helper = emitter.helper(arrays._clip_keeping_nan if may_lose_nan else arrays._clip)
     return f"{helper}({emitter.tensor(x)}, {emitter.operand(low)}, {emitter.operand(high)})"
 

@@ -205,7 +205,7 @@ class _Speller:
     """The `Emitter` for one node. The text that it gives is a hole, which stands for one of `parts`."""
 
     def __init__(self, writer: Writer, node: Node, parts: list[Expression]) -> None:
-        self.fused, self.parts = writer.fused, parts
+        self.fused, self.under_xla, self.parts = writer.fused, writer.fused or writer.program.under_xla, parts
         self._writer, self._node, self._constrained = writer, node, constrained_operands(node)
 
     def _hole(self, part: Expression) -> str:

@@ -21,7 +21,8 @@ AxisSources: TypeAlias = dict[int, int]  # the position of an operand, and its a
 class Emitter(Protocol):
     """Spells values as Python expressions. Each is safe to use as an operand, without more brackets."""
 
-    fused: bool  # the code will run under XLA
+    fused: bool  # the code is in a function that np2tf gives to XLA, so its sizes are static
+    under_xla: bool  # it is fused, or the caller compiles all of it
 
     def tensor(self, value: Value) -> str:
         """An expression that gives a tf.Tensor."""

@@ -44,7 +44,7 @@ _NOT_JUST_PAST_1 = {
 def fence(program: Program) -> Program:
     """Edits the program in place, after the last pass that simplifies."""
     fencer = _Fencer(program)
-    fencer.plan(program.body, fused=False)
+    fencer.plan(program.body, fused=program.under_xla)
     fencer.apply(program.body)
     return program
 

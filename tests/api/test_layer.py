@@ -79,6 +79,19 @@ def test_training_under_xla_draws_afresh():
     )
 
 
+@pytest.mark.parametrize("way", ["layer", "auto"])
+def test_arithmetic_is_guarded_under_the_callers_xla(way):
+    def hazards(x):
+        return x - x.max(0), (x / np.float64(49) * 49).astype(np.uint8), np.where(x == 7, np.nan, x).max(1)
+
+    x = np.random.default_rng(0).integers(0, 256, (1, 70, 70), np.uint8)
+    run = np2tf.layer(hazards, jit=False) if way == "layer" else np2tf.auto(hazards, jit=False).batched
+    for jit in (False, True):
+        found = tf.function(lambda x: run(x), jit_compile=jit, autograph=False)(x)
+        for got, want in zip(found, hazards(x[0]), strict=True):
+            np.testing.assert_array_equal(got[0], want)
+
+
 def test_a_check_that_xla_drops_is_named():
     layer = np2tf.layer(lambda label: WEIGHTS[label])
     with pytest.raises(tf.errors.OpError, match="IndexError"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
@@ -47,6 +48,10 @@ class Forms:
             self._refusals[graph] = _refusal(reason) if (reason := xla_problem(graph)) else None
         return self._refusals[graph]
 
+    def under_xla(self, graph: Graph) -> Graph:
+        """The form to run where the caller compiles it all. Only source can give one that is guarded throughout."""
+        return graph
+
     @property
     def most_general(self) -> list[Graph]:
         return [own for own in self.graphs if not any(g is not own and g.takes(own.inputs) for g in self.graphs)]
@@ -59,6 +64,7 @@ class CompiledForms(Forms):
         super().__init__()
         self._function, self._options = function, options
         self._compiled: dict[Graph, Compiled] = {}
+        self._under_xla: dict[Graph, Graph] = {}
 
     def graph(self, inputs: Any) -> Graph:
         for graph in self.graphs:
@@ -79,9 +85,14 @@ class CompiledForms(Forms):
             refusal.span = first_failure(self._compiled[graph], fails)
         return refusal
 
+    def under_xla(self, graph: Graph) -> Graph:
+        if graph not in self._under_xla:
+            self._under_xla[graph] = batch_graph(self._compiled[graph], graph.inputs, under_xla=True)
+        return self._under_xla[graph]
 
-def batch_graph(compiled: Compiled, inputs: Any, padded: bool = False) -> Graph:
-    program = compiled.batch_program(padded=padded)
+
+def batch_graph(compiled: Compiled, inputs: Any, padded: bool = False, under_xla: bool = False) -> Graph:
+    program = replace(compiled.batch_program(padded=padded), under_xla=under_xla)
     generated = getattr(emit.load(with_deep_stack(lambda: emit.render([program], formatted=False))), program.name)
 
     def flat(seed: Any, *tensors: Any) -> list[Any]:
@@ -92,7 +103,7 @@ def batch_graph(compiled: Compiled, inputs: Any, padded: bool = False) -> Graph:
     positions = iter(range(len(trees.leaves(program.result))))
     result = trees.map_leaves(lambda leaf: next(positions) if isinstance(leaf, Output) else None, program.result)
     checks = [node.attrs["message"] for node in program.body.walk() if node.primitive is ops.CHECK]
-    return Graph(traced_for(flat, inputs), inputs, result, draws(program), tuple(dict.fromkeys(checks)))
+    return Graph(traced_for(flat, inputs, under_xla), inputs, result, draws(program), tuple(dict.fromkeys(checks)))
 
 
 def xla_problem(graph: Graph) -> str:

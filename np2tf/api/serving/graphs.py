@@ -83,10 +83,11 @@ def from_config(config: dict[str, Any], is_trusted: bool) -> Graph:
     return Graph(traced_for(run, inputs), inputs, ast.literal_eval(config["result"]), config["draws"], config["checks"])
 
 
-def traced_for(function: Callable[..., Sequence[tf.Tensor]], inputs: Any) -> Any:
+def traced_for(function: Callable[..., Sequence[tf.Tensor]], inputs: Any, jit: bool = False) -> Any:
     """In a thread of its own, which is outside any graph that is being traced, so that it serves them all."""
     specs = tf.TensorSpec([], tf.int64), *tf.nest.flatten(inputs)
-    return with_deep_stack(lambda: tf.function(function, autograph=False).get_concrete_function(*specs))
+    traced = tf.function(function, jit_compile=jit or None, autograph=False)
+    return with_deep_stack(lambda: traced.get_concrete_function(*specs))
 
 
 def _outline(tree: Any, leaf: Callable[[Any], object] = lambda _: None) -> Any:

@@ -150,7 +150,7 @@ class Extreme(Elementwise):
         return node.operands
 
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
-        if emitter.fused and node.output.interval == UNBOUNDED:  # XLA loses NaN
+        if emitter.under_xla and node.output.interval == UNBOUNDED:  # XLA loses NaN
             return arrays._maximum if self is maximum else arrays._minimum
         return self.spelling
 

@@ -148,7 +148,7 @@ class Elementwise(Primitive):
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         spelling, operands = self.spelling_for(emitter, node), node.operands
-        is_widened = emitter.fused and node.output.dtype in _BYTES and self.reference in _MISTAKEN_ON_BYTES
+        is_widened = emitter.under_xla and node.output.dtype in _BYTES and self.reference in _MISTAKEN_ON_BYTES
         if not isinstance(spelling, str):
             texts = list(map(emitter.tensor, operands))
             spelling = f"{emitter.helper(spelling)}({', '.join('{}' for _ in operands)})"
@@ -273,7 +273,7 @@ class Cast(Elementwise):
         (x,), dtype = node.operands, node.output.dtype
         fits = np.iinfo(dtype).min <= x.interval[0] <= x.interval[1] <= np.iinfo(dtype).max if dtype.kind in "iu" else 1
         function = emitter.helper(arrays._truncate) if x.dtype.kind == "f" and not fits else "tf.cast"
-        if emitter.fused and dtype in _BYTES and function == "tf.cast":
+        if emitter.under_xla and dtype in _BYTES and function == "tf.cast":
             return _as_bytes(emitter, emitter.tensor(x), x.dtype, dtype)
         return f"{function}({emitter.tensor(x)}, {emitter.dtype(dtype)})"
 

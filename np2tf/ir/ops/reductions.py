@@ -90,7 +90,7 @@ class Reduce(Primitive):
     def emit(self, emitter: Emitter, node: Node) -> str:
         (x,), operation, axes = node.operands, node.attrs["operation"], node.attrs["axes"]
         along = "" if len(axes) == x.ndim else f", axis={axes[0] if len(axes) == 1 else list(axes)}"
-        if emitter.fused and operation in ("max", "min") and x.dtype.kind == "f":  # XLA loses NaN
+        if emitter.under_xla and operation in ("max", "min") and x.dtype.kind == "f":  # XLA loses NaN
             return f"{emitter.helper(arrays._keeping_nan)}(tf.reduce_{operation}, {emitter.tensor(x)}{along})"
         return f"tf.reduce_{operation}({emitter.tensor(x)}{along})"
 
