@@ -104,8 +104,9 @@ def _totals(places: Any, inside: object, count: Any, weights: Array | None) -> A
     slots = np.where(inside, asarray(places, numpy.int32) + 1, 0)
     if weights is None:
         return slice_along(run_kernel(_COUNT, [slots], INT, [count + 1]), 1, count)
-    empty, amounts = to_ir(broadcast_sizes(weights.dtype.type(0), count + 1)), alike([weights.ir, to_ir(places)])[0]
-    return slice_along(ops.scatter(empty, [to_ir(slots, INT)], amounts, "add"), 1, count)
+    dtype = numpy.promote_types(weights.dtype, FLOAT) if weights.dtype.kind in "fc" else weights.dtype  # as NumPy adds
+    empty, amounts = to_ir(broadcast_sizes(dtype.type(0), count + 1)), alike([to_ir(weights, dtype), to_ir(places)])[0]
+    return asarray(slice_along(ops.scatter(empty, [to_ir(slots, INT)], amounts, "add"), 1, count), weights.dtype)
 
 
 def _flat(a: Array, weights: Array | None) -> tuple[Array, Array | None]:

@@ -191,3 +191,13 @@ def test_rounding_to_float32_is_kept_before_a_large_reduction():
         return np.floor((x / 49).astype(np.float32)[1:].astype(np.float64) * 49).sum(1)
 
     agrees(counted, [(photo(70, 70, 1).astype(np.float64),)])
+
+
+def test_long_float32_sums_do_not_drift_outside_xla():
+    def totals(x):
+        turned = x[0].transpose(1, 2, 0)
+        return x.mean((0, 2, 3)), (turned * 2).sum((0, 1)), np.histogram(x, 2, (0, 1), weights=x)[0]
+
+    x = np.full((2, 3, 200, 200), 0.9, np.float32)
+    for got, want in zip(np2tf.auto(totals, jit=False)(tf.constant(x)), totals(x), strict=True):
+        np.testing.assert_allclose(got.numpy(), want, rtol=1e-6, strict=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import string
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,11 +12,11 @@ import numpy as np
 
 from np2tf.ir import ops
 from np2tf.ir.builder import bind, current
-from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Value, dtype_interval
+from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, Constant, DType, Interval, Node, Value, dtype_interval
 from np2tf.ir.cost import likely
 from np2tf.ir.linear import linear
 from np2tf.ir.numerics import CHOICE, TOTAL, Numerics
-from np2tf.ir.ops.elementwise import as_value
+from np2tf.ir.ops.elementwise import Elementwise, as_value
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
 from np2tf.runtime import arrays
 
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _UFUNCS: dict[str, Any] = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
 _UFUNCS |= {"any": np.logical_or, "all": np.logical_and}
 _ON_BOOL = {"sum": "any", "max": "any", "prod": "all", "min": "all"}
+_LONG_SUM = 1024  # float32 terms. Added in turn, more of them can be out by over 1e-5
 
 
 def identity(operation: str, dtype: DType) -> Any:
@@ -92,7 +94,35 @@ class Reduce(Primitive):
         along = "" if len(axes) == x.ndim else f", axis={axes[0] if len(axes) == 1 else list(axes)}"
         if emitter.under_xla and operation in ("max", "min") and x.dtype.kind == "f":  # XLA loses NaN
             return f"{emitter.helper(arrays._keeping_nan)}(tf.reduce_{operation}, {emitter.tensor(x)}{along})"
+        if not emitter.under_xla and operation in ("sum", "mean") and x.dtype == SINGLE and _would_drift(x, axes):
+            total = f"tf.reduce_{operation}(tf.cast({emitter.tensor(x)}, {emitter.dtype(FLOAT)}){along})"
+            return f"tf.cast({total}, {emitter.dtype(SINGLE)})"
         return f"tf.reduce_{operation}({emitter.tensor(x)}{along})"
+
+
+def _would_drift(x: Value, axes: tuple[int, ...]) -> bool:
+    """Whether TensorFlow would add in turn a long run that NumPy adds in pairs.
+
+    NumPy does so along the axes that are innermost in memory, and TensorFlow only if no kept axis follows a summed one.
+    """
+    order = [axis for axis in range(x.ndim) if x.shape[axis] != 1]
+    summed = [axis in axes for axis in order]
+    if summed == sorted(summed):
+        return False
+    inner = itertools.takewhile(axes.__contains__, reversed([axis for axis in _memory_order(x) if axis in order]))
+    sizes = (x.shape[axis] for axis in inner)
+    return math.prod(size.interval[1] if isinstance(size, Value) else size for size in sizes) >= _LONG_SUM
+
+
+def _memory_order(x: Value) -> list[int]:
+    """The axes as NumPy would lay them out, outermost first. Arithmetic keeps the layout of a transposed view."""
+    while x.node is not None and isinstance(x.node.primitive, Elementwise):
+        if (whole := next((operand for operand in x.node.operands if operand.shape == x.shape), None)) is None:
+            break
+        x = whole
+    if turned := x.made_by(ops.TRANSPOSE):
+        return [turned.attrs["axes"].index(axis) for axis in _memory_order(turned.operands[0])]
+    return list(range(x.ndim))
 
 
 class Cumulative(Primitive):
