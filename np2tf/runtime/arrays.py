@@ -34,7 +34,9 @@ def _remainder(x: Any, y: Any) -> Any:
 
 def _float_floor_divide(x: Any, y: Any) -> Any:
     """1.0 // 0.1 is 9, where floor(1.0 / 0.1) is 10."""
-    exact = tf.where(tf.math.is_inf(y) & (x * y < 0), -tf.ones_like(x), tf.round((x - x % y) / y))
+    exact = tf.where(
+        tf.math.is_inf(y) & tf.math.is_finite(x) & (x * y < 0), -tf.ones_like(x), tf.round((x - x % y) / y)
+    )
     return tf.where(tf.equal(y, 0), x / y, exact)
 
 

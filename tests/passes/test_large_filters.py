@@ -201,3 +201,9 @@ def test_long_float32_sums_do_not_drift_outside_xla():
     x = np.full((2, 3, 200, 200), 0.9, np.float32)
     for got, want in zip(np2tf.auto(totals, jit=False)(tf.constant(x)), totals(x), strict=True):
         np.testing.assert_allclose(got.numpy(), want, rtol=1e-6, strict=True)
+
+
+def test_infinity_over_infinity_has_no_whole_quotient():
+    x, y = np.array([np.inf, -np.inf, 3, -3]), np.array([-np.inf, np.inf, -np.inf, np.inf])
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(np2tf.auto(lambda x, y: x // y)(tf.constant(x), tf.constant(y)), x // y)
