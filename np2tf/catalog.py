@@ -29,8 +29,9 @@ These functions work on run-time values. Most other functions of these libraries
 effect work on constants, and run at compile time. `np2tf rules NAME` shows the arguments that one takes; any other
 argument is refused.
 
-Two limits hold throughout. TensorFlow treats subnormal floats as zero. Complex numbers with infinite parts may give
-other infinities or NaN than in NumPy."""
+Three limits hold throughout. TensorFlow treats subnormal floats as zero. Complex numbers with infinite parts may give
+other infinities or NaN than in NumPy. Beside a large reduction under XLA, `exp` and `expm1` overflow early, from about
+88.4 in float32 and 709.4 in float64, where NumPy's do from 88.7 and 709.8."""
 
 
 @dataclass(frozen=True)
