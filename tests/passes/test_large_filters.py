@@ -194,3 +194,26 @@ def test_a_large_kernel_is_filtered_by_lines_only_if_it_is_their_product():
     kernels = product, product + np.eye(13, 11) * 1e-3, product * 0
     program = agrees(filtered, [(photo(20, 23), kernel) for kernel in kernels])
     assert any(node.primitive is ops.SWITCH for node in program.body.nodes)
+
+
+def test_rounding_to_float32_is_kept_before_a_large_reduction():
+    def counted(x):
+        return np.floor((x / 49).astype(np.float32)[1:].astype(np.float64) * 49).sum(1)
+
+    agrees(counted, [(photo(70, 70, 1).astype(np.float64),)])
+
+
+def test_long_float32_sums_do_not_drift_outside_xla():
+    def totals(x):
+        turned = x[0].transpose(1, 2, 0)
+        return x.mean((0, 2, 3)), (turned * 2).sum((0, 1)), np.histogram(x, 2, (0, 1), weights=x)[0]
+
+    x = np.full((2, 3, 200, 200), 0.9, np.float32)
+    for got, want in zip(np2tf.auto(totals, jit=False)(tf.constant(x)), totals(x), strict=True):
+        np.testing.assert_allclose(got.numpy(), want, rtol=1e-6, strict=True)
+
+
+def test_infinity_over_infinity_has_no_whole_quotient():
+    x, y = np.array([np.inf, -np.inf, 3, -3]), np.array([-np.inf, np.inf, -np.inf, np.inf])
+    with np.errstate(invalid="ignore"):
+        np.testing.assert_array_equal(np2tf.auto(lambda x, y: x // y)(tf.constant(x), tf.constant(y)), x // y)
