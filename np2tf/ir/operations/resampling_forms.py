@@ -40,8 +40,8 @@ def _direct(x: Value, first: Taps, second: Taps) -> Value:
     is_exact = first.weights.dtype.kind == "i" and not first.rounding.each
     if are_pairs and is_exact and (found := gather_blocks(x, second.index, first.index)):
         block, are_right = found  # it is less work to move the weights than the pixels
-        sides = (ops.reduce("sum", ops.select(mask, first.weights, 0), [0]) for mask in (~are_right, are_right))
-        moved = replace(first, weights=store(ops.stack(list(sides))))
+        sides = (ops.select(mask, first.weights, 0) for mask in (~are_right, are_right))
+        moved = replace(first, weights=store(ops.stack([ops.take(side, 0) + ops.take(side, 1) for side in sides])))
         return second.sum_of([moved.sum_of(pixels) for pixels in block])
 
     if first.fixed_count * second.fixed_count > cost.MOST_UNROLLED_TAPS and x.dtype == BYTE:
