@@ -54,9 +54,20 @@ def _is_uneven_image(x: Value) -> bool:
 def _is_work(node: Node) -> bool:
     if len(node.outputs) != 1 or not _is_uneven_image(node.output) or not node.primitive.is_fusable(node):
         return False
-    is_look_up = node.primitive is ops.TAKE and node.operands[0].is_static and node.operands[1].ndim > 1
     is_operation = node.primitive in (CORRELATE, WARP, JOIN_CHANNELS, ops.STACK, ops.CONCAT)
-    return is_look_up or is_operation or isinstance(node.primitive, ops.Elementwise)
+    return _picks_elements(node) or is_operation or isinstance(node.primitive, ops.Elementwise)
+
+
+def _picks_elements(node: Node) -> bool:
+    """From a table, or from rows of a fixed length, as a nearest resize does. TensorFlow copies each by itself."""
+    if node.primitive is not ops.TAKE:
+        return False
+    x, index, *_ = node.operands
+    return isinstance(x.shape[1], int) if _is_across(node) else x.is_static and index.ndim > 1
+
+
+def _is_across(take: Node) -> bool:
+    return len(take.operands) == 2 and take.attrs["axis"] == take.operands[1].ndim == 1 and not take.attrs["batch"]
 
 
 class _Bucketer(Cloner):
@@ -129,6 +140,8 @@ class _Bucketer(Cloner):
             operands = [
                 self._buffer(x, tuple(sorted(own, key=lambda pair: pair[0]))) for x, own in zip(node.operands, wanted)
             ]
+            if node.primitive is ops.TAKE and _is_across(node):
+                return gather(operands[0], {1: operands[1]})
             shape = [ops.as_value(size) for size in _with_rooms(list(map(self.size, node.output.shape)), rooms)]
             return self.builder.bind(node.primitive, node.primitive.operands_for(operands, shape), node.attrs)[0]
 

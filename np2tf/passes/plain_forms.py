@@ -12,6 +12,8 @@ from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.simplify import rebuilt
 
+_BINCOUNT = ops.Kernel("tf.math.bincount({0}, minlength={1}, maxlength={1})")
+
 
 def choose_plain_forms(program: Program) -> Program:
     if any(_works_by_channel(node) or _takes_a_channel(node) or _counts(node) for node in program.body.walk()):
@@ -46,7 +48,8 @@ def _counts(node: Node) -> bool:
         return False
     totals, updates, mask, index = node.operands
     are_ones = all(ops.uniform_constant(ops.unbroadcast(x)) == 1 for x in (updates, mask))
-    return are_ones and totals.ndim == 1 and totals.is_static and totals.dtype.kind in "iu" and not index.is_static
+    are_many = not index.is_static or cost.elements(index) >= cost.LARGE_ARRAY
+    return are_ones and are_many and totals.ndim == 1 and totals.dtype.kind in "iu"
 
 
 class _FormChooser(FusedCloner):
@@ -54,8 +57,8 @@ class _FormChooser(FusedCloner):
         operands = list(map(self.get, node.operands))
         if _counts(node):
             totals, index = operands[0], ops.cast(operands[3], POSITION)
-            count = ops.Kernel(f"tf.math.bincount({{0}}, minlength={totals.shape[0]}, maxlength={totals.shape[0]})")
-            (found,) = count([ops.reshape(index, [ops.product(index.shape)])], [(POSITION, totals.shape)])
+            flat, length = ops.reshape(index, [ops.product(index.shape)]), ops.as_value(totals.shape[0])
+            (found,) = _BINCOUNT([flat, ops.cast(length, POSITION)], [(POSITION, totals.shape)])
             return [totals + ops.cast(found, totals.dtype)]
         if _takes_a_channel(node):
             x, channel = operands

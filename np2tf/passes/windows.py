@@ -213,7 +213,7 @@ class _Demands:
         return self._absorbing[value, axis]
 
     def _can_precede(self, values: Iterable[Value], node: Node, tried: set[Node]) -> bool:
-        """Whether the node can wait for these values: they are in reach, and neither need it nor wait too."""
+        """Whether the node can wait for these values: they are in reach, and neither need it nor wait for it."""
         depth = _depth(node.output)
         for value in owners(values):
             maker = value.node
@@ -221,9 +221,8 @@ class _Demands:
                 return False
             if maker is not None and maker in self._seen and maker not in tried:
                 tried.add(maker)
-                if any(self.windows.get(output) for output in maker.outputs):
-                    return False
-                if not self._can_precede(prerequisites(maker), node, tried):
+                steps = (step for x in maker.outputs for own in self.windows.get(x, {}).values() for step in own)
+                if not self._can_precede([*prerequisites(maker), *_values(steps)], node, tried):
                     return False
         return True
 

@@ -198,3 +198,21 @@ def test_a_while_loop_waits_for_a_check_on_what_an_outer_loop_carries():
     assert run(np.full(10, 7)) <= 0
     with pytest.raises(tf.errors.InvalidArgumentError, match="too much"):
         run(np.array([0, 0, -9, *[0] * 7]))
+
+
+def test_a_corner_from_a_loop_keeps_its_crop_at_a_fixed_size():
+    def mixed_crop(mask):
+        side = random.randint(70, 90)
+        mask = cv2.resize(mask, (side, side), interpolation=cv2.INTER_NEAREST)
+        for _ in range(10):
+            y, x = np.random.randint(0, side - 64 + 1, size=2)
+            counts = np.bincount(mask[y : y + 64, x : x + 64].ravel())
+            if counts.argmax() == 2:
+                break
+        return mask[y : y + 64, x : x + 64], counts
+
+    mask = RNG.integers(0, 5, (40, 40), np.uint8)
+    run, program = fused(mixed_crop, (spec_of(mask),))
+    assert program.body.results[0].shape == (64, 64)
+    for crop, counts in (run(mask) for _ in range(5)):
+        np.testing.assert_array_equal(counts, np.bincount(crop.numpy().ravel()))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from np2tf.ir import cost, ops, partition
 from np2tf.ir.builder import as_size, current, is_visible
 from np2tf.ir.core import INT, LARGEST_SIZE, Node, Size, Value
-from np2tf.ir.linear import difference
+from np2tf.ir.linear import difference, linear
 from np2tf.ir.ops.elementwise import as_value, uniform_constant
 from np2tf.ir.primitive import Primitive
 from np2tf.ir.prover import record_nonnegative
@@ -167,6 +167,7 @@ class LoopBuilder:
         for param, first, result in zip(body.params[1:], self.firsts, body.results[1:]):
             final = finals[param] = builder.scope.new_value(param.dtype, [finals.get(s, s) for s in param.shape])
             final.interval = (min(first.interval[0], result.interval[0]), max(first.interval[1], result.interval[1]))
+            _keep_ceilings(final, first, result)
         outputs = [trips, *finals.values()]
         for result in body.results[len(outputs) :]:
             shape = [size if is_visible(size) else None for size in result.shape]
@@ -189,6 +190,16 @@ class LoopBuilder:
         """The outputs without the sizes that `carry` added."""
         hidden = {k for k, param in enumerate(self.scope.region.params) if param in self._sizes}
         return [output for k, output in enumerate(outputs) if k not in hidden]
+
+
+def _keep_ceilings(final: Value, first: Value, result: Value) -> None:
+    """A corner that each trip draws inside an image is still inside it after the loop, so a crop keeps its size."""
+    if final.dtype != INT or final.shape or result.node is None:
+        return
+    for ceiling in map(linear, result.node.primitive.bounds(result.node, True)):
+        is_invariant = all(is_visible(atom) and not atom.shape for atom, _ in ceiling.terms)
+        if ceiling.terms and is_invariant and current().upper(difference(first, ceiling)) <= 0:
+            record_nonnegative(current().scope, difference(ceiling, final))
 
 
 def scan(
