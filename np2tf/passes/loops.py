@@ -279,7 +279,7 @@ class _Splitter:
         may_not_end = any(ops.is_endless(part) for node in rest for part in node.walk())  # on what a check rejects
         for node in reversed(rest):
             moves = self._is_light(node) and all(is_visible(v) or _is_small(v) for v in prerequisites(node))
-            moves &= not (may_not_end and any(part.primitive.effect for part in node.walk()))
+            moves &= not (may_not_end and node.has_effect)
             if (moves or (self.is_faster_alone and _widens(node))) and needed.isdisjoint(node.outputs):
                 after.insert(0, node)
             else:

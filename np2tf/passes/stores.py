@@ -95,7 +95,7 @@ def _merges_rows(node: Node) -> bool:
     """XLA loops over the new shape, and would divide to find each element's old position."""
     if node.primitive is not ops.RESHAPE:
         return False
-    old, new = ([likely(size) for size in x.shape if size != 1] for x in (node.operands[0], node.output))
+    old, new = (list(map(likely, ops.without_ones(x.shape))) for x in (node.operands[0], node.output))
     return len(old) > 1 and bool(new) and old[-1] % new[-1] != 0
 
 

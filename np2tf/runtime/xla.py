@@ -10,9 +10,9 @@ import tensorflow as tf
 
 from np2tf.runtime.fences import _stored
 from np2tf.runtime.private import _is_under_xla, _xla_op
+from np2tf.runtime.sources import _ALIGNMENT
 
 _SPARE_ZEROS = 3 << 18
-_ALIGNED = 64
 
 
 def _capacity(size: Any, least: int, rungs: int) -> Any:
@@ -76,10 +76,10 @@ def _packed_pixels(data: Any, at: Any, channels: int) -> Any:
 def _with_room(x: Any, room: Any) -> Any:
     """A vector, filled up with zeros. TensorFlow pads several times more slowly than it joins."""
     spare = room - tf.size(x, tf.int64)
-    zeros = tf.zeros([_SPARE_ZEROS // _ALIGNED, _ALIGNED], x.dtype)  # folded, so written only once
-    rows = spare // _ALIGNED  # a slice of whole rows is no copy
-    most = tf.cond(spare > _SPARE_ZEROS, lambda: tf.zeros([rows, _ALIGNED], x.dtype), lambda: zeros[:rows])
-    return tf.concat([x, tf.zeros([spare % _ALIGNED], x.dtype), tf.reshape(most, [-1])], 0)
+    zeros = tf.zeros([_SPARE_ZEROS // _ALIGNMENT, _ALIGNMENT], x.dtype)  # folded, so written only once
+    rows = spare // _ALIGNMENT  # a slice of whole rows is no copy
+    most = tf.cond(spare > _SPARE_ZEROS, lambda: tf.zeros([rows, _ALIGNMENT], x.dtype), lambda: zeros[:rows])
+    return tf.concat([x, tf.zeros([spare % _ALIGNMENT], x.dtype), tf.reshape(most, [-1])], 0)
 
 
 def _confine(x: Any, low: Any, high: Any) -> Any:
