@@ -48,6 +48,6 @@ class Reader(Model):
 def open_wave(f: object, mode: str = "rb") -> Reader:
     if mode not in ("r", "rb"):
         raise NotImplementedError("opening a file to write to it")
-    wav = Wav.open(wave.open, f)
+    wav = Wav.open(wave.open, f, stops_at_data=True)
     require(matches(wav.encoding, "u?int.*"), "the wave module reads only integers", wave.Error)
     return Reader(wav, BinaryFile(Source(wav.data, wav.source.name, False), wrap(wav.data), Box(0)))

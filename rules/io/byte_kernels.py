@@ -92,6 +92,21 @@ def _riff_chunk(contents: tf.Tensor, name: bytes) -> tuple[tf.Tensor, tf.Tensor]
     return at, _part(contents, at + 8, _integers(contents, at + 4, 4)[0])
 
 
+def _last_riff_chunk(contents: tf.Tensor, name: bytes) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """Likewise, but it goes on to the end that the header states. It also tells how many such chunks it met."""
+    total, end = _byte_count(contents), _integers(contents, 4, 4)[0] + 8
+
+    def goes_on(at: tf.Tensor, last: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
+        return (at < total) & ((at < end) | (count < 1))
+
+    def following(at: tf.Tensor, last: tf.Tensor, count: tf.Tensor) -> list[tf.Tensor]:
+        found, size = tf.equal(_part(contents, at, 4), name), _integers(contents, at + 4, 4)[0]
+        return [at + 8 + (size + 1) // 2 * 2, tf.where(found, at, last), count + tf.cast(found, tf.int32)]
+
+    _, at, count = tf.while_loop(goes_on, following, [tf.constant(12, tf.int64), total, 0])
+    return at, _part(contents, at + 8, _integers(contents, at + 4, 4)[0]), count
+
+
 def _short_window(path: tf.Tensor, start: Any, size: Any) -> tf.Tensor:
     """At most `size` bytes of a file of unknown length. TensorFlow can only hand those over one at a time."""
     start, size = tf.cast(start, tf.int64), tf.cast(size, tf.int64)

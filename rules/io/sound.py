@@ -9,19 +9,30 @@ from typing import Any
 import tensorflow as tf
 
 from np2tf.ruleapi import INT, Array, DType, Model, Value, fresh, ops, python_int
-from np2tf_rules.io.byte_kernels import _byte_count, _expect, _integers, _numbers, _part, _riff_chunk, _which
+from np2tf_rules.io.byte_kernels import (
+    _byte_count,
+    _expect,
+    _integers,
+    _last_riff_chunk,
+    _numbers,
+    _part,
+    _riff_chunk,
+    _which,
+)
 from np2tf_rules.io.kinds import RealFile, known_kinds, sample_files, start_of, usual_of
 from np2tf_rules.io.sources import TEXT, Source, run_helper
 
 _OTHER_SOUND = re.compile(rb"fLaC|OggS|ID3|FORM|RIFX|RF64|NIST|\.snd|\xff[\xe0-\xff]|....ftyp", re.DOTALL)
 
 
-def _open_wav(contents: tf.Tensor, name: tf.Tensor, by_frames: bool) -> tuple[tf.Tensor, ...]:
+def _open_wav(contents: tf.Tensor, name: tf.Tensor, by_frames: bool, stops_at_data: bool) -> tuple[tf.Tensor, ...]:
     """The bytes of the whole frames, their encoding, the bytes in one number, the channels and the rate.
 
     A header tells the width of a number twice. SciPy goes by a frame's size; other readers go by the bits, or guess.
+    Of two data chunks `wave` reads the first, SciPy the last, and libsndfile neither.
     """
-    (_, form), (at, data) = _riff_chunk(contents, b"fmt "), _riff_chunk(contents, b"data")
+    _, form = _riff_chunk(contents, b"fmt ")
+    at, data, count = (*_riff_chunk(contents, b"data"), 1) if stops_at_data else _last_riff_chunk(contents, b"data")
     is_wav = tf.equal(_part(contents, [0, 8, at], [4, 4, 4]), [b"RIFF", b"WAVE", b"data"])
     code, channels, rate, _, frame, bits, _, extended = _integers(form, 0, 2, 2, 4, 4, 2, 2, 8, 2)
     code = tf.where(tf.equal(code, 0xFFFE), extended, code)
@@ -29,6 +40,8 @@ def _open_wav(contents: tf.Tensor, name: tf.Tensor, by_frames: bool) -> tuple[tf
     agrees = by_frames or tf.equal(frame, (bits + 7) // 8 * channels)
     is_finished = _integers(contents, 4, 4)[0] != 8  # libsndfile leaves this until it closes the file, and reads on
     with _expect(is_wav & is_plain, name, "it is not a little-endian WAV file of integers or floats"):
+        channels = tf.identity(channels)
+    with _expect(count < 2, name, "it has more than one data chunk"):
         channels = tf.identity(channels)
     with _expect(is_finished & agrees, name, "the sizes in its header do not agree"):
         width = frame // channels
@@ -77,7 +90,7 @@ class Wav(Model):
     usual_count: int | None = None  # of numbers, if all the sample files have as many
 
     @staticmethod
-    def open(function: object, file: object, by_frames: bool = False) -> Wav:
+    def open(function: object, file: object, by_frames: bool = False, stops_at_data: bool = False) -> Wav:
         """`function` is the reader that the user calls."""
         source = Source.of(file)
         for sample in sample_files(function, source):
@@ -86,7 +99,13 @@ class Wav(Model):
         outputs = [TEXT, TEXT, (INT, []), (INT, []), (INT, [])]
         layout = usual_of(function, source, _layout_of) or (None,) * 3
         data, encoding, width, channels, rate = run_helper(
-            _open_wav, outputs, source.contents, source.name, by_frames, usual=[None, None, None, *layout[:2]]
+            _open_wav,
+            outputs,
+            source.contents,
+            source.name,
+            by_frames,
+            stops_at_data,
+            usual=[None, None, None, *layout[:2]],
         )
         return Wav(source, data, encoding, width, ops.clip(channels, 1, 2**16), rate, layout[2])
 

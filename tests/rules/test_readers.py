@@ -339,6 +339,21 @@ def test_soundfile_reads_stereo_among_mono(tmp_path):
     reads(read, tmp_path, names[:-1], [names[-1], "narrow.wav", "unclosed.wav"], returns={"sound, rate": "float32[N]"})
 
 
+def test_a_wav_file_with_two_data_chunks(tmp_path):
+    def frames(path):
+        with wave.open(path) as sound:
+            return np.frombuffer(sound.readframes(9), np.int16)
+
+    wavfile.write(tmp_path / "one.wav", 8000, np.int16([1, 2, 3]))
+    for name, chunk in [("tagged.wav", b"JUNK"), ("two.wav", b"data")]:
+        body = (tmp_path / "one.wav").read_bytes()[8:] + chunk + b"\4\0\0\0\7\0\7\0"
+        (tmp_path / name).write_bytes(b"RIFF" + len(body).to_bytes(4, "little") + body)
+    good, bad = ["one.wav", "tagged.wav"], ["two.wav"]
+    reads(lambda path: wavfile.read(path), tmp_path, good, bad, returns={"wavfile.read": "int16[N]"})
+    reads(lambda path: soundfile.read(path, always_2d=True), tmp_path, good, bad)
+    reads(frames, tmp_path, good + bad)
+
+
 def test_the_wave_module(tmp_path):
     def read(path):
         with tf.io.gfile.GFile(path, "rb") as file, wave.open(file) as sound:
