@@ -226,6 +226,7 @@ def render_module(compiled: Sequence[Compiled], origin: str = "", formatted: boo
             pipelines.append(
                 emit.Pipeline(name, whole, per_sample, per_batch, rows, batch if each.options.layer else None)
             )
+    programs = [replace(program, may_be_under_xla=True) for program in programs]  # a file cannot be compiled again
     return with_deep_stack(lambda: emit.render(programs, origin, formatted, pipelines))  # type: ignore[no-any-return]
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from np2tf.ir import ops
 from np2tf.ir.core import INT, UNBOUNDED, Node, Value
 from np2tf.ir.primitive import Emitter
-from np2tf.runtime import arrays
+from np2tf.runtime import arrays, guards
 
 Maker = Callable[[Value], Node | None]  # the node that made a value for this one use, if its operands are at hand
 
@@ -36,8 +36,9 @@ def _clip(emitter: Emitter, node: Node, maker: Maker) -> str | None:
     (x, low), high = raised.operands, node.operands[1]
     if low.shape or high.shape:
         return None
-    may_lose_nan = emitter.under_xla and UNBOUNDED in (raised.output.interval, node.output.interval)
-    helper = emitter.helper(arrays._clip_keeping_nan if may_lose_nan else arrays._clip)
+    guarded = arrays._clip_keeping_nan if emitter.under_xla else guards._clipped if emitter.may_be_under_xla else None
+    may_be_nan = UNBOUNDED in (raised.output.interval, node.output.interval)
+    helper = emitter.helper(guarded if guarded and may_be_nan else arrays._clip)
     return f"{helper}({emitter.tensor(x)}, {emitter.operand(low)}, {emitter.operand(high)})"
 
 

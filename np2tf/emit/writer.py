@@ -206,6 +206,7 @@ class _Speller:
 
     def __init__(self, writer: Writer, node: Node, parts: list[Expression]) -> None:
         self.fused, self.under_xla, self.parts = writer.fused, writer.fused or writer.program.under_xla, parts
+        self.may_be_under_xla = writer.program.may_be_under_xla and not self.under_xla
         self._writer, self._node, self._constrained = writer, node, constrained_operands(node)
 
     def _hole(self, part: Expression) -> str:

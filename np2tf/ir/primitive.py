@@ -23,6 +23,7 @@ class Emitter(Protocol):
 
     fused: bool  # the code is in a function that np2tf gives to XLA, so its sizes are static
     under_xla: bool  # it is fused, or the caller compiles all of it
+    may_be_under_xla: bool  # only tracing will tell; never together with `under_xla`
 
     def tensor(self, value: Value) -> str:
         """An expression that gives a tf.Tensor."""

@@ -44,6 +44,7 @@ class Program:
     unused: frozenset[str] = frozenset()  # parameters that the function never reads, which accept anything
     batched: bool = False
     under_xla: bool = False  # whether the caller compiles all of it, with its own `jit_compile`
+    may_be_under_xla: bool = False  # whether a caller might, so that the guards must decide when they are traced
     exact: frozenset[int] = frozenset()  # results whose last bits a later stage depends on; see `passes.sensitivity`
     notes: list[Note] = field(default_factory=list)
     remarks: list[tuple[Span, str]] = field(default_factory=list)  # what became of a line, for `explain`

@@ -13,14 +13,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from np2tf.ir import numerics, ops
-from np2tf.ir.core import BOOL, UNBOUNDED, Node, Region, Value
+from np2tf.ir.core import BOOL, FLOAT, UNBOUNDED, Node, Region, Value
 from np2tf.ir.numerics import Algebra
-from np2tf.ir.ops.reductions import Reduce
+from np2tf.ir.ops.reductions import Reduce, would_drift
 from np2tf.ir.ops.stores import STORE
 from np2tf.ir.primitive import Emitter, Primitive
 from np2tf.ir.program import Program
 from np2tf.passes.sensitivity import Sensitivity, algebra
-from np2tf.runtime import fences
+from np2tf.runtime import fences, guards
 
 _ARITHMETIC = (Algebra.SUM, Algebra.PRODUCT)
 
@@ -30,10 +30,25 @@ class _FusedMean(Reduce):
         return f"{emitter.helper(fences._fused_mean)}({emitter.tensor(node.operands[0])}, {list(node.attrs['axes'])})"
 
 
+class _GuardedMean(Reduce):
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        (x,), axes = node.operands, node.attrs["axes"]
+        wider = f", {emitter.dtype(FLOAT)}" if would_drift(x, axes) else ""
+        return f"{emitter.helper(guards._reduce_mean)}({emitter.tensor(x)}, {list(axes)}{wider})"
+
+
 _FENCE = ops.Elementwise(np.positive, fences._fence, name="fence", numerics=numerics.EXACT)
 _FUSED_FENCE = ops.Elementwise(np.positive, fences._fused_fence, name="fence", numerics=numerics.EXACT)
 _FUSED_DIVIDE = ops.Elementwise(np.divide, fences._fused_divide, numerics=numerics.PRODUCT)
 _FUSED_MEAN = _FusedMean()
+# For code that a caller may give to XLA. The fences are by whether one is needed outside XLA, and under it.
+_GUARDING_FENCES = {
+    (True, False): _FENCE,
+    (False, True): ops.Elementwise(np.positive, guards._xla_fence, name="fence", numerics=numerics.EXACT),
+    (True, True): ops.Elementwise(np.positive, guards._full_fence, name="fence", numerics=numerics.EXACT),
+}
+_GUARDED_DIVIDE = ops.Elementwise(np.divide, guards._divide, numerics=numerics.PRODUCT)
+_GUARDED_MEAN = _GuardedMean()
 _NOT_JUST_BELOW_0 = ops.Elementwise(lambda total, term: total, fences._not_just_below_0, name="snap")
 _NOT_JUST_PAST_1 = {
     side: ops.Elementwise(np.positive, helper, name="snap")
@@ -54,6 +69,7 @@ class _Fencer:
 
     def __init__(self, program: Program) -> None:
         self._body, self._facts = program.body, Sensitivity(program)
+        self._may_be_under_xla = program.may_be_under_xla
         self._either_precision = program.unrounded is not None  # for float64, the casts between floats vanish
         self._before: dict[Node, list[tuple[int, Primitive]]] = defaultdict(list)  # what an operand goes through
         self._after: dict[Node, list[Primitive]] = defaultdict(list)  # and the result
@@ -68,19 +84,21 @@ class _Fencer:
             if node.regions or len(node.outputs) != 1:
                 continue
             repeated = None if fused or region is self._body else _repeating_sum(node, own)
-            is_sensitive = node.output in self._facts.sensitive
-            for position, operand in enumerate(node.operands):
-                if position == repeated or (
-                    operand.dtype.kind == "f"
-                    and (
-                        (is_sensitive and self._would_round_apart(node, position, fused))
-                        or self._would_lose_nan(node, position, fused)
-                    )
-                ):
-                    self._before[node].append((position, _FUSED_FENCE if fused else _FENCE))
+            may_be_xla = fused or self._may_be_under_xla
+            for position in range(len(node.operands)):
+                outside = not fused and (position == repeated or self._needs_fence(node, position, fused=False))
+                under = may_be_xla and self._needs_fence(node, position, fused=True)
+                if outside or under:
+                    self._before[node].append((position, _FUSED_FENCE if fused else _GUARDING_FENCES[outside, under]))
             self._plan_snaps(node)
-            if fused and is_sensitive:
-                self._plan_for_xla(node, own)
+            if may_be_xla and node.output in self._facts.sensitive:
+                self._plan_for_xla(node, own, fused)
+
+    def _needs_fence(self, node: Node, position: int, fused: bool) -> bool:
+        return node.operands[position].dtype.kind == "f" and (
+            (node.output in self._facts.sensitive and self._would_round_apart(node, position, fused))
+            or self._would_lose_nan(node, position, fused)
+        )
 
     def _plan_snaps(self, node: Node) -> None:
         """What cannot have NumPy's bits may miss an edge by rounding where NumPy lands on it, and is put back."""
@@ -92,13 +110,13 @@ class _Fencer:
         if node.output in self._facts.cancelling:
             self._after[node].append(_NOT_JUST_BELOW_0)
 
-    def _plan_for_xla(self, node: Node, own: set[Node]) -> None:
+    def _plan_for_xla(self, node: Node, own: set[Node], fused: bool) -> None:
         if node.primitive is ops.divide and not _is_power_of_two(node.operands[1]):
-            self._swaps[node] = _FUSED_DIVIDE
+            self._swaps[node] = _FUSED_DIVIDE if fused else _GUARDED_DIVIDE
             if (position := self._stretched_operand(node)) is not None:
                 self._before[node].append((position, STORE))
         elif node.primitive is ops.REDUCE and node.attrs["operation"] == "mean":
-            self._swaps[node] = _FUSED_MEAN
+            self._swaps[node] = _FUSED_MEAN if fused else _GUARDED_MEAN
         elif node.primitive is ops.REDUCE and algebra(node) is Algebra.CHOICE and node.output in self._facts.near_nan:
             # Each kernel would compute the elements again, perhaps with other bits, and find one beyond their extreme.
             source = self._producer(node.operands[0])

@@ -15,7 +15,7 @@ from np2tf.ir.linear import ZERO, Linear, difference, linear
 from np2tf.ir.ops.elementwise import Elementwise, as_value, as_values, spread, uniform_constant
 from np2tf.ir.primitive import Emitter
 from np2tf.ir.prover import record_nonnegative
-from np2tf.runtime import arrays, xla
+from np2tf.runtime import arrays, guards, xla
 
 _UNSIGNED = {"uint8": "int16", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
 _ORDERED = {"bool": "uint8"}
@@ -152,6 +152,8 @@ class Extreme(Elementwise):
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
         if emitter.under_xla and node.output.interval == UNBOUNDED:  # XLA loses NaN
             return arrays._maximum if self is maximum else arrays._minimum
+        if emitter.may_be_under_xla and node.output.interval == UNBOUNDED:
+            return f"{emitter.helper(guards._larger if self is maximum else guards._smaller)}({{}}, {{}})"
         return self.spelling
 
 

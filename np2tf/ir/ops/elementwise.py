@@ -14,7 +14,7 @@ from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value, dtype_interval
 from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
-from np2tf.runtime import arrays
+from np2tf.runtime import arrays, guards
 
 if TYPE_CHECKING:
     from np2tf.ir.batcher import Batcher
@@ -24,7 +24,15 @@ _BROADCAST_RANK = 5  # TensorFlow's limit, after it merges adjacent axes that br
 # XLA hands a large reduction to a library, with the arithmetic before and after it. On 8-bit integers that library
 # saturates, and rounds quotients and casts. It takes no wider integers, and XLA's own loops narrow those again.
 _BYTES = (np.dtype("uint8"), np.dtype("int8"))
-_MISTAKEN_ON_BYTES = (np.add, np.subtract, np.multiply, np.negative, np.absolute, np.floor_divide, np.power)
+_MISTAKEN_ON_BYTES: dict[Callable[..., Any], str] = {
+    np.add: "tf.add",
+    np.subtract: "tf.subtract",
+    np.multiply: "tf.multiply",
+    np.negative: "tf.negative",
+    np.absolute: "tf.abs",
+    np.floor_divide: "tf.math.floordiv",
+    np.power: "tf.pow",
+}
 
 
 def as_value(operand: Any, dtype: DType | None = None) -> Value:
@@ -148,10 +156,11 @@ class Elementwise(Primitive):
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         spelling, operands = self.spelling_for(emitter, node), node.operands
-        is_widened = emitter.under_xla and node.output.dtype in _BYTES and self.reference in _MISTAKEN_ON_BYTES
+        is_mistaken = node.output.dtype in _BYTES and self.reference in _MISTAKEN_ON_BYTES
+        is_widened, function = emitter.under_xla and is_mistaken, _MISTAKEN_ON_BYTES.get(self.reference)
         if not isinstance(spelling, str):
-            texts = list(map(emitter.tensor, operands))
-            spelling = f"{emitter.helper(spelling)}({', '.join('{}' for _ in operands)})"
+            texts, function = list(map(emitter.tensor, operands)), emitter.helper(spelling)
+            spelling = f"{function}({', '.join('{}' for _ in operands)})"
         elif is_widened:
             texts = list(map(emitter.tensor, operands))
         elif len(operands) == 2 and spelling.startswith("{} ") and operands[1].const is None and not operands[0].shape:
@@ -166,16 +175,20 @@ class Elementwise(Primitive):
             wide = np.dtype(f"{node.output.dtype.kind}2")
             result = spelling.format(*(f"tf.cast({text}, {emitter.dtype(wide)})" for text in texts))
             return _as_bytes(emitter, result, wide, node.output.dtype)
+        if is_mistaken and emitter.may_be_under_xla:
+            return f"{emitter.helper(guards._wrapping)}({function}, {', '.join(texts)})"
         return spelling.format(*texts)
 
 
 def _as_bytes(emitter: Emitter, text: str, source: DType, dtype: DType) -> str:
     """A cast under XLA. Were it straight from integers of the same sign, XLA would do the step before it in 8 bits."""
-    if source.kind == dtype.kind == "i":
-        text = f"tf.cast({text}, tf.uint16)"
-    elif source.kind == dtype.kind or source in _BYTES or (source.kind, dtype.kind) == ("f", "i"):
-        text = f"tf.cast({text}, tf.int32)"
+    if _needs_two_casts(source, dtype):
+        text = f"tf.cast({text}, {'tf.uint16' if source.kind == dtype.kind == 'i' else 'tf.int32'})"
     return f"tf.cast({text}, {emitter.dtype(dtype)})"
+
+
+def _needs_two_casts(source: DType, dtype: DType) -> bool:
+    return dtype in _BYTES and (source.kind == dtype.kind or source in _BYTES or source.kind + dtype.kind == "fi")
 
 
 @functools.lru_cache(4096, typed=True)  # each pass asks for the same ones again
@@ -275,6 +288,8 @@ class Cast(Elementwise):
         function = emitter.helper(arrays._truncate) if x.dtype.kind == "f" and not fits else "tf.cast"
         if emitter.under_xla and dtype in _BYTES and function == "tf.cast":
             return _as_bytes(emitter, emitter.tensor(x), x.dtype, dtype)
+        if emitter.may_be_under_xla and _needs_two_casts(x.dtype, dtype) and function == "tf.cast":
+            function = emitter.helper(guards._as_byte)
         return f"{function}({emitter.tensor(x)}, {emitter.dtype(dtype)})"
 
 

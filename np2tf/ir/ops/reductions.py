@@ -17,8 +17,9 @@ from np2tf.ir.cost import likely
 from np2tf.ir.linear import linear
 from np2tf.ir.numerics import CHOICE, TOTAL, Numerics
 from np2tf.ir.ops.elementwise import Elementwise, as_value
+from np2tf.ir.ops.stores import Store
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
-from np2tf.runtime import arrays
+from np2tf.runtime import arrays, guards
 
 if TYPE_CHECKING:
     from np2tf.ir.batcher import Batcher
@@ -94,20 +95,23 @@ class Reduce(Primitive):
         along = "" if len(axes) == x.ndim else f", axis={axes[0] if len(axes) == 1 else list(axes)}"
         if emitter.under_xla and operation in ("max", "min") and x.dtype.kind == "f":  # XLA loses NaN
             return f"{emitter.helper(arrays._keeping_nan)}(tf.reduce_{operation}, {emitter.tensor(x)}{along})"
-        if not emitter.under_xla and operation in ("sum", "mean") and x.dtype == SINGLE and _would_drift(x, axes):
+        if emitter.may_be_under_xla and operation in ("max", "min") and x.dtype.kind == "f":
+            helper = guards._reduce_max if operation == "max" else guards._reduce_min
+            return f"{emitter.helper(helper)}({emitter.tensor(x)}{along})"
+        if not emitter.under_xla and operation in ("sum", "mean") and would_drift(x, axes):
             total = f"tf.reduce_{operation}(tf.cast({emitter.tensor(x)}, {emitter.dtype(FLOAT)}){along})"
             return f"tf.cast({total}, {emitter.dtype(SINGLE)})"
         return f"tf.reduce_{operation}({emitter.tensor(x)}{along})"
 
 
-def _would_drift(x: Value, axes: tuple[int, ...]) -> bool:
-    """Whether TensorFlow would add in turn a long run that NumPy adds in pairs.
+def would_drift(x: Value, axes: tuple[int, ...]) -> bool:
+    """Whether TensorFlow would add in turn a long run of float32 that NumPy adds in pairs.
 
     NumPy does so along the axes that are innermost in memory, and TensorFlow only if no kept axis follows a summed one.
     """
     order = [axis for axis in range(x.ndim) if x.shape[axis] != 1]
     summed = [axis in axes for axis in order]
-    if summed == sorted(summed):
+    if x.dtype != SINGLE or summed == sorted(summed):
         return False
     inner = itertools.takewhile(axes.__contains__, reversed([axis for axis in _memory_order(x) if axis in order]))
     sizes = (x.shape[axis] for axis in inner)
@@ -116,7 +120,7 @@ def _would_drift(x: Value, axes: tuple[int, ...]) -> bool:
 
 def _memory_order(x: Value) -> list[int]:
     """The axes as NumPy would lay them out, outermost first. Arithmetic keeps the layout of a transposed view."""
-    while x.node is not None and isinstance(x.node.primitive, Elementwise):
+    while x.node is not None and isinstance(x.node.primitive, (Elementwise, Store)):
         if (whole := next((operand for operand in x.node.operands if operand.shape == x.shape), None)) is None:
             break
         x = whole
