@@ -38,6 +38,11 @@ def test_draws_run_in_training_only_and_are_fresh():
     np.testing.assert_array_equal(layer(x), x)
 
 
+def test_a_draw_whose_table_is_made_while_tracing():
+    layer = np2tf.layer(lambda x: x + np.random.normal(size=x.shape), seed=0)
+    assert 0.9 < np.std(layer(np.zeros((2, 1000)), training=True)) < 1.1
+
+
 def test_a_seed_repeats_the_draws():
     first, second = (np2tf.layer(noisy, seed=3)(np.zeros((4, 2), "f"), training=True) for _ in range(2))
     np.testing.assert_array_equal(first, second)

@@ -14,7 +14,7 @@ Replacer = Callable[[tf.Operation], Sequence[tf.Tensor] | None]  # gives the op'
 
 @contextlib.contextmanager
 def replacing(replacer: Replacer) -> Iterator[None]:
-    def callback(kind: str, inputs: Any, attrs: Any, outputs: Sequence[tf.Tensor], **where: Any) -> Any:
+    def callback(kind: str, inputs: Any, attrs: Any, outputs: Sequence[tf.Tensor], *_: Any, **where: Any) -> Any:
         return replacer(outputs[0].op) if outputs and where.get("graph") is not None else None
 
     op_callbacks.add_op_callback(callback)
