@@ -89,15 +89,25 @@ class Converted(keras.layers.Layer):  # type: ignore[misc]
         self._show(
             Note(f"jit_compile=True drops this check, so bad input goes unseen: {text}") for text in graph.checks
         )
-        return forms.under_xla(graph)
+        self._show([] if forms.is_guarded(graph) else [self._unguarded])
+        return forms.under_xla(graph) or graph
+
+    @property
+    def _unguarded(self) -> Note:
+        return Note(
+            f"the layer {self.name} was saved without the guards that keep XLA's arithmetic like NumPy's, so "
+            "jit_compile=True can change its results; make it again with np2tf.layer, or use jit_compile=False"
+        )
 
     @property
     def supports_jit(self) -> bool:
         """Keras asks before it gives a model to XLA, as it does by default on a GPU. If not, it says why."""
-        forms = filter(None, (self._function, self._inference))
-        refusal = next(filter(None, (each.xla_refusal(graph) for each in forms for graph in each.graphs)), None)
-        self._show([Note(refusal.message, refusal.span)] if refusal else [])
-        return refusal is None
+        for forms in filter(None, (self._function, self._inference)):
+            for graph in forms.graphs:
+                if (refusal := forms.xla_refusal(graph)) or not forms.is_guarded(graph):
+                    self._show([Note(refusal.message, refusal.span) if refusal else self._unguarded])
+                    return False
+        return True
 
     @supports_jit.setter
     def supports_jit(self, _: bool) -> None:
@@ -105,7 +115,7 @@ class Converted(keras.layers.Layer):  # type: ignore[misc]
 
     def get_config(self) -> dict[str, Any]:
         def saved(forms: Forms | None) -> list[dict[str, Any]] | None:
-            return None if forms is None else list(map(graphs.as_config, forms.most_general))
+            return None if forms is None else forms.as_config()
 
         own = {"function": saved(self._function), "inference": saved(self._inference), "seed": self._seed}
         return {**super().get_config(), **own}
@@ -113,6 +123,6 @@ class Converted(keras.layers.Layer):  # type: ignore[misc]
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Converted:
         def loaded(saved: list[dict[str, Any]] | None) -> Forms | None:
-            return None if saved is None else Forms([graphs.from_config(x, in_safe_mode() is False) for x in saved])
+            return None if saved is None else Forms.from_config(saved, in_safe_mode() is False)
 
         return cls(**{**config, "function": loaded(config["function"]), "inference": loaded(config["inference"])})

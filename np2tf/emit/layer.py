@@ -12,13 +12,24 @@ _CLASS = '''\
 class {name}(tf.keras.layers.Layer):
     """{summary}"""
 
+    _specs = None
+
 {members}
 
     def build(self, input_shape):
         pass
 
     def compute_output_spec(self, inputs, training=None):
-        return {symbolic_results}({function}, inputs)'''
+        vars(self)["_specs"] = {batch_specs}(inputs)  # Keras would wrap a list or a dict
+        return {symbolic_results}({function}, inputs)
+
+    @property
+    def supports_jit(self):
+        return {suits_xla}({function}, self._specs, {keyword!r})
+
+    @supports_jit.setter
+    def supports_jit(self, default):
+        pass'''
 _ALWAYS = """\
     def __init__(self, **options):
         super().__init__(**options | {{"autocast": False}})
@@ -58,6 +69,9 @@ def layer_source(batch: Program, draws: bool, module: Module) -> str:
         summary=summary,
         members=members.format(**names),
         symbolic_results=module.helper(layers._symbolic_results),
+        batch_specs=module.helper(layers._batch_specs),
+        suits_xla=module.helper(layers._suits_xla),
         function=batch.name,
+        keyword=names.get("keyword"),
     )
     return module.aliased(text)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from np2tf import emit, trees
 from np2tf.api.arguments import typed_call
 from np2tf.api.reporting import show
 from np2tf.api.serving.culprits import first_failure
-from np2tf.api.serving.graphs import Graph, traced_for
+from np2tf.api.serving.graphs import Graph, as_config, from_config, traced_for
 from np2tf.api.serving.replacing import nth_by_sorting, replacing
 from np2tf.compiler import Compiled, compile_function
 from np2tf.emit.boundary import seed_parameter
@@ -22,18 +22,15 @@ from np2tf.errors import Code, ConversionError
 from np2tf.frontend.entry import with_deep_stack
 from np2tf.ir import ops
 from np2tf.ir.program import Output
+from np2tf.runtime.layers import _xla_problem
 from np2tf.signature import Options
-
-_TRIAL_ROWS = 32
-_SIZES_VARY = "a size here follows the data or a draw"
-_DYNAMIC_SIZE = re.compile(r"[\[,]<=\d")  # in XLA's own text
 
 
 class Forms:
     """Those that a file held. With no source, no more can be made."""
 
-    def __init__(self, graphs: Sequence[Graph] = ()) -> None:
-        self.graphs = list(graphs)
+    def __init__(self, graphs: Sequence[Graph] = (), under_xla: Mapping[Graph, Graph] | None = None) -> None:
+        self.graphs, self._under_xla = list(graphs), dict(under_xla or {})
         self._refusals: dict[Graph, ConversionError | None] = {}
 
     def graph(self, inputs: Any) -> Graph:
@@ -48,13 +45,25 @@ class Forms:
             self._refusals[graph] = _refusal(reason) if (reason := xla_problem(graph)) else None
         return self._refusals[graph]
 
-    def under_xla(self, graph: Graph) -> Graph:
-        """The form to run where the caller compiles it all. Only source can give one that is guarded throughout."""
-        return graph
+    def under_xla(self, graph: Graph) -> Graph | None:
+        """The form that is guarded throughout, for a caller who compiles it all. An older file holds none."""
+        return self._under_xla.get(graph)
 
-    @property
-    def most_general(self) -> list[Graph]:
-        return [own for own in self.graphs if not any(g is not own and g.takes(own.inputs) for g in self.graphs)]
+    def is_guarded(self, graph: Graph) -> bool:
+        return graph in self._under_xla
+
+    def as_config(self) -> list[dict[str, Any]]:
+        def saved(graph: Graph) -> dict[str, Any]:
+            config, guarded = as_config(graph), self.under_xla(graph)
+            return config | ({"under_xla": as_config(guarded)} if guarded else {})
+
+        return [saved(own) for own in self.graphs if not any(g is not own and g.takes(own.inputs) for g in self.graphs)]
+
+    @staticmethod
+    def from_config(saved: Sequence[dict[str, Any]], is_trusted: bool) -> Forms:
+        graphs = [from_config(config, is_trusted) for config in saved]
+        guarded = {graph: config["under_xla"] for graph, config in zip(graphs, saved) if "under_xla" in config}
+        return Forms(graphs, {graph: from_config(config, is_trusted) for graph, config in guarded.items()})
 
 
 class CompiledForms(Forms):
@@ -64,7 +73,6 @@ class CompiledForms(Forms):
         super().__init__()
         self._function, self._options = function, options
         self._compiled: dict[Graph, Compiled] = {}
-        self._under_xla: dict[Graph, Graph] = {}
 
     def graph(self, inputs: Any) -> Graph:
         for graph in self.graphs:
@@ -87,8 +95,13 @@ class CompiledForms(Forms):
 
     def under_xla(self, graph: Graph) -> Graph:
         if graph not in self._under_xla:
-            self._under_xla[graph] = batch_graph(self._compiled[graph], graph.inputs, under_xla=True)
+            with warnings.catch_warnings():  # the layer names those checks when XLA runs it; this may only be a save
+                warnings.filterwarnings("ignore", "np2tf: jit_compile=True drops this check")
+                self._under_xla[graph] = batch_graph(self._compiled[graph], graph.inputs, under_xla=True)
         return self._under_xla[graph]
+
+    def is_guarded(self, graph: Graph) -> bool:
+        return True
 
 
 def batch_graph(compiled: Compiled, inputs: Any, padded: bool = False, under_xla: bool = False) -> Graph:
@@ -107,20 +120,7 @@ def batch_graph(compiled: Compiled, inputs: Any, padded: bool = False, under_xla
 
 
 def xla_problem(graph: Graph) -> str:
-    """Why XLA cannot be trusted with the whole graph, if so. It takes some sizes that follow the data, but wrongly."""
-    specs = tf.nest.flatten(graph.inputs)
-    if not all(spec.shape[1:].is_fully_defined() for spec in specs):
-        return ""  # only a real call can tell
-    sized = [tf.TensorSpec([_TRIAL_ROWS, *spec.shape[1:]], spec.dtype) for spec in specs]
-    whole = tf.function(lambda *tensors: graph.function(*tensors), jit_compile=True, autograph=False)
-    try:
-        with tf.init_scope():
-            text = whole.experimental_get_compiler_ir(tf.TensorSpec([], tf.int64), *sized)(stage="hlo")
-    except (ValueError, tf.errors.OpError) as error:
-        if missing := re.search(r"No registered '(\w+)' OpKernel", str(error)):
-            return f"it has no {missing[1]} for these types"
-        return _SIZES_VARY if "compile-time constant" in str(error) else str(error).splitlines()[0]
-    return _SIZES_VARY if _DYNAMIC_SIZE.search(text) else ""
+    return _xla_problem(graph, graph.inputs, "seed")
 
 
 def _refusal(reason: str) -> ConversionError:
