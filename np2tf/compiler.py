@@ -16,7 +16,7 @@ from np2tf.ir import cost
 from np2tf.ir.core import FLOAT, SINGLE, DType, Region
 from np2tf.ir.program import Input, Output, Program
 from np2tf.passes import order
-from np2tf.passes.planning import is_large, is_uneven, plan, rows_at_once
+from np2tf.passes.planning import is_large, is_uneven, plan, rows_at_once, turns_at_random
 from np2tf.passes.usual_shapes import has_uneven_work
 from np2tf.passes.widths import NARROWER, safe_widths
 from np2tf.runtime.pipelines import _part_size
@@ -83,7 +83,8 @@ class Compiled:
     @cached_property
     def _plan(self) -> tuple[Program | None, Program | None]:
         if not is_uneven(self.graph):
-            is_by_sample = self.options.jit and is_large(self.graph, cost.WORTH_A_COPY)
+            margin = 1 if turns_at_random(self.graph) else cost.WORTH_A_COPY
+            is_by_sample = self.options.jit and is_large(self.graph, margin)
             return (self.unbatched, None) if is_by_sample else (None, self.sample)
         halves = with_deep_stack(lambda: plan(self._folded))
         return (self._sample_stage(halves[0]), halves[1]) if halves else (self._whole_stage, None)

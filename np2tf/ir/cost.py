@@ -53,6 +53,8 @@ LONGEST_PADDED_LIST = 1024  # items that a loop carries
 
 # Loops.
 SCATTERED_INDEX = 48  # one index of a scatter that writes a window, in elements of the select that it replaces
+SCATTERED_PLACE = 48  # of a box, in places of the mask that would serve up to 31 boxes
+SMALLEST_BOX = 16  # places. Fewer are scattered one by one, even if they all get one colour
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
 FEW_TRIPS = 4  # are unrolled; if they stay a loop, too few to gain from working out their small values together
 WORTH_A_LOOP = 150  # nodes in each of a few iterations, which would else be compiled one by one
@@ -72,7 +74,9 @@ TAPS_AT_ONCE = 2  # in each trip of the loop over the rest. Four run no faster, 
 USUAL_TAPS = 3  # of more than those: so many are added before the loop, which then seldom runs
 MOST_UNROLLED_FIXED_TAPS = 12
 FEW_DRAWS = 512  # by rejection, for which a few more rounds of all cost less than leaving XLA
+CACHE_LINE, CLASHING_STRIDE = 64, 512  # bytes. With rows a multiple of this long, a column overflows the cache
 DEAR_TO_COPY = 1 << 21  # bytes
+CHEAP_TO_REPEAT = 10  # work for each element of floats, which costs less than writing them out and reading them
 WORTH_A_STORE = 6  # work saved for each element
 FEWEST_STORED_READS = 1 << 13  # each store is one more kernel to compile
 SHARED_WORK = 0.4  # what counts of the work that several kernels repeat: it vectorises, and needs no memory

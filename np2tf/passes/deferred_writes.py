@@ -1,4 +1,4 @@
-"""An array that a loop only scatters into need not be carried: the loop lists the writes, and one scatter follows."""
+"""An array that a loop only writes into need not be carried: the loop lists the writes, and one node makes them."""
 
 from __future__ import annotations
 
@@ -6,42 +6,89 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from np2tf.ir import ops
-from np2tf.ir.builder import as_size
+from np2tf.ir.builder import as_size, bind, is_visible
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import INT, Node, Region, Value
 from np2tf.ir.liveness import prerequisites
+from np2tf.ir.operations.boxes import FILL_BOXES
+
+
+@dataclass(frozen=True)
+class _Scatters:
+    """A list of writes is a mask of those that count, and further columns: here the updates and the indices."""
+
+    depth: int  # the axes that are indexed
+    combine: str
+
+    def nothing(self, array: Value) -> list[Value]:
+        updates = ops.broadcast(ops.zero(array), (0, *array.shape[self.depth :]))
+        return [_no_rows(False), updates, *[_no_rows(0)] * self.depth]
+
+    def listed(self, updates: Value, mask: Value, *indices: Value) -> list[Value]:
+        count = ops.product(mask.shape)
+        flat = [ops.reshape(ops.cast(index, INT), [count]) for index in indices]
+        return [ops.reshape(mask, [count]), ops.reshape(updates, (count, *updates.shape[mask.ndim :])), *flat]
+
+    def applied(self, first: Value, writes: Sequence[Value]) -> Value:
+        mask, updates, *indices = writes
+        return ops.scatter(first, indices, updates, self.combine, mask)
+
+
+@dataclass(frozen=True)
+class _Fills:
+    """The one further column holds the boxes."""
+
+    colour: Value
+    extents: tuple[int, ...]
+
+    def nothing(self, array: Value) -> list[Value]:
+        return [_no_rows(False), _no_rows(0, 2 * len(self.extents))]
+
+    def listed(self, colour: Value, boxes: Value) -> list[Value]:
+        return [ops.broadcast(ops.as_value(True), boxes.shape[:1]), boxes]
+
+    def applied(self, first: Value, writes: Sequence[Value]) -> Value:
+        mask, boxes = writes
+        boxes = ops.select(ops.reshape(mask, (*mask.shape, 1)), boxes, 0)
+        boxes = ops.reshape(boxes, (ops.product(mask.shape), 2 * len(self.extents)))
+        return bind(FILL_BOXES, first, self.colour, boxes, extents=self.extents)
+
+
+def _no_rows(fill: object, *row: int) -> Value:
+    return ops.broadcast(ops.as_value(fill), (0, *row))
+
+
+def _common_kind(writes: Sequence[Node]) -> _Scatters | _Fills | None:
+    if all(node.primitive is ops.SCATTER for node in writes):
+        kinds = {_Scatters(len(node.operands) - 3, node.attrs["combine"]) for node in writes}
+        return kinds.pop() if len(kinds) == 1 else None
+    colour, extents = writes[0].operands[1], [node.attrs.get("extents", ()) for node in writes]
+    is_alike = all(node.primitive is FILL_BOXES and node.operands[1] is colour for node in writes)
+    if is_alike and is_visible(colour) and len(set(map(len, extents))) == 1:
+        return _Fills(colour, tuple(map(max, zip(*extents))))
+    return None
 
 
 @dataclass(frozen=True)
 class Chain:
-    """The states of one carried array within an iteration, all of them made by scatters of one kind."""
+    """The states of one carried array within an iteration, all of them made by writes of one kind."""
 
     array: Value
     states: frozenset[Value]
-    depth: int  # the axes that are indexed
-    combine: str
-
-    def nothing(self, count: int) -> list[Value]:
-        """A list of writes, none of which counts: the updates, the mask, and the indices."""
-        shapes = [(count, *self.array.shape[self.depth :]), *[(count,)] * (self.depth + 1)]
-        fills = [ops.zero(self.array), ops.as_value(False), *[ops.as_value(0)] * self.depth]
-        return list(map(ops.broadcast, fills, shapes))
-
-    def applied(self, first: Value, writes: Sequence[Value]) -> Value:
-        updates, mask, *indices = writes
-        return ops.scatter(first, indices, updates, self.combine, mask)
+    kind: _Scatters | _Fills
 
 
 def chain_of(array: Value, last: Value, body: Region) -> Chain | None:
     """None if the body reads the array, or changes it in any other way."""
-    states, scatters = {array}, list[Node]()
+    states, writes = {array}, list[Node]()
 
     def follow(region: Region, state: Value, results: Sequence[Value]) -> Value | None:
         for node in region.nodes:
             if states.isdisjoint(prerequisites(node)):
                 continue
-            if node.primitive is ops.SCATTER and node.operands[0] is state and states.isdisjoint(node.operands[1:]):
-                scatters.append(node)
+            is_write = node.primitive in (ops.SCATTER, FILL_BOXES)
+            if is_write and node.operands[0] is state and states.isdisjoint(node.operands[1:]):
+                writes.append(node)
                 state = node.output
             elif node.primitive is ops.SWITCH:
                 ends = [follow(arm, state, arm.results) for arm in node.regions]
@@ -58,12 +105,12 @@ def chain_of(array: Value, last: Value, body: Region) -> Chain | None:
 
     if follow(body, array, body.results) is not last or any(size in body.params for size in array.shape):
         return None
-    kinds = {(len(node.operands) - 3, node.attrs["combine"]) for node in scatters}
-    return Chain(array, frozenset(states), *kinds.pop()) if len(kinds) == 1 else None
+    kind = _common_kind(writes)
+    return None if kind is None else Chain(array, frozenset(states), kind)
 
 
 class WriteLister(Cloner):
-    """Copies a loop's body, with a list of writes in place of the chain's scatters."""
+    """Copies a loop's body, with a list of writes in place of the chain's nodes."""
 
     def __init__(self, chain: Chain, values: dict[Value, Value]) -> None:
         super().__init__()
@@ -75,7 +122,7 @@ class WriteLister(Cloner):
         outer, self._writes = self._writes, []
         self.run(region.nodes)
         found, self._writes = self._writes, outer
-        writes = [ops.concat(column) for column in zip(*found)] if found else self.chain.nothing(0)
+        writes = [ops.concat(column) for column in zip(*found)] if found else self.chain.kind.nothing(self.chain.array)
         return [self.get(result) for result in region.results if result not in self.chain.states], writes
 
     def run(self, nodes: Iterable[Node]) -> None:
@@ -84,13 +131,10 @@ class WriteLister(Cloner):
                 super().run([node])
                 continue
             with self.builder.at(node.origin):
-                self._writes.append(self._of_switch(node) if node.regions else self._of_scatter(node))
+                self._writes.append(self._of_switch(node) if node.regions else self._of_write(node))
 
-    def _of_scatter(self, node: Node) -> list[Value]:
-        updates, mask, *indices = map(self.get, node.operands[1:])
-        count = ops.product(mask.shape)
-        flat = [ops.reshape(part, [count]) for part in (mask, *(ops.cast(index, INT) for index in indices))]
-        return [ops.reshape(updates, (count, *updates.shape[mask.ndim :])), *flat]
+    def _of_write(self, node: Node) -> list[Value]:
+        return self.chain.kind.listed(*map(self.get, node.operands[1:]))
 
     def _of_switch(self, node: Node) -> list[Value]:
         selector = self.builder.resolve(self.get(node.operands[0]))
@@ -108,7 +152,7 @@ class WriteLister(Cloner):
         for scope, region in zip(arms, regions):
             with self.builder.inside(scope):
                 listed.append(self.listing(region))
-        counts = [as_size(writes[1].shape[0]) for _, writes in listed]
+        counts = [as_size(writes[0].shape[0]) for _, writes in listed]
         most = max(counts) if all(isinstance(count, int) for count in counts) else None
         for scope, (results, writes) in zip(arms, listed):
             with self.builder.inside(scope):  # equal counts keep the shapes static; the padding is masked

@@ -15,7 +15,7 @@ from np2tf.ir.builder import is_visible
 from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
-from np2tf.ir.ops.stores import in_row_order, store
+from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.pixel_loads import load_pixels
@@ -66,6 +66,13 @@ def _reads_pixels(node: Node) -> bool:
     return is_word and table.const is None and cost.elements(table) < 2**30
 
 
+def _looks_up_levels(node: Node) -> bool:
+    if node.primitive is not ops.TAKE or len(node.operands) != 2 or node.output.dtype != BYTE:
+        return False
+    table, index = node.operands
+    return table.shape == (256,) and index.interval[0] >= 0 and index.interval[1] < 256
+
+
 class _Packer(FusedCloner):
     """Every value is also copied as it is, and what is left unused is pruned."""
 
@@ -112,9 +119,10 @@ class _Packer(FusedCloner):
         value, sources = node.output, _channel_sources(node)
         if _reads_pixels(node):
             return self._gathered(node)
+        if _looks_up_levels(node) and self._has_planes(node.operands[1]):
+            return self._looked_up(node)
         if _turns_pixels(node) and self._word(source := node.operands[0]) is None:
-            turned = self._like(node, [store(self._pack(source, _channels(source)))])
-            return in_row_order(turned) if node.primitive is ops.TRANSPOSE else turned
+            return self._like(node, [store(self._pack(source, _channels(source)))])
         if isinstance(node.primitive, Moving) and (words := self._word(node.operands[0])) is not None:
             if sources is not None:
                 return self._like(node, [words, *map(self.get, node.operands[1:])])
@@ -146,6 +154,15 @@ class _Packer(FusedCloner):
             rows = ops.cast(ops.iota(table.shape[0]) * table.shape[1], WORD)
             index += ops.reshape(rows, (rows.shape[0], *[1] * (index.ndim - 1)))
         return load_pixels(table, index)
+
+    def _looked_up(self, node: Node) -> Value:
+        """A look-up is scalar, and so would be any arithmetic that XLA fused with it."""
+        (table, index), channels = node.operands, _channels(node.output)
+        levels = self._word(cast.operands[0]) if (cast := index.made_by(ops.CAST)) else None
+        if levels is None:
+            levels = store(pack([ops.cast(self._plane(index, channel), BYTE) for channel in range(channels)]))
+        wide = store(ops.cast(self.get(table), WORD))
+        return store(pack([ops.take(wide, ops.cast(plane_of(levels, k), WORD)) for k in range(channels)]))
 
     def _in_bytes(self, old: Value) -> Value:
         """A warp's taps read parts of one table, which is unpacked once for them all."""

@@ -138,11 +138,11 @@ def _with_deferred_writes(loop: ops.LoopBuilder, carry: int, chain: Chain) -> li
         listed = [ops.as_value(writes[0].shape[0]), *writes]
         copy.loop.finish_body(going, results[: len(copy.kept)], [*results[len(copy.kept) :], *listed])
     outputs = _closed(copy.loop)
-    outputs, (counts, updates, mask, *indices) = outputs[: -len(listed)], outputs[-len(listed) :]
+    outputs, (counts, mask, *columns) = outputs[: -len(listed)], outputs[-len(listed) :]
     if not is_visible(listed[0]):  # what lies past an iteration's own writes is undefined
         mask &= ops.iota(mask.shape[1]) < ops.reshape(counts, (*counts.shape, 1))
-    stacked = [ops.fit(part, (*mask.shape, *part.shape[2:])) for part in (updates, mask, *indices)]
-    return [*outputs[: carry + 1], chain.applied(loop.firsts[carry], stacked), *outputs[carry + 1 :]]
+    stacked = [ops.fit(part, (*mask.shape, *part.shape[2:])) for part in (mask, *columns)]
+    return [*outputs[: carry + 1], chain.kind.applied(loop.firsts[carry], stacked), *outputs[carry + 1 :]]
 
 
 def _trip_count(loop: ops.LoopBuilder) -> Size | None:
@@ -167,7 +167,8 @@ def _is_small(value: Value) -> bool:
 
 def is_large_operation(node: Node) -> bool:
     sizes = [elements(value) for value in (*node.operands, *node.outputs)]
-    return isinstance(node.primitive, Operation) and max(sizes) >= cost.LARGE_SAMPLE and sizes[-1] >= cost.LARGE_ARRAY
+    is_whole = isinstance(node.primitive, Operation) and node.primitive.is_faster_alone
+    return is_whole and max(sizes) >= cost.LARGE_SAMPLE and sizes[-1] >= cost.LARGE_ARRAY
 
 
 def _widens(node: Node) -> bool:

@@ -11,6 +11,7 @@ from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
 from np2tf.passes.buckets import work_in_buckets
 from np2tf.passes.canvases import read_through_canvases
+from np2tf.passes.cheap_arms import select_cheap_arms
 from np2tf.passes.crops import crop_to_one_position, expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
@@ -18,6 +19,7 @@ from np2tf.passes.flips import expose_flips
 from np2tf.passes.framing import gather_frames_by_runs
 from np2tf.passes.fusion import fuse, lift_checks
 from np2tf.passes.interfaces import narrow_interfaces
+from np2tf.passes.late_floats import turn_bytes_first
 from np2tf.passes.layouts import pack_pixels
 from np2tf.passes.lowering import lower_for_xla, lower_to_reference
 from np2tf.passes.masking import keep_masks
@@ -61,6 +63,7 @@ FOLDING: list[Pass] = [
     sink_uneven_work,
     pad_without_branches,
     expose_padding,
+    turn_bytes_first,
     expose_flips,
     expose_crops,
     crop_to_one_position,
@@ -78,7 +81,7 @@ _FUSING: list[Pass] = [
 
 def for_sample_stage(jit: bool) -> list[Pass]:
     lowering = (
-        [work_in_buckets, lower_for_xla, gather_frames_by_runs, inline_tables, tabulate, *_FUSING]
+        [select_cheap_arms, work_in_buckets, lower_for_xla, gather_frames_by_runs, inline_tables, tabulate, *_FUSING]
         if jit
         else [lower_to_reference, tabulate]
     )

@@ -39,6 +39,12 @@ def is_large(program: Program, margin: float = 1) -> bool:
     return max(sizes, default=0) >= cost.LARGE_SAMPLE and region_cost(body) >= least
 
 
+def turns_at_random(program: Program) -> bool:
+    """Whether a branch transposes a large array. A batch function would do that to every row, and then select."""
+    inner = (part for node in program.body.nodes if node.primitive is ops.SWITCH for part in node.walk())
+    return any(part.primitive is ops.TRANSPOSE and elements(part.output) >= cost.LARGE_SAMPLE for part in inner)
+
+
 def _is_sized(value: Value) -> bool:
     """Whether its size is real work, and not the bound of something that is small as a rule."""
     return value.is_static or any(isinstance(size, Value) and not cost.is_bounded(size) for size in value.shape)

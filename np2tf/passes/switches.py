@@ -147,11 +147,15 @@ def _makers(node: Node) -> Iterator[Node]:
 
 
 def _evens_out(switch: Node, feeding: Sequence[Node]) -> bool:
-    uneven = (node for node in feeding if isinstance(node.primitive, ops.Elementwise) and not node.output.is_static)
+    parts = (part for node in feeding for part in node.walk() if isinstance(part.primitive, ops.Elementwise))
+    uneven = (part for part in parts if not part.output.is_static)
     return switch.primitive is ops.SWITCH and all(x.is_static for x in switch.outputs) and any(uneven)
 
 
 def _is_light(node: Node) -> bool:
+    if node.primitive is ops.SWITCH:  # as in "perhaps resample it"
+        inner = (part for arm in node.regions for part in arm.nodes)
+        return not all(x.is_static for x in node.outputs) and all(map(_is_light, inner))
     is_plain = isinstance(node.primitive, (Moving, ops.Elementwise)) or node.primitive is ops.IOTA
     return is_plain and (elements(node.output) >= WORTH_SINKING or not node.output.is_static)
 
@@ -168,7 +172,7 @@ def _sink(region: Region, is_worthwhile: _Judge) -> bool:
         outside = {*region.results}
         moved: list[Node] = []
         for node in reversed(region.nodes):
-            if _is_light(node) and node.output not in outside:
+            if node is not switch and _is_light(node) and outside.isdisjoint(node.outputs):
                 moved.insert(0, node)
             elif node is not switch:
                 outside |= prerequisites(node)

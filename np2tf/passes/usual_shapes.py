@@ -35,7 +35,7 @@ def branch_on_usual_shapes(program: Program) -> Program:
     body = program.body
     sources = {node: found for node in body.nodes if (found := _usual(node))}
     amounts = (math.prod(number for _, number in _numbers(found)) for found in sources.values())
-    if max(amounts, default=0) < cost.LARGE_SAMPLE:
+    if not sources or max(amounts) < cost.LARGE_SAMPLE:
         return program
     first, usual = _leading_to(list(sources), body), {x: own for found in sources.values() for x, own in found.items()}
     rest = Region([], [node for node in body.nodes if node not in first], body.results)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from np2tf.ir import cost, ops
-from np2tf.ir.builder import bind, current
+from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, DType, Node, Region, Value
 from np2tf.ir.cost import elements
 from np2tf.ir.ops.stores import hide, in_row_order, store
@@ -59,9 +59,8 @@ class _FormChooser(FusedCloner):
 
     def _arm(self, region: Region) -> list[Value]:
         """XLA would leave one arm's result transposed in memory, and so transpose that of each other arm, twice."""
-        turned = any(
-            node.primitive is ops.TRANSPOSE and elements(node.output) >= cost.LARGE_ARRAY for node in region.nodes
-        )
+        turns = (node for node in region.nodes if node.primitive is ops.TRANSPOSE and not _is_turned_matrix(node))
+        turned = any(elements(node.output) >= cost.LARGE_ARRAY for node in turns)
         return [in_row_order(x) if turned and elements(x) >= cost.LARGE_ARRAY else x for x in self.inline(region)]
 
 
@@ -82,7 +81,7 @@ def _unfolded(node: Node, operands: Sequence[Value]) -> Value:
 def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
     """The node's one output, computed from these operands, or None if the plain form is as good."""
     if node.primitive is ops.PAD:
-        return placed(*operands, shape=node.output.shape)
+        return _joined_padding(*operands) if _pads_a_signal(node) else placed(*operands, shape=node.output.shape)
     if node.regions or len(node.outputs) != 1 or max(map(elements, (node.output, *node.operands))) < cost.LARGE_ARRAY:
         return None
     if node.primitive is ops.REDUCE:
@@ -90,6 +89,8 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         return _long_sum(operands[0], **node.attrs) if unrolled is None else unrolled
     if node.primitive in (ops.STACK, ops.CONCAT) and node.attrs["axis"] == node.output.ndim - 1:
         return _interleaved([ops.reshape(x, (*x.shape, 1)) if node.primitive is ops.STACK else x for x in operands])
+    if node.primitive is ops.TRANSPOSE and _is_turned_matrix(node):
+        return _transposed_matrix(operands[0])
     if node.primitive is ops.TRANSPOSE:
         return _transposed_rows(operands[0], node.attrs["axes"])
     if node.primitive is ops.EINSUM:
@@ -106,6 +107,16 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
     if node.primitive is ops.CAST and (whole := _whole_number(operands[0], node.output.dtype)) is not None:
         return whole
     return _in_32_bits(node, operands)
+
+
+def _pads_a_signal(node: Node) -> bool:
+    x, _, *widths = node.operands
+    return x.ndim == 1 and x.is_static and elements(x) >= cost.LARGE_ARRAY and all(w.const is not None for w in widths)
+
+
+def _joined_padding(x: Value, fill: Value, before: Value, after: Value) -> Value:
+    """XLA pads in a scalar loop, which would take in the work before and after it."""
+    return store(ops.concat([ops.broadcast(fill, [as_size(before)]), x, ops.broadcast(fill, [as_size(after)])]))
 
 
 def _float_remainder(x: Value, divisor: Value) -> Value | None:
@@ -142,6 +153,31 @@ def _interleaved(parts: Sequence[Value]) -> Value | None:
     for channel, part in enumerate(parts[1:], 1):
         result = ops.select(ops.as_value(np.arange(len(parts)) == channel), part, result)
     return ops.broadcast(result, (*parts[0].shape[:-1], len(parts)))
+
+
+def _is_turned_matrix(node: Node) -> bool:
+    """Whether it swaps the last two axes of packed pixels, of a mask, or of rows whose length suits the cache badly."""
+    x, ndim = node.operands[0], node.output.ndim
+    if not x.is_static or node.attrs["axes"] != (*range(ndim - 2), ndim - 1, ndim - 2) or x.dtype == BOOL:
+        return False
+    is_wide = min(map(cost.likely, x.shape[-2:])) >= cost.SHORTEST_RUN
+    return is_wide and (_clashes(x) or (ndim == 2 and x.dtype.kind in "iu"))
+
+
+def _clashes(x: Value) -> bool:
+    return cost.likely(x.shape[-1]) * x.dtype.itemsize % cost.CLASHING_STRIDE == 0
+
+
+def _transposed_matrix(x: Value) -> Value:
+    """With some arithmetic, XLA makes a plain loop of it, which is twice as fast as its own copy."""
+    last, rows = x.ndim - 1, store(x)
+    if _clashes(x):
+        spare = ops.broadcast(ops.zero(x), (*x.shape[:last], cost.CACHE_LINE // x.dtype.itemsize))
+        rows = ops.slice_axis(in_row_order(ops.concat([x, spare], last)), last, 0, x.shape[last])
+    bits = ops.bitcast(rows, np.dtype(f"int{8 * x.dtype.itemsize}")) if x.dtype.kind == "f" else rows
+    bits ^= hide(ops.zero(bits))
+    turned = ops.move_axis(ops.bitcast(bits, x.dtype) if x.dtype.kind == "f" else bits, last, last - 1)
+    return ops.reshape(hide(ops.reshape(turned, [ops.product(x.shape)])), turned.shape)
 
 
 def _transposed_rows(x: Value, axes: tuple[int, ...]) -> Value | None:

@@ -135,7 +135,11 @@ class Window(Step):
         runs = [item for item in items if isinstance(item, Run)]
         limits = [(item.size, size) for item, size in zip(items, base.shape) if isinstance(item, Run)]
         extents = [max(int(min(current().interval(limit)[1] for limit in pair)), 1) for pair in limits]
-        if not depth or base.dtype.hasobject or math.prod(extents) * cost.SCATTERED_INDEX > cost.elements(base):
+        if not depth or base.dtype.hasobject:
+            return None
+        if math.prod(extents) >= cost.SMALLEST_BOX and (filled := _filled(base, new, items, extents)) is not None:
+            return filled
+        if math.prod(extents) * cost.SCATTERED_INDEX > cost.elements(base):
             return None
         indices, mask, axis = [], ops.as_value(True), 0
         for item in items:
@@ -173,6 +177,27 @@ class Window(Step):
                 new = ops.take(spare, ops.clip(place, 0, item.size), axis=axis)
         shape = [size if width == (0, 0) else whole for size, whole, width in zip(new.shape, base.shape, widths)]
         return ops.with_shape(ops.pad(new, widths), shape)
+
+
+def _filled(base: Value, new: Value, items: Sequence[Pick | Run], extents: Sequence[int]) -> Value | None:
+    """If this gives a box a colour that is the same in each iteration. `extents` bounds the sizes of the runs."""
+    tail, loop = base.ndim - len(items), stage().loops[-1][1].scope
+    colour = _unrepeated(ops.unbroadcast(new), tail)
+    is_steady = colour.scope is None or (loop is not None and colour.scope.depth < loop.depth)
+    runs = [item if isinstance(item, Run) else Run(item.index, 1) for item in items]
+    if not is_steady or colour.ndim > tail or not colour.is_static or any(run.step != 1 for run in runs):
+        return None
+    most = iter(extents)
+    sides = [next(most) if isinstance(item, Run) else 1 for item in items]
+    return operations.fill_box(base, colour, [(run.start, run.size) for run in runs], sides)
+
+
+def _unrepeated(x: Value, ndim: int) -> Value:
+    """A constant without the axes before its last `ndim`, if it only repeats along them, as a folded broadcast does."""
+    if x.const is None or not x.const.size or x.ndim <= ndim:
+        return x
+    corner = x.const[(0,) * (x.ndim - ndim)]
+    return ops.as_value(corner, x.dtype) if x.const.tobytes() == corner.tobytes() * (x.const.size // corner.size) else x
 
 
 def joined_windows(steps: Sequence[Step]) -> list[Step]:

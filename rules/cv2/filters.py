@@ -15,7 +15,6 @@ from np2tf.ruleapi.toolkit import (
     index_range,
     larger_size,
     pad_along,
-    reshape_to,
     slice_along,
     take_along,
 )
@@ -38,15 +37,13 @@ from np2tf_rules.cv2.arguments import (
     two_dimensional,
     working_dtype,
 )
-from np2tf_rules.cv2.interpolation import weighted_sum
+from np2tf_rules.cv2.kernel_sums import FEWEST_TRANSFORMED_TAPS, is_small, kernel_sums
 from np2tf_rules.scipy.ndimage_filters import sized_like
-from np2tf_rules.scipy.signal_convolution import fftconvolve
-from np2tf_rules.scipy.windows import correlated, filtered
+from np2tf_rules.scipy.windows import filtered
 
 _LONGEST_UNROLLED_LINE = 49
 _LONGEST_DRAWN_LINE = 25  # that is filled up with zeros to its bound
-_MOST_UNROLLED_TAPS = 81
-_FEWEST_TRANSFORMED_TAPS = 130  # from here OpenCV too filters by Fourier transform, and so has its rounding
+_WIDEST_DRAWN_KERNEL = 33  # likewise
 _LONGEST_TABULATED = 9  # up to this size, a Gaussian without a sigma has weights of its own
 _DEFAULT = cv2.BORDER_DEFAULT
 
@@ -77,30 +74,8 @@ def _bound(size: object) -> Any:
     return int(most) if most <= _LONGEST_DRAWN_LINE // 2 else size
 
 
-def _unrolled(longer: Array, kernel: Array, height: Any, width: Any, may_be_nan: bool) -> Any:
-    """Sums of products with a small kernel. Channels are folded into the rows, so that the inner loop is long."""
-    channels, fixed = longer.shape[2], constant_of(kernel)
-    rows = reshape_to(longer, longer.shape[0], longer.shape[1] * channels)
-
-    def term(row: int, column: int) -> Any:
-        window = asarray(
-            slice_along(slice_along(rows, row, height, 0), column * channels, width * channels, 1), kernel.dtype
-        )
-        if fixed is None and may_be_nan:  # a weight that is only padding must not pick up NaN
-            window = np.where(kernel[row, column] == 0, 0, window)
-        return window, kernel[row, column]
-
-    places = numpy.argwhere(numpy.ones(kernel.shape) if fixed is None or not fixed.any() else fixed)
-    return reshape_to(weighted_sum(term(*place) for place in places.tolist()), height, width, channels)
-
-
-def _is_small(kernel: Array) -> bool:
-    taps = (
-        kernel.size
-        if constant_of(kernel) is None or kernel.ndim == 1
-        else int(numpy.count_nonzero(constant_of(kernel)))
-    )
-    return isinstance(taps, int) and taps <= (_LONGEST_UNROLLED_LINE if kernel.ndim == 1 else _MOST_UNROLLED_TAPS)
+def _is_short(line: Array) -> bool:
+    return isinstance(line.size, int) and line.size <= _LONGEST_UNROLLED_LINE
 
 
 def _along(x: Array, line: Line, axis: int, working: DType) -> Array:
@@ -113,7 +88,7 @@ def _along(x: Array, line: Line, axis: int, working: DType) -> Array:
 def separable_sums(x: Array, across: Line, down: Line, border: int, working: DType, first: DType | None = None) -> Any:
     """`first` is a narrower dtype that holds the sums along the rows."""
     weights = [asarray(line.weights, working) for line in (across, down)]
-    if all(map(_is_small, weights)):
+    if all(map(_is_short, weights)):
         longer = bordered(x, down.margins, across.margins, border)
         return sized_like(_along(_along(longer, across, 1, first or working), down, 0, working), x)
     sums = filtered(asarray(x, working), weights[0], 1, across.before, border_mode(border))
@@ -121,19 +96,24 @@ def separable_sums(x: Array, across: Line, down: Line, border: int, working: DTy
 
 
 def _sums(x: Array, kernel: Array, anchor: object, border: int) -> Any:
-    bounds = [_bound(size) for size in kernel.shape]
-    if anchor is None and all(isinstance(most, int) and most**2 <= _MOST_UNROLLED_TAPS for most in bounds):
-        for axis, (size, most) in enumerate(zip(kernel.shape, bounds)):  # centred in the largest that it can be
+    bounds = [to_ir(size).interval[1] for size in kernel.shape]
+    if anchor is None and max(bounds) <= _WIDEST_DRAWN_KERNEL:
+        for axis, (size, most) in enumerate(zip(kernel.shape, map(int, bounds))):  # centred in its largest size
             kernel = fit_along(pad_along(kernel, larger_size(most // 2 - size // 2, 0), 0, axis), most, axis)
     (left, top), (rows, columns) = map(anchored, pair(anchor, -1), kernel.shape[::-1]), kernel.shape
+
+    def whole() -> Any:
+        margins = (top, larger_size(rows - 1 - top, 0)), (left, larger_size(columns - 1 - left, 0))
+        return kernel_sums(bordered(x, *margins, border), kernel, x)
+
     is_fixed = all(isinstance(size, int) and size <= _LONGEST_UNROLLED_LINE for size in kernel.shape)
-    if not is_fixed or rows * columns < _FEWEST_TRANSFORMED_TAPS or _is_small(kernel):
-        return _window_sums(x, kernel, top, left, border)
+    if not is_fixed or rows * columns < FEWEST_TRANSFORMED_TAPS or is_small(kernel):
+        return whole()
     down, across, is_product = _factors(kernel)
     return cond(
         is_product,
-        lambda: separable_sums(x, Line(across, left), Line(down, top), border, kernel.dtype),
-        lambda: _window_sums(x, kernel, top, left, border),
+        lambda: separable_sums(x, Line(across, left, across != 0), Line(down, top, down != 0), border, kernel.dtype),
+        whole,
     )
 
 
@@ -145,24 +125,6 @@ def _factors(kernel: Array) -> tuple[Any, Any, Any]:
     across = across / take_along(down, row, 0)
     missed = np.sum(abs(kernel - down[:, None] * across))
     return down, across, missed < 4 * numpy.finfo(kernel.dtype).eps * np.sum(abs(kernel))
-
-
-def _window_sums(x: Array, kernel: Array, top: Any, left: Any, border: int) -> Any:
-    rows, columns = kernel.shape
-    longer = bordered(x, (top, larger_size(rows - 1 - top, 0)), (left, larger_size(columns - 1 - left, 0)), border)
-    if _is_small(kernel):
-        return _unrolled(asarray(longer, kernel.dtype), kernel, x.shape[0], x.shape[1], x.dtype.kind == "f")
-    longer = asarray(longer, kernel.dtype)
-
-    def directly() -> Any:
-        return reshape_to(correlated(longer, kernel[..., None]), *x.shape)
-
-    def by_transform() -> Any:
-        sums = fftconvolve(np.moveaxis(longer, 2, 0), kernel[None, ::-1, ::-1], "full", (1, 2))
-        return np.moveaxis(slice_along(slice_along(sums, rows - 1, x.shape[0], 1), columns - 1, x.shape[1], 2), 0, 2)
-
-    is_large = rows * columns >= _FEWEST_TRANSFORMED_TAPS
-    return cond(is_large & np.isfinite(np.sum(longer) * np.sum(np.abs(kernel))), by_transform, directly)
 
 
 def _offset(sums: Any, delta: Any, dtype: DType) -> Array:
@@ -209,7 +171,7 @@ def smoothed(x: Array, across: Line, down: Line, border: int) -> Array:
     """By weights that add up to 1. On uint8, OpenCV rounds them to 8 bits."""
     if x.dtype != BYTE:
         return saturated(separable_sums(x, across, down, border, working_dtype(x.dtype)), x.dtype)
-    working = INT32 if _is_small(across.weights) and _is_small(down.weights) else SINGLE  # both hold the sums exactly
+    working = INT32 if _is_short(across.weights) and _is_short(down.weights) else SINGLE  # both hold the sums exactly
     sums = separable_sums(x, _in_256ths(across), _in_256ths(down), border, working, numpy.dtype("uint16"))
     return asarray(descaled(asarray(sums, INT32), 16), BYTE)
 

@@ -193,7 +193,7 @@ def test_a_large_kernel_is_filtered_by_lines_only_if_it_is_their_product():
     product = np.outer(RNG.normal(size=13), RNG.random(11)) / 30
     kernels = product, product + np.eye(13, 11) * 1e-3, product * 0
     program = agrees(filtered, [(photo(20, 23), kernel) for kernel in kernels])
-    assert any(node.primitive is ops.SWITCH for node in program.body.nodes)
+    assert any(node.primitive is ops.SWITCH for node in program.body.walk())
 
 
 def test_rounding_to_float32_is_kept_before_a_large_reduction():
@@ -217,3 +217,24 @@ def test_infinity_over_infinity_has_no_whole_quotient():
     x, y = np.array([np.inf, -np.inf, 3, -3]), np.array([-np.inf, np.inf, -np.inf, np.inf])
     with np.errstate(invalid="ignore"):
         np.testing.assert_array_equal(np2tf.auto(lambda x, y: x // y)(tf.constant(x), tf.constant(y)), x // y)
+
+
+def smeared(image, weights, k):
+    size = [3, 8, 13][k % 3]
+    return cv2.filter2D(image, -1, weights[:size, :size])
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+def test_a_kernel_that_is_mostly_zeros_reads_only_its_other_places(unknown):
+    weights = np.float32(np.eye(13) + np.eye(13, k=1) / 3) / 10
+    image = RNG.random((30, 40, 3), np.float32)
+    cases = [(image, weights * scale, np.int64(k)) for k, scale in ((0, 1), (1, 1), (2, 1), (2, 0))]
+    spoiled = image.copy()
+    spoiled[12, 20] = np.inf
+    agrees(smeared, [*cases, (spoiled, weights, np.int64(1))], unknown=unknown)
+
+
+def test_a_wide_kernel_is_listed_or_transformed_by_how_full_it_is():
+    kernels = [np.float32(np.eye(19)) / 19, RNG.random((19, 19), np.float32) / 180]
+    cases = [(photo(30, 40), kernel) for kernel in kernels]
+    agrees(lambda image, kernel: cv2.filter2D(image, -1, kernel), cases, levels=1)

@@ -216,3 +216,18 @@ def test_a_corner_from_a_loop_keeps_its_crop_at_a_fixed_size():
     assert program.body.results[0].shape == (64, 64)
     for crop, counts in (run(mask) for _ in range(5)):
         np.testing.assert_array_equal(counts, np.bincount(crop.numpy().ravel()))
+
+
+def test_a_signal_that_is_perhaps_resampled_is_made_only_where_it_is_kept():
+    def perturbed(wave, k):
+        speed = [0.9, 1.0, 1.1][k % 3]
+        if speed != 1.0:
+            wave = np.interp(np.linspace(0, 1999, int(2000 / speed)), np.arange(2000), wave).astype(np.float32)
+        if len(wave) >= 2000:
+            wave = wave[:2000]
+        else:
+            wave = np.pad(wave, (0, 2000 - len(wave)))
+        return np.pad(wave * 2, 3)
+
+    program = agrees(perturbed, [(RNG.random(2000, np.float32), np.int64(k)) for k in range(3)])
+    assert all(x.is_static for node in program.body.walk() for x in node.outputs if x.dtype == np.float64)

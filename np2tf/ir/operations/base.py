@@ -14,6 +14,8 @@ from np2tf.ir.primitive import Primitive
 class Operation(Primitive):
     """A primitive with one output that is never emitted: a pass first replaces it by one of its forms."""
 
+    is_faster_alone = True  # on a large array, a loop of it beats the reference form on all iterations at once
+
     def reference(self, *operands: Value, **attrs: Any) -> Value:
         """The plain form, in other primitives. It serves any size and any batch, and is the oracle of the others."""
         raise NotImplementedError

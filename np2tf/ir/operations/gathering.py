@@ -107,7 +107,7 @@ def reader(x: Value, axes: Sequence[int]) -> Callable[[Mapping[int, Value]], Val
     return functools.partial(gather, x)
 
 
-def _varying_operands(node: Node) -> list[Value]:
+def varying_operands(node: Node) -> list[Value]:
     """Of an element-wise node, those that are more than one number for each channel."""
     return [x for x in node.operands if not _is_one_pixel(x)]
 
@@ -122,7 +122,7 @@ def _is_better_after(x: Value, steps: int = 3) -> bool:
     node = x.node
     if node is None or not isinstance(node.primitive, ops.Elementwise) or not steps or cost.unit_cost(node) > 2:
         return False
-    sources = _varying_operands(node)
+    sources = varying_operands(node)
     if len(sources) != 1 or sources[0].shape != x.shape or x.ndim < 3 or not isinstance(x.shape[-1], int):
         return False
     is_narrower = sources[0].dtype == np.uint8 != x.dtype
@@ -133,7 +133,7 @@ def _is_better_after(x: Value, steps: int = 3) -> bool:
 def _gather_before(x: Value, positions: Mapping[int, Value]) -> Value:
     node = x.node
     assert node is not None
-    (source,) = _varying_operands(node)
+    (source,) = varying_operands(node)
     if max(positions) == x.ndim - 1:
         return _gather_whole(x, positions)
     operands = [gather(source, positions) if operand is source else operand for operand in node.operands]
@@ -147,7 +147,7 @@ def bounded_size(x: Value, axis: int) -> Size:
         if (found := view_of(x)) and not isinstance(found[2], Pick):
             x = found[0]
         elif x.node is not None and _is_better_after(x):
-            (x,) = _varying_operands(x.node)
+            (x,) = varying_operands(x.node)
         else:
             break
     return as_size(ops.minimum(size, x.shape[axis])) if isinstance(x.shape[axis], int) else size
@@ -180,10 +180,16 @@ def take_from_table(table: Value, index: Value) -> Value:
     room, width = fused_capacity(table.shape[0], ELEMENTS), ops.product(table.shape[1:])
     if room != table.shape[0]:
         rows = room + 1
-        flat = ops.reshape(table, [ops.product(table.shape)])
-        (flat,) = _WITH_ROOM([flat, ops.as_value(rows * width)], [(table.dtype, [rows * width])])
-        table = ops.reshape(flat, (rows, *table.shape[1:]))
+        table = ops.reshape(flat_with_room(table, rows * width), (rows, *table.shape[1:]))
     return ops.take(table, index)
+
+
+def flat_with_room(x: Value, room: Size) -> Value:
+    """All its elements, and then zeros. `room` is no less than their number."""
+    flat = ops.reshape(x, [ops.product(x.shape)])
+    if x.is_static and isinstance(room, int):
+        return ops.fit(flat, [room])
+    return _WITH_ROOM([flat, ops.as_value(room)], [(x.dtype, [room])])[0]
 
 
 def has_spare_row(table: Value) -> bool:

@@ -168,6 +168,8 @@ class Take(Moving):
             return ops.reshape(x, replaced(x.shape, axis))
         if index.ndim == 1 and index.const.size and len(steps := np.unique(np.diff(index.const))) <= 1:
             step = int(steps[0]) if len(steps) else 1
+            if step == -1 and index.const.size == x.shape[axis] and index.const[-1] == 0:  # as from BGR to RGB
+                return reverse(x, axis)
             return slice_axis(x, axis, int(index.const[0]), index.const.size, step) if step > 0 else None
         inner = None if index.shape else x.made_by(ops.STACK) or x.made_by(ops.CONCAT)
         if inner and inner.attrs["axis"] == axis and x.shape[axis] == len(parts := inner.operands):

@@ -1,0 +1,72 @@
+"""An image that has become floats is written out as seldom as may be."""
+
+import cv2
+import numpy as np
+import pytest
+from fused_forms import RNG, agrees, photo
+
+from np2tf.ir import ops
+from np2tf.ir.cost import elements
+
+MEAN = np.float32([0.4, 0.5, 0.6])
+
+
+def branches_on_floats(program):
+    outputs = (x for node in program.body.walk() if node.primitive is ops.SWITCH for x in node.outputs)
+    return any(x.dtype.kind == "f" and x.ndim > 1 and elements(x) > 1000 for x in outputs)
+
+
+def turned(image, k):
+    image = image.astype(np.float32) / 255 - MEAN
+    if k & 4:
+        image = image[::-1]
+    return np.rot90(image, k % 4)[:, :, [2, 1, 0]]
+
+
+@pytest.mark.parametrize("side", [24, 128])  # rows of 512 bytes are made longer before they are transposed
+def test_an_image_is_turned_as_bytes(side):
+    assert not branches_on_floats(agrees(turned, [(photo(side, side), np.int64(k)) for k in range(8)]))
+
+
+def test_channels_are_not_turned_before_arithmetic_that_tells_them_apart():
+    def swapped(image, k):
+        image = image * MEAN
+        return image[..., ::-1] if k else image
+
+    agrees(swapped, [(photo(20, 30), np.int64(k)) for k in range(2)])
+
+
+@pytest.mark.parametrize(("dtype", "width"), [("float32", 128), ("float64", 64), ("uint8", 512), ("int16", 40)])
+def test_a_transposition_keeps_every_value(dtype, width):
+    x = RNG.integers(0, 200, (2, 17, width)).astype(dtype)
+    if x.dtype.kind == "f":
+        x[0, 3, :2] = np.nan, -np.inf
+    agrees(lambda x: (np.swapaxes(x, 1, 2) + 1, x[1].T + 1), [(x,)])
+
+
+def jittered(image, k, gain):
+    image = image.astype(np.float32)
+    if k & 1:
+        image = np.clip(image * np.float32(gain * 2) + 3, 0, 255)
+    if gain != 0:
+        image /= np.float32(gain)
+    else:
+        image -= MEAN
+    if k & 2:
+        for i in range(5):
+            image[3 * i + k % 4 : 3 * i + k % 4 + 5, 2 * i : 2 * i + 6] = -1
+    return image
+
+
+def test_cheap_arms_are_selected():
+    cases = [(photo(24, 30), np.int64(k), np.float64(gain)) for k in range(4) for gain in (0, 0.7)]
+    assert not branches_on_floats(agrees(jittered, cases))
+
+
+def test_a_table_reads_pixels_that_arithmetic_made():
+    def toned(image, gain):
+        image = cv2.convertScaleAbs(cv2.flip(image, 1), alpha=gain)
+        image = cv2.LUT(image, (np.linspace(0, 1, 256) ** 2 * 250 + image[0, 0, 0] % 5).astype(np.uint8))
+        return image, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+
+    agrees(toned, [(photo(24, 30), np.float64(gain)) for gain in (0.6, 1.4)])
