@@ -22,7 +22,7 @@ def select_cheap_arms(program: Program) -> Program:
 
 
 def _large_work(arm: Region, result: Value) -> list[Node] | None:
-    """The nodes of the arm that make the result from values of other shapes and from outer ones, if they can run anywhere."""
+    """The arm's nodes of the result's shape that lead to it, if they can run outside the arm as well."""
     needed, found = {result}, list[Node]()
     for node in reversed(arm.nodes):
         if any(x.shape == result.shape and x in needed for x in node.outputs):

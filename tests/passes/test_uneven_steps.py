@@ -223,10 +223,7 @@ def test_a_signal_that_is_perhaps_resampled_is_made_only_where_it_is_kept():
         speed = [0.9, 1.0, 1.1][k % 3]
         if speed != 1.0:
             wave = np.interp(np.linspace(0, 1999, int(2000 / speed)), np.arange(2000), wave).astype(np.float32)
-        if len(wave) >= 2000:
-            wave = wave[:2000]
-        else:
-            wave = np.pad(wave, (0, 2000 - len(wave)))
+        wave = wave[:2000] if len(wave) >= 2000 else np.pad(wave, (0, 2000 - len(wave)))
         return np.pad(wave * 2, 3)
 
     program = agrees(perturbed, [(RNG.random(2000, np.float32), np.int64(k)) for k in range(3)])
