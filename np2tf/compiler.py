@@ -12,11 +12,10 @@ from np2tf import emit, trees
 from np2tf.emit.text import free_name
 from np2tf.errors import ConversionError, Note
 from np2tf.frontend.entry import Captures, evaluate, plain_function, with_deep_stack
-from np2tf.ir import cost
 from np2tf.ir.core import FLOAT, SINGLE, DType, Region
 from np2tf.ir.program import Input, Output, Program
 from np2tf.passes import order
-from np2tf.passes.planning import is_large, is_uneven, plan, rows_at_once, turns_at_random
+from np2tf.passes.planning import is_large, is_uneven, plan, prefers_samples, rows_at_once
 from np2tf.passes.usual_shapes import has_uneven_work
 from np2tf.passes.widths import NARROWER, safe_widths
 from np2tf.runtime.pipelines import _part_size
@@ -83,9 +82,8 @@ class Compiled:
     @cached_property
     def _plan(self) -> tuple[Program | None, Program | None]:
         if not is_uneven(self.graph):
-            margin = 1 if turns_at_random(self.graph) else cost.WORTH_A_COPY
-            is_by_sample = self.options.jit and is_large(self.graph, margin)
-            return (self.unbatched, None) if is_by_sample else (None, self.sample)
+            is_by_sample = self.options.jit and prefers_samples(self.graph)
+            return (self._whole_stage, None) if is_by_sample else (None, self.sample)
         halves = with_deep_stack(lambda: plan(self._folded))
         return (self._sample_stage(halves[0]), halves[1]) if halves else (self._whole_stage, None)
 

@@ -54,6 +54,7 @@ LONGEST_PADDED_LIST = 1024  # items that a loop carries
 # Loops.
 SCATTERED_INDEX = 48  # one index of a scatter that writes a window, in elements of the select that it replaces
 SCATTERED_PLACE = 48  # of a box, in places of the mask that would serve up to 31 boxes
+CROSSING = 2  # likewise, to find whether a line crosses a box
 SMALLEST_BOX = 16  # places. Fewer are scattered one by one, even if they all get one colour
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
 FEW_TRIPS = 4  # are unrolled; if they stay a loop, too few to gain from working out their small values together

@@ -58,6 +58,11 @@ def _is_work(node: Node) -> bool:
     return _picks_elements(node) or is_operation or isinstance(node.primitive, ops.Elementwise)
 
 
+def _holds_taps(node: Node) -> bool:
+    """Whether it is an image for each tap of a warp, or their coordinates."""
+    return node.primitive in (WARP, ops.STACK)
+
+
 def _picks_elements(node: Node) -> bool:
     """From a table, or from rows of a fixed length, as a nearest resize does. TensorFlow copies each by itself."""
     if node.primitive is not ops.TAKE:
@@ -114,7 +119,8 @@ class _Bucketer(Cloner):
         if (found := self._buffers.get((old, rooms))) is None or not is_visible(found):
             node, view = old.node, view_of(old)
             is_moved = node is not None and isinstance(node.primitive, Moving) and not (view and view[1] in dict(rooms))
-            found = self._computed(node, rooms) if node and (is_moved or _is_work(node)) and len(rooms) > 1 else None
+            is_inner = node is not None and (is_moved or _is_work(node) or _holds_taps(node))
+            found = self._computed(node, rooms) if node and is_inner and len(rooms) > 1 else None
             found = self._buffers[old, rooms] = self._gathered(self.get(old), rooms) if found is None else found
         return found
 

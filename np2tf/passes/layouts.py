@@ -36,6 +36,11 @@ def _is_image(value: Value) -> bool:
     return 1 < _channels(value) <= cost.MOST_CHANNELS and cost.elements(value) >= cost.LARGE_ARRAY
 
 
+def _is_shared(value: Value) -> bool:
+    """Whether it has one number for all channels of each pixel."""
+    return value.ndim > 1 and value.shape[-1] == 1 and value.shape[-2] != 1
+
+
 def _channel_sources(node: Node) -> dict[int, int] | None:
     """The operands whose last axis is the output's, if it treats each channel alike."""
     if node.regions or len(node.outputs) != 1 or not isinstance(node.primitive, (ops.Elementwise, Moving)):
@@ -48,6 +53,10 @@ def _channel_sources(node: Node) -> dict[int, int] | None:
 def _joined_channels(node: Node) -> bool:
     is_last = node.primitive in (ops.STACK, ops.CONCAT) and node.attrs["axis"] == node.output.ndim - 1
     return is_last and len(node.operands) == _channels(node.output)
+
+
+def _paints_pixels(node: Node) -> bool:
+    return node.primitive is ops.select and _is_shared(node.operands[0])
 
 
 def _turns_pixels(node: Node) -> bool:
@@ -140,9 +149,8 @@ class _Packer(FusedCloner):
         return store(pack([self._computed(node, channel) for channel in range(_channels(value))]))
 
     def _is_by_pixel(self, operand: Value) -> bool:
-        """Whether it is not laid out as bytes in a row: packed, planar, or one number for all channels of a pixel."""
-        is_shared = operand.ndim > 1 and operand.shape[-1] == 1 and operand.shape[-2] != 1
-        return is_shared or self._has_planes(operand)
+        """Whether it is not laid out as bytes in a row: packed, planar, or shared."""
+        return _is_shared(operand) or self._has_planes(operand)
 
     def _gathered(self, node: Node) -> Value:
         table, index = self._in_bytes(node.operands[0]), self.get(node.operands[1])
@@ -256,8 +264,9 @@ class _Packer(FusedCloner):
 
 
 def _packed_carries(body: Region) -> dict[int, Value]:
-    """Those that are colour images of bytes, by position, if the loop works on channels apart."""
-    if not any(len(node.outputs) == 1 and _is_image(node.output) and _joined_channels(node) for node in body.walk()):
+    """Those that are colour images of bytes, by position, if the loop works on channels apart or paints pixels."""
+    images = (node for node in body.walk() if len(node.outputs) == 1 and _is_image(node.output))
+    if not any(_joined_channels(node) or _paints_pixels(node) for node in images):
         return {}
     return {k: x for k, x in enumerate(body.params[1:]) if x.dtype == BYTE and x.is_static and _is_image(x)}
 

@@ -11,6 +11,7 @@ from np2tf.ir.verify import InvalidIR, verify
 from np2tf.passes.batching import add_batch_axis
 from np2tf.passes.buckets import work_in_buckets
 from np2tf.passes.canvases import read_through_canvases
+from np2tf.passes.channel_order import reverse_channels_late
 from np2tf.passes.cheap_arms import select_cheap_arms
 from np2tf.passes.crops import crop_to_one_position, expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
@@ -69,6 +70,7 @@ FOLDING: list[Pass] = [
     crop_to_one_position,
     read_through_canvases,
     fold_windows,
+    reverse_channels_late,
 ]
 
 _FUSING: list[Pass] = [

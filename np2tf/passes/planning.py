@@ -39,10 +39,15 @@ def is_large(program: Program, margin: float = 1) -> bool:
     return max(sizes, default=0) >= cost.LARGE_SAMPLE and region_cost(body) >= least
 
 
-def turns_at_random(program: Program) -> bool:
-    """Whether a branch transposes a large array. A batch function would do that to every row, and then select."""
-    inner = (part for node in program.body.nodes if node.primitive is ops.SWITCH for part in node.walk())
-    return any(part.primitive is ops.TRANSPOSE and elements(part.output) >= cost.LARGE_SAMPLE for part in inner)
+def prefers_samples(program: Program) -> bool:
+    """Whether an even function is faster on one sample at a time, although each result is then copied."""
+    nodes = list(program.body.walk())
+    sizes = (size for node in nodes for x in node.outputs for size in x.shape if isinstance(size, Value))
+    if any(size.interval[0] > cost.LARGEST_STATIC_EXTENT for size in sizes):  # a batch of those stays outside XLA
+        return True
+    in_arms = (part for node in nodes if node.primitive is ops.SWITCH for part in node.walk())
+    turns = any(part.primitive is ops.TRANSPOSE and elements(part.output) >= cost.LARGE_SAMPLE for part in in_arms)
+    return is_large(program, 1 if turns else cost.WORTH_A_COPY)  # a batch would transpose every row, and select
 
 
 def _is_sized(value: Value) -> bool:

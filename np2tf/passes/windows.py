@@ -329,9 +329,10 @@ def _applied(x: Value, window: Mapping[int, Sequence[Step]]) -> Value:
     for axis, steps in window.items():
         is_pick = any(isinstance(step, Pick) for step in steps)
         is_drawn_flip = any(isinstance(step, Flip) and step.when is not None for step in steps)
+        is_signal = x.ndim == 1 and not x.is_static and cost.likely(size_after(0, steps[-1])) >= cost.LARGE_ARRAY
         if (
             x.const is None
-            and cost.elements(x) >= cost.LARGE_ARRAY
+            and (is_signal or cost.elements(x) >= cost.LARGE_ARRAY)
             and (is_pick or (is_drawn_flip and axis < row + is_by_pixel))
         ):
             positions = _positions(steps, x.shape[axis])

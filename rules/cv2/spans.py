@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, asarray, np
+from np2tf.ruleapi import FLOAT, INT, asarray, np, to_ir
 from np2tf.ruleapi.toolkit import index_range, larger_size, reshape_to, slice_along, take_along
 
 Point = tuple[Any, Any]
@@ -38,12 +38,14 @@ class Runs(NamedTuple):
         return Runs(np.where(kept, self.first, 0), np.where(kept, self.last, -1))
 
 
-def _marked(columns: object, weights: object, canvas: Canvas) -> Any:
-    """For each pixel, the sum of the weights at or before it in its row."""
+def _marked(columns: Any, weights: object, canvas: Canvas) -> Any:
+    """For each pixel, the sum of the weights at or before it in its row. Each is -1, 0 or 1."""
     stride = canvas.width + 1
     marks = np.zeros(canvas.height * stride, numpy.int32)
     places = np.clip(columns, 0, canvas.width) + canvas.rows * stride
     np.add.at(marks, places.reshape(-1), asarray(weights, numpy.int32).reshape(-1))
+    most = to_ir(columns.shape[0]).interval[1]
+    marks = np.clip(marks, -most, most)  # counts that are known to be small have a faster running sum
     return np.cumsum(slice_along(reshape_to(marks, canvas.height, stride), 0, canvas.width), axis=1, dtype=numpy.int32)
 
 

@@ -48,9 +48,10 @@ def _filled(base: Value, colour: Value, boxes: Value, extents: tuple[int, ...], 
     count, sides = boxes.shape[0], base.shape[: len(extents)]
     if count == 0:
         return base
-    scattering = cost.likely(count) * math.prod(extents) * cost.SCATTERED_PLACE
+    number, lengths = cost.likely(count), list(map(cost.likely, sides))
+    masking = math.ceil(number / _BITS) * math.prod(lengths) + number * sum(lengths) * cost.CROSSING
     with current().library_call("fill_boxes"):
-        if scattering < math.ceil(cost.likely(count) / _BITS) * math.prod(map(cost.likely, sides)):
+        if number * math.prod(extents) * cost.SCATTERED_PLACE < masking:
             return _scattered(base, colour, boxes, extents)
         covered = _covered(boxes, sides, is_fused)
         mask = ops.reshape(covered, (*sides, *[1] * (base.ndim - len(sides))))

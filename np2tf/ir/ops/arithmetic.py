@@ -13,6 +13,7 @@ from np2tf.ir.builder import bind, current
 from np2tf.ir.core import BOOL, INT, UNBOUNDED, Constant, DType, Interval, Node, Size, Value
 from np2tf.ir.linear import ZERO, Linear, difference, linear
 from np2tf.ir.ops.elementwise import Elementwise, as_value, as_values, spread, uniform_constant
+from np2tf.ir.ops.multiples import least_products
 from np2tf.ir.primitive import Emitter
 from np2tf.ir.prover import record_nonnegative
 from np2tf.runtime import arrays, guards, xla
@@ -71,6 +72,11 @@ class Affine(Elementwise):
         if max(-low, high) <= 2**64 + 2**32:  # past that the code relies on wrapping, as a hash does
             node.output.linear = form
         return low, high
+
+    def bounds(self, node: Node, upper: bool) -> list[Any]:
+        if self is not multiply or upper or node.output.shape:
+            return []
+        return [*least_products(*node.operands), *least_products(*node.operands[::-1])]
 
 
 def _cancels(form: Linear, operands: Sequence[Value]) -> bool:

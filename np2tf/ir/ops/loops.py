@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from np2tf.ir import cost, ops, partition
-from np2tf.ir.builder import as_size, current, is_visible
+from np2tf.ir.builder import as_size, bind, current, is_visible
 from np2tf.ir.core import INT, LARGEST_SIZE, Node, Size, Value
 from np2tf.ir.linear import difference, linear
 from np2tf.ir.ops.elementwise import as_value, uniform_constant
@@ -179,7 +179,24 @@ class LoopBuilder:
         for output in outputs:
             output.node = node
         node.outputs = tuple(outputs)
+        if is_endless(node):
+            self._assume_ended(list(finals.values()))
         return node
+
+    def _assume_ended(self, finals: Sequence[Value]) -> None:
+        """After `while len(x) < n`, the length is at least `n`, so a crop to that keeps its size."""
+        going, *results = self.scope.region.results
+        test, carried = going.node, dict(zip(results, range(len(finals))))
+        if test is None or not ops.implied(going, False) or any(x.shape for x in test.operands):
+            return
+        if not all(x in carried or is_visible(x) for x in test.operands):
+            return
+
+        def tested(values: Sequence[Value]) -> Value:
+            return bind(test.primitive, *(x if is_visible(x) else values[carried[x]] for x in test.operands))
+
+        if uniform_constant(self.going) or tested(self.firsts) is self.going:  # else it may have run no trip at all
+            ops.assume(tested(finals), False)
 
     def close(self) -> list[Value]:
         """The trips made, the final carries and the stacks."""

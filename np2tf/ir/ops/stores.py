@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from np2tf.ir.builder import bind
 from np2tf.ir.core import Node, Value
 from np2tf.ir.ops.shapes import RESHAPE, Moving, product, reshape
 from np2tf.ir.primitive import AxisSources, Emitter, Type
 from np2tf.runtime import fences
+
+if TYPE_CHECKING:
+    from np2tf.ir.batcher import Batcher
 
 
 class Store(Moving):
@@ -23,6 +29,9 @@ class Store(Moving):
 
     def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
         return {0: axis}
+
+    def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
+        return [bind(self, batcher.get(node.operands[0]))]
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         return f"{emitter.helper(fences._stored)}({emitter.tensor(node.operands[0])})"
