@@ -79,8 +79,9 @@ SHARED_WORK = 0.4  # what counts of the work that several kernels repeat: it vec
 SCALAR_PENALTY = 0.5  # of the work, lost where it is not vectorised
 
 # Selection by rank.
-WORTH_BRACKETING = 12  # times the sample that brackets a rank
-FEW_BEYOND = 0.01  # of a vector
+WORTH_COUNTING = 4096  # bytes in a lane
+WORTH_BIT_PLANES = 32_768  # elements in all lanes, which pay for compiling the search
+SHORTEST_BIT_PLANE = 64  # elements in a lane
 
 # Tables of 256 entries.
 WORTH_A_TABLE = 8  # work in one step: a power, a logarithm and the like

@@ -2,26 +2,45 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.fences import _stored
 
-def _ranked_among(x: Any, inside: Any, ranks: Any, lows: Any, highs: Any, belows: Any) -> Any:
-    """The elements of a vector at these ranks. Each probably lies between its low and its high.
 
-    `inside` marks all that lie between any pair. `belows` counts those under each low, or is -1 for a top bracket.
-    """
-    ranks = tf.cast(ranks, tf.int32)
-    candidates = tf.gather(x, tf.where(inside)[:, 0])
-    skipped = tf.reduce_sum(tf.cast(candidates < lows[:, None], tf.int32), 1)
-    held = tf.reduce_sum(tf.cast(candidates <= highs[:, None], tf.int32), 1) - skipped
-    offsets = ranks - tf.where(belows < 0, tf.size(x) - held, belows)
+def _bit_planes(keys: Any, lanes: int, words: int) -> Any:
+    """Row `b` of each lane holds bit `b` of all its unsigned keys, in an order that the rows share."""
+    unsigned = keys.dtype.as_numpy_dtype
+    width = bits = 8 * keys.dtype.size
+    while width > 1:  # each pass transposes blocks of bits among a few rows
+        rows = min(width, 8)
+        width //= rows
+        mask = unsigned(sum(1 << bit for bit in range(bits) if bit // width % rows == 0))
+        shifts = np.arange(0, rows * width, width, unsigned)
+        parts = tf.split(tf.reshape(_stored(keys), [-1, rows, width * words]), rows, 1)
+        blocks = [tf.bitwise.right_shift(part, shifts[:, None]) & mask for part in parts]
+        keys = functools.reduce(tf.bitwise.bitwise_or, map(tf.bitwise.left_shift, blocks, shifts))
+    return tf.reshape(keys, [lanes, bits, words])
 
-    def whole() -> Any:
-        return tf.where(tf.math.is_nan(x), tf.constant(np.inf, x.dtype), x) if x.dtype.is_floating else x, ranks
 
-    found = tf.reduce_all((offsets >= 0) & (offsets < held))
-    values, places = tf.cond(found, lambda: (candidates, skipped + offsets), whole)
-    return tf.stack([tf.raw_ops.NthElement(input=values, n=place) for place in tf.unstack(places, lows.shape[0])])
+def _ranked_keys(keys: Any, ranks: Any, lanes: int, size: int) -> Any:
+    """The unsigned keys at these ranks of each lane, found a bit at a time from the top. A word serves many keys."""
+    bits, ones = 8 * keys.dtype.size, tf.constant(keys.dtype.max, keys.dtype)
+    shape, words = [lanes, ranks.shape[0]], -(-size // bits)
+    padded = tf.pad(tf.reshape(keys, [lanes, size]), [[0, 0], [0, -size % bits]], constant_values=ones)
+    planes = _bit_planes(padded, lanes, words)
+
+    def narrow(bit: Any, matching: Any, ranks: Any, found: Any) -> Any:
+        """`matching` marks the keys that start as `found` does, and `ranks` counts among those."""
+        plane = tf.gather(planes, bit, axis=1)[:, None]
+        zeros = tf.reduce_sum(tf.cast(tf.raw_ops.PopulationCount(x=matching & ~plane), tf.int32), 2)
+        is_set = ranks >= zeros
+        digit = tf.cast(is_set, keys.dtype)
+        matching &= tf.where(is_set[..., None], plane, ~plane)
+        return bit - 1, matching, tf.where(is_set, ranks - zeros, ranks), tf.bitwise.left_shift(found, 1) | digit
+
+    start = bits - 1, tf.fill([*shape, words], ones), tf.broadcast_to(ranks, shape), tf.zeros(shape, keys.dtype)
+    return tf.while_loop(lambda bit, *_: bit >= 0, narrow, start)[3]

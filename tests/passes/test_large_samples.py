@@ -331,19 +331,6 @@ def test_a_tall_image_of_unknown_size_is_resized_in_chunks_of_lines():
     agrees(shrunk, [(photo(*size),) for size in ((130, 300), (200, 31), (64, 64))], unknown=True)
 
 
-def percentiles(x):
-    return np.percentile(x, [0.5, 30, 99.9]), np.median(x)
-
-
-def test_ranks_of_a_long_vector_are_exact_whatever_the_sample_shows():
-    count = 60_000
-    probed = np.zeros(count, np.float32)
-    probed[np.arange(4096) * 2_654_435_761 % count] = RNG.random(4096) + 1  # so that the brackets miss
-    vectors = [RNG.standard_normal(count, np.float32), RNG.integers(0, 3, count).astype("f"), probed]
-    vectors += [np.arange(count, dtype="f"), np.where(np.arange(count) == 77, np.nan, vectors[0])]
-    agrees(percentiles, [(vector,) for vector in vectors])
-
-
 def test_neighbouring_ranks_of_short_lanes():
     agrees(lambda x: np.median(x, axis=1), [(RNG.integers(0, top, (5, 40), np.uint8),) for top in (2, 256)])
 

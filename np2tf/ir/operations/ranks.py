@@ -9,17 +9,13 @@ import numpy as np
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
-from np2tf.ir.core import BOOL, INT, Value
+from np2tf.ir.core import INT, Value
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.primitive import Type
 from np2tf.runtime import ranks as kernels
 
 _NTH = ops.Kernel("tf.raw_ops.NthElement(input={0}, n=tf.cast({1}, tf.int32))", core=1, shared=1, cost=15)
-_AMONG = ops.Kernel("{_ranked_among}({0}, {1}, {2}, {3}, {4}, {5})", (kernels._ranked_among,), cost=2)
-_PROBES = 4096  # elements that stand for a long vector
-_STRIDE = 2_654_435_761  # a prime, so that they fall evenly whatever the vector's shape was
-_DEVIATIONS = 4  # how far a bracket reaches. If it misses, the whole vector is searched
 _COUNT = np.dtype("int32")
 
 
@@ -52,10 +48,11 @@ class SelectRanks(Operation):
         (x,), ranks = operands, attrs["ranks"]
         if not x.is_static or cost.elements(x) >= 2**31:
             return self.reference(x, **attrs)
-        if x.dtype == BYTE and cost.likely(x.shape[-1]) >= _PROBES:
+        if x.dtype == BYTE and cost.likely(x.shape[-1]) >= cost.WORTH_COUNTING:
             return _by_counting(x, ranks)
-        if x.ndim == 1 and cost.elements(x) >= cost.WORTH_BRACKETING * _PROBES:
-            return _by_brackets(x, ranks)
+        is_large = cost.elements(x) >= cost.WORTH_BIT_PLANES and cost.likely(x.shape[-1]) >= cost.SHORTEST_BIT_PLANE
+        if is_large and x.dtype != np.float16:
+            return _by_bits(x, ranks)
         x, found = _ordered(x), dict[int, Value]()
         for rank in sorted(set(ranks)):
             found[rank] = _next(x, found[rank - 1], rank) if rank - 1 in found else _nth(x, rank)
@@ -80,24 +77,25 @@ def _by_counting(x: Value, ranks: tuple[int, ...]) -> Value:
     return ops.cast(_count(so_far <= ops.as_value(np.array(ranks)[:, None], _COUNT)), BYTE)
 
 
-def _by_brackets(x: Value, ranks: tuple[int, ...]) -> Value:
-    """A sample of the vector brackets each rank. Only the few elements inside a bracket are then searched."""
-    size = int(cost.elements(x))
-    probes = _ordered(ops.take(x, ops.iota(_PROBES) * _STRIDE % size))
-    least, most = (ops.as_value(ops.identity(extreme, x.dtype), x.dtype) for extreme in ("max", "min"))
-    lows, highs, belows, inside = [], [], [], ops.as_value(False, BOOL)
-    for rank in ranks:
-        share = (rank - (rank - 1 in ranks)) / size  # neighbours get one bracket
-        reach = _DEVIATIONS * math.sqrt(_PROBES * share * (1 - share)) + _DEVIATIONS
-        first, last = int(share * _PROBES - reach), int(share * _PROBES + reach) + 1
-        # Near an end, taking all that lies beyond costs less than counting it.
-        is_first, is_last = first < cost.FEW_BEYOND * _PROBES, last > (1 - cost.FEW_BEYOND) * _PROBES
-        lows.append(least if is_first else _nth(probes, first))
-        highs.append(most if is_last else _nth(probes, last))
-        belows.append(ops.as_value(0 if is_first else -1, _COUNT) if is_first or is_last else _count(x < lows[-1]))
-        inside |= (x <= highs[-1]) if is_first else (x >= lows[-1]) if is_last else (x >= lows[-1]) & (x <= highs[-1])
-    inputs = [x, inside, ops.as_value(np.array(ranks), INT), *map(ops.stack, (lows, highs, belows))]
-    return _AMONG(inputs, [(x.dtype, [len(ranks)])])[0]
+def _by_bits(x: Value, ranks: tuple[int, ...]) -> Value:
+    """On unsigned keys that are in the same order, and from which the elements can be had again."""
+    if x.dtype.itemsize == 1:  # XLA's library saturates on bytes
+        return ops.cast(_by_bits(ops.cast(x, np.dtype("int16")), ranks), x.dtype)
+    signed, unsigned = (np.dtype(f"{kind}{x.dtype.itemsize}") for kind in "iu")
+    sign = ops.as_value(0 if x.dtype.kind == "u" else np.iinfo(signed).min, signed)
+
+    def in_order(bits: Value) -> Value:
+        """Its own inverse. The bits of negative floats count backwards."""
+        return ops.select(bits < 0, ops.bitwise_xor(bits, ~sign), bits) if x.dtype.kind == "f" else bits
+
+    lanes, size = ops.product(x.shape[:-1]), x.shape[-1]
+    search = ops.Kernel(
+        f"{{_ranked_keys}}({{0}}, {{1}}, {lanes}, {size})", (kernels._ranked_keys,), fusable=True, cost=6
+    )
+    keys = ops.bitcast(ops.bitwise_xor(in_order(ops.bitcast(x, signed)), sign), unsigned)
+    (found,) = search([keys, ops.as_value(np.array(ranks), _COUNT)], [(unsigned, [lanes, len(ranks)])])
+    elements = ops.bitcast(in_order(ops.bitwise_xor(ops.bitcast(found, signed), sign)), x.dtype)
+    return ops.reshape(elements, (*x.shape[:-1], len(ranks)))
 
 
 SELECT_RANKS = SelectRanks()

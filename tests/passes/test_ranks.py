@@ -1,0 +1,66 @@
+"""Percentiles and sorts of long lanes, in the forms that a large sample gets. All must equal NumPy's exactly."""
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from fused_forms import RNG, fused
+from helpers import spec_of
+
+from np2tf.runtime.ranks import _ranked_keys
+
+
+def equals(function, samples):
+    """Gives the names of the primitives."""
+    run, program = fused(function, (spec_of(samples[0]),))
+    for sample in samples:
+        with np.errstate(all="ignore"):
+            wanted = function(sample)
+        for got, want in zip(tf.nest.flatten(run(tf.constant(sample))), tf.nest.flatten(wanted), strict=True):
+            np.testing.assert_array_equal(got.numpy(), want, strict=True)
+    return {node.primitive.name for node in program.body.walk()}
+
+
+def lanes(dtype, size):
+    """Spread out, heavily tied, constant, sorted either way, close together, and with the ends of the dtype."""
+    if np.dtype(dtype).kind == "f":
+        spread = (RNG.standard_normal(size) * 10.0 ** RNG.integers(-20, 20, size)).astype(dtype)
+        close = (1 + RNG.integers(0, 500, size) * np.finfo(dtype).eps).astype(dtype)
+        ends = np.array([-np.inf, np.inf, -0.0, 0.0, np.finfo(dtype).max], dtype)
+        odd = [np.where(np.arange(size) % 997 == 77, nan, spread) for nan in (np.nan, -np.nan)]
+    else:
+        least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+        spread = RNG.integers(least, most, size, dtype, endpoint=True)
+        close, ends, odd = most - RNG.integers(0, 99, size, dtype), np.array([least, most], dtype), []
+    rows = [spread, RNG.choice(spread[:3], size), np.full(size, ends[1]), np.sort(spread), np.sort(spread)[::-1]]
+    return np.stack([*rows, close, np.where(np.arange(size) < 2, spread, close), RNG.choice(ends, size), *odd])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "int8", "uint16", "int32", "int64", "uint64"])
+def test_ranks_of_each_lane(dtype):
+    def picked(x):
+        return np.quantile(x, [0, 0.02, 0.5, 0.98, 1], axis=1, method="lower")
+
+    assert "ranked_keys" in equals(picked, [lanes(dtype, 5003)])
+
+
+def test_percentiles_of_each_channel_and_of_the_whole():
+    def spread(x):
+        return np.percentile(x, [2, 98], axis=(0, 1), keepdims=True), np.median(x)
+
+    rows = lanes("float32", 96 * 128)
+    images = [rows[chosen].T.reshape(96, 128, 3) for chosen in ([0, 1, 2], [3, 4, 5], [6, 7, 8])]
+    assert "ranked_keys" in equals(spread, images)
+
+
+def test_a_median_is_level_with_the_element_that_it_came_from():
+    def level(x):
+        y = x * np.float32(1.1) + np.float32(0.3)
+        return (y == np.median(y, axis=1, keepdims=True)).sum(1)
+
+    equals(level, [RNG.standard_normal((9, 4001), np.float32)])
+
+
+@pytest.mark.parametrize("dtype", ["uint16", "uint32", "uint64"])
+def test_the_search_by_bits_also_runs_without_xla(dtype):
+    keys, ranks = lanes(dtype, 70), np.int32([0, 33, 69])
+    np.testing.assert_array_equal(_ranked_keys(tf.constant(keys), tf.constant(ranks), 8, 70), np.sort(keys)[:, ranks])
