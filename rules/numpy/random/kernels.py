@@ -101,34 +101,6 @@ def _log_gamma(bits: Any, shape: Any) -> Any:
     return tf.where(usable, result, tf.math.log(shape))
 
 
-def _poisson(bits: Any, lam: Any) -> Any:
-    """Inversion for small rates, and Hörmann's transformed rejection for the others."""
-
-    def proposal(first: Any, lam: Any) -> Any:
-        u, b = _uniform(first) - 0.5, 0.931 + 2.53 * tf.sqrt(lam)
-        edge, a = 0.5 - tf.abs(u), 0.02483 * b - 0.059
-        return tf.floor((2 * a / edge + b) * u + lam + 0.43), a, b, edge
-
-    def attempt(first: Any, second: Any, lam: Any) -> Any:
-        k, a, b, edge = proposal(first, lam)
-        height = _uniform(second) * (1.1239 + 1.1328 / (b - 3.4)) / (a / (edge * edge) + b)
-        return k, (k >= 0) & (tf.math.log(height) <= k * tf.math.log(lam) - lam - tf.math.lgamma(k + 1))
-
-    def squeeze(bits: Any, lam: Any) -> Any:
-        """Most proposals are plainly accepted, with no logarithm."""
-        k, _, b, edge = proposal(bits, lam)
-        return k, (lam >= 10) & (lam < 1e19) & (edge >= 0.07) & (_uniform(_rehashed(bits)) <= 0.9277 - 3.6224 / (b - 2))
-
-    lam = _known(lam)
-    few = _inverted(bits, (lam > 0) & (lam < 10), tf.exp(-lam), lam, np.float64(0))
-    is_many = (lam >= 10) & (lam < 1e19)
-    if not tf.is_tensor(is_many) and not np.any(is_many):
-        return tf.cast(tf.ensure_shape(few, bits.shape), tf.int64)
-    quick, is_done = squeeze(bits, lam)
-    many = tf.where(is_done, quick, _first_accepted(attempt, bits, is_many & ~is_done, lam))
-    return tf.cast(many + tf.ensure_shape(few, bits.shape), tf.int64)
-
-
 def _log_choose(n: Any, k: Any) -> Any:
     return tf.math.lgamma(n + 1) - tf.math.lgamma(k + 1) - tf.math.lgamma(n - k + 1)
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, KEY, draw, is_compiling, np, ops, replay, require, to_ir, to_size, wrap
-from np2tf_rules.numpy.random import kernels
+from np2tf_rules.numpy.random import kernels, poisson
 from np2tf_rules.numpy.random.values import Shape, is_constant, numbers
 
 LOG_GAMMA = ops.Sampler(kernels._log_gamma, FLOAT, cost=150, fusable=False, fusable_if_few=True)
-POISSON = ops.Sampler(kernels._poisson, INT, (0, 2**63 - 1), cost=200, fusable=False)
+POISSON = ops.Sampler(poisson._poisson, INT, (0, 2**63 - 1), cost=60)
 BINOMIAL = ops.Sampler(kernels._binomial, INT, cost=300, fusable=False)
 HYPERGEOMETRIC = ops.Sampler(kernels._hypergeometric, INT, cost=3000, fusable=False)
 ZIPF = ops.Sampler(kernels._zipf, INT, cost=150, fusable=False)
