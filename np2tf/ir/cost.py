@@ -82,6 +82,7 @@ SCALAR_PENALTY = 0.5  # of the work, lost where it is not vectorised
 WORTH_COUNTING = 4096  # bytes in a lane
 WORTH_BIT_PLANES = 32_768  # elements in all lanes, which pay for compiling the search
 SHORTEST_BIT_PLANE = 64  # elements in a lane
+SELECTED_OF_A_VECTOR, SELECTED_OF_A_ROW = 2 / 3, 1 / 2  # the most that is worth selecting before it is sorted
 
 # Tables of 256 entries.
 WORTH_A_TABLE = 8  # work in one step: a power, a logarithm and the like

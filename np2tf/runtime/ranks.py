@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.arrays import _argsort, _least
 from np2tf.runtime.fences import _stored
 
 
@@ -19,7 +20,7 @@ def _bit_planes(keys: Any, lanes: int, words: int) -> Any:
         rows = min(width, 8)
         width //= rows
         mask = unsigned(sum(1 << bit for bit in range(bits) if bit // width % rows == 0))
-        shifts = np.arange(0, rows * width, width, unsigned)
+        shifts = np.arange(0, rows * width, width, dtype=unsigned)
         parts = tf.split(tf.reshape(_stored(keys), [-1, rows, width * words]), rows, 1)
         blocks = [tf.bitwise.right_shift(part, shifts[:, None]) & mask for part in parts]
         keys = functools.reduce(tf.bitwise.bitwise_or, map(tf.bitwise.left_shift, blocks, shifts))
@@ -44,3 +45,8 @@ def _ranked_keys(keys: Any, ranks: Any, lanes: int, size: int) -> Any:
 
     start = bits - 1, tf.fill([*shape, words], ones), tf.broadcast_to(ranks, shape), tf.zeros(shape, keys.dtype)
     return tf.while_loop(lambda bit, *_: bit >= 0, narrow, start)[3]
+
+
+def _least_of_uneven(keys: Any, count: int) -> Any:
+    """`_least` of a vector that may be too short to gain from it, or have fewer than `count`."""
+    return tf.cond(tf.size(keys) > count * 3 // 2, lambda: _least(keys, count), lambda: _argsort(keys)[:count])

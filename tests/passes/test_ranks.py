@@ -6,6 +6,9 @@ import tensorflow as tf
 from fused_forms import RNG, fused
 from helpers import spec_of
 
+from np2tf.compiler import compile_function
+from np2tf.emit import load, render
+from np2tf.passes.order import FOLDING, for_batch, run_passes
 from np2tf.runtime.ranks import _ranked_keys
 
 
@@ -64,3 +67,42 @@ def test_a_median_is_level_with_the_element_that_it_came_from():
 def test_the_search_by_bits_also_runs_without_xla(dtype):
     keys, ranks = lanes(dtype, 70), np.int32([0, 33, 69])
     np.testing.assert_array_equal(_ranked_keys(tf.constant(keys), tf.constant(ranks), 8, 70), np.sort(keys)[:, ranks])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_half_of_a_sorted_order(dtype):
+    def halves(x):
+        return np.argsort(x, stable=True)[:3000], np.argsort(-x, stable=True)[-3000:]
+
+    names = equals(halves, lanes(dtype, 6000))
+    assert "least" in names and "argsort" not in names
+
+
+def ends_of_the_kept(x):
+    first, last, top = (np.argsort(x[x != 0] * k, stable=True) for k in (1, 2, 4))
+    return first[5:700], last[-300:], top[::-1][:9]
+
+
+def thinned():
+    """With more left than is wanted, about as many, fewer, and none."""
+    rows = lanes("float64", 6000)
+    rows[7, rows[7] == np.finfo(float).max] = 1
+    return [*rows, *(np.where(np.arange(6000) < left, rows[1], 0) for left in (1051, 1050, 700, 299, 6, 3, 0))]
+
+
+def test_the_ends_of_a_sorted_order_of_uneven_length():
+    names = equals(ends_of_the_kept, thinned())
+    assert "least" in names and "argsort" not in names
+
+
+def test_the_ends_of_sorted_orders_in_a_batch():
+    def ends(x):
+        parts = [*ends_of_the_kept(x), np.argsort(x, stable=True)[:3500], np.argsort(-x, stable=True)[:9]]
+        return [(part * np.arange(1, len(part) + 1)).sum() for part in parts]
+
+    rows = np.stack(thinned())
+    program = run_passes(compile_function(ends, (spec_of(rows[0]),), {}).graph, FOLDING)
+    assert any(node.primitive.name == "least" for node in program.body.walk())
+    program = run_passes(program, for_batch(None, padded=False, jit=True))
+    run = getattr(load(render([program], formatted=False)), program.name)
+    np.testing.assert_array_equal(np.transpose(tf.function(run, autograph=False)(rows)), list(map(ends, rows)))

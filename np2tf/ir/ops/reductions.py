@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind, current
 from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, Constant, DType, Interval, Node, Value, dtype_interval
-from np2tf.ir.cost import likely
-from np2tf.ir.linear import linear
+from np2tf.ir.cost import is_bounded, likely
+from np2tf.ir.linear import difference, linear
 from np2tf.ir.numerics import CHOICE, TOTAL, Numerics
 from np2tf.ir.ops.elementwise import Elementwise, as_value
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
-from np2tf.runtime import arrays
+from np2tf.runtime import arrays, ranks
 
 if TYPE_CHECKING:
     from np2tf.ir.batcher import Batcher
@@ -210,19 +210,21 @@ class Argsort(Positions):
         return None if axis == node.output.ndim - 1 else {0: axis}
 
     def crops(self, node: Node, axis: int) -> bool:
-        return axis == node.output.ndim - 1 and node.output.is_static
+        x = node.output
+        is_long_vector = x.ndim == 1 and (not is_bounded(x.shape[0]) or likely(x.shape[0]) >= cost.LARGE_ARRAY)
+        return axis == x.ndim - 1 and (x.is_static or is_long_vector)
 
     def cropped(self, node: Node, operands: Sequence[Value], cuts: Mapping[int, tuple[Value, Value]]) -> Value:
         """Only the elements from the nearer end to the cut are put in order."""
         (x,), ((axis, (start, size)),) = operands, cuts.items()
-        length = int(likely(x.shape[axis]))
-        head, tail = int(start.interval[1] + size.interval[1]), length - int(start.interval[0])
-        if not 0 < min(head, tail) < length // 2:
+        length = as_value(x.shape[axis])
+        head, tail = start.interval[1] + size.interval[1], current().interval(difference(length, start))[1]
+        if not 0 < min(head, tail) < _most_selected(x):
             return ops.slice_axis(bind(self, x), axis, start, size)
         if head <= tail:
-            return ops.slice_axis(_least(x, head), axis, start, size)
-        last = ops.reverse(length - 1 - _least(~ops.reverse(x, axis), tail), axis)
-        return ops.slice_axis(last, axis, start - (length - tail), size)
+            return ops.slice_axis(_least(x, int(head)), axis, start, size)
+        last = ops.reverse(length - 1 - _least(~ops.reverse(x, axis), int(tail)), axis)
+        return ops.slice_axis(last, axis, start - (length - last.shape[axis]), size)
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         return [bind(self, self.padded_last(batcher, node.operands[0]))]
@@ -235,22 +237,33 @@ class Argsort(Positions):
 
 
 class Least(Positions):
-    """The first `count` of what `Argsort` gives. The last axis has a fixed size."""
+    """The first `count` of what `Argsort` gives. `size` is less only if a vector of uneven length has fewer."""
 
     name, cost, fusable = "least", 20, False  # XLA would sort them all
 
-    def infer(self, x: Value, count: int) -> list[Type]:
-        return [(INT, [*x.shape[:-1], count])]
+    def infer(self, x: Value, size: Value, count: int) -> list[Type]:
+        return [(INT, [*x.shape[:-1], size])]
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
-        return [bind(self, batcher.get(node.operands[0]), **node.attrs)]
+        x, count = self.padded_last(batcher, node.operands[0]), node.attrs["count"]
+        if node.operands[0].is_static and count < _most_selected(x):
+            return [_least(x, count)]
+        return [ops.fit(bind(ARGSORT, x), (batcher.count, *batcher.extents_of(node.output.shape)))]
 
     def emit(self, emitter: Emitter, node: Node) -> str:
-        return f"{emitter.helper(arrays._least)}({emitter.tensor(node.operands[0])}, {node.attrs['count']})"
+        x = node.operands[0]
+        function = ranks._least_of_uneven if isinstance(x.shape[-1], Value) else arrays._least
+        return f"{emitter.helper(function)}({emitter.tensor(x)}, {node.attrs['count']})"
+
+
+def _most_selected(x: Value) -> float:
+    """From this many of a lane's elements, it is as fast to sort them all."""
+    share = cost.SELECTED_OF_A_VECTOR if x.ndim == 1 else cost.SELECTED_OF_A_ROW
+    return share * min(as_value(x.shape[-1]).interval[1], cost.BOUNDED)
 
 
 def _least(x: Value, count: int) -> Value:
-    return bind(_LEAST, x, count=count)
+    return bind(_LEAST, x, ops.minimum(as_value(x.shape[-1]), count), count=count)
 
 
 class Searchsorted(Positions):
