@@ -67,7 +67,8 @@ class Affine(Elementwise):
         if form is None or len(form.terms) > _LONGEST_FORM:
             found = super().interval(node)
             squares = self is multiply and node.operands[0] is node.operands[1]
-            return (max(found[0], 0), found[1]) if found and squares else found
+            lows = [0] * squares + [current().interval(bound)[0] for bound in self.bounds(node, False)]
+            return (max([found[0], *lows]), found[1]) if found else found
         low, high = current().interval(form)
         if max(-low, high) <= 2**64 + 2**32:  # past that the code relies on wrapping, as a hash does
             node.output.linear = form
