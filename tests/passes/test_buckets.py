@@ -84,3 +84,23 @@ def sorted_and_cropped(image, top):
 def test_a_view_of_picked_rows_may_be_empty(view):
     samples = [(photo(9, 8), np.int64(2)), (np.zeros((9, 8, 3), np.uint8), np.int64(99))]
     agrees(lambda image, top: np.sqrt(view(image, top) / 255) * 2 + 1, samples, unknown=True)
+
+
+def test_channels_are_reversed_only_at_a_fixed_size():
+    def blurred(image, k):
+        image = image[..., ::-1]
+        if k:
+            image = cv2.GaussianBlur(image, (3, 3), 0)
+        shift = np.float32([[1, 0, 3], [0, 1, -2]])
+        image = cv2.warpAffine(image, shift, image.shape[1::-1], borderValue=(10, 20, 30))
+        return cv2.resize(image, (12, 12))
+
+    program = agrees(blurred, [(photo(20, 31), np.int64(0)), (photo(31, 20), np.int64(1))], unknown=True)
+    assert all(node.output.is_static for node in program.body.walk() if node.primitive is ops.REVERSE)
+
+
+def test_a_bicubic_rotation_of_an_uneven_image():
+    def rotated(image):
+        return np.asarray(Image.fromarray(image).rotate(17, Image.BICUBIC, expand=True))
+
+    agrees(rotated, [(photo(20, 31),), (photo(31, 20),)], unknown=True)

@@ -75,7 +75,7 @@ class Affine(Elementwise):
         return low, high
 
     def bounds(self, node: Node, upper: bool) -> list[Any]:
-        if self is not multiply or upper or node.output.shape:
+        if self is not multiply or upper or node.output.shape or node.output.dtype != INT:
             return []
         return [*least_products(*node.operands), *least_products(*node.operands[::-1])]
 

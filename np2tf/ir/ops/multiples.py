@@ -15,7 +15,7 @@ def least_products(size: Value, count: Value) -> list[Linear]:
     if node := count.made_by(ops.maximum):
         return [bound for operand in node.operands for bound in least_products(size, operand)]
     terms, spare = linear(count)
-    if count.dtype != INT or count.shape or len(terms) != 1 or abs(spare) > _LARGEST:
+    if len(terms) != 1 or abs(spare) > _LARGEST:
         return []
     ((quotient, sign),) = terms
     found = _dividend(quotient, size, is_exact=sign != 1)
