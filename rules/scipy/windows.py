@@ -27,11 +27,13 @@ from np2tf.ruleapi.toolkit import (
 )
 from np2tf_rules.numpy.sliding import box_sums, is_box, slide
 from np2tf_rules.scipy import window_kernels
+from np2tf_rules.scipy.sliding_ranks import sliding_rank
 
 _FILTER_AXIS = PaddingKernel("{_filter_axis}({0}, {1}, {2}, {3}, {shape})", (window_kernels._filter_axis,), lanes=3)
 _LONGEST_MATRIX = 256  # a longer axis is filtered faster in blocks
 _MOST_UNROLLED_TERMS = 27
 _MOST_FUSED_TAPS = 19  # a longer filter is faster as a matrix product, and so is one on a small array
+_MOST_COMPARED = 32  # elements of a window that are ranked by comparing them
 _LARGE = 40_000
 _FEW_CHANNELS = 4
 _FILTER_MODES = {"grid-mirror": "reflect", "grid-wrap": "wrap", "grid-constant": "constant"}
@@ -185,7 +187,12 @@ def correlated(longer: Array, weights: Array, in_order: bool = False, skips_zero
 def ranked(longer: Array, footprint: Any, rank: int) -> Array:
     """The element of this rank in each window that fits. The footprint is a constant."""
     shape = [larger_size(size - taps + 1, 0) for size, taps in zip(longer.shape, footprint.shape)]
-    channels = longer.shape[-1]
+    channels, axis = longer.shape[-1], int(numpy.argmax(footprint.shape))
+    is_line = footprint.all() and footprint.size == footprint.shape[axis]
+    if is_line and footprint.size > _MOST_COMPARED and 0 < rank < footprint.size - 1:
+        lanes = move_axis(longer, axis, -1)
+        found = sliding_rank(reshape_to(lanes, math.prod(lanes.shape[:-1]), lanes.shape[-1]), footprint.size, rank)
+        return move_axis(reshape_to(found, *lanes.shape[:-1], shape[axis]), -1, axis)
     if longer.ndim > 1 and footprint.shape[-1] == 1 and isinstance(channels, int) and 0 < channels <= _FEW_CHANNELS:
         spaced = numpy.zeros((*footprint.shape[:-2], (footprint.shape[-2] - 1) * channels + 1), bool)
         spaced[..., ::channels] = footprint[..., 0]  # with the channels folded into the rows, the inner loop is long
@@ -195,7 +202,7 @@ def ranked(longer: Array, footprint: Any, rank: int) -> Array:
     kernel = PaddingKernel(
         f"{{_ranked}}({{_shifted}}({{0}}, {text}, {{shape}}), {rank})",
         (window_kernels._ranked, window_kernels._shifted),
-        fusable=bool(footprint.sum() <= 32),
+        fusable=bool(footprint.sum() <= _MOST_COMPARED),
         cost=int(footprint.sum()),
     )
     values = asarray(longer, numpy.uint8 if longer.dtype.kind == "b" else None)

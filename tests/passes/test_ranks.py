@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from fused_forms import RNG, fused
-from helpers import spec_of
+from fused_forms import RNG, agrees, fused
+from helpers import agrees_on, spec_of
+from scipy import ndimage, signal
 
 from np2tf.compiler import compile_function
 from np2tf.emit import load, render
@@ -106,3 +107,18 @@ def test_the_ends_of_sorted_orders_in_a_batch():
     program = run_passes(program, for_batch(None, padded=False, jit=True))
     run = getattr(load(render([program], formatted=False)), program.name)
     np.testing.assert_array_equal(np.transpose(tf.function(run, autograph=False)(rows)), list(map(ends, rows)))
+
+
+def long_filters(x):
+    baseline = np.stack([signal.medfilt(lead, 41) for lead in x])
+    return baseline, ndimage.percentile_filter(x.T, 20, (34, 1), mode="mirror")
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.filterwarnings("ignore:kernel_size exceeds")
+def test_long_windows_are_ranked_as_scipy_ranks_them(dtype):
+    signals = [RNG.integers(0, levels, (3, 88)).astype(dtype) for levels in (3, 200)]  # extended, 128 elements
+    agrees_on(long_filters, [(x,) for x in signals])
+    agrees(long_filters, [(x,) for x in signals])
+    uneven = [(RNG.integers(0, 200, size).astype(dtype),) for size in (25, 96, 97, 300)]
+    agrees_on(lambda x: ndimage.median_filter(x, 33), uneven, unknown_sizes=True)

@@ -12,6 +12,7 @@ from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.gathering import POSITION, take_beyond, take_from_table
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.sampling import Border, Interpolation, inside_index, saturate, tap_weights, total, weighted_sum
+from np2tf.ir.operations.views import Cut, view_of
 from np2tf.ir.ops.elementwise import broadcast_shapes
 from np2tf.ir.ops.stores import store
 from np2tf.ir.primitive import AxisSources, Type
@@ -38,11 +39,11 @@ class Warp(Operation):
         return {1: axis, 2: axis}
 
     def reference(self, *operands: Value, **attrs: Any) -> Value:
-        warping = _Warping(ops.take, operands, **attrs)
+        warping = _Warping(ops.take, operands, operands[0], **attrs)
         return warping.by_blocks() if warping.truncates else warping.by_taps()
 
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
-        warping = _Warping(take_from_table, operands, **attrs)
+        warping = _Warping(take_from_table, operands, _around_corner(operands[0]), **attrs)
         has_blocks = warping.interpolation is Interpolation.LINEAR and warping.border is not Border.WRAP
         if warping.interpolation is Interpolation.NEAREST and warping.border is Border.CONSTANT:
             return warping.by_signed_positions()
@@ -55,11 +56,24 @@ class Warp(Operation):
         return store(result) if are_taps or warping.interpolation is not Interpolation.NEAREST else result
 
 
+def _around_corner(x: Value) -> Value:
+    """The buffer whose top left corner an uneven image is, which can be read in place. Otherwise the image."""
+    if x.is_static:
+        return x
+    whole = node.operands[0] if (node := x.made_by(ops.RESHAPE)) and node.operands[0].shape == x.shape[:2] else x
+    while (view := view_of(whole)) and view[1] < 2 and isinstance(cut := view[2], Cut) and cut.step == 1:
+        if ops.uniform_constant(cut.start) != 0:
+            break
+        whole = view[0]
+    return ops.reshape(whole, (*whole.shape[:2], x.shape[2]))
+
+
 class _Warping:
     def __init__(
         self,
         take: Callable[[Value, Value], Value],
         operands: Sequence[Value],
+        whole: Value,
         interpolation: Interpolation,
         border: Border,
         working: DType,
@@ -67,7 +81,8 @@ class _Warping:
     ) -> None:
         x, columns, rows, fill = operands
         self.height, self.width, channels = x.shape
-        self.table, self.fill, self.take = ops.reshape(x, (ops.product(x.shape[:2]), channels)), fill, take
+        self.table, self.fill, self.take = ops.reshape(whole, (ops.product(whole.shape[:2]), channels)), fill, take
+        self.stride = ops.cast(ops.as_value(whole.shape[1]), POSITION)
         self.interpolation, self.border, self.working = interpolation, border, working
         self.points, self.truncates = [columns, rows], truncates
         is_short = interpolation in (Interpolation.NEAREST, Interpolation.LINEAR)
@@ -87,12 +102,12 @@ class _Warping:
         return inside, ops.equal(inside, index)
 
     def _read(self, column: _Place, row: _Place) -> Value:
-        return self._bordered(self.take(self.table, row[0] * ops.cast(self.width, POSITION) + column[0]), column, row)
+        return self._bordered(self.take(self.table, row[0] * self.stride + column[0]), column, row)
 
     def _read_all(self, columns: Sequence[_Place], rows: Sequence[_Place]) -> list[list[Value]]:
         """In one gather. With so many in a kernel, XLA would read their pixels byte by byte."""
         across, down = (ops.stack([index for index, _ in places]) for places in (columns, rows))
-        down = ops.reshape(down, (len(rows), 1, *down.shape[1:])) * ops.cast(self.width, POSITION)
+        down = ops.reshape(down, (len(rows), 1, *down.shape[1:])) * self.stride
         pixels = store(self.take(self.table, store(down) + store(across)))
         lines = [ops.take(pixels, j) for j in range(len(rows))]
         return [
@@ -123,7 +138,7 @@ class _Warping:
     def by_signed_positions(self) -> Value:
         """Nearest pixels. A position of -1 stands for the border, so the coordinates are worked out only once."""
         (column, is_across), (row, is_down) = map(self._place, map(_whole, self.points), (self.width, self.height))
-        at = store(ops.select(is_across & is_down, row * ops.cast(self.width, POSITION) + column, -1))
+        at = store(ops.select(is_across & is_down, row * self.stride + column, -1))
         return ops.select(ops.reshape(at >= 0, (*at.shape, 1)), self.take(self.table, ops.maximum(at, 0)), self.fill)
 
     def _pair(self, at: Value, size: Size) -> tuple[Value, Value, list[Value]]:
@@ -148,9 +163,8 @@ class _Warping:
     def by_blocks(self) -> Value:
         """One position serves all four taps, as the border is in their weights. A weight of 0 would spread NaN."""
         (left, right, across), (top, below, down) = map(self._pair, self.points, (self.width, self.height))
-        width = ops.cast(ops.as_value(self.width), POSITION)
-        corner = store(top * width + left)
-        offsets = [[row + column for column in (0, right)] for row in (ops.zero(width), below * width)]
+        corner = store(top * self.stride + left)
+        offsets = [[row + column for column in (0, right)] for row in (ops.zero(below), below * self.stride)]
         pixels = [[self._beyond(corner, offset, offsets[1][1]) for offset in line] for line in offsets]
         if self.truncates:
             upper, lower = (_between(ops.cast(a, POSITION), ops.cast(b, POSITION), across[1]) for a, b in pixels)
