@@ -16,17 +16,21 @@ from np2tf.ir.operations.boxes import FILL_BOXES
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
 
+_SHAPING_OR_FILLING = (ops.BROADCAST, ops.RESHAPE, FILL_BOXES)
+
 
 def select_cheap_arms(program: Program) -> Program:
     return rebuilt(program, _Selector) if any(map(_movable, program.body.walk())) else program
 
 
 def _large_work(arm: Region, result: Value) -> list[Node] | None:
-    """The arm's nodes of the result's shape that lead to it, if they can run outside the arm as well."""
-    needed, found = {result}, list[Node]()
+    """The arm's nodes that lead to the result, and are as large as a channel of it, if they can run anywhere."""
+    if not ops.unbroadcast(result).shape or result.const is not None:  # zeros for a variable's other dtype
+        return None
+    needed, found, least = {result}, list[Node](), cost.elements(result) / cost.MOST_CHANNELS
     for node in reversed(arm.nodes):
-        if any(x.shape == result.shape and x in needed for x in node.outputs):
-            is_plain = isinstance(node.primitive, ops.Elementwise) or node.primitive in (ops.BROADCAST, FILL_BOXES)
+        if any(x in needed and cost.elements(x) >= least for x in node.outputs):
+            is_plain = isinstance(node.primitive, ops.Elementwise) or node.primitive in _SHAPING_OR_FILLING
             if not is_plain or node.primitive.can_fail or not all(x.is_static for x in node.operands):
                 return None
             found.insert(0, node)
