@@ -90,7 +90,8 @@ def judged(trial: Trial, original: Original, leeway: Leeway) -> str:
     for attempt in range(_NUDGES):
         if attempt == len(trial.nudged):
             nudge = Nudger(attempt, "float32" if leeway.float32 else "float64")
-            trial.nudged.append(original.run(trial.case.sample, Tape(trial.draws, not trial.failure), nudge))
+            tape = Tape(trial.draws, not trial.failure, nudge=None if trial.run.difference else nudge)
+            trial.nudged.append(original.run(trial.case.sample, tape, nudge))
         others = trial.nudged[: attempt + 1]
         if not (others[-1].nudge and others[-1].nudge.calls):
             break  # every step is exact

@@ -19,6 +19,7 @@ accumulate cross percentile quantile nanpercentile nanquantile hanning hamming b
 _NEVER_NEGATIVE = {"std", "nanstd", "var", "nanvar", "norm"}
 ELEMENTWISE, COMBINING = frozenset(_ELEMENTWISE.split()), frozenset(_COMBINING.split()) | _NEVER_NEGATIVE
 _ULPS = 4
+_RATE_ERROR = 2e-6  # of a rate that took a few steps in float32, perhaps unseen inside a library
 
 
 def float_dtype(value: Any) -> np.dtype[Any] | None:
@@ -93,6 +94,11 @@ class Nudger:
             moved = np.maximum(moved, 0) if name in _NEVER_NEGATIVE else moved
         moved = np.asarray(moved).astype(array.dtype)
         return moved if isinstance(result, np.ndarray) else type(result)(moved[()])
+
+    def rate(self, rate: Any) -> Any:
+        """Of a drawn count, which its last bits can tip. A probability stays one."""
+        moved = rate * (1 + _RATE_ERROR * self._direction(rate.shape))
+        return np.where(rate <= 1, np.minimum(moved, 1), moved)
 
     def _error(self, array: Any, name: str, operands: Sequence[Any]) -> Any:
         eps = max(float(np.finfo(array.dtype).eps), self._least_eps)

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from np2tf.checking.recording import MOST_DRAWS, Draw
+from np2tf.checking.rounding import Nudger
 from np2tf.checking.subject import Difference
 from np2tf.ir import ops
 
@@ -32,17 +33,27 @@ class Served:
 
 
 class Tape:
-    """With `strict`, a draw that does not match the recording is a Difference. Otherwise a fresh one is made."""
+    """With `strict`, a draw that does not match the recording is a Difference. Otherwise a fresh one is made.
 
-    def __init__(self, draws: Sequence[Draw], strict: bool = True, audited: collections.Counter[str] | None = None):
+    `nudge` is for draws that have matched once. Each count is then worked out again from its bits, at a rate that is
+    off by a rounding error. The original's rate is not compared, as the nudges before it may move a small one far.
+    """
+
+    def __init__(
+        self,
+        draws: Sequence[Draw],
+        strict: bool = True,
+        audited: collections.Counter[str] | None = None,
+        nudge: Nudger | None = None,
+    ):
         self.memory: dict[Any, Any] = {}
         self.served: list[Served] = []
         self.call = ""  # the original's call under way
-        self._draws, self._strict, self._audited = draws, strict, audited
+        self._draws, self._strict, self._audited, self._nudge = draws, strict, audited, nudge
         self._spare = np.random.default_rng(0)
 
     def rewound(self) -> Tape:
-        return Tape(self._draws, self._strict, self._audited)
+        return Tape(self._draws, self._strict, self._audited, self._nudge)
 
     def _next(self) -> Draw | None:
         return self._draws[len(self.served)] if len(self.served) < len(self._draws) else None
@@ -79,6 +90,9 @@ class Tape:
             cut = tuple(map(slice, shape))
             parts = {name: getattr(draw, name)[cut] for name in ("natural", "bits", "values")}
             draw = replace(draw, parameters=tuple(parameter[cut] for parameter in draw.parameters), **parts)
+        if self._nudge and sampler.dtype.kind == "i" and not all(map(_is_whole, draw.parameters)):
+            rates = [x if _is_whole(x) else self._nudge.rate(x) for x in draw.parameters]
+            return replace(draw, values=_sampled(sampler, draw.bits, rates))
         if not all(map(_same, parameters, draw.parameters)):
             raise problem
         if self._audited is not None and self._audited[draw.sampler] < (32 if sampler.fusable else 2):
@@ -95,6 +109,11 @@ class Tape:
 
 def _sampled(sampler: ops.Sampler, bits: Any, parameters: Sequence[Any]) -> Any:
     return np.asarray(sampler.function(*map(tf.constant, (bits, *parameters))))
+
+
+def _is_whole(parameter: Any) -> bool:
+    """As a bound or a number of trials is, which no rounding has touched."""
+    return bool(np.array_equal(parameter, np.round(parameter)))
 
 
 def _same(wanted: Any, got: Any) -> bool:

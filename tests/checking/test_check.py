@@ -13,6 +13,11 @@ from hypothesis.extra.numpy import arrays
 
 import np2tf
 from np2tf.checking import ports, recording, tape
+from np2tf.checking.code import in_memory
+from np2tf.checking.examples import given
+from np2tf.checking.judging import leeway_for
+from np2tf.checking.replay import Replayer
+from np2tf.checking.subject import Case
 from np2tf.runtime import arrays as runtime_arrays
 
 ROWS = np.arange(12, dtype=np.int16).reshape(4, 3)
@@ -67,6 +72,21 @@ def test_draws_are_found_by_every_route_and_nothing_is_left_changed():
 
 def test_rounding_at_a_cast_is_no_false_alarm():
     assert np2tf.check(lambda x: np.exp(np.log(x + np.float32(1))).astype(np.int32), "uint8[64]", count=10)
+
+
+def test_a_count_may_be_tipped_by_the_last_bits_of_its_rate_and_by_no_more():
+    def photons(x):
+        return np.random.poisson(x * 1e6), np.random.poisson(np.exp(x[:1] * 0) - 0.999)  # a nudge moves this one far
+
+    x = np.random.default_rng(0).random(1000, np.float32)
+    subject, _ = given(photons, [x], 1, 0)
+    code, compiled = in_memory(subject)
+    replayer = Replayer(subject, code, leeway_for(compiled, subject.options))
+    trial = replayer.recorded(Case((x,), 1))
+    for error, is_rounding in ((2e-7, True), (1e-4, False)):  # as if another form of the code had such rates
+        counts = tuple(map(np.asarray, getattr(code.load(), code.name)(x * (1 + error), seed=1)))
+        assert (counts[0] != trial.got[0]).any()
+        assert replayer.again(trial, trial.side, counts).works == is_rounding
 
 
 def test_a_retry_loop_that_cannot_end_is_left_out(monkeypatch):
