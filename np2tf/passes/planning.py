@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -42,12 +43,18 @@ def is_large(program: Program, margin: float = 1) -> bool:
 def prefers_samples(program: Program) -> bool:
     """Whether an even function is faster on one sample at a time, although each result is then copied."""
     nodes = list(program.body.walk())
-    sizes = (size for node in nodes for x in node.outputs for size in x.shape if isinstance(size, Value))
-    if any(size.interval[0] > cost.LARGEST_STATIC_EXTENT for size in sizes):  # a batch of those stays outside XLA
+    if any(_is_large_and_drawn(x) for node in nodes for x in node.outputs):
         return True
     in_arms = (part for node in nodes if node.primitive is ops.SWITCH for part in node.walk())
     turns = any(part.primitive is ops.TRANSPOSE and elements(part.output) >= cost.LARGE_SAMPLE for part in in_arms)
     return is_large(program, 1 if turns else cost.WORTH_A_COPY)  # a batch would transpose every row, and select
+
+
+def _is_large_and_drawn(x: Value) -> bool:
+    """A batch would pad each row to the largest size, and a long signal would keep it outside XLA."""
+    least = [max(size.interval[0], 0) if isinstance(size, Value) else size for size in x.shape]
+    is_long = any(isinstance(size, Value) and own > cost.LARGEST_STATIC_EXTENT for size, own in zip(x.shape, least))
+    return is_long or (not x.is_static and math.prod(least) >= max(cost.LARGE_SAMPLE, 1))
 
 
 def _is_sized(value: Value) -> bool:

@@ -10,6 +10,7 @@ from fused_forms import RNG, agrees, fused, photo
 from helpers import spec_of
 
 import np2tf
+from np2tf.compiler import compile_function
 from np2tf.ir import ops
 from np2tf.ir.cost import at_any_size
 
@@ -228,3 +229,13 @@ def test_a_signal_that_is_perhaps_resampled_is_made_only_where_it_is_kept():
 
     program = agrees(perturbed, [(RNG.random(2000, np.float32), np.int64(k)) for k in range(3)])
     assert all(x.is_static for node in program.body.walk() for x in node.outputs if x.dtype == np.float64)
+
+
+def test_a_volume_of_drawn_size_is_not_padded_into_a_batch():
+    def patch(volume):
+        side = random.randint(40, 48)
+        return volume[:side, :side, :side] * 2
+
+    per_sample, per_batch = compile_function(patch, (spec_of(np.zeros((50, 50, 50), np.float32)),), {}).stages(4)
+    assert per_sample is not None
+    assert per_batch is None
