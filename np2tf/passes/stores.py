@@ -48,7 +48,8 @@ def _chosen(nodes: Sequence[Node], users: _Users, forks: Mapping[Value, int], is
         if any(_goes_one_by_one(user, value) for user in users[value]):
             repeats = max(repeats, cost.SCALAR_PENALTY)
         is_placed = _uses_positions(node) or not placed.isdisjoint(node.operands)
-        is_scalar = is_placed and any(_merges_rows(user) or user.primitive is FLIP_IF for user in users[value])
+        is_merged = any(_merges_rows(user) and users[user.output] for user in users[value])  # a result needs no copy
+        is_scalar = is_placed and (is_merged or any(user.primitive is FLIP_IF for user in users[value]))
         if (
             is_scalar or repeats * sum(map(unit_cost, work)) >= cost.WORTH_A_STORE
         ) and reads >= cost.FEWEST_STORED_READS:

@@ -137,9 +137,12 @@ class Window(Step):
         extents = [max(int(min(current().interval(limit)[1] for limit in pair)), 1) for pair in limits]
         if not depth or base.dtype.hasobject:
             return None
-        if math.prod(extents) >= cost.SMALLEST_BOX and (filled := _filled(base, new, items, extents)) is not None:
+        is_small = math.prod(extents) * cost.SCATTERED_INDEX <= cost.elements(base)
+        is_listed = is_small or cost.elements(base) >= cost.LARGE_SAMPLE  # else a few selects cost less than a list
+        is_box = is_listed and math.prod(extents) >= cost.SMALLEST_BOX
+        if is_box and (filled := _filled(base, new, items, extents)) is not None:
             return filled
-        if math.prod(extents) * cost.SCATTERED_INDEX > cost.elements(base):
+        if not is_small:
             return None
         indices, mask, axis = [], ops.as_value(True), 0
         for item in items:

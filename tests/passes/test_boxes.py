@@ -6,6 +6,7 @@ from fused_forms import RNG, agrees, photo
 from helpers import agrees_on
 
 from np2tf.ir import ops
+from np2tf.ir.cost import at_any_size
 
 MEAN = np.uint8([124, 116, 104])
 
@@ -62,7 +63,8 @@ def samples():
 
 @pytest.mark.parametrize("function", [holes, grid, in_one_channel, in_two_colours, where_it_is_bright])
 def test_boxes_are_filled_as_numpy_fills_them(function):
-    agrees_on(function, samples())
+    with at_any_size():
+        agrees_on(function, samples())
     agrees(function, samples())
 
 
