@@ -104,3 +104,16 @@ def test_a_bicubic_rotation_of_an_uneven_image():
         return np.asarray(Image.fromarray(image).rotate(17, Image.BICUBIC, expand=True))
 
     agrees(rotated, [(photo(20, 31),), (photo(31, 20),)], unknown=True)
+
+
+@pytest.mark.parametrize("border", [cv2.BORDER_CONSTANT, cv2.BORDER_REFLECT_101])
+def test_a_warp_sees_nothing_of_the_buffer_around_its_image(border):
+    def turned(image, side):
+        size, matrix = (side % 30 + 2, side % 17 + 2), np.float32([[0.75, 0.25, -3], [-0.25, 1, 4]])
+        colour, grey = cv2.resize(image, size), cv2.resize(image[..., 0], size)
+        return (
+            cv2.warpAffine(colour, matrix, (36, 24), borderMode=border),
+            cv2.warpAffine(grey, matrix, (36, 24), flags=cv2.INTER_NEAREST, borderMode=border),
+        )
+
+    agrees(turned, [(photo(20, 24), np.int64(side)) for side in (0, 11, 29)], levels=1)
