@@ -171,10 +171,10 @@ def _sink(region: Region, is_worthwhile: _Judge) -> bool:
     for switch in [node for node in region.nodes if node.primitive is ops.SWITCH]:
         outside = {*region.results}
         moved: list[Node] = []
-        for node in reversed(region.nodes):
-            if node is not switch and _is_light(node) and outside.isdisjoint(node.outputs):
+        for node in (other for other in reversed(region.nodes) if other is not switch):
+            if _is_light(node) and outside.isdisjoint(node.outputs):
                 moved.insert(0, node)
-            elif node is not switch:
+            else:
                 outside |= prerequisites(node)
         if is_worthwhile(switch, moved):
             region.nodes = [node for node in region.nodes if node not in moved]

@@ -170,10 +170,12 @@ def _clashes(x: Value) -> bool:
 
 def _transposed_matrix(x: Value) -> Value:
     """With some arithmetic, XLA makes a plain loop of it, which is twice as fast as its own copy."""
-    last, rows = x.ndim - 1, store(x)
+    last = x.ndim - 1
     if _clashes(x):
         spare = ops.broadcast(ops.zero(x), (*x.shape[:last], cost.CACHE_LINE // x.dtype.itemsize))
         rows = ops.slice_axis(in_row_order(ops.concat([x, spare], last)), last, 0, x.shape[last])
+    else:
+        rows = store(x)
     bits = ops.bitcast(rows, np.dtype(f"int{8 * x.dtype.itemsize}")) if x.dtype.kind == "f" else rows
     bits ^= hide(ops.zero(bits))
     turned = ops.move_axis(ops.bitcast(bits, x.dtype) if x.dtype.kind == "f" else bits, last, last - 1)
