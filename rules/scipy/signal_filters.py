@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 from scipy import signal
 
-from np2tf.ruleapi import FLOAT, Array, DType, Static, asarray, conform, np, require, rule, to_size, wrap
+from np2tf.ruleapi import FLOAT, Array, DType, Static, asarray, conform, np, ops, require, rule, to_size, wrap
 from np2tf.ruleapi.toolkit import (
     PaddingKernel,
     apply_along,
@@ -31,6 +31,9 @@ from np2tf_rules.scipy import signal_kernels
 
 _RECURSIVE = PaddingKernel(
     "{_recursive_filter}({0}, {1}, {shape})", (signal_kernels._recursive_filter,), cost=60, lanes=2, fusable=True
+)
+_BOTH_WAYS = ops.Kernel(
+    "{_filter_both_ways}({0}, {1})", (signal_kernels._filter_both_ways,), core=1, shared=1, cost=90, fusable=True
 )
 _LARGEST_GROWTH = 300  # of a state's powers; past this, squaring them loses more digits than SciPy's recursion does
 _ORDER = "the order of a recursive filter is a constant, or one of a few"
@@ -76,12 +79,17 @@ def _weighted_past(x: Array, taps: Array, after: object = 0) -> Array:
     )
 
 
+def _as_one_section(b: Array, a: Array) -> Array | None:
+    if len(a) > 1 and isinstance(b.size, int) and b.size <= max(len(a), 3) and _is_tame(a):
+        return asarray([[fit_along(own, max(len(a), len(b))) for own in (b, a)]])
+    return None
+
+
 def _filtered(x: Array, b: Array, a: Array) -> Array:
     if len(a) == 1:
         return _weighted_past(x, b)
-    if isinstance(b.size, int) and b.size <= max(len(a), 3) and _is_tame(a):
-        return _in_series(x, [[fit_along(own, max(len(a), len(b))) for own in (b, a)]])
-    return _divided(_weighted_past(x, b), a)
+    section = _as_one_section(b, a)
+    return _divided(_weighted_past(x, b), a) if section is None else _in_series(x, section)
 
 
 def _continued(x: Array, b: Array, a: Array, state: Array) -> tuple[Array, Array]:
@@ -178,8 +186,22 @@ def sosfilt(sos: Array, x: Array, axis: int = -1, zi: Array | None = None) -> ob
     return asarray(move_axis(lanes, -1, axis), dtype), asarray(states, dtype)
 
 
-def _there_and_back(x: Array, padtype: Any, edge: Any, from_rest: Callable[[Array], Array], gain: object) -> Array:
-    """Along the last axis. To start in the steady state, filter the departure from the first sample."""
+def _one_way_at_a_time(y: Array, from_rest: Callable[[Array], Array], gain: object) -> Array:
+    """To start in the steady state, filter the departure from the first sample."""
+    for _ in range(2):
+        y = (from_rest(y - y[..., :1]) + gain * y[..., :1])[..., ::-1]
+    return y
+
+
+def _sections_both_ways(y: Array, sections: Array) -> Array:
+    if y.ir.is_static and y.size and constant_of(sections) is not None and y.dtype == sections.dtype == FLOAT:
+        return asarray(run_kernel(_BOTH_WAYS, [y, sections], FLOAT, y.shape))
+    gain = np.prod(np.sum(sections[:, 0], -1) / np.sum(sections[:, 1], -1))
+    return _one_way_at_a_time(y, functools.partial(_in_series, sections=sections), gain)
+
+
+def _there_and_back(x: Array, padtype: Any, edge: Any, both_ways: Callable[[Array], Array]) -> Array:
+    """Along the last axis."""
     if padtype not in ("odd", "even", "constant", None):
         raise ValueError("padtype must be 'even', 'odd', 'constant', or None")
     size, edge = x.shape[-1], 0 if padtype is None else edge
@@ -189,10 +211,7 @@ def _there_and_back(x: Array, padtype: Any, edge: Any, from_rest: Callable[[Arra
     for end, inner in ((x[..., :1], slice_along(x, 1, edge)), (x[..., -1:], slice_along(x, size - 1 - edge, edge))):
         mirrored = inner[..., ::-1]
         ends.append({"odd": 2 * end - mirrored, "even": mirrored}.get(padtype, np.zeros_like(inner) + end))
-    y = _double(np.concatenate([ends[0], x, ends[1]], -1))
-    for _ in range(2):
-        y = (from_rest(y - y[..., :1]) + gain * y[..., :1])[..., ::-1]
-    return slice_along(y, edge, size)
+    return slice_along(both_ways(_double(np.concatenate([ends[0], x, ends[1]], -1))), edge, size)
 
 
 @rule(
@@ -210,8 +229,14 @@ def filtfilt(
         raise NotImplementedError(f"method {method!r}")
     dtype, (b, a) = numpy.result_type(_dtype(b, a), x.dtype), _normalised(b, a)
     edge = 3 * larger_size(a.size, b.size) if padlen is None else padlen
-    gain, from_rest = np.sum(b) / np.sum(a), functools.partial(_filtered, b=b, a=a)
-    return asarray(apply_along(lambda lanes: _there_and_back(lanes, padtype, edge, from_rest, gain), x, axis), dtype)
+    section = _as_one_section(b, a)
+
+    def both_ways(y: Array) -> Array:
+        if section is not None:
+            return _sections_both_ways(y, section)
+        return _one_way_at_a_time(y, functools.partial(_filtered, b=b, a=a), np.sum(b) / np.sum(a))
+
+    return asarray(apply_along(lambda lanes: _there_and_back(lanes, padtype, edge, both_ways), x, axis), dtype)
 
 
 @rule(
@@ -222,9 +247,9 @@ def filtfilt(
 def sosfiltfilt(sos: Array, x: Array, axis: int = -1, padtype: Static = "odd", padlen: object = None) -> Array:
     sections = _sections(sos)
     taps = 2 * len(sections) + 1 - smaller_size(np.sum(sections[:, 0, 2] == 0), np.sum(sections[:, 1, 2] == 0))
-    gain = np.prod(np.sum(sections[:, 0], -1) / np.sum(sections[:, 1], -1))
-    edge, from_rest = 3 * taps if padlen is None else padlen, functools.partial(_in_series, sections=sections)
-    result = apply_along(lambda lanes: _there_and_back(lanes, padtype, edge, from_rest, gain), x, axis)
+    edge = 3 * taps if padlen is None else padlen
+    both_ways = functools.partial(_sections_both_ways, sections=sections)
+    result = apply_along(lambda lanes: _there_and_back(lanes, padtype, edge, both_ways), x, axis)
     return asarray(result, numpy.result_type(_dtype(sos), x.dtype))
 
 

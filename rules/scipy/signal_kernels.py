@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.fences import _stored
 from np2tf.runtime.private import _is_under_xla
 from np2tf_rules.numpy.sliding_kernels import _fit_last
 
@@ -25,10 +26,25 @@ def _state_space(sections: Any) -> Any:
     return tf.concat([*rows, signal], -2)
 
 
+def _block_form(sections: Any) -> tuple[Any, Any, Any, Any]:
+    """The filter on 32 samples at a time. Its matrices take state to state, samples to state and state to outputs.
+
+    The last is multiplied from the left, and takes samples to outputs.
+    """
+    system, block = _state_space(sections), 32
+    power, entry, seen = system[..., :-1, :-1], system[..., :-1, -1:], system[..., -1:, :-1]
+    fed = entry
+    while seen.shape[-2] < block:
+        seen, fed, power = tf.concat([seen, seen @ power], -2), tf.concat([power @ fed, fed], -1), power @ power
+    response = tf.concat([system[..., -1, -1:], (seen @ entry)[..., :-1, 0], tf.zeros_like(system[..., -1, -1:])], -1)
+    lags = np.arange(block) - np.arange(block)[:, None]
+    return power, fed, seen, tf.gather(response, np.where(lags < 0, block, lags), axis=-1)
+
+
 def _running_states(inputs: Any, jump: Any) -> Any:
-    """`state = jump @ state + input` along the middle axis of [lanes, n, width], 16 steps in one product."""
+    """`state = jump @ state + input` along the middle axis of [lanes, n, width], several steps in one product."""
     _, count, width = inputs.shape
-    group, powers = min(count, 16), [tf.eye(width, dtype=jump.dtype)]
+    group, powers = min(count, 16 if width < 8 else 8), [tf.eye(width, dtype=jump.dtype)]
     for _ in range(group):
         powers.append(tf.matmul(powers[-1], jump, transpose_b=True))
     groups, lags = -(-count // group), np.arange(group) - np.arange(group)[:, None]
@@ -41,17 +57,43 @@ def _running_states(inputs: Any, jump: Any) -> Any:
     return tf.reshape(states, [-1, groups * group, width])[:, :count]
 
 
+def _filter_both_ways(x: Any, sections: Any) -> Any:
+    """Filters the last axis forwards and then backwards, each from its steady state.
+
+    The way forth is linear in a block's samples and in its state, so the way back starts from those, and it is never
+    written out. What is filtered is the departure from the first sample that each way meets.
+    """
+    power, fed, seen, within = _block_form(sections)
+    block, size = fed.shape[1], x.shape[-1]
+    blocks, lanes = -(-size // block), tf.reshape(x, [-1, size])
+    rows = _stored(tf.reshape(tf.pad(lanes - lanes[:, :1], [[0, 0], [-size % block, 0]]), [-1, blocks, block]))
+
+    def entering(inputs: Any) -> Any:
+        return _running_states(tf.pad(inputs[:, :-1], [[0, 0], [1, 0], [0, 0]]), power)
+
+    def times(left: Any, matrix: Any) -> Any:
+        return tf.reshape(tf.reshape(left, [-1, matrix.shape[0]]) @ matrix, [-1, blocks, matrix.shape[1]])
+
+    fed_back, shown = tf.transpose(fed[:, ::-1]), tf.pad(tf.transpose(seen), [[0, 1], [0, 0]], constant_values=-1)
+    forth, back = tf.split(times(rows, tf.concat([tf.transpose(fed), within @ fed_back], 1)), 2, 2)
+    states = entering(forth)
+    last = rows[:, -1] @ within[:, -1:] + states[:, -1] @ shown[:-1, -1:]
+    last = tf.where(tf.math.is_finite(last), last, np.nan)  # a NaN or an infinity anywhere spoils the whole lane
+    states = tf.concat([states, tf.repeat(last[:, None], blocks, 1)], 2)
+    states = tf.concat([states, entering((back + times(states, shown @ fed_back))[:, ::-1])[:, ::-1]], 2)
+    from_states = tf.concat([shown @ tf.transpose(within), tf.transpose(seen[::-1])], 0)
+    result = times(rows, within @ tf.transpose(within)) + times(states, from_states)
+    sums = tf.reduce_sum(sections, -1)
+    gain = tf.reduce_prod(sums[:, 0] / sums[:, 1])
+    result = tf.reshape(result, [-1, blocks * block])[:, -size:] + gain * (last + gain * lanes[:, :1])
+    return tf.reshape(result, tf.shape(x))
+
+
 def _recursive_filter(x: Any, sections: Any, shape: Any) -> Any:
-    """Filter x [..., lanes, n] from rest, 32 samples at a time, as matrix products."""
-    system, block = _state_space(sections), 32
-    power, entry, seen = system[..., :-1, :-1], system[..., :-1, -1:], system[..., -1:, :-1]
-    fed = entry  # what each of a block's samples leaves in the state; `seen` is what the state adds to each
-    while seen.shape[-2] < block:
-        seen, fed, power = tf.concat([seen, seen @ power], -2), tf.concat([power @ fed, fed], -1), power @ power
-    response = tf.concat([system[..., -1, -1:], (seen @ entry)[..., :-1, 0], tf.zeros_like(system[..., -1, -1:])], -1)
-    lags = tf.range(block) - tf.range(block)[:, None]
-    within = tf.gather(response, tf.where(lags < 0, block, lags), axis=-1)
-    blocks, width = (shape[-1] + block - 1) // block, system.shape[-1] - 1
+    """Filter x [..., lanes, n] from rest, a block of samples at a time, as matrix products."""
+    power, fed, seen, within = _block_form(sections)
+    width, block = fed.shape[-2:]
+    blocks = (shape[-1] + block - 1) // block
 
     def filtered(samples: Any) -> Any:
         lead = tf.unstack(tf.shape(samples, tf.int64))[:-2]
