@@ -128,6 +128,10 @@ def elements(value: Value) -> float:
     return math.prod(map(likely, value.shape))
 
 
+def fewest_elements(value: Value) -> float:
+    return math.prod(max(size.interval[0], 0) if isinstance(size, Value) else size for size in value.shape)
+
+
 def unit_cost(node: Node) -> float:
     """For one element."""
     return node.primitive.unit_cost(node)

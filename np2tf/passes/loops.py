@@ -16,8 +16,10 @@ from np2tf.ir.cost import elements, is_bounded, likely
 from np2tf.ir.linear import Linear, difference, linear
 from np2tf.ir.liveness import owners, prerequisites, prune
 from np2tf.ir.operations import Operation
+from np2tf.ir.operations.capacity import CAPACITY
 from np2tf.ir.operations.packing import BYTE
 from np2tf.passes.deferred_writes import Chain, WriteLister, chain_of
+from np2tf.passes.outcomes import choices
 
 
 def close_loop(loop: ops.LoopBuilder) -> list[Value]:
@@ -107,10 +109,19 @@ def _number_bounds(loop: ops.LoopBuilder) -> dict[Value, Interval]:
     for param, first, last in zip(body.params[1:], loop.firsts, body.results[1:]):
         if param.dtype == INT and not param.shape and not is_bounded(param):
             with builder.inside(loop.scope):
-                low, high = ops.hull([first, last])
+                low, high = ops.hull([first, *_replacements(last, param, set())])
             if max(-low, high) < cost.BOUNDED:
                 found[param] = (low, high)
     return found
+
+
+def _replacements(x: Value, carry: Value, seen: set[Value]) -> list[Value]:
+    """What a trip may put in the carry's place. Where it leaves that as it was, any bound on it still holds."""
+    if x is carry or x in seen:
+        return []
+    seen.add(x)
+    cases = [] if is_bounded(x) else choices(x, {})
+    return [found for case, _ in cases for found in _replacements(case, carry, seen)] if cases else [x]
 
 
 def _size_bounds(loop: ops.LoopBuilder) -> dict[Value, Interval]:
@@ -270,6 +281,8 @@ class _Splitter:
         return before, rest
 
     def _is_light(self, node: Node) -> bool:
+        if node.primitive is CAPACITY:  # worked out for all iterations at once, it would be just another size
+            return False
         inner = [output for region in node.regions for part in region.walk() for output in part.outputs]
         return all(map(_is_small, node.outputs)) and all(elements(value) <= cost.SMALL_ITERATION for value in inner)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -52,9 +51,8 @@ def prefers_samples(program: Program) -> bool:
 
 def _is_large_and_drawn(x: Value) -> bool:
     """A batch would pad each row to the largest size, and a long signal would keep it outside XLA."""
-    least = [max(size.interval[0], 0) if isinstance(size, Value) else size for size in x.shape]
-    is_long = any(isinstance(size, Value) and own > cost.LARGEST_STATIC_EXTENT for size, own in zip(x.shape, least))
-    return is_long or (not x.is_static and math.prod(least) >= max(cost.LARGE_SAMPLE, 1))
+    is_long = any(isinstance(size, Value) and size.interval[0] > cost.LARGEST_STATIC_EXTENT for size in x.shape)
+    return is_long or (not x.is_static and cost.fewest_elements(x) >= max(cost.LARGE_SAMPLE, 1))
 
 
 def _is_sized(value: Value) -> bool:

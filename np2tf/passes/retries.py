@@ -1,91 +1,178 @@
-"""A loop that draws until a box fits, and then works on the image once: that work is done after the loop."""
+"""A loop that draws until a box fits, and then works on the image once: that work is done after the loop.
+
+The loop is left with the search, and carries only what that drew. Its last trip is then made again, on those draws.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
-from np2tf.ir.core import BOOL, Node, Value
-from np2tf.ir.liveness import prerequisites
+from np2tf.ir.core import Node, Region, Value
+from np2tf.ir.liveness import owners, prerequisites
 from np2tf.ir.program import Program
+from np2tf.passes.outcomes import Taken, choices, having_taken, outcomes
 from np2tf.passes.simplify import rebuilt
 
 
 def finish_after_retries(program: Program) -> Program:
-    return rebuilt(program, _Finisher) if any(map(_search_of, program.body.walk())) else program
-
-
-def _search_of(loop: Node) -> list[Node] | None:
-    """The nodes that every trip runs, if they are small, and if only the last trip changes what is carried."""
-    if loop.primitive is not ops.LOOP or len(loop.outputs) > len(loop.regions[0].params):
-        return None
-    (count, starts, *firsts), body = loop.operands, loop.regions[0]
-    (going, *results), carries = body.results, body.params[1:]
-    if count.interval[0] < 1 or not ops.uniform_constant(starts) or not any(map(_is_large, carries)):
-        return None
-    later, search, has_acted = set[Value](), [], False
-    for node in body.nodes:
-        if any(map(_is_large, node.outputs)) or not later.isdisjoint(prerequisites(node)):
-            later.update(node.outputs)
-            has_acted |= node.has_effect
-            if node.has_effect and not _acts_only_at_the_end(node, going):
-                return None
-        elif not all(x.is_static for x in node.outputs) or (has_acted and node.has_effect):  # effects keep their order
-            return None
-        else:
-            search.append(node)
-    used = {*(value for node in body.nodes for value in prerequisites(node)), *body.results}
-    stay = (_while_going(result, going) in (carry, first) for carry, first, result in zip(carries, firsts, results))
-    is_steady = all(stays or carry not in used for carry, stays in zip(carries, stay))
-    return search if is_steady and going not in later else None
+    """An outer loop may be one too, once the inner one is small."""
+    return finish_after_retries(rebuilt(program, _Finisher)) if any(map(_search_of, program.body.walk())) else program
 
 
 def _is_large(x: Value) -> bool:
     return x.ndim > 1 and cost.elements(x) >= cost.LARGE_SAMPLE
 
 
-def _going_case(selector: Value, going: Value) -> int | None:
-    """The case of a branch on the selector in which the loop goes on."""
-    if selector is going:
-        return 1
-    return 0 if (negation := going.made_by(ops.invert)) and negation.operands[0] is selector else None
+def _is_heavy(x: Value) -> bool:
+    """Whether a loop is better without it. A size that changes would keep the loop out of XLA."""
+    return _is_large(x) or not x.is_static
 
 
-def _acts_only_at_the_end(node: Node, going: Value) -> bool:
-    case = _going_case(node.operands[0], going) if node.primitive is ops.SWITCH else None
-    return case is not None and not any(inner.has_effect for inner in node.regions[case].nodes)
+class _Search:
+    """The part of a loop's body that decides whether to go on."""
+
+    def __init__(self, body: Region) -> None:
+        self.going = body.results[0]
+        self.last_arms: dict[Region, Taken] = {}  # those that draw or check, and after which the loop ends
+        self.keeps_order = True  # no effect of the search comes after one of those
+        self.nodes: set[Node] = set()
+        self.wanted = owners([self.going])
+        self._find_last_arms(body, {}, False)
+        self._keep_needed(body)
+        once = (node for node in body.walk() if node in self.nodes and node.primitive is not ops.SWITCH)
+        self.once = [node for node in once if node.has_effect or node.regions]  # the rest is worked out again
+        self.drawn = [x for node in self.once for x in node.outputs]
+
+    def ends(self, taken: Taken) -> bool:
+        return outcomes(self.going, taken) == {0}
+
+    def stays(self, x: Value, old: Sequence[Value], taken: Taken) -> bool:
+        """Whether it is one of the `old` values on every trip but the last."""
+        if any(x is own for own in old) or self.ends(taken):
+            return True
+        cases = choices(x, taken)
+        return bool(cases) and all(self.stays(own, old, known) for own, known in cases)
+
+    def _find_last_arms(self, region: Region, taken: Taken, has_acted: bool) -> bool:
+        for node in region.nodes:
+            if node.primitive is not ops.SWITCH:
+                self.keeps_order &= not (has_acted and node.has_effect)
+                continue
+            acted = []
+            for case, arm in enumerate(node.regions):
+                known = having_taken(taken, node.operands[0], case)
+                if any(inner.has_effect for inner in arm.nodes) and self.ends(known):
+                    self.last_arms[arm] = known
+                acted.append(arm in self.last_arms or self._find_last_arms(arm, known, has_acted))
+            has_acted = any(acted)
+        return has_acted
+
+    def _keep_needed(self, region: Region) -> None:
+        for node in reversed(region.nodes):
+            is_needed = not self.wanted.isdisjoint(node.outputs)
+            if node.primitive is not ops.SWITCH:
+                is_needed, sources = is_needed or node.has_effect, prerequisites(node)
+            else:
+                for arm in (arm for arm in node.regions if arm not in self.last_arms):
+                    self.wanted |= owners(x for x, output in zip(arm.results, node.outputs) if output in self.wanted)
+                    self._keep_needed(arm)
+                    is_needed |= not self.nodes.isdisjoint(arm.nodes)
+                sources = owners(node.operands)
+            if is_needed:
+                self.nodes.add(node)
+                self.wanted |= sources
+
+    @property
+    def is_light(self) -> bool:
+        made = [(node, x) for node in self.nodes for x in node.outputs if x in self.wanted]
+        handed_on = [*self.drawn, *(x for node, x in made if node.regions)]
+        return not any(_is_large(x) for _, x in made) and not any(map(_is_heavy, handed_on))
 
 
-def _while_going(x: Value, going: Value) -> Value:
-    node = x.made_by(ops.SWITCH) or x.made_by(ops.select)
-    if node is None or node.operands[0].dtype != BOOL or (case := _going_case(node.operands[0], going)) is None:
-        return x
-    return node.regions[case].results[node.outputs.index(x)] if node.regions else node.operands[2 - case]
+def _search_of(loop: Node) -> _Search | None:
+    """If it is light, and only the last trip changes what is carried."""
+    if loop.primitive is not ops.LOOP or len(loop.outputs) > len(loop.regions[0].params):
+        return None
+    (count, starts, *firsts), body = loop.operands, loop.regions[0]
+    results, carries = body.results[1:], body.params[1:]
+    if count.interval[0] < 1 or not ops.uniform_constant(starts) or not any(map(_is_heavy, carries)):
+        return None
+    search, used = _Search(body), {*(value for node in body.nodes for value in prerequisites(node)), *body.results}
+    changes = zip(carries, firsts, results)
+    is_steady = all(carry not in used or search.stays(result, (carry, first), {}) for carry, first, result in changes)
+    return search if is_steady and search.keeps_order and search.is_light else None
 
 
-def _some_value(like: Value) -> Value:
+def _some_value(like: Value, among: set[int] | None = None) -> Value:
     """Within its bounds, so that they still hold after the loop."""
-    least = like.interval[0]
+    least = min(among) if among else like.interval[0]
     return ops.broadcast(ops.as_value(least, like.dtype) if math.isfinite(least) else ops.zero(like), like.shape)
 
 
-class _Finisher(Cloner):
+class _Searcher(Cloner):
+    """Copies the search alone. What an arm draws comes out of its branch."""
+
+    def __init__(self, search: _Search, values: dict[Value, Value]) -> None:
+        super().__init__()
+        self._search, self._inner = search, False
+        self.values = dict(values)
+
+    def run(self, nodes: Iterable[Node]) -> None:
+        super().run(node for node in nodes if self._inner or node in self._search.nodes)
+
     def convert(self, node: Node) -> Sequence[Value]:
+        search = self._search
+        if self._inner or node.primitive is not ops.SWITCH:
+            was_inner, self._inner = self._inner, True
+            outputs = super().convert(node)
+            self._inner = was_inner
+            return outputs
+        places = [k for k, output in enumerate(node.outputs) if output in search.wanted]
+        drawn = [x for inner in node.walk() if inner in search.once for x in inner.outputs]
+
+        def results(case: int) -> list[Value]:
+            arm = node.regions[case]
+            if (taken := search.last_arms.get(arm)) is not None:
+                codes = [_some_value(node.outputs[k], outcomes(arm.results[k], taken)) for k in places]
+                return [*codes, *map(_some_value, drawn)]
+            self.run(arm.nodes)
+            own = {x for inner in arm.walk() for x in inner.outputs}
+            return [
+                *(self.get(arm.results[k]) for k in places),
+                *(self.get(x) if x in own else _some_value(x) for x in drawn),
+            ]
+
+        outputs = ops.branch(self.get(node.operands[0]), results, len(node.regions))
+        self.values.update(zip([*(node.outputs[k] for k in places), *drawn], outputs))
+        return []
+
+
+class _Finisher(Cloner):
+    def __init__(self) -> None:
+        super().__init__()
+        self._done: dict[Node, list[Value]] = {}
+
+    def convert(self, node: Node) -> Sequence[Value]:
+        if node in self._done:
+            if node.primitive is ops.CHECK:
+                ops.assume(self.get(node.operands[0]), True)
+            return self._done[node]
         if (search := _search_of(node)) is None:
             return super().convert(node)
         (count, _, *firsts), body = map(self.get, node.operands), node.regions[0]
-        once = [inner for inner in search if inner.has_effect or inner.regions]  # the rest is worked out again
-        drawn = [x for inner in once for x in inner.outputs]
         loop = ops.LoopBuilder(count)
-        for x in drawn:
+        for x in search.drawn:
             loop.carry(_some_value(x))
         self.values.update(zip(body.params, [loop.index, *firsts]))
+        searcher = _Searcher(search, self.values)
         with self.builder.inside(loop.scope):
-            self.run(search)
-            loop.finish_body(self.get(body.results[0]), list(map(self.get, drawn)), [])
+            searcher.run(body.nodes)
+            loop.finish_body(searcher.get(search.going), list(map(searcher.get, search.drawn)), [])
         trips, *last = loop.close()
-        self.values.update(zip([body.params[0], *drawn], [ops.maximum(trips - 1, 0), *last]))
-        self.run(inner for inner in body.nodes if inner not in once)
-        return [trips, *map(self.get, body.results[1:])]
+        drawn = dict(zip(search.drawn, last))
+        self._done.update((inner, [drawn[x] for x in inner.outputs]) for inner in search.once)
+        self.values[body.params[0]] = ops.maximum(trips - 1, 0)
+        return [trips, *self.inline(body)[1:]]

@@ -200,6 +200,8 @@ def _short_product(a: Value, b: Value, terms: tuple[str, str, str]) -> Value | N
     count = a.shape[terms[0].index(summed[0])]
     if not isinstance(count, int) or not 0 < count <= cost.MOST_CHANNELS:
         return None
+    most = max(map(elements, (a, b)))  # XLA would work out a small matrix again for each place that it multiplies
+    a, b = (store(x) if x.const is None and elements(x) * cost.VECTOR_LANES <= most else x for x in (a, b))
 
     def factor(x: Value, term: str, position: int) -> Value:
         x, term = ops.take(x, position, axis=term.index(summed[0])), term.replace(summed[0], "")

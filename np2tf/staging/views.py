@@ -125,7 +125,7 @@ class Window(Step):
         is_box = all(item is None or (isinstance(item, Run) and item.step == 1) for item in self.items)
         source = ops.unbroadcast(new)
         is_whole = source.ndim == new.ndim == base.ndim and 1 not in source.shape[:-1]
-        is_sized = base.is_static or not all(map(cost.is_bounded, base.shape))
+        is_sized = not all(map(cost.is_bounded, base.shape)) or cost.fewest_elements(base) >= cost.LARGE_SAMPLE
         return is_box and is_whole and is_sized and cost.elements(base) >= cost.LARGE_SAMPLE and not stage().loops
 
     def _scattered(self, base: Value, new: Value) -> Value | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,18 +53,31 @@ def _filter(x: Any, name: str) -> Any:
     return np.where(distance < 3, _sinc(distance) * _sinc(distance / 3), 0)
 
 
-def _taps(span: Span, have: object, name: str, dtype: DType) -> operations.Taps:
+def _reach(span: Span, have: object, name: str, dtype: DType) -> tuple[Any, Any]:
+    """How far the filter reaches to each side, and how many taps that takes."""
     start, scale = span.start_and_scale(have)
-    stretch = np.maximum(scale, 1.0)
-    reach, centres = _SUPPORTS[name] * stretch, start + (index_range(span.size) + 0.5) * scale
+    reach = _SUPPORTS[name] * np.maximum(scale, 1.0)
     if dtype.kind == "f":  # Pillow skips an axis that stays as it is, where a weight of 0 would spread NaN
         reach = np.where((start == 0) & (scale == 1) & (have == span.size), 0.5, reach)[()]
     # Rounding may let one more pixel in at the very edge, where only a box has any weight.
-    count = to_size(larger_size(asarray(np.ceil(2 * reach), INT) + (name == "box"), 1))
-    index = (
-        np.maximum(asarray(centres - reach + 0.5, INT), 0)
-        + index_range(python_int(operations.capacity(count)))[:, None]
-    )
+    return reach, to_size(larger_size(asarray(np.ceil(2 * reach), INT) + (name == "box"), 1))
+
+
+def _all_taps(spans: Sequence[Span], pixels: Array, name: str) -> list[operations.Taps]:
+    """Counts that have no small bound share one capacity, so that XLA does not compile each pair of them."""
+    counts = [_reach(span, pixels.shape[span.axis], name, pixels.dtype)[1] for span in spans]
+    is_fixed = all(isinstance(to_size(span.size), int) for span in spans)  # then more taps mean fewer new pixels
+    ladder = operations.Ladder(8 if _SUPPORTS[name] <= 1 else 16, 1, 128 if is_fixed else 16, is_steady=True)
+    most = to_size(functools.reduce(ops.maximum, map(ops.as_value, counts)))
+    is_shared = ops.as_value(most).interval[1] > ladder.most_fixed
+    rooms = (operations.capacity(most if is_shared else count, ladder) for count in counts)
+    return [_taps(span, pixels.shape[span.axis], name, pixels.dtype, room) for span, room in zip(spans, rooms)]
+
+
+def _taps(span: Span, have: object, name: str, dtype: DType, room: Any) -> operations.Taps:
+    (start, scale), (reach, count) = span.start_and_scale(have), _reach(span, have, name, dtype)
+    stretch, centres = np.maximum(scale, 1.0), start + (index_range(span.size) + 0.5) * scale
+    index = np.maximum(asarray(centres - reach + 0.5, INT), 0) + index_range(python_int(room))[:, None]
     is_used = index < np.minimum(asarray(centres + reach + 0.5, INT), have)
     weights = np.where(is_used, _filter((index - centres + 0.5) * (1 / stretch), name), 0)
     whole = np.sum(weights, 0)
@@ -100,7 +114,7 @@ def resampled(pixels: Array, name: str, first: Span, second: Span, swapped: Any 
     """[height, width, channels], resized along each span in turn. Each pass rounds, so their order shows."""
     spans = [span for span in (first, second) if span.edges or to_size(span.size) != pixels.dims[span.axis]]
     if name != "nearest" and pixels.dtype == _BYTE and spans:
-        passes = (_taps(span, pixels.shape[span.axis], name, _BYTE) for span in spans)
+        passes = _all_taps(spans, pixels, name)
         return asarray(wrap(operations.resample(pixels.ir, *passes, swapped=len(spans) > 1 and to_ir(swapped))))
     return asarray(
         cond(swapped, lambda: _one_by_one(pixels, name, spans[::-1]), lambda: _one_by_one(pixels, name, spans))
@@ -112,6 +126,6 @@ def _one_by_one(pixels: Array, name: str, spans: Sequence[Span]) -> Array:
         if name == "nearest":
             pixels = asarray(_nearest(pixels, span))
             continue
-        sums: Any = wrap(operations.resample(pixels.ir, _taps(span, pixels.shape[span.axis], name, pixels.dtype)))
+        sums: Any = wrap(operations.resample(pixels.ir, *_all_taps([span], pixels, name)))
         pixels = asarray(sums if pixels.dtype.kind == "f" else sums + np.where(sums < 0, -0.5, 0.5), pixels.dtype)
     return pixels

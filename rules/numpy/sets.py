@@ -6,22 +6,13 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import INT, Array, Value, fresh, np, ops, rule, to_ir, to_size, wrap
+from np2tf.ruleapi import Array, Value, fresh, np, ops, rule, to_ir, to_size, wrap
 from np2tf_rules.numpy.arranging import flat, flat_or_axis, not_negative, one_or_tuple
-from np2tf_rules.numpy.sorting import comparable, ordered_by, ordered_by_rows
+from np2tf_rules.numpy.groups import Counted, Sorted, counting_range, is_worth_counting, run_starts
+from np2tf_rules.numpy.sorting import comparable, ordered_by
 
 _SORTED = "always sorted, also where NumPy leaves the order unspecified"
 _MOST_COMPARED = 16  # with more candidates than this, a search is faster than comparing with each
-
-
-def _starts(ordered: Value, equal_nan: bool) -> Value:
-    """Which items along the first axis differ from the one before."""
-    index = ops.iota(ordered.shape[0])
-    previous = ops.take(ordered, ops.clamped(index - 1, ordered.shape[0]))
-    same = ops.equal(ordered, previous)
-    if equal_nan and ordered.dtype.kind in "fc":
-        same |= ops.not_equal(ordered, ordered) & ops.not_equal(previous, previous)
-    return ops.bitwise_or(ops.equal(index, 0), ~ops.reduce("all", same, range(1, same.ndim)))
 
 
 @rule(
@@ -40,25 +31,22 @@ def unique(
     sorted: bool = True,
 ) -> Any:
     x, along = flat_or_axis(ar, axis)
-    items = ops.move_axis(x, along, 0)
-    count = items.shape[0]
-    if x.ndim == 1:
-        order = ordered_by([x])
+
+    def results(way: Sorted | Counted) -> list[Value]:
+        found = [way.values(), *([way.firsts()] if return_index else [])]
+        if return_inverse:
+            found.append(ops.reshape(way.inverse(), ar.dims) if axis is None else way.inverse())
+        return [*found, way.counts()] if return_counts else found
+
+    def by_sorting() -> list[Value]:
+        return results(Sorted(x, along, equal_nan))
+
+    if x.ndim > 1 or not is_worth_counting(ar.ir):
+        found = by_sorting()
     else:
-        columns = ops.transpose(ops.reshape(items, [count, ops.product(items.shape[1:])]), [1, 0])
-        order = ordered_by_rows(ops.reverse(columns, 0))
-    starts = _starts(ops.take(items, order), equal_nan and x.ndim == 1)
-    places = ops.nonzero(starts)
-    firsts = ops.take(order, places)
-    results = [ops.take(x, firsts, axis=along), *[firsts] * return_index]
-    if return_inverse:
-        groups = ops.cumulative("sum", ops.cast(starts, INT), 0) - 1
-        inverse = ops.scatter(groups, [order], groups)
-        results.append(ops.reshape(inverse, ar.dims) if axis is None else inverse)
-    if return_counts:
-        ends = ops.concat([places, ops.reshape(ops.as_value(count), [1])])
-        results.append(ops.slice_axis(ends, 0, 1, places.shape[0]) - places)
-    return one_or_tuple(list(map(fresh, results)))
+        low, fits = counting_range(x)
+        found = ops.branch(fits, lambda case: results(Counted(x, low)) if case else by_sorting())
+    return one_or_tuple(list(map(fresh, found)))
 
 
 def _named(function: Any, results: Any) -> Any:
@@ -119,7 +107,7 @@ def intersect1d(ar1: Array, ar2: Array, assume_unique: bool = False, return_indi
     )
     both = np.concatenate([first, second])
     order = ordered_by([both.ir])
-    repeats = ops.nonzero(~_starts(ops.take(both.ir, order), equal_nan=False))
+    repeats = ops.nonzero(~run_starts(ops.take(both.ir, order), equal_nan=False))
     earlier, later = (ops.take(order, not_negative(repeats - back)) for back in (1, 0))
     common = wrap(ops.take(both.ir, earlier))
     if not return_indices:

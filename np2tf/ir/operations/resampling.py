@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from np2tf.ir import ops
@@ -79,6 +80,7 @@ class Resample(Operation):
         x, wanted, swapped = operands[0], _taps(operands[1:], attrs["passes"]), operands[-1]
         if sorted(x.ndim - taps.axis for taps in wanted) != [2, 3] or x.shape[-1] not in (1, 2, 3, 4):
             return self.reference(*operands, **attrs)
+        x, wanted = _without_zeros(x, wanted)
         both = list(map(Taps.with_room, wanted, rooms([taps.size for taps in wanted])))
         if swapped.const is None and both[0].rounding == both[1].rounding and forms.suits_words(x, *both):
             result = forms.through_words(x, both[0], both[1], swapped)
@@ -88,6 +90,26 @@ class Resample(Operation):
         for taps in wanted:
             result = ops.slice_axis(result, taps.axis, 0, taps.size)
         return result
+
+
+def _without_zeros(x: Value, all_taps: list[Taps]) -> tuple[Value, list[Taps]]:
+    """Taps that read a border of zeros get no weight instead, so the border is never made."""
+    sized = x.made_by(ops.WITH_SHAPE)
+    padding = (sized.operands[0] if sized else x).made_by(ops.PAD)
+    if padding is None or x.dtype != BYTE or ops.uniform_constant(padding.operands[1]) != 0:
+        return x, all_taps
+    inner, _, *widths = padding.operands
+    others = set(range(x.ndim)) - {taps.axis for taps in all_taps}
+    is_exact = all(taps.weights.dtype.kind == "i" and not taps.is_pair for taps in all_taps)
+    if not is_exact or 0 in inner.shape or not all(ops.PAD.axis_sources(padding, axis) for axis in others):
+        return x, all_taps
+
+    def moved(taps: Taps) -> Taps:
+        index, size = ops.cast(taps.index) - widths[2 * taps.axis], inner.shape[taps.axis]
+        weights = ops.select((index >= 0) & (index < size), taps.weights, 0)
+        return replace(taps, index=ops.clamped(index, size), weights=weights)
+
+    return inner, list(map(moved, all_taps))
 
 
 def _one_pass(x: Value, taps: Taps) -> Value:

@@ -13,6 +13,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value, dtype_interval
 from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
+from np2tf.ir.ops.shares import whole_ceilings
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
 from np2tf.runtime import arrays, guards
 
@@ -281,6 +282,9 @@ class Cast(Elementwise):
             return None
         with np.errstate(all="ignore"):
             return (float(dtype.type(low)), float(dtype.type(high))) if dtype.kind == "f" else (int(low), int(high))
+
+    def bounds(self, node: Node, upper: bool) -> list[Any]:
+        return whole_ceilings(node.operands[0]) if upper and self is CAST and node.output.dtype == INT else []
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         (x,), dtype = node.operands, node.output.dtype
