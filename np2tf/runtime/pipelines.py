@@ -69,9 +69,11 @@ def _pipeline(
         element, position = read(element)
         return element, _names_of(element, position, int(rows is not None)) if has_checks or skips else ()
 
+    has_own_threads = False
     if per_sample:
         calls = tf.data.AUTOTUNE if has_python else _calls_under_way(batch_size or 1)
         dataset = _each_sample(dataset, named, seeds, per_sample, per_batch, skips, calls)
+        has_own_threads = calls != tf.data.AUTOTUNE and not per_batch
         if batch_size is not None:
             dataset = _batches(dataset, batch_size, drop_remainder, padded and not per_batch, pad_value, ragged)
     if per_batch:
@@ -87,7 +89,7 @@ def _pipeline(
         stage = after_batch, None if seed is None else "seed"
         seeds = None if seed is None else _epoch_keys(epochs, 1)
         dataset = _mapped(dataset, lambda element, seed=None: _called(stage, element, (), seed), seeds)
-    dataset = dataset.prefetch(_batches_ahead(dataset))
+    dataset = (_with_own_threads(dataset) if has_own_threads else dataset).prefetch(_batches_ahead(dataset))
     return dataset if seed is None else _restorable(dataset, epochs)
 
 
@@ -128,9 +130,23 @@ def _batches_ahead(dataset: Any) -> int:
     return 1 if sum((spec.shape.num_elements() or 0) * spec.dtype.size for spec in specs) > _LARGE_BATCH else 2
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _with_own_threads(dataset: Any) -> Any:
+    """Two a core, as a thread waits whenever a kernel hands on a part of its work. The user's own choice stands."""
+    is_limited = tf.config.threading.get_inter_op_parallelism_threads() or "TF_NUM_INTEROP_THREADS" in os.environ
+    if is_limited or not tf.executing_eagerly() or dataset.options().threading.private_threadpool_size is not None:
+        return dataset
+    options = tf.data.Options()
+    options.threading.private_threadpool_size = 2 * _cores()
+    return dataset.with_options(options)
+
+
 def _calls_under_way(batch_size: int) -> Any:
     """AUTOTUNE stops at one a core, which then idles between samples. With small batches, samples may be huge."""
-    calls = max(2 * (os.cpu_count() or 1), min(batch_size, _UNDER_WAY))
+    calls = max(2 * _cores(), min(batch_size, _UNDER_WAY))
     return calls if 2 * batch_size >= _UNDER_WAY else tf.data.AUTOTUNE
 
 

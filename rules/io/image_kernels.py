@@ -13,7 +13,10 @@ from np2tf_rules.io.image_headers import _is_jpeg, _png_chunk
 
 
 def _decode_rgb(contents: tf.Tensor, turn: Any = None, window: Sequence[Any] | None = None) -> tf.Tensor:
-    """`turn` is an Exif orientation. `window` is a top, left, height and width that lie inside the upright image."""
+    """`turn` is an Exif orientation. `window` is a top, left, height and width that lie inside the upright image.
+
+    Colours are interpolated, so they are only exact a few pixels in from where the window cuts the image.
+    """
 
     def whole() -> tf.Tensor:
         image = _pixels(contents, 3)
@@ -21,17 +24,12 @@ def _decode_rgb(contents: tf.Tensor, turn: Any = None, window: Sequence[Any] | N
 
     if window is None:
         return whole()
-    start, size = tf.cast(tf.stack(window[:2]), tf.int32), tf.cast(tf.stack(window[2:]), tf.int32)
-
-    def cropped() -> tuple[tf.Tensor, tf.Tensor]:
-        first = tf.maximum(start - 4, 0)  # colours are interpolated, which is only exact away from the crop's edges
-        last = tf.minimum(start + size + 4, tf.io.extract_jpeg_shape(contents)[:2])
-        box = tf.concat([first, last - first], 0)
-        return tf.io.decode_and_crop_jpeg(contents, box, 3, dct_method="INTEGER_ACCURATE"), start - first
-
-    can_crop = _is_jpeg(contents) if turn is None else _is_jpeg(contents) & tf.equal(turn, 1)
-    image, corner = tf.cond(can_crop, cropped, lambda: (whole(), start))
-    return tf.slice(image, tf.pad(corner, [[0, 1]]), tf.concat([size, [3]], 0))
+    box = tf.cast(tf.stack(window), tf.int32)
+    return tf.cond(
+        _is_jpeg(contents) if turn is None else _is_jpeg(contents) & tf.equal(turn, 1),
+        lambda: tf.io.decode_and_crop_jpeg(contents, box, 3, dct_method="INTEGER_ACCURATE"),
+        lambda: tf.slice(whole(), tf.pad(box[:2], [[0, 1]]), tf.concat([box[2:], [3]], 0)),
+    )
 
 
 def _pixels(contents: tf.Tensor, channels: int, dtype: tf.DType = tf.uint8) -> tf.Tensor:

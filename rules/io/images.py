@@ -23,6 +23,8 @@ WORD = numpy.dtype("uint16")
 SHAPES = {"L": (64, 64), "RGB": (64, 64, 3), "RGBA": (64, 64, 4)}  # typical ones
 _PILLOW_NAMES = ("JPEG", "MPO", "PNG", "BMP", "GIF", "WEBP")
 _ANIMATED = "an animated PNG"
+_MARGIN = 4  # pixels around a crop, within which the decoder's window changes the colours
+_FIXED = ops.Kernel("tf.identity({0})", cost=0)  # a crop of fixed size is better made than read through
 
 
 class _Decoder(ops.Kernel):
@@ -33,10 +35,16 @@ class _Decoder(ops.Kernel):
 
     def cropped(self, node: Any, operands: Sequence[Value], cuts: Mapping[int, tuple[Value, Value]]) -> Value:
         inputs, sizes = operands[: node.attrs["inputs"]], operands[node.attrs["inputs"] :]
-        (top, height), (left, width) = (cuts.get(axis, (ops.as_value(0), sizes[axis])) for axis in (0, 1))
+        wanted = [cuts.get(axis, (ops.as_value(0), sizes[axis])) for axis in (0, 1)]
+        top, left = (ops.maximum(start - _MARGIN, 0) for start, _ in wanted)
+        bottom, right = (ops.minimum(start + size + _MARGIN, whole) for (start, size), whole in zip(wanted, sizes))
+        height, width = ops.maximum(bottom - top, 0), ops.maximum(right - left, 0)
         window = ", ".join(f"{{{len(inputs) + position}}}" for position in range(4))
         kernel = ops.Kernel(f"{self.spelling[:-1]}, window=[{window}])", self.helpers, can_fail=True)
-        return kernel([*inputs, top, left, height, width], [(BYTE, [height, width, 3])])[0]
+        (image,) = kernel([*inputs, top, left, height, width], [(BYTE, [height, width, 3])])
+        for axis, ((start, size), first) in enumerate(zip(wanted, (top, left))):  # a resize reads through these
+            image = ops.slice_axis(image, axis, start - first, size)
+        return _FIXED([image], [(BYTE, image.shape)])[0] if image.is_static else image
 
 
 # The inputs are a file's bytes and, for the second, its orientation.

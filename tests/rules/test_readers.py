@@ -2,6 +2,7 @@
 
 import io
 import wave
+from unittest.mock import patch
 
 import cv2
 import imageio.v3
@@ -19,7 +20,7 @@ from PIL import Image, ImageOps
 from scipy.io import wavfile
 
 import np2tf
-from np2tf_rules.io.image_kernels import _decode_rgb
+from np2tf import emit
 
 RANDOM = np.random.default_rng(0)
 PIXELS = RANDOM.integers(0, 256, (19, 26, 4), np.uint8)
@@ -179,14 +180,20 @@ def test_a_transparent_colour_is_never_lost_on_the_way_to_rgba(files):
 
 
 def test_a_window_of_an_image_is_decoded_exactly(tmp_path):
+    def crop(path, top, bottom, left, right):
+        return np.array(Image.open(path).convert("RGB"))[top:bottom, left:right]
+
     noise = Image.fromarray(RANDOM.integers(0, 256, (53, 71, 3), np.uint8))
-    for options in ({"subsampling": 2}, {"subsampling": 1, "progressive": True}, {"format": "PNG"}):
-        noise.save(path := tmp_path / "noise.jpg", **options)
-        whole = np.array(Image.open(path))
-        for _ in range(40):
-            (top, bottom), (left, right) = (np.sort(RANDOM.integers(0, size + 1, 2)) for size in whole.shape[:2])
-            found = _decode_rgb(tf.constant(path.read_bytes()), None, (top, left, bottom - top, right - left))
-            np.testing.assert_array_equal(found, whole[top:bottom, left:right])
+    paths = [tmp_path / name for name in ("halved.jpg", "progressive.jpg", "png.jpg")]
+    for path, options in zip(paths, [{"subsampling": 2}, {"subsampling": 1, "progressive": True}, {"format": "PNG"}]):
+        noise.save(path, **options)
+    corners = [np.sort(RANDOM.integers(0, size + 1, (120, 2))) for size in (53, 71)]
+    columns = ([str(path) for path in paths] * 40, *corners[0].T, *corners[1].T)
+    with patch.object(emit, "load", wraps=emit.load) as load:
+        found = np2tf.pipeline(crop, columns, batch_size=None)
+    assert "window=[" in load.call_args.args[0]
+    for ours, row in zip(found, zip(*columns), strict=True):
+        np.testing.assert_array_equal(ours, crop(*row))
 
 
 def test_pillow_gives_a_palettes_indices(files):
