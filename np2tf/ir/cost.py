@@ -91,7 +91,7 @@ SELECTED_OF_A_VECTOR, SELECTED_OF_A_ROW = 2 / 3, 1 / 2  # the most that is worth
 
 # Tables of 256 entries.
 WORTH_A_TABLE = 8  # work in one step: a power, a logarithm and the like
-CHEAPER_THAN_A_TABLE = 7  # work in all the steps that made it
+CHEAPER_THAN_A_TABLE = 8  # work in all the steps that made it
 DEARER_THAN_A_TABLE = 12  # work in all the steps from an argument's bytes to bytes again
 
 

@@ -20,7 +20,7 @@ from np2tf.ir.ops.stores import STORE
 from np2tf.ir.primitive import Emitter, Primitive
 from np2tf.ir.program import Program
 from np2tf.passes.sensitivity import Sensitivity, algebra
-from np2tf.runtime import fences, guards
+from np2tf.runtime import elementary, fences, guards
 
 _ARITHMETIC = (Algebra.SUM, Algebra.PRODUCT)
 
@@ -40,6 +40,7 @@ class _GuardedMean(Reduce):
 _FENCE = ops.Elementwise(np.positive, fences._fence, name="fence", numerics=numerics.EXACT)
 _FUSED_FENCE = ops.Elementwise(np.positive, fences._fused_fence, name="fence", numerics=numerics.EXACT)
 _FUSED_DIVIDE = ops.Elementwise(np.divide, fences._fused_divide, numerics=numerics.PRODUCT)
+_LOOSE_POWER = ops.Elementwise(np.power, elementary._loose_power, numerics=numerics.ELEMENTARY)
 _FUSED_MEAN = _FusedMean()
 # For code that a caller may give to XLA. The fences are by whether one is needed outside XLA, and under it.
 _GUARDING_FENCES = {
@@ -93,6 +94,8 @@ class _Fencer:
             self._plan_snaps(node)
             if may_be_xla and node.output in self._facts.sensitive:
                 self._plan_for_xla(node, own, fused)
+            elif fused and node.primitive is ops.power and ops.power.is_worth_logarithms(node):
+                self._swaps[node] = _LOOSE_POWER
 
     def _needs_fence(self, node: Node, position: int, fused: bool) -> bool:
         return node.operands[position].dtype.kind == "f" and (

@@ -22,6 +22,7 @@ from np2tf.ir.liveness import owners, prerequisites
 from np2tf.ir.operations import Operation
 from np2tf.ir.operations.gathering import gather
 from np2tf.ir.operations.packing import BYTE
+from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.views import Cut, Flip, Pick, Step, size_after, source_positions, view_of, viewed
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
@@ -68,6 +69,15 @@ def _through_view(value: Value, window: Window) -> tuple[Value, Window] | None:
     if isinstance(step, Pick) and not step.index.is_static and axis in window:
         return None  # the window goes into the positions, which then have a fixed size too
     return source, {**window, axis: (step, *window.get(axis, ()))}
+
+
+def _cropped_resampling(node: Node, window: Window) -> list[int]:
+    """The axes along which a resize to a drawn size is cut to a fixed one."""
+    if node.primitive is not RESAMPLE:
+        return []
+    before = node.output.shape
+    after = {axis: as_size(functools.reduce(size_after, steps, before[axis])) for axis, steps in window.items()}
+    return [axis for axis, size in after.items() if isinstance(size, int) and isinstance(before[axis], Value)]
 
 
 class _Demands:
@@ -133,6 +143,7 @@ class _Demands:
                 self.goes_further |= isinstance(as_size(size), int)
             if isinstance(node.primitive, Operation):
                 self.goes_further |= any(node.primitive.crops(node, axis) for axis in self.windows[node.output])
+                self.goes_further |= bool(_cropped_resampling(node, self.windows[node.output]))
             for operand, window in zip(node.operands, _operand_windows(node, self.windows[node.output])):
                 self._want(operand, window)
 
@@ -301,6 +312,8 @@ class _Folder(Cloner):
             return [primitive.cropped(node, operands, {axis: (cut.start, cut.size) for axis, cut in cuts.items()})]  # type: ignore[union-attr]
         if found := view_of(value):
             return [viewed(operands[0], found[1], Pick(operands[1]))]
+        if cropped := _cropped_resampling(node, window):
+            return [RESAMPLE.on_what_it_reads(*operands, axes=cropped, **node.attrs)]
         shape = [self._size(value, axis) for axis in range(value.ndim)]
         return self.builder.bind(primitive, primitive.operands_for(operands, shape), node.attrs)
 

@@ -49,7 +49,7 @@ def _declare(ufunc: numpy.ufunc, on_real: _Unary, on_complex: _Unary, *uses: str
 def _native(ufunc: numpy.ufunc, name: str, kind: type[ops.Elementwise] = ops.Elementwise) -> None:
     """One that TensorFlow has. XLA computes the complex forms another way."""
     numerics = ops.numerics.EXPONENTIAL if ufunc is numpy.exp else ops.numerics.ELEMENTARY
-    vectorised = elementary._fused_log if ufunc is numpy.log else None
+    vectorised = {"log": elementary._fused_log, "log1p": elementary._fused_log1p}.get(ufunc.__name__)
     on_real = kind(ufunc, f"tf.{name}({{}})", through=_HALF, cost=8, numerics=numerics, vectorised=vectorised)
     _declare(ufunc, on_real, ops.Elementwise(ufunc, f"tf.{name}({{}})", cost=30, fusable=False))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -44,6 +44,19 @@ class Resample(Operation):
     def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
         axes = [own for own, *_ in node.attrs["passes"]]
         return {3 * axes.index(axis) + 1: 1, 3 * axes.index(axis) + 2: 1} if axis in axes else {0: axis}
+
+    def on_what_it_reads(self, x: Value, *operands: Value, passes: _Passes, axes: Container[int]) -> Value:
+        """After a crop along these axes: from a crop of the source, which can then move on into a decoder."""
+        all_taps, is_even = _taps(operands, passes), x.is_static
+        for place, taps in enumerate(all_taps):
+            reads_lines = not is_even or (x.dtype == taps.rounding.dtype == BYTE and not taps.fixed_count)
+            if reads_lines and taps.axis in axes and isinstance(taps.size, int) and 0 not in taps.index.shape:
+                size, index = x.shape[taps.axis], ops.cast(taps.index)
+                first = ops.clip(ops.reduce("min", index), 0, size)
+                count = ops.clip(ops.reduce("max", index) + 1, first, size) - first
+                x = ops.slice_axis(x, taps.axis, first, count)
+                all_taps[place] = replace(taps, index=ops.clamped(index - first, count))
+        return resample(x, *all_taps, swapped=operands[-1])
 
     def takes_stacks(self, node: Node) -> bool:
         return node.output.ndim == 3 and all(is_pair for *_, is_pair in node.attrs["passes"])

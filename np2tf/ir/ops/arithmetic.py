@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from np2tf.ir import numerics, ops
+from np2tf.ir import cost, numerics, ops
 from np2tf.ir.builder import bind, current
-from np2tf.ir.core import BOOL, INT, UNBOUNDED, Constant, DType, Interval, Node, Size, Value
+from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, UNBOUNDED, Constant, DType, Interval, Node, Size, Value
 from np2tf.ir.linear import ZERO, Linear, difference, linear
 from np2tf.ir.ops.elementwise import Elementwise, as_value, as_values, spread, uniform_constant
 from np2tf.ir.ops.multiples import least_products
 from np2tf.ir.primitive import Emitter
 from np2tf.ir.prover import record_nonnegative
-from np2tf.runtime import arrays, guards, xla
+from np2tf.runtime import arrays, elementary, guards, xla
 
 _UNSIGNED = {"uint8": "int16", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
 _ORDERED = {"bool": "uint8"}
@@ -245,7 +245,14 @@ class Power(Elementwise):
         return np.asarray(np.power(*operands))
 
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
-        return arrays._integer_power if node.output.dtype.kind in "iu" else self.spelling
+        if node.output.dtype.kind in "iu":
+            return arrays._integer_power
+        return elementary._fused_power if emitter.fused and self.is_worth_logarithms(node) else self.spelling
+
+    def is_worth_logarithms(self, node: Node) -> bool:
+        """Under XLA, which has cheaper forms of its own for a few exponents."""
+        is_large = node.output.dtype in (SINGLE, FLOAT) and cost.elements(node.output) >= cost.LARGE_ARRAY
+        return is_large and uniform_constant(node.operands[1]) not in (-1, 0, 3)
 
 
 class Absolute(Elementwise):

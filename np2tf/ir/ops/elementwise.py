@@ -12,6 +12,7 @@ import numpy as np
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value, dtype_interval
+from np2tf.ir.linear import Linear, difference
 from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
 from np2tf.ir.ops.shares import whole_ceilings
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
@@ -210,6 +211,12 @@ def _broadcast_rank(operands: Sequence[Value], ndim: int) -> int:
     return sum(1 for _ in itertools.groupby(pattern for pattern in patterns if not all(pattern)))
 
 
+def _follows(form: Linear, condition: Value, outcome: bool) -> bool:
+    """Whether this outcome of a comparison says that the form is not negative."""
+    known = ops.implied(condition, outcome)
+    return bool(form.terms) and any(own.terms == form.terms and own.constant <= form.constant for own in known)
+
+
 class Select(Elementwise):
     def __call__(self, *operands: Any) -> Value:
         return bind(self, as_value(operands[0]), *as_values(*operands[1:]))
@@ -234,6 +241,10 @@ class Select(Elementwise):
             return spread(~condition | yes if fixed else condition & yes, *operands)
         if yes.dtype == BOOL and (fixed := uniform_constant(yes)) is not None:
             return spread(condition | no if fixed else ~condition & no, *operands)
+        if yes.dtype == INT and not any(x.shape for x in operands):  # `size - n if n < size else 0` is never negative
+            for extreme, gap in ((ops.maximum, difference(yes, no)), (ops.minimum, difference(no, yes))):
+                if _follows(gap, condition, True) and _follows(gap.times(-1), condition, False):
+                    return extreme(yes, no)
         return None
 
     def interval(self, node: Node) -> Interval | None:
