@@ -256,3 +256,14 @@ def test_an_empty_source():
 def test_bad_arguments(arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         np2tf.pipeline(same, **{"source": X, **arguments})
+
+
+def test_large_samples_get_threads_of_their_own_unless_the_user_has_chosen():
+    def threads(source):
+        dataset = np2tf.pipeline(lambda x: np.sqrt(np.cumsum(x * x, 0) + np.exp(x)), source, batch_size=16)
+        return dataset.options().threading.private_threadpool_size
+
+    source, options = tf.data.Dataset.from_tensors(np.ones((300, 300), np.float32)), tf.data.Options()
+    options.threading.private_threadpool_size = 1
+    assert threads(source) == 2 * pipelines._cores()
+    assert threads(source.with_options(options)) == 1

@@ -65,6 +65,23 @@ def test_logarithms_are_right_to_the_last_place():
     np.testing.assert_array_equal(decimal[12:55], np.arange(-20, 23))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_powers_and_log1p_are_right_at_every_edge(dtype):
+    edges = [0, -0.0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, 1e30, -1e30, 1e-30, -1e-9, 2**24 + 2, np.inf, -np.inf, np.nan]
+    x = np.concatenate([np.repeat(edges, len(edges)), np.exp(RNG.uniform(-9, 9, 3000))]).astype(dtype)
+    y = np.concatenate([np.tile(edges, len(edges)), RNG.uniform(-4, 4, 3000)]).astype(dtype)
+    powers, logarithms = fused(lambda x, y: (x**y, np.log1p(x)), (spec_of(x), spec_of(y)))[0](x, y)
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(powers, x**y, rtol={np.float32: 2e-7, np.float64: 1e-13}[dtype], atol=1e-37)
+        np.testing.assert_allclose(logarithms, np.log1p(x), rtol=3 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_power_that_is_whole_stays_whole_before_a_step(dtype):
+    squares = np.arange(2000, dtype=dtype) ** 2
+    agrees(lambda x, y: (x**y).astype(np.int64), [(squares, dtype(y)) for y in (0.5, 1, 0)])
+
+
 @pytest.mark.parametrize("name", ["BILINEAR", "LANCZOS"])
 def test_pillow_takes_its_passes_in_either_order(name):
     def resized(image):

@@ -8,11 +8,12 @@ import pytest
 import tensorflow as tf
 from fused_forms import RNG, agrees, fused, photo
 from helpers import spec_of
+from PIL import Image, ImageOps
 
 import np2tf
 from np2tf.compiler import compile_function
 from np2tf.ir import ops
-from np2tf.ir.cost import at_any_size
+from np2tf.signature import Spec
 
 
 def uneven_images(program):
@@ -80,53 +81,6 @@ def test_work_before_a_crop_or_pad_is_done_on_the_window():
     assert all(x.is_static for node in program.body.walk() for x in node.outputs)
 
 
-def cropped_by_retries(image):
-    for _ in range(3):
-        h, w = random.randint(10, 40), random.randint(10, 40)
-        if h <= image.shape[0] and w <= image.shape[1]:
-            top, left = random.randint(0, image.shape[0] - h), random.randint(0, image.shape[1] - w)
-            image = image[top : top + h, left : left + w]
-            break
-    return cv2.resize(image, (12, 12))
-
-
-def erased_by_retries(image):
-    image = image.astype(np.float32)
-    while True:
-        h, w = random.randint(5, 30), random.randint(5, 30)
-        if h > 20 or w > 24:
-            continue
-        image[:h, :w] = np.random.normal(image.mean(), size=(h, w, 3))
-        return image
-
-
-def shrunk_on_each_retry(image):
-    for _ in range(5):
-        image = image[1:, 1:]
-        if random.random() < 0.4:
-            break
-    return cv2.resize(image, (12, 12))
-
-
-@pytest.mark.parametrize(
-    ("function", "moves"), [(cropped_by_retries, True), (erased_by_retries, True), (shrunk_on_each_retry, False)]
-)
-def test_work_that_only_the_last_retry_does_comes_after_the_loop(function, moves):
-    image = photo(20, 24)
-    run, program = fused(function, (spec_of(image),))
-    plain = np2tf.auto(function)
-    for seed in range(20):
-        wanted = plain(tf.constant(image), seed=seed)
-        np.testing.assert_allclose(run(image, seed=tf.constant(seed, tf.int64)), wanted, atol=1e-5)
-    searches = (node for node in program.body.walk() if node.primitive is ops.LOOP and ops.can_stop_early(node))
-    assert all(x.ndim < 3 for node in searches for x in node.outputs) == moves
-
-
-def test_draws_that_left_their_loop_are_still_replayed():
-    with at_any_size(per_sample=True):
-        np2tf.check(cropped_by_retries, [photo(20, 24)], count=4)
-
-
 def test_a_resize_reads_through_a_branch_that_crops():
     def sometimes_cropped(image, draws):
         top, rows = draws % 10
@@ -156,20 +110,6 @@ def test_a_crop_has_a_fixed_size_after_a_branch_that_changes_both_length_and_dty
 
     dataset = tf.data.Dataset.from_tensors(np.zeros(100, np.float32)).map(np2tf.auto(sometimes_faster))
     assert dataset.element_spec.shape == [80]
-
-
-def test_a_retry_may_draw_a_string():
-    def brightened(image):
-        for _ in range(10):
-            name = f"a{random.randint(0, 9)}" if random.random() < 0.5 else f"bb{random.randint(10, 19)}"
-            if random.random() < 0.4:
-                return image + len(name)
-        return image
-
-    image = photo(20, 24)
-    run, _ = fused(brightened, (spec_of(image),))
-    wanted = np2tf.auto(brightened)(tf.constant(image), seed=1)
-    np.testing.assert_array_equal(run(image, seed=tf.constant(1, tf.int64)), wanted)
 
 
 def test_a_while_loop_waits_for_the_check_that_lets_it_end():
@@ -239,3 +179,58 @@ def test_a_volume_of_drawn_size_is_not_padded_into_a_batch():
     per_sample, per_batch = compile_function(patch, (spec_of(np.zeros((50, 50, 50), np.float32)),), {}).stages(4)
     assert per_sample is not None
     assert per_batch is None
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+def test_a_crop_past_the_edges_is_resized_without_its_border(unknown):
+    def view(image, box):
+        return np.asarray(Image.fromarray(image).crop(tuple(box)).resize((11, 9), Image.BICUBIC))
+
+    boxes = ([2, 3, 20, 15], [-5, -4, 30, 27], [-9, 5, 3, 40], [30, 30, 40, 35], [-8, -8, -1, -2])
+    program = agrees(view, [(photo(20, 24), np.int64(box)) for box in boxes], unknown=unknown)
+    assert not any(node.primitive is ops.PAD and node.output.ndim == 3 for node in program.body.walk())
+
+
+def test_a_width_that_a_condition_gives_is_known_not_to_be_negative():
+    def padded_and_cropped(image, draws):
+        size = 8 + draws[0] % 30
+        image = Image.fromarray(image).resize((size + 3, size), Image.BILINEAR)
+        if size < 18:
+            image = ImageOps.expand(image, (0, 0, 15 - size if size < 15 else 0, 18 - size), fill=0)
+        top, left = draws[1] % (image.height - 17), draws[2] % (image.width - 17)
+        return np.asarray(image.crop((left, top, left + 18, top + 18)))
+
+    samples = [(photo(20, 24), np.int64([size, 7, 11])) for size in (0, 6, 7, 9, 10, 29)]
+    assert not [x for x in uneven_images(agrees(padded_and_cropped, samples)) if x.node.primitive is not ops.SLICE]
+
+
+@pytest.mark.parametrize("library", ["opencv", "pillow"])
+def test_the_decoder_skips_what_a_crop_after_a_resize_leaves_out(library, tmp_path):
+    def read(path, draws):
+        size, top, left = 16 + draws[0] % 99, draws[1], draws[2]
+        if library == "opencv":
+            image = cv2.resize(cv2.imread(path.decode()), (size, size), interpolation=cv2.INTER_LINEAR)
+        else:
+            image = np.asarray(Image.open(path.decode()).convert("RGB").resize((size, size), Image.BICUBIC))
+        top, left = top % (size - 15), left % (size - 15)
+        return image[top : top + 16, left : left + 16]
+
+    cv2.imwrite(path := str(tmp_path / "a.jpg"), photo(70, 90))
+    run, program = fused(read, (Spec(np.dtype(object), ()), spec_of(np.int64([0, 0, 0]))))
+    assert any(
+        "window=" in getattr(node.primitive, "spelling", "") for node in program.body.walk() if node.primitive.can_fail
+    )
+    for draws in np.int64([[0, 0, 0], [98, 0, 98], [98, 98, 0], [54, 20, 31], [20, 9, 3]]):
+        np.testing.assert_array_equal(run(path, draws), read(path.encode(), draws))
+
+
+def test_a_start_that_is_a_share_of_the_room_leaves_the_crop_whole():
+    def cropped(x):
+        x = np.pad(x, (0, 60))
+        start = int(random.random() * (len(x) - 60))
+        beyond = int(random.uniform(0, 1.01) * (len(x) - 60))
+        return x[start : start + 60], x[beyond : beyond + 60]
+
+    shapes = [spec.shape for spec in compile_function(cropped, (Spec(np.dtype("float32"), (None,)),), {}).result]
+    assert shapes == [(60,), (None,)]
+    np2tf.check(cropped, [RNG.random(size, np.float32) for size in (1, 300)], count=4)

@@ -84,6 +84,14 @@ def test_nan_only_spoils_what_follows_it():
     agrees(lambda x: signal.lfilter([1, 0.5], [1, -0.9], x), x, unknown_sizes=True)
 
 
+@pytest.mark.parametrize("size", [40, 74, 1500])
+def test_filtering_both_ways(size):
+    sos, notch = signal.butter(4, [0.002, 0.16], "band", output="sos"), signal.iirnotch(50, 30, 250)
+    x = np.stack([WAVE[:size], WAVE[:size] + 1e4, np.full(size, 3.0), WAVE[:size], WAVE[:size]])
+    x[3, 5], x[4, -9] = np.nan, np.inf  # either spoils its whole lane, and no other
+    agrees(lambda x: (signal.sosfiltfilt(sos, x), signal.filtfilt(*notch, x.T, axis=0, padtype=None)), x)
+
+
 def test_filters_on_rows_of_different_lengths():
     sos = signal.butter(4, 0.1, output="sos")
 
