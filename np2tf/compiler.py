@@ -61,9 +61,10 @@ class Compiled:
 
     @cached_property
     def _folded(self) -> Program:
-        folded = _after(self.graph, order.FOLDING)
+        folding = order.for_folding(self.options.jit)
+        folded = _after(self.graph, folding)
         special = _after(self.graph, order.SPECIALISING) if self.options.jit and has_uneven_work(folded) else self.graph
-        return folded if special is self.graph else _after(special, order.FOLDING)
+        return folded if special is self.graph else _after(special, folding)
 
     def _sample_stage(self, program: Program) -> Program:
         return _after(program, order.for_sample_stage(self.options.jit))

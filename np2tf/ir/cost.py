@@ -46,6 +46,7 @@ WORTH_SINKING = 1024  # elements of a value that is computed in the arms that us
 # Padding to a static shape.
 LARGEST_STATIC_EXTENT = 16_384  # past this, padding to the bound wastes more than a static shape gains
 WORTH_A_BUCKET = 6  # work for each element of an uneven image
+LARGEST_NOISE = 1 << 18  # elements of a box's bound, which XLA draws as fast as TensorFlow does a tenth
 MOST_STEADY_CAPACITIES = 4  # in one fused function: those of one resize
 LINES_AT_ONCE = 64  # of an image whose height is known only at run time
 TILE = 160  # pixels a side, in which a box of drawn size is written

@@ -25,6 +25,7 @@ from np2tf.passes.layouts import pack_pixels
 from np2tf.passes.lowering import lower_for_xla, lower_to_reference
 from np2tf.passes.masking import keep_masks
 from np2tf.passes.narrowing import narrow_floats
+from np2tf.passes.noise import draw_largest_boxes
 from np2tf.passes.outline import outline
 from np2tf.passes.padding import expose_padding, pad_without_branches
 from np2tf.passes.plain_forms import choose_plain_forms
@@ -55,8 +56,7 @@ FOR_READING: list[Pass] = [lower_to_reference]
 # First, if folding alone would leave work that XLA cannot take.
 SPECIALISING: list[Pass] = [branch_on_usual_shapes]
 
-# Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best.
-FOLDING: list[Pass] = [
+_FOLDING: list[Pass] = [
     finish_after_retries,
     keep_masks,
     split_slabs,
@@ -79,6 +79,11 @@ _FUSING: list[Pass] = [
     pack_pixels,  # only what was fused
     choose_xla_forms,  # last, as what is worth storing depends on all the rest
 ]
+
+
+def for_folding(jit: bool) -> list[Pass]:
+    """Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best."""
+    return [draw_largest_boxes, *_FOLDING] if jit else _FOLDING
 
 
 def for_sample_stage(jit: bool) -> list[Pass]:

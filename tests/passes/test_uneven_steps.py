@@ -234,3 +234,19 @@ def test_a_start_that_is_a_share_of_the_room_leaves_the_crop_whole():
     shapes = [spec.shape for spec in compile_function(cropped, (Spec(np.dtype("float32"), (None,)),), {}).result]
     assert shapes == [(60,), (None,)]
     np2tf.check(cropped, [RNG.random(size, np.float32) for size in (1, 300)], count=4)
+
+
+def test_noise_for_a_box_of_drawn_size_is_fused_and_keeps_its_values():
+    def erased(image):
+        image, (h, w) = image.astype(np.float32), np.random.randint(0, 19, 2)
+        image[1 : 1 + h, 3 : 3 + w] = np.random.randn(h, w, 3)
+        return image
+
+    image = photo(20, 24)
+    run, program = fused(erased, (spec_of(image),))
+    assert all(x.is_static for node in program.body.walk() if node.primitive is ops.DRAW for x in node.outputs)
+    for seed in range(5):
+        wanted = np2tf.auto(erased)(tf.constant(image), seed=seed)
+        np.testing.assert_allclose(run(image, seed=tf.constant(seed, tf.int64)), wanted, atol=1e-5)
+    with at_any_size(per_sample=True):
+        np2tf.check(erased, [image], count=4)

@@ -286,7 +286,7 @@ class Shift(Elementwise):
 
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
         count = node.operands[1]
-        if count.const is not None and 0 <= count.interval[0] <= count.interval[1] < 8 * count.dtype.itemsize:
+        if 0 <= count.interval[0] <= count.interval[1] < 8 * count.dtype.itemsize:
             return self.spelling
         return arrays._left_shift if self is left_shift else arrays._right_shift
 
