@@ -6,7 +6,7 @@ The loop is left with the search, and carries only what that drew. Its last trip
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
@@ -36,15 +36,15 @@ class _Search:
 
     def __init__(self, body: Region) -> None:
         self.going = body.results[0]
-        self.last_arms: dict[Region, Taken] = {}  # those that draw or check, and after which the loop ends
-        self.keeps_order = True  # no effect of the search comes after one of those
+        self.last_arms = set(self._last_arms(body, {}))  # those that draw or check, and after which the loop ends
         self.nodes: set[Node] = set()
         self.wanted = owners([self.going])
-        self._find_last_arms(body, {}, False)
         self._keep_needed(body)
         once = (node for node in body.walk() if node in self.nodes and node.primitive is not ops.SWITCH)
         self.once = [node for node in once if node.has_effect or node.regions]  # the rest is worked out again
         self.drawn = [x for node in self.once for x in node.outputs]
+        self.keeps_order = True
+        self._check_order(body, False)
 
     def ends(self, taken: Taken) -> bool:
         return outcomes(self.going, taken) == {0}
@@ -56,19 +56,22 @@ class _Search:
         cases = choices(x, taken)
         return bool(cases) and all(self.stays(own, old, known) for own, known in cases)
 
-    def _find_last_arms(self, region: Region, taken: Taken, has_acted: bool) -> bool:
-        for node in region.nodes:
-            if node.primitive is not ops.SWITCH:
-                self.keeps_order &= not (has_acted and node.has_effect)
-                continue
-            acted = []
+    def _last_arms(self, region: Region, taken: Taken) -> Iterator[Region]:
+        for node in (node for node in region.nodes if node.primitive is ops.SWITCH):
             for case, arm in enumerate(node.regions):
                 known = having_taken(taken, node.operands[0], case)
-                if any(inner.has_effect for inner in arm.nodes) and self.ends(known):
-                    self.last_arms[arm] = known
-                acted.append(arm in self.last_arms or self._find_last_arms(arm, known, has_acted))
-            has_acted = any(acted)
-        return has_acted
+                is_last = any(inner.has_effect for inner in arm.nodes) and self.ends(known)
+                yield from [arm] if is_last else self._last_arms(arm, known)
+
+    def _check_order(self, region: Region, may_have_ended: bool) -> bool:
+        """The search skips a last arm, and makes up its results. Nothing may then be kept, or fail, or run on them."""
+        for node in region.nodes:
+            if node.primitive is ops.SWITCH:
+                arms = [arm in self.last_arms or self._check_order(arm, may_have_ended) for arm in node.regions]
+                may_have_ended = any(arms)
+            elif may_have_ended and node in self.nodes and (node in self.once or node.primitive.can_fail):
+                self.keeps_order = False
+        return may_have_ended
 
     def _keep_needed(self, region: Region) -> None:
         for node in reversed(region.nodes):
@@ -106,9 +109,9 @@ def _search_of(loop: Node) -> _Search | None:
     return search if is_steady and search.keeps_order and search.is_light else None
 
 
-def _some_value(like: Value, among: set[int] | None = None) -> Value:
+def _some_value(like: Value) -> Value:
     """Within its bounds, so that they still hold after the loop."""
-    least = min(among) if among else like.interval[0]
+    least = like.interval[0]
     return ops.broadcast(ops.as_value(least, like.dtype) if math.isfinite(least) else ops.zero(like), like.shape)
 
 
@@ -119,6 +122,7 @@ class _Searcher(Cloner):
         super().__init__()
         self._search, self._inner = search, False
         self.values = dict(values)
+        self.has_ended = ops.as_value(False)  # whether this trip has come to a last arm
 
     def run(self, nodes: Iterable[Node]) -> None:
         super().run(node for node in nodes if self._inner or node in self._search.nodes)
@@ -133,20 +137,20 @@ class _Searcher(Cloner):
         places = [k for k, output in enumerate(node.outputs) if output in search.wanted]
         drawn = [x for inner in node.walk() if inner in search.once for x in inner.outputs]
 
+        before = self.has_ended
+
         def results(case: int) -> list[Value]:
-            arm = node.regions[case]
-            if (taken := search.last_arms.get(arm)) is not None:
-                codes = [_some_value(node.outputs[k], outcomes(arm.results[k], taken)) for k in places]
-                return [*codes, *map(_some_value, drawn)]
+            arm, self.has_ended = node.regions[case], before
+            if arm in search.last_arms:
+                return [ops.as_value(True), *map(_some_value, given)]
             self.run(arm.nodes)
             own = {x for inner in arm.walk() for x in inner.outputs}
-            return [
-                *(self.get(arm.results[k]) for k in places),
-                *(self.get(x) if x in own else _some_value(x) for x in drawn),
-            ]
+            draws = (self.get(x) if x in own else _some_value(x) for x in drawn)
+            return [self.has_ended, *(self.get(arm.results[k]) for k in places), *draws]
 
-        outputs = ops.branch(self.get(node.operands[0]), results, len(node.regions))
-        self.values.update(zip([*(node.outputs[k] for k in places), *drawn], outputs))
+        given = [*(node.outputs[k] for k in places), *drawn]
+        self.has_ended, *outputs = ops.branch(self.get(node.operands[0]), results, len(node.regions))
+        self.values.update(zip(given, outputs))
         return []
 
 
@@ -170,7 +174,8 @@ class _Finisher(Cloner):
         searcher = _Searcher(search, self.values)
         with self.builder.inside(loop.scope):
             searcher.run(body.nodes)
-            loop.finish_body(searcher.get(search.going), list(map(searcher.get, search.drawn)), [])
+            going = searcher.get(search.going) & ~searcher.has_ended
+            loop.finish_body(going, list(map(searcher.get, search.drawn)), [])
         trips, *last = loop.close()
         drawn = dict(zip(search.drawn, last))
         self._done.update((inner, [drawn[x] for x in inner.outputs]) for inner in search.once)

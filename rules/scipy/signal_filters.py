@@ -32,9 +32,6 @@ from np2tf_rules.scipy import signal_kernels
 _RECURSIVE = PaddingKernel(
     "{_recursive_filter}({0}, {1}, {shape})", (signal_kernels._recursive_filter,), cost=60, lanes=2, fusable=True
 )
-_BOTH_WAYS = ops.Kernel(
-    "{_filter_both_ways}({0}, {1})", (signal_kernels._filter_both_ways,), core=1, shared=1, cost=90, fusable=True
-)
 _LARGEST_GROWTH = 300  # of a state's powers; past this, squaring them loses more digits than SciPy's recursion does
 _ORDER = "the order of a recursive filter is a constant, or one of a few"
 
@@ -195,7 +192,9 @@ def _one_way_at_a_time(y: Array, from_rest: Callable[[Array], Array], gain: obje
 
 def _sections_both_ways(y: Array, sections: Array) -> Array:
     if y.ir.is_static and y.size and constant_of(sections) is not None and y.dtype == sections.dtype == FLOAT:
-        return asarray(run_kernel(_BOTH_WAYS, [y, sections], FLOAT, y.shape))
+        spelling = f"{{_filter_both_ways}}({{0}}, {{1}}, {y.shape[-1]})"
+        kernel = ops.Kernel(spelling, (signal_kernels._filter_both_ways,), core=1, shared=1, cost=90, fusable=True)
+        return asarray(run_kernel(kernel, [y, sections], FLOAT, y.shape))
     gain = np.prod(np.sum(sections[:, 0], -1) / np.sum(sections[:, 1], -1))
     return _one_way_at_a_time(y, functools.partial(_in_series, sections=sections), gain)
 

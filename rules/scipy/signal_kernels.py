@@ -57,14 +57,14 @@ def _running_states(inputs: Any, jump: Any) -> Any:
     return tf.reshape(states, [-1, groups * group, width])[:, :count]
 
 
-def _filter_both_ways(x: Any, sections: Any) -> Any:
+def _filter_both_ways(x: Any, sections: Any, size: int) -> Any:
     """Filters the last axis forwards and then backwards, each from its steady state.
 
     The way forth is linear in a block's samples and in its state, so the way back starts from those, and it is never
     written out. What is filtered is the departure from the first sample that each way meets.
     """
     power, fed, seen, within = _block_form(sections)
-    block, size = fed.shape[1], x.shape[-1]
+    block = fed.shape[1]
     blocks, lanes = -(-size // block), tf.reshape(x, [-1, size])
     rows = _stored(tf.reshape(tf.pad(lanes - lanes[:, :1], [[0, 0], [-size % block, 0]]), [-1, blocks, block]))
 

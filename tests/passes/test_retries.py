@@ -73,11 +73,39 @@ def flipped_on_some_retries(image):
     return cv2.resize(image, (12, 12))
 
 
+def halved_after_the_last_draw(image):
+    for _ in range(10):
+        forced = random.random() < 0.5
+        k = random.randint(20, 100) if forced else 7
+        while k > 16:
+            k //= 2
+        if forced or k > 10:
+            return image[:, ::-1] + np.uint8(k)
+    return image
+
+
+def ended_by_a_code(image):
+    for _ in range(10):
+        big, code = random.random() < 0.5, 0
+        if random.random() < 0.5:
+            drawn = random.randint(1, 20)
+            code = 2 if big else int(drawn > 10)
+        if (code if big else 2) == 2:
+            return image[:, ::-1] + np.uint8(1 if big else 2)
+    return image
+
+
 @pytest.mark.parametrize(
     ("function", "moves"),
     [
-        *((function, True) for function in (cropped_by_retries, erased_by_retries, cropped_around_boxes)),
-        *((function, False) for function in (shrunk_on_each_retry, flipped_on_some_retries)),
+        *(
+            (function, True)
+            for function in (cropped_by_retries, erased_by_retries, cropped_around_boxes, ended_by_a_code)
+        ),
+        *(
+            (function, False)
+            for function in (shrunk_on_each_retry, flipped_on_some_retries, halved_after_the_last_draw)
+        ),
     ],
 )
 def test_work_that_only_the_last_retry_does_comes_after_the_loop(function, moves):

@@ -13,6 +13,7 @@ from PIL import Image, ImageOps
 import np2tf
 from np2tf.compiler import compile_function
 from np2tf.ir import ops
+from np2tf.ir.cost import at_any_size
 from np2tf.signature import Spec
 
 

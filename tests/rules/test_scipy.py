@@ -92,6 +92,14 @@ def test_filtering_both_ways(size):
     agrees(lambda x: (signal.sosfiltfilt(sos, x), signal.filtfilt(*notch, x.T, axis=0, padtype=None)), x)
 
 
+def test_filtering_both_ways_after_a_branch_that_fixes_the_length():
+    def halved(x):
+        return signal.decimate(np.pad(x, (0, 200 - len(x))) if len(x) < 200 else x[:200], 2)
+
+    for size in (150, 300):
+        agrees(halved, WAVE[:size], unknown_sizes=True)
+
+
 def test_filters_on_rows_of_different_lengths():
     sos = signal.butter(4, 0.1, output="sos")
 
