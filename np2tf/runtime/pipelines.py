@@ -135,7 +135,7 @@ def _cores() -> int:
 
 
 def _with_own_threads(dataset: Any) -> Any:
-    """Two a core, as a thread waits whenever a kernel hands on a part of its work. The user's own choice stands."""
+    """Two a core, as a thread waits whenever a kernel hands on a part of its work. A choice already made stands."""
     is_limited = tf.config.threading.get_inter_op_parallelism_threads() or "TF_NUM_INTEROP_THREADS" in os.environ
     if is_limited or not tf.executing_eagerly() or dataset.options().threading.private_threadpool_size is not None:
         return dataset
