@@ -52,6 +52,9 @@ LINES_AT_ONCE = 64  # of an image whose height is known only at run time
 TILE = 160  # pixels a side, in which a box of drawn size is written
 LONGEST_PADDED_LIST = 1024  # items that a loop carries
 
+# Constants.
+LARGEST_WINDOWS = 1 << 22  # positions of sliding windows that are worked out while compiling
+
 # Loops.
 SCATTERED_INDEX = 48  # one index of a scatter that writes a window, in elements of the select that it replaces
 SCATTERED_PLACE = 48  # of a box, in places of the mask that would serve up to 31 boxes

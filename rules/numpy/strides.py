@@ -53,7 +53,7 @@ def sliding_window_view(
     for position, width in zip(axes, widths):
         require(ops.less_equal(width, sizes[position]), "window shape cannot be larger than input array shape")
         sizes[position] = not_negative(sizes[position] - width + 1)
-        gathers.append((position, along(ops.iota(sizes[position]), 0, 2) + ops.iota(width)))
+        gathers.append((position, ops.window_places(sizes[position], width)))
 
     def read(base: Value) -> Value:
         for position, index in gathers:

@@ -255,3 +255,12 @@ def test_a_wide_kernel_is_listed_or_transformed_by_how_full_it_is():
     kernels = [np.float32(np.eye(19)) / 19, RNG.random((19, 19), np.float32) / 180]
     cases = [(photo(30, 40), kernel) for kernel in kernels]
     agrees(lambda image, kernel: cv2.filter2D(image, -1, kernel), cases, levels=1)
+
+
+def test_frames_of_a_signal_whose_dtype_depends_on_a_branch():
+    def framed(wave, louder):
+        wave = wave * np.float64(2) if louder else wave
+        return (np.lib.stride_tricks.sliding_window_view(wave, 512)[::128] * np.hanning(512)).astype(np.float32)
+
+    program = agrees(framed, [(RNG.random(64512, np.float32), np.bool_(louder)) for louder in (0, 1)])
+    assert largest(program) < 600 * 512

@@ -72,6 +72,7 @@ from np2tf.ir.ops.indexing import (
     stitch,
     take,
     take_rows,
+    window_places,
 )
 from np2tf.ir.ops.kernels import Kernel
 from np2tf.ir.ops.loops import ENDLESS, LOOP, LoopBuilder, can_stop_early, is_endless, scan
@@ -137,6 +138,6 @@ __all__ = [
     "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota", "move_axis",
     "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape", "zero",
     "CALL", "call", "never_empty", "padded_alike", "bounded", "accumulate", "weigh", "confine", "numerics",
-    "with_ones", "without_ones",
+    "with_ones", "without_ones", "window_places",
 ]
 # fmt: on

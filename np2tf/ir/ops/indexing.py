@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from np2tf.ir import cost, ops
-from np2tf.ir.builder import as_size, bind
+from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, INT, Constant, Interval, Node, Size, Value
 from np2tf.ir.cost import elements, likely
 from np2tf.ir.linear import linear
@@ -241,6 +241,14 @@ class Take(Moving):
             return f"{emitter.helper(arrays._gather_nd)}({emitter.tensor(x)}, {stacked}{paired})"
         along = f", axis={axis}" if axis else ""
         return f"tf.gather({emitter.tensor(x)}, {emitter.operand(indices[0])}{along}{paired})"
+
+
+def window_places(count: Size, width: Size) -> Value:
+    """The positions in each of `count` overlapping windows. A large table is not folded, as a step may yet thin it."""
+    starts, offsets = ops.reshape(ops.iota(count), (count, 1)), ops.iota(width)
+    if starts.const is None or offsets.const is None or elements(starts) * elements(offsets) <= cost.LARGEST_WINDOWS:
+        return starts + offsets
+    return current().add(Node(ops.add, (starts, offsets), {}), [(INT, (count, width))]).output
 
 
 def _windows(x: Value, axis: int) -> tuple[Value, Value, int] | None:
