@@ -22,6 +22,7 @@ from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.masking import reduce_where
+from np2tf.passes.noise import is_noise
 from np2tf.passes.simplify import rebuilt
 
 _Rooms = tuple[tuple[int, Size], ...]  # for each uneven axis
@@ -91,7 +92,7 @@ class _Bucketer(Cloner):
             return super().convert(node)
         if _is_work(node):
             buffer = self._computed(node, rooms := self._rooms(node.output))
-        elif self._is_noise(node):
+        elif is_noise(node) and _is_uneven_image(node.output):
             operands, rooms = list(map(self.get, node.operands)), self._rooms(node.output)
             operands[-node.output.ndim :] = map(ops.as_value, _with_rooms(node.output.shape, rooms))
             (buffer,) = self.builder.bind(ops.DRAW, operands, node.attrs)
@@ -105,10 +106,6 @@ class _Bucketer(Cloner):
         for axis, _ in rooms:
             buffer = ops.slice_axis(buffer, axis, 0, self.size(node.output.shape[axis]))
         return [buffer]
-
-    def _is_noise(self, node: Node) -> bool:
-        is_draw = node.primitive is ops.DRAW and node.attrs["sampler"].fusable and _is_uneven_image(node.output)
-        return is_draw and not any(operand.shape for operand in node.operands)
 
     def _rooms(self, old: Value) -> _Rooms:
         return tuple((axis, fused_capacity(self.size(old.shape[axis]), SIDES)) for axis in (0, 1))

@@ -19,8 +19,13 @@ def draw_largest_boxes(program: Program) -> Program:
     return rebuilt(program, _Enlarger) if any(map(_is_box_of_noise, program.body.walk())) else program
 
 
+def is_noise(node: Node) -> bool:
+    """Whether it is a draw that XLA can make, alike for all elements, so that it can be made in a larger shape."""
+    return node.primitive is ops.DRAW and node.attrs["sampler"].fusable and not any(x.shape for x in node.operands)
+
+
 def _is_box_of_noise(node: Node) -> bool:
-    if node.primitive is not ops.DRAW or not node.attrs["sampler"].fusable or any(x.shape for x in node.operands):
+    if not is_noise(node):
         return False
     drawn = [size for size in node.output.shape if isinstance(size, Value)]
     is_box = len(drawn) == 2 and all(map(cost.is_bounded, drawn))

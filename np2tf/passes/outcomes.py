@@ -16,9 +16,11 @@ _DEEPEST, _MOST = 12, 8
 
 
 def having_taken(taken: Taken, selector: Value, case: int) -> Taken:
-    if negation := selector.made_by(ops.invert) if selector.dtype == BOOL else None:
+    if selector.dtype != BOOL:  # a number may lie past the last case
+        return taken
+    if negation := selector.made_by(ops.invert):
         return having_taken(taken, negation.operands[0], 1 - case)
-    return {**taken, selector: case} if selector.dtype == BOOL else taken  # a number may lie past the last case
+    return {**taken, selector: case}
 
 
 def choices(x: Value, taken: Taken) -> list[tuple[Value, Taken]]:

@@ -120,24 +120,22 @@ class _Searcher(Cloner):
 
     def __init__(self, search: _Search, values: dict[Value, Value]) -> None:
         super().__init__()
-        self._search, self._inner = search, False
+        self._search = search
         self.values = dict(values)
         self.has_ended = ops.as_value(False)  # whether this trip has come to a last arm
 
     def run(self, nodes: Iterable[Node]) -> None:
-        super().run(node for node in nodes if self._inner or node in self._search.nodes)
+        super().run(node for node in nodes if node in self._search.nodes)
 
     def convert(self, node: Node) -> Sequence[Value]:
         search = self._search
-        if self._inner or node.primitive is not ops.SWITCH:
-            was_inner, self._inner = self._inner, True
-            outputs = super().convert(node)
-            self._inner = was_inner
-            return outputs
+        if node.primitive is not ops.SWITCH:
+            whole = Cloner()  # an inner loop is copied with all that it holds
+            whole.values = self.values
+            return whole.convert(node)
         places = [k for k, output in enumerate(node.outputs) if output in search.wanted]
         drawn = [x for inner in node.walk() if inner in search.once for x in inner.outputs]
-
-        before = self.has_ended
+        given, before = [*(node.outputs[k] for k in places), *drawn], self.has_ended
 
         def results(case: int) -> list[Value]:
             arm, self.has_ended = node.regions[case], before
@@ -148,7 +146,6 @@ class _Searcher(Cloner):
             draws = (self.get(x) if x in own else _some_value(x) for x in drawn)
             return [self.has_ended, *(self.get(arm.results[k]) for k in places), *draws]
 
-        given = [*(node.outputs[k] for k in places), *drawn]
         self.has_ended, *outputs = ops.branch(self.get(node.operands[0]), results, len(node.regions))
         self.values.update(zip(given, outputs))
         return []

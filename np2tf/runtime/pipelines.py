@@ -69,11 +69,9 @@ def _pipeline(
         element, position = read(element)
         return element, _names_of(element, position, int(rows is not None)) if has_checks or skips else ()
 
-    has_own_threads = False
+    calls = tf.data.AUTOTUNE if has_python else _calls_under_way(batch_size or 1)
     if per_sample:
-        calls = tf.data.AUTOTUNE if has_python else _calls_under_way(batch_size or 1)
         dataset = _each_sample(dataset, named, seeds, per_sample, per_batch, skips, calls)
-        has_own_threads = calls != tf.data.AUTOTUNE and not per_batch
         if batch_size is not None:
             dataset = _batches(dataset, batch_size, drop_remainder, padded and not per_batch, pad_value, ragged)
     if per_batch:
@@ -89,7 +87,9 @@ def _pipeline(
         stage = after_batch, None if seed is None else "seed"
         seeds = None if seed is None else _epoch_keys(epochs, 1)
         dataset = _mapped(dataset, lambda element, seed=None: _called(stage, element, (), seed), seeds)
-    dataset = (_with_own_threads(dataset) if has_own_threads else dataset).prefetch(_batches_ahead(dataset))
+    if per_sample and not per_batch and calls != tf.data.AUTOTUNE:
+        dataset = _with_own_threads(dataset)
+    dataset = dataset.prefetch(_batches_ahead(dataset))
     return dataset if seed is None else _restorable(dataset, epochs)
 
 

@@ -65,17 +65,18 @@ def _reach(span: Span, have: object, name: str, dtype: DType) -> tuple[Any, Any]
 
 def _all_taps(spans: Sequence[Span], pixels: Array, name: str) -> list[operations.Taps]:
     """Counts that have no small bound share one capacity, so that XLA does not compile each pair of them."""
-    counts = [_reach(span, pixels.shape[span.axis], name, pixels.dtype)[1] for span in spans]
+    reaches, counts = zip(*(_reach(span, pixels.shape[span.axis], name, pixels.dtype) for span in spans))
     is_fixed = all(isinstance(to_size(span.size), int) for span in spans)  # then more taps mean fewer new pixels
     ladder = operations.Ladder(8 if _SUPPORTS[name] <= 1 else 16, 1, 128 if is_fixed else 16, is_steady=True)
     most = to_size(functools.reduce(ops.maximum, map(ops.as_value, counts)))
     is_shared = ops.as_value(most).interval[1] > ladder.most_fixed
     rooms = (operations.capacity(most if is_shared else count, ladder) for count in counts)
-    return [_taps(span, pixels.shape[span.axis], name, pixels.dtype, room) for span, room in zip(spans, rooms)]
+    return list(map(functools.partial(_taps, pixels, name), spans, reaches, counts, rooms))
 
 
-def _taps(span: Span, have: object, name: str, dtype: DType, room: Any) -> operations.Taps:
-    (start, scale), (reach, count) = span.start_and_scale(have), _reach(span, have, name, dtype)
+def _taps(pixels: Array, name: str, span: Span, reach: Any, count: Any, room: Any) -> operations.Taps:
+    have, dtype = pixels.shape[span.axis], pixels.dtype
+    start, scale = span.start_and_scale(have)
     stretch, centres = np.maximum(scale, 1.0), start + (index_range(span.size) + 0.5) * scale
     index = np.maximum(asarray(centres - reach + 0.5, INT), 0) + index_range(python_int(room))[:, None]
     is_used = index < np.minimum(asarray(centres + reach + 0.5, INT), have)
