@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ from np2tf.ir.core import (
 from np2tf.ir.formulas import note_fold
 from np2tf.ir.linear import Linear
 from np2tf.ir.primitive import Primitive, Type
-from np2tf.ir.prover import Prover
+from np2tf.ir.prover import Prover, premises
 
 _current: ContextVar[Builder] = ContextVar("np2tf builder")
 _SHARED_BYTES = 1 << 20  # larger constants are not compared with one another
@@ -96,6 +96,7 @@ class Builder:
         self._nodes: dict[Any, Node] = {}
         self._keys: dict[Node, Any] = {}
         self._constants: dict[Any, Value] = {}
+        self._provers: dict[Hashable, Prover] = {}
 
     @contextmanager
     def building(self) -> Iterator[Builder]:
@@ -183,10 +184,15 @@ class Builder:
         return value
 
     def interval(self, value: int | Value | Linear) -> Interval:
-        return Prover(self.scopes).interval(value)
+        return self._prover().interval(value)
 
     def upper(self, form: Linear) -> float:
-        return Prover(self.scopes).upper(form)
+        return self._prover().upper(form)
+
+    def _prover(self) -> Prover:
+        if (key := premises(self.scopes)) not in self._provers:
+            self._provers[key] = Prover(self.scopes)
+        return self._provers[key]
 
     def bind(self, primitive: Primitive, operands: Sequence[Value], attrs: Mapping[str, Any]) -> tuple[Value, ...]:
         operands = tuple(map(self.resolve, operands))

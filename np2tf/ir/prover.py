@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from np2tf.ir.core import INT, Interval, Value
@@ -13,15 +15,27 @@ if TYPE_CHECKING:
 
 STEPS = 48  # a failed proof only costs a run-time check, so the search is cut short
 
+_Terms = tuple[tuple[Value, int], ...]
+
+
+@dataclass
+class _Search:
+    steps: int = STEPS
+    hurried: dict[_Terms, float] = field(default_factory=dict)  # found as the steps ran out; another may do better
+
+
+def premises(scopes: Sequence[Scope]) -> Hashable:
+    """All that a prover takes from these scopes. While it is the same, what was proved still holds."""
+    return tuple((*scope.facts.items(), *scope.known.items()) for scope in scopes if scope.facts or scope.known)
+
 
 class Prover:
     """Eliminates the newest term of a linear form by each of its known bounds in turn."""
 
     def __init__(self, scopes: Sequence[Scope]) -> None:
-        self._facts = [scope.facts for scope in scopes if scope.facts]
+        self._facts = [dict(scope.facts) for scope in scopes if scope.facts]
         self._is_in_branch = any(scope.known for scope in scopes)  # whose condition may decide a select
-        self._steps = STEPS
-        self._found: dict[tuple[tuple[Value, int], ...], float] = {}  # many routes lead to the same terms
+        self._proved: dict[_Terms, float] = {}  # many routes and many questions lead to the same terms
 
     def interval(self, value: int | Value | Linear) -> Interval:
         if isinstance(value, Value) and value.dtype.kind not in "iu":
@@ -35,37 +49,44 @@ class Prover:
         return low, high
 
     def upper(self, form: Linear) -> float:
-        self._steps, self._found = STEPS, {}
-        return self._upper(form)
+        if form.terms not in self._proved:
+            self._proved[form.terms] = self._upper(Linear(form.terms, 0), _Search())
+        return self._proved[form.terms] + form.constant
 
-    def _upper(self, form: Linear) -> float:
-        if form.terms not in self._found:
-            self._found[form.terms] = self._searched(Linear(form.terms, 0))
-        return self._found[form.terms] + form.constant
+    def _upper(self, form: Linear, search: _Search) -> float:
+        found = self._proved.get(form.terms)
+        if found is None and (found := search.hurried.get(form.terms)) is None:
+            found = self._searched(form.terms, search)
+            (self._proved if search.steps > 0 else search.hurried)[form.terms] = found
+        return found + form.constant
 
-    def _searched(self, form: Linear) -> float:
-        best: float = sum(factor * atom.interval[factor > 0] for atom, factor in form.terms)
-        is_settled = len(form.terms) == 1 and not self._facts and (not self._is_in_branch or form.terms[0][0].ndim > 0)
-        if not form.terms or self._steps <= 0 or is_settled or _is_pixels(form):
+    def _searched(self, terms: _Terms, search: _Search) -> float:
+        best: float = sum(factor * atom.interval[factor > 0] for atom, factor in terms)
+        is_settled = len(terms) == 1 and not self._facts and (not self._is_in_branch or terms[0][0].ndim > 0)
+        if not terms or search.steps <= 0 or is_settled or _is_pixels(terms):
             return best
-        self._steps -= 1
-        atom, factor = form.terms[-1]
-        rest, upper = Linear(form.terms[:-1], 0), factor > 0
+        search.steps -= 1
+        atom, factor = terms[-1]
+        rest, upper = Linear(terms[:-1], 0), factor > 0
         bounds = [bound for facts in self._facts for bound in facts.get((atom, upper), ())]
         if atom.node is not None:
             bounds += atom.node.primitive.bounds(atom.node, upper)
         for bound in bounds:
-            best = min(best, self._upper(rest.plus(linear(bound), factor)))
+            best = min(best, self._upper(rest.plus(linear(bound), factor), search))
         if atom.node is not None and (cases := atom.node.primitive.cases(atom.node)):
-            best = min(best, max(self._upper(rest.plus(linear(case), factor)) for case in cases))
+            worst = -math.inf
+            for case in cases:
+                if worst < best:
+                    worst = max(worst, self._upper(rest.plus(linear(case), factor), search))
+            best = min(best, worst)
         if rest.terms:
-            best = min(best, self._upper(rest) + factor * atom.interval[upper])
+            best = min(best, self._upper(rest, search) + factor * atom.interval[upper])
         return best
 
 
-def _is_pixels(form: Linear) -> bool:
+def _is_pixels(terms: _Terms) -> bool:
     """Positions are int64. A search for better bounds on an image's own arithmetic takes long, and finds none."""
-    return any(atom.ndim > 1 and atom.dtype != INT for atom, _ in form.terms)
+    return any(atom.ndim > 1 and atom.dtype != INT for atom, _ in terms)
 
 
 def record_nonnegative(scope: Scope, form: Linear) -> None:
