@@ -1,4 +1,4 @@
-"""Shapes drawn into an image, as a mask and a select."""
+"""Shapes drawn into an image, as a mask and a select, or a thin line as its pixels."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import cv2
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, require, rule
+from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, ops, require, rule, to_ir, wrap
 from np2tf.ruleapi.toolkit import index_range, larger_size, reshape_to, slice_along
 from np2tf_rules.cv2 import ellipses, spans
 from np2tf_rules.cv2.arguments import BYTE, image, integer, pair, per_channel, saturated, stand_in
@@ -19,6 +19,7 @@ from np2tf_rules.cv2.strokes import Way, way_of
 _PLAIN = "no antialiasing or `shift`"
 _FARTHEST = 1 << 24  # OpenCV's own arithmetic overflows not far beyond this
 _THICKEST = 32767
+_SCATTERED_PIXEL = 96  # costs as much as so many of a select
 _LIMITS = (
     f"LINE_8; {_PLAIN}; coordinates below 2**24; a shape that the installed OpenCV draws in an unknown way is refused"
 )
@@ -32,14 +33,18 @@ def _require_matched(img: Array, line_type: int, *coordinates: Any) -> None:
         require(abs(value) < _FARTHEST, "a coordinate must be below 2**24", NotImplementedError)
 
 
-def _painted(img: Array, covers: Callable[[Canvas], Any], color: object, line_type: int, shift: int) -> Array:
+def _prepared(img: Array, color: object, line_type: int, shift: int) -> tuple[Array, Canvas, Any]:
+    """The image with its channels, its size, and one painted pixel."""
     x = image(img, may_be_empty=True)
     if shift or (line_type == cv2.LINE_AA and x.dtype == BYTE):
         raise NotImplementedError("antialiasing, and `shift`")
     cv2.circle(stand_in(img), (0, 0), 1, (0,))
-    inside = covers(Canvas(x.shape[1], x.shape[0]))
-    paint = saturated(per_channel(color, x.shape[2]), x.dtype)
-    img[...] = reshape_to(np.where(inside[..., None], paint, x), *img.shape)
+    return x, Canvas(x.shape[1], x.shape[0]), saturated(per_channel(color, x.shape[2]), x.dtype)
+
+
+def _painted(img: Array, covers: Callable[[Canvas], Any], color: object, line_type: int, shift: int) -> Array:
+    x, canvas, paint = _prepared(img, color, line_type, shift)
+    img[...] = reshape_to(np.where(covers(canvas)[..., None], paint, x), *img.shape)
     return img
 
 
@@ -158,10 +163,28 @@ def line(
     lineType: int = cv2.LINE_8,
     shift: int = 0,
 ) -> Array:
-    ends, thickness = np.stack([*pair(pt1), *pair(pt2)])[:, None], _thickness(thickness, 1)
+    first, last = pair(pt1), pair(pt2)
+    ends, thickness = np.stack([*first, *last])[:, None], _thickness(thickness, 1)
     _require_matched(img, lineType, ends)
-    covers = functools.partial(_strokes, (ends[0], ends[1]), (ends[2], ends[3]), thickness, np.ones(1, bool))
-    return _painted(img, covers, color, lineType, shift)
+    start, end = (ends[0], ends[1]), (ends[2], ends[3])
+    x, canvas, paint = _prepared(img, color, lineType, shift)
+    if not (most := _few_pixels(first, last, canvas)) or thickness > 1:
+        covers = functools.partial(_strokes, start, end, thickness, np.ones(1, bool))
+        return _painted(img, covers, color, lineType, shift)
+    way_of("thin lines")
+    (columns, rows), counts = spans.thin_pixels(start, end, canvas, most)
+    pixel = asarray(paint).reshape(img.shape[2:])
+    img[...] = wrap(ops.scatter(img.ir, [to_ir(rows), to_ir(columns)], to_ir(pixel), mask=to_ir(counts)))
+    return img
+
+
+def _few_pixels(start: Point, end: Point, canvas: Canvas) -> int:
+    """The most that a thin line has, if they are so few that writing each beats a pass over the canvas. Else 0."""
+    if not isinstance(canvas.width, int) or not isinstance(canvas.height, int):
+        return 0
+    reach = max(abs(bound) for a, b in zip(start, end) for bound in to_ir(b - a).interval)
+    most = int(min(reach + 1, max(canvas)))
+    return most if most * _SCATTERED_PIXEL <= canvas.width * canvas.height else 0
 
 
 def _corners(points: object, is_many: bool = False) -> Array:

@@ -152,12 +152,23 @@ def gaussian_line(size: Any, sigma: Any) -> Line:
     return Line(weights, reach, distance <= radius, is_mirrored=True)
 
 
-@rule(cv2.getGaussianKernel, uses="cv2.getGaussianKernel(2 * j0 + 3, k0)", limits="a run-time call needs an odd size")
+def _even_gaussian(size: Any, sigma: Any) -> Any:
+    """OpenCV gives the two taps in the middle the weight of the centre itself."""
+    sigma, distance = asarray(sigma, FLOAT)[()], np.abs(index_range(larger_size(size, 0)) - (size - 1) / 2)
+    bell = np.where(distance < 1, 1, np.exp(-0.5 * (distance / chosen(sigma > 0, sigma, size * 0.15 + 0.35)) ** 2))
+    return bell / np.sum(bell)
+
+
+@rule(cv2.getGaussianKernel, uses=["cv2.getGaussianKernel(j0 + 1, k0)", "cv2.getGaussianKernel(6, t0, cv2.CV_32F)"])
 def getGaussianKernel(ksize: object, sigma: object, ktype: int = cv2.CV_64F) -> object:
     size = integer(ksize)
-    require((size > 0) & (size % 2 == 1), "the size must be positive and odd", NotImplementedError)
-    line = gaussian_line(size, sigma)
-    weights = slice_along(line.weights, line.before - size // 2, larger_size(size, 0))
+    require(size > 0, "the size must be positive", cv2.error)
+
+    def odd() -> Any:
+        line = gaussian_line(size | 1, sigma)
+        return asarray(slice_along(line.weights, line.before - size // 2, larger_size(size, 0)))
+
+    weights = cond(size % 2 == 1, odd, lambda: _even_gaussian(size, sigma))
     return asarray(weights[:, None], cv2.getGaussianKernel(1, 1, ktype).dtype)
 
 

@@ -119,8 +119,8 @@ def _walked(
     return Runs(*_either(is_steep, steep, (first, last)))
 
 
-def thin_lines(start: Point, end: Point, canvas: Canvas) -> Runs:
-    """8-connected. They are walked from left to right, and at a tie they stay nearer to the left end."""
+def _thin_walk(start: Point, end: Point, canvas: Canvas) -> tuple[Any, ...]:
+    """As `_walked` takes it. 8-connected lines go from left to right, and at a tie they stay nearer to the left end."""
     start, end, meets = _clipped(start, end, *canvas)
     is_backward = end[0] < start[0]
     (left, left_y), (right, right_y) = _either(is_backward, end, start), _either(is_backward, start, end)
@@ -130,7 +130,22 @@ def thin_lines(start: Point, end: Point, canvas: Canvas) -> Runs:
     shallow = 2 * half * left_y + half - 1 + rises, 2 * (right_y - left_y)
     steep = 2 * half * np.where(rises, right, left) + half - 1, np.where(rises, -2, 2) * wide
     origin = np.where(is_steep, np.minimum(left_y, right_y), left)
-    return _walked(is_steep, origin, np.where(meets, steps, -1), *_either(is_steep, steep, shallow), 2 * half, canvas)
+    return is_steep, origin, np.where(meets, steps, -1), *_either(is_steep, steep, shallow), 2 * half
+
+
+def thin_lines(start: Point, end: Point, canvas: Canvas) -> Runs:
+    is_steep, origin, steps, offset, slope, unit = _thin_walk(start, end, canvas)
+    return _walked(is_steep, origin, steps, offset, slope, unit, canvas)
+
+
+def thin_pixels(start: Point, end: Point, canvas: Canvas, most: Any) -> tuple[Point, Any]:
+    """The same lines, as [lines, most] pixels, and which of those count. No line has more."""
+    is_steep, origin, steps, offset, slope, unit = _columns(*_thin_walk(start, end, canvas))
+    step = index_range(most)
+    along, across = origin + step, (offset + slope * step) // unit
+    column, row = _either(is_steep, (across, along), (along, across))
+    inside = np.clip(column, 0, canvas.width - 1), np.clip(row, 0, canvas.height - 1)
+    return inside, (step <= steps) & (inside[0] == column) & (inside[1] == row)
 
 
 def staircases(start: Point, end: Point, longest: Any, canvas: Canvas) -> Any:

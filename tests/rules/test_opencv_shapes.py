@@ -56,6 +56,19 @@ def test_lines_rectangles_and_circles_are_exact():
     matches(drawn, scattered(2))
 
 
+@pytest.mark.parametrize("blank", [np.zeros((130, 101), np.uint8), np.ones((101, 130, 3), np.float32)])
+def test_a_thin_line_on_a_large_canvas_is_written_pixel_by_pixel(blank):
+    def drawn(image, points, thickness):
+        (x, y), end = points
+        rain = image.copy()
+        for drop in range(6):
+            cv2.line(rain, (int(x) + 9 * drop, y), (int(x) + 9 * drop + int(thickness) % 9 - 4, int(y) + 20), (7, 8, 9))
+        return [cv2.line(image.copy(), (x, y), end, (300, 2, 1), thickness % 2 + 1), rain]
+
+    samples = [(blank, points * 3, thickness) for _, points, thickness in scattered(2)]
+    assert "_scatter(" in matches(drawn, samples)
+
+
 def test_polygons_are_exact_even_if_they_cross_themselves():
     def drawn(mask, points, _):
         return [
