@@ -26,12 +26,12 @@ def _cuts(x: Value, arm: Region) -> tuple[Value, list[Node]]:
 
 
 def _cropped_sources(node: Node) -> dict[int, Value]:
-    """By the position of each output of uneven size that all arms cut from one large array."""
+    """By the position of each output that all arms cut from one large array, if either has an uneven size."""
     found = {}
     for position, output in enumerate(node.outputs if node.primitive is ops.SWITCH else ()):
         source, *others = (_cuts(arm.results[position], arm)[0] for arm in node.regions)
         is_shared = all(other is source for other in others)
-        if is_shared and not output.is_static and cost.elements(source) >= cost.LARGE_ARRAY:
+        if is_shared and not (output.is_static and source.is_static) and cost.elements(source) >= cost.LARGE_ARRAY:
             found[position] = source
     return found
 

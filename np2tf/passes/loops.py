@@ -270,8 +270,10 @@ class _Splitter:
         later = {self.body.params[k + 1] for k in self.live}
         before, rest = [], []
         is_worth_parting = not self.is_faster_alone or likely(self.count) > cost.FEW_TRIPS
-        if isinstance(self.count, Value):  # arrays of that size would keep a loop over a large image out of XLA
-            is_worth_parting &= all(elements(self.body.params[k + 1]) < cost.LARGE_SAMPLE for k in self.live)
+        if isinstance(self.count, Value):  # arrays of that size would keep a loop over a large sample out of XLA
+            arrays = [self.body.params[k + 1] for k in self.live]
+            arrays += self.body.captured() if likely(self.count) <= cost.FEW_TRIPS else []
+            is_worth_parting &= all(elements(x) < cost.LARGE_SAMPLE for x in arrays)
         for node in self.body.nodes:
             if whole or (is_worth_parting and later.isdisjoint(prerequisites(node)) and self._is_light(node)):
                 before.append(node)

@@ -32,6 +32,7 @@ from np2tf_rules.scipy.signal_filters import lfilter, sosfilt, sosfiltfilt
 from np2tf_rules.scipy.windows import correlated, extended, filtered
 
 _SHORTEST_BLOCK = 2048
+_ROWS_AT_ONCE = 8  # that a transform puts side by side in vectors
 _BOUNDARIES = {"fill": "constant", "pad": "constant", "wrap": "wrap", "circular": "wrap"}
 _BOUNDARIES |= {"symm": "reflect", "symmetric": "reflect"}
 
@@ -59,6 +60,16 @@ def _cut(full: Array, kept: Sequence[tuple[Any, Any]], axes: Sequence[int]) -> A
     return full
 
 
+def _product_of_spectra(rows: Array, kernel: Array, size: int) -> Any:
+    """One transform serves both if it can, as it takes a group of rows in less time than two single ones."""
+    if rows.ndim > 2:
+        return fourier.rfft(rows, size) * fourier.rfft(kernel, size)
+    count = int(rows.shape[0])
+    both = np.concatenate([rows, fit_along(kernel, rows.shape[1])])
+    spectra = fourier.rfft(fit_along(both, count + 1 + -(count + 1) % _ROWS_AT_ONCE, 0), size)
+    return spectra[:count] * spectra[count]
+
+
 def _in_blocks(a: Array, b: Array) -> Array | None:
     """A long signal and a short one, along the last axis. TensorFlow is slow to plan one long transform."""
     a, b = sorted((a, b), key=lambda own: -to_ir(own.shape[-1]).interval[1])
@@ -68,7 +79,7 @@ def _in_blocks(a: Array, b: Array) -> Array | None:
     block = max(_SHORTEST_BLOCK, 1 << (int(taps) - 1).bit_length())
     count = -(-size // block)
     rows = reshape_to(fit_along(a, count * block), *a.shape[:-1], count, block)
-    parts = fourier.irfft(fourier.rfft(rows, 2 * block) * fourier.rfft(b[..., None, :], 2 * block), 2 * block)
+    parts = fourier.irfft(_product_of_spectra(rows, b[..., None, :], 2 * block), 2 * block)
     sums = pad_along(parts[..., :block], 0, 1, -2) + pad_along(parts[..., block:], 1, 0, -2)
     is_finite = np.isfinite(np.sum(parts[..., 0], -1, keepdims=True))  # in one transform, NaN reaches everywhere
     full = np.where(is_finite, reshape_to(sums, *sums.shape[:-2], (count + 1) * block), numpy.nan)

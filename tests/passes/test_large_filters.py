@@ -6,7 +6,7 @@ import pytest
 import soundfile
 import tensorflow as tf
 from fused_forms import RNG, agrees, fused, largest, photo
-from helpers import spec_of
+from helpers import agrees_on, spec_of
 from PIL import Image
 from scipy import ndimage, signal
 
@@ -53,6 +53,12 @@ def test_a_long_signal_is_convolved_in_blocks():
     spoiled[8000] = np.nan
     samples = [(x, RNG.normal(size=700), np.int64(k)) for x, k in [(wave, 699), (wave, 3), (spoiled, 50)]]
     agrees(lambda x, taps, k: signal.fftconvolve(x, taps[: k % 700 + 1], "same"), samples)
+    agrees(lambda x, taps, k: signal.fftconvolve(np.stack([x, -x]), taps[None], axes=1), samples)
+
+
+def test_a_gaussian_window_of_any_size():
+    samples = [(np.ones(3), np.int64(size), np.float64(sigma)) for size in (1, 2, 4, 7, 224) for sigma in (0, 0.01, 40)]
+    agrees_on(lambda x, size, sigma: x * cv2.getGaussianKernel(size, sigma), samples)
 
 
 def test_logarithms_are_right_to_the_last_place():

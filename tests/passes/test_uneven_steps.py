@@ -251,3 +251,13 @@ def test_noise_for_a_box_of_drawn_size_is_fused_and_keeps_its_values():
         np.testing.assert_allclose(run(image, seed=tf.constant(seed, tf.int64)), wanted, atol=1e-5)
     with at_any_size(per_sample=True):
         np2tf.check(erased, [image], count=4)
+
+
+def test_a_shift_by_padding_and_either_crop_makes_no_longer_signal():
+    def shifted(wave, draw):
+        shift = int(draw) % 201 - 100
+        wave = np.pad(wave, (max(shift, 0), max(-shift, 0)))
+        return wave[:5000] if shift > 0 else wave[-5000:]
+
+    program = agrees(shifted, [(RNG.normal(size=5000), np.int64(k)) for k in (0, 99, 100, 101, 200)])
+    assert all(x.is_static for node in program.body.walk() for x in node.outputs)
