@@ -50,6 +50,7 @@ LARGEST_NOISE = 1 << 18  # elements of a box's bound, which XLA draws as fast as
 MOST_STEADY_CAPACITIES = 4  # in one fused function: those of one resize
 LINES_AT_ONCE = 64  # of an image whose height is known only at run time
 TILE = 160  # pixels a side, in which a box of drawn size is written
+RESIZED_TILE = 96  # likewise, if each pixel of a tile has to be computed
 LONGEST_PADDED_LIST = 1024  # items that a loop carries
 
 # Constants.
@@ -93,6 +94,10 @@ WORTH_BIT_PLANES = 32_768  # elements in all lanes, which pay for compiling the 
 SHORTEST_BIT_PLANE = 64  # elements in a lane
 SELECTED_OF_A_VECTOR, SELECTED_OF_A_ROW = 2 / 3, 1 / 2  # the most that is worth selecting before it is sorted
 
+# Sorting.
+FEWEST_COUNTED_KEYS = 8192  # in all lanes, which pay for the many ops of a sort by counting
+SHORTEST_COUNTED_LANE = 1024
+
 # Tables of 256 entries.
 WORTH_A_TABLE = 8  # work in one step: a power, a logarithm and the like
 CHEAPER_THAN_A_TABLE = 8  # work in all the steps that made it
@@ -108,6 +113,8 @@ def at_any_size(per_sample: bool = False) -> Iterator[None]:
         "SCATTERED_INDEX",
         "WORTH_A_LOOP",
         "FEWEST_STORED_READS",
+        "FEWEST_COUNTED_KEYS",
+        "SHORTEST_COUNTED_LANE",
         *["LARGE_SAMPLE", "WORTH_A_SAMPLE_CALL"] * per_sample,
     ]
     usual = {name: globals()[name] for name in names}

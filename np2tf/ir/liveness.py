@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from np2tf.ir import ops
@@ -37,6 +38,16 @@ def prerequisites(node: Node) -> set[Value]:
     """What must be defined before the node, for its code and for its types."""
     sizes = (size for value in (*node.inputs, *node.outputs) for size in value.shape)
     return owners((*node.inputs, *sizes)) - set(node.outputs)
+
+
+def used_once(body: Region) -> set[Value]:
+    """The values that only one node reads, or one region gives, in the region that made them."""
+    uses, elsewhere = Counter[Value](), set[Value]()
+    for region in (body, *(inner for node in body.walk() for inner in node.regions)):
+        read = [*region.results, *(x for node in region.nodes for x in node.operands)]
+        uses.update(read)
+        elsewhere.update(set(read).difference(x for node in region.nodes for x in node.outputs))
+    return {x for x, count in uses.items() if count == 1} - elsewhere
 
 
 class _Liveness:

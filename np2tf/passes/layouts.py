@@ -15,7 +15,7 @@ from np2tf.ir.builder import is_visible
 from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
-from np2tf.ir.ops.stores import store
+from np2tf.ir.ops.stores import hide, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.pixel_loads import load_pixels
@@ -153,9 +153,12 @@ class _Packer(FusedCloner):
         return _is_shared(operand) or self._has_planes(operand)
 
     def _gathered(self, node: Node) -> Value:
-        table, index = self._in_bytes(node.operands[0]), self.get(node.operands[1])
-        is_whole = index.const is not None or not node.operands[0].made_by(ops.SLICE)
-        if is_whole and (words := self._word(node.operands[0])) is not None:
+        (table, index), cut = map(self.get, node.operands), node.operands[0].made_by(ops.SLICE)
+        if cut and index.const is None and _channel_sources(cut) and (words := self._word(cut.operands[0])) is not None:
+            # A warp's taps read parts of one table. Without the zero, XLA would give each a kernel of its own.
+            part = self._like(cut, [store(words), *map(self.get, cut.operands[1:])])
+            return ops.take(part, index, **node.attrs) ^ hide(ops.zero(part))
+        if (words := self._word(node.operands[0])) is not None:
             return ops.take(store(words), index, **node.attrs)
         index = ops.cast(index, WORD)
         if node.attrs["batch"]:
@@ -171,13 +174,6 @@ class _Packer(FusedCloner):
             levels = store(pack([ops.cast(self._plane(index, channel), BYTE) for channel in range(channels)]))
         wide = store(ops.cast(self.get(table), WORD))
         return store(pack([ops.take(wide, ops.cast(plane_of(levels, k), WORD)) for k in range(channels)]))
-
-    def _in_bytes(self, old: Value) -> Value:
-        """A warp's taps read parts of one table, which is unpacked once for them all."""
-        cut = old.made_by(ops.SLICE)
-        if cut is None or self._word(cut.operands[0]) is None:
-            return self.get(old)
-        return self.builder.bind(ops.SLICE, list(map(self.get, cut.operands)), cut.attrs)[0]
 
     def _like(self, node: Node, operands: Sequence[Value]) -> Value:
         """The node on operands that have no axis of channels."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import FLOAT, Node, Value
 from np2tf.ir.operations import Operation
+from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.primitive import Primitive
 from np2tf.ir.program import Program
+from np2tf.passes.pasted_resizes import paste_resized, pasted_resizes
 from np2tf.passes.simplify import rebuilt
 
 _FAR = 2.0**500  # squares of float64 stay exact between this and its reciprocal
@@ -22,18 +24,22 @@ def lower_to_reference(program: Program) -> Program:
 
 
 def lower_for_xla(program: Program) -> Program:
-    return _lowered(program, fast=True)
+    pasted = set(pasted_resizes(program.body).values())
+    return _lowered(_lowered(program, fast=True, kept=pasted) if pasted else program, fast=True)
 
 
-def _lowered(program: Program, fast: bool) -> Program:
+def _lowered(program: Program, fast: bool, kept: Container[Node] = ()) -> Program:
     class Lowerer(Cloner):
         def convert(self, node: Node) -> Sequence[Value]:
             if fast and _reads_complex(node):
                 return [_from_parts(node.primitive, self.get(node.operands[0]))]
-            if not isinstance(node.primitive, Operation):
+            if not isinstance(node.primitive, Operation) or node in kept:
                 return super().convert(node)
+            operands = list(map(self.get, node.operands))
+            if node.primitive is PASTE and (pasted := paste_resized(*operands)) is not None:
+                return [pasted]
             form = node.primitive.lowered if fast else node.primitive.reference
-            return [form(*map(self.get, node.operands), **node.attrs)]
+            return [form(*operands, **node.attrs)]
 
     if any(isinstance(node.primitive, Operation) or _reads_complex(node) for node in program.body.walk()):
         return rebuilt(program, Lowerer)

@@ -22,12 +22,15 @@ from np2tf.passes.fusion import fuse, lift_checks
 from np2tf.passes.interfaces import narrow_interfaces
 from np2tf.passes.late_floats import turn_bytes_first
 from np2tf.passes.layouts import pack_pixels
+from np2tf.passes.long_sorts import sort_by_counting
 from np2tf.passes.lowering import lower_for_xla, lower_to_reference
 from np2tf.passes.masking import keep_masks
+from np2tf.passes.mosaics import paste_what_is_read
 from np2tf.passes.narrowing import narrow_floats
 from np2tf.passes.noise import draw_largest_boxes
 from np2tf.passes.outline import outline
 from np2tf.passes.padding import expose_padding, pad_without_branches
+from np2tf.passes.pasted_resizes import give_pasted_resizes_room
 from np2tf.passes.plain_forms import choose_plain_forms
 from np2tf.passes.precision import merge_precisions
 from np2tf.passes.retries import finish_after_retries
@@ -63,11 +66,13 @@ _FOLDING: list[Pass] = [
     draw_sizes_early,
     sink_uneven_work,
     pad_without_branches,
+    paste_what_is_read,
     expose_padding,
     turn_bytes_first,
     expose_flips,
     expose_crops,
     crop_to_one_position,
+    give_pasted_resizes_room,
     read_through_canvases,
     fold_windows,
     reverse_channels_late,
@@ -92,12 +97,13 @@ def for_sample_stage(jit: bool) -> list[Pass]:
         if jit
         else [lower_to_reference, tabulate]
     )
-    return [*lowering, choose_plain_forms]
+    return [sort_by_counting, *lowering, choose_plain_forms]
 
 
 def for_batch(batch_size: int | None, padded: bool, jit: bool) -> list[Pass]:
     batch = functools.partial(add_batch_axis, batch_size=batch_size, padded=padded, jit=jit)
-    return [lower_to_reference, tabulate, sink_into_arms, batch, simplify, *(_FUSING if jit else [])]
+    sorting = [sort_by_counting] if batch_size else []  # a pipeline's; any other batch function may be exported
+    return [lower_to_reference, tabulate, sink_into_arms, batch, simplify, *sorting, *(_FUSING if jit else [])]
 
 
 # On the way to source text. The first makes a copy. None after it may rebuild it: the builder would undo their work.

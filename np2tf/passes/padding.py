@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import BOOL, Node, Region, Shape, Size, Value
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE, covered, unstretched
+from np2tf.ir.operations.views import take_nearest
 from np2tf.ir.program import Program
+from np2tf.passes.mosaics import mosaic_pastes
+from np2tf.passes.pasted_resizes import pasted_resizes
 from np2tf.passes.simplify import rebuilt
 
 
@@ -23,7 +26,8 @@ def pad_without_branches(program: Program) -> Program:
 def expose_padding(program: Program) -> Program:
     if any(node.primitive in (ops.PAD, PASTE) for node in program.body.walk()):
         cropped = _cropped_axes(program.body)
-        return rebuilt(program, lambda: _PaddingFinder(cropped))
+        tiled = {*pasted_resizes(program.body), *mosaic_pastes(program.body)}
+        return rebuilt(program, lambda: _PaddingFinder(cropped, tiled))
     return program
 
 
@@ -153,12 +157,13 @@ def _cropped_axes(body: Region) -> dict[Value, set[int]]:
 
 
 class _PaddingFinder(Cloner):
-    def __init__(self, cropped: Mapping[Value, set[int]]) -> None:
+    def __init__(self, cropped: Mapping[Value, set[int]], tiled: Container[Node]) -> None:
         super().__init__()
-        self._cropped = cropped
+        self._cropped, self._tiled = cropped, tiled
 
     def convert(self, node: Node) -> Sequence[Value]:
-        if node.primitive is PASTE and node.output.is_static and not PASTE.is_local(*map(self.get, node.operands[:2])):
+        is_open = node.primitive is PASTE and node.output.is_static and node not in self._tiled
+        if is_open and not PASTE.is_local(*map(self.get, node.operands[:2])):
             return [PASTE.reference(*map(self.get, node.operands), pad=_padded)]
         if _is_pad(node):
             (x, fill, *widths), shape = map(self.get, node.operands), tuple(map(self.size, node.output.shape))
@@ -193,16 +198,5 @@ def gathered_padding(x: Value, fill: Value, widths: list[tuple[Size, Size]], wan
         positions, widths[axis] = positions - widths[axis][0], (0, 0)
         inside &= covered(positions, sizes[axis], axis, x.ndim)
         is_stretched = x.shape[axis] != sizes[axis]
-        x = _take_nearest(x, ops.clamped(positions, x.shape[axis]) if is_stretched else positions, axis)
+        x = take_nearest(x, ops.clamped(positions, x.shape[axis]) if is_stretched else positions, axis)
     return ops.pad(ops.select(inside, x, fill), widths, fill)
-
-
-def _take_nearest(x: Value, positions: Value, axis: int) -> Value:
-    """`x` may be empty, and any element will then do."""
-    if not ops.at_most(1, x.shape[axis]) and (cut := x.made_by(ops.SLICE)) and cut.operands[2].const is None:
-        (whole, start, size), along, step = cut.operands, cut.attrs["axis"], cut.attrs["step"]
-        if along == axis:
-            return _take_nearest(whole, start + positions * step, axis)
-        return ops.slice_axis(_take_nearest(whole, positions, axis), along, start, size, step)
-    x = ops.never_empty(x, [axis])
-    return ops.take(x, ops.clamped(positions, x.shape[axis]), axis=axis)

@@ -161,8 +161,7 @@ class _Demands:
         accepted = {}
         for axis, steps in self.windows[value].items():
             taken = tuple(itertools.takewhile(lambda step: self._takes(node, value, axis, step), steps))  # noqa: B023
-            if node.primitive.crops(node, axis):
-                taken = taken[:1]
+            taken = taken[:1] if node.primitive.crops(node, axis) else _while_even(taken, value)
             if taken:
                 accepted[axis] = taken
         return accepted
@@ -236,6 +235,14 @@ class _Demands:
                 if not self._can_precede([*prerequisites(maker), *_values(steps)], node, tried):
                     return False
         return True
+
+
+def _while_even(steps: Steps, value: Value) -> Steps:
+    """Once a pick has given an array a fixed size, a cut of drawn size stays behind: it would undo that."""
+    for place, (pick, cut) in enumerate(zip(steps, steps[1:]), 1):
+        if isinstance(pick, Pick) and pick.index.is_static and isinstance(cut, Cut) and cut.size.const is None:
+            return steps if view_of(value) else steps[:place]
+    return steps
 
 
 def _is_gather(node: Node) -> bool:

@@ -22,7 +22,7 @@ _WITH_ROOM = ops.Kernel("{_with_room}({0}, {1})", (xla._with_room,), cost=0.5)
 
 def gather(x: Value, picks: Mapping[int, Value]) -> Value:
     """`x` at a vector of positions along each of some axes, read straight from the array that it is a view of."""
-    x, positions, later = _through_views(x, picks)
+    x, positions, later = through_views(x, picks)
     return later(_gather_before(x, positions) if _is_better_after(x) else _gather_whole(x, positions))
 
 
@@ -31,7 +31,7 @@ def gather_across(x: Value, outer: Value, inner: Value, goes_down: Value) -> Val
     offsets = []
     for rows, columns in ((outer, inner), (inner, outer)):
         picks = {0: ops.clamped(rows, x.shape[0]), 1: ops.clamped(columns, x.shape[1])}
-        whole, positions, later = _through_views(x, picks)
+        whole, positions, later = through_views(x, picks)
         down, across = (ops.clamped(ops.cast(positions[axis], INT), whole.shape[axis]) for axis in (0, 1))
         offsets.append([down * whole.shape[1], across])
     first, second = (ops.cast(ops.select(goes_down, *pair), POSITION) for pair in zip(offsets[0], offsets[1][::-1]))
@@ -48,7 +48,7 @@ def gather_blocks(x: Value, rows: Value, columns: Value) -> tuple[list[list[Valu
     down, across = x.ndim - 3, x.ndim - 2
     picks = {axis: ops.iota(x.shape[axis]) for axis in range(down)}
     picks |= {down: ops.clamped(rows, x.shape[down]), across: ops.clamped(columns, x.shape[across])}
-    whole, positions, later = _through_views(x, picks)
+    whole, positions, later = through_views(x, picks)
     if not whole.is_static or cost.elements(whole) >= 2**30 or _is_better_after(whole) or _parts_neighbours(x):
         return None
     *stacked, height, width, channels = (int(cost.likely(size)) for size in whole.shape)
@@ -87,7 +87,7 @@ def take_beyond(table: Value, index: Value, offset: int, most: int) -> Value:
     return ops.take(ops.slice_axis(table, 0, offset, table.shape[0] - most), index)
 
 
-def _through_views(x: Value, picks: Mapping[int, Value]) -> tuple[Value, dict[int, Value], Callable[[Value], Value]]:
+def through_views(x: Value, picks: Mapping[int, Value]) -> tuple[Value, dict[int, Value], Callable[[Value], Value]]:
     """What `x` is a view of, the positions in that, and the views of later axes that are left to apply."""
     positions, later = dict(picks), list[tuple[int, Step]]()
     while found := view_of(x):

@@ -14,6 +14,12 @@ BYTE, WORD = np.dtype("uint8"), np.dtype("int32")
 
 
 def pack(planes: Sequence[Value]) -> Value:
+    """Any bytes above the planes' are undefined."""
+    narrowed = planes[0].made_by(ops.CAST)
+    if masked := narrowed and narrowed.operands[0].made_by(ops.bitwise_and):
+        words = masked.operands[0]
+        if words.dtype == WORD and all(plane is plane_of(words, k) for k, plane in enumerate(planes)):
+            return words
     return functools.reduce(ops.bitwise_or, (ops.cast(plane, WORD) << 8 * k for k, plane in enumerate(planes)))
 
 

@@ -53,6 +53,7 @@ def covered(positions: Value, size: Size, axis: int, ndim: int) -> Value:
     return ops.reshape((positions >= 0) & (positions < size), (positions.shape[0], *[1] * (ndim - axis - 1)))
 
 
+_TileReader = Callable[[Mapping[int, Value]], Value]  # from the tile's offsets in the box
 Padder = Callable[[Value, Sequence[tuple[Size, Size]], Shape], Value]
 
 
@@ -79,43 +80,43 @@ class Paste(_Writing, Operation):
         return base.is_static and 2 * most <= cost.elements(base) and bool(_cut_axes(base, piece))
 
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
-        """Tile by tile, each of a fixed size: it is read, changed where the box covers it, and written back."""
         base, piece, *starts = operands
         if not base.is_static:
             return _joined(base, piece, starts, _cut_axes(base, piece))
-        if not self.is_local(base, piece):
-            return self.reference(*operands)
-        source = unstretched(piece, axes := _cut_axes(base, piece))
+        if not (axes := _cut_axes(base, piece)):
+            return piece
+        source = unstretched(piece, axes)
         sides = {axis: min(cost.TILE, int(cost.likely(base.shape[axis]))) for axis in axes}
         if (band := _Band.of(source, axes)) is not None:
             sides[1] = min(band.width, int(cost.likely(base.shape[1])))
-        counts = {axis: (piece.shape[axis] + (side - 1)) // side for axis, side in sides.items()}
-        # Channels go into the rows, where a select vectorises.
-        last, repeats = max(axes), ops.product(base.shape[max(axes) + 1 :])
-        rows = ops.reshape(base, (*base.shape[:last], ops.product(base.shape[last:])))
         read = _by_pixels(source, sides) if band is None else functools.partial(band.tile, sides=sides)
-
-        def write_tile(number: Value, carried: list[Value]) -> tuple[list[Value], list[Value]]:
-            old, inside, offsets, corners = (
-                carried[0],
-                ops.as_value(True),
-                dict[int, Value](),
-                [ops.as_value(0)] * rows.ndim,
-            )
-            for axis, side in sides.items():
-                width = repeats if axis == last else 1
-                corner = ops.clip(starts[axis] + number % counts[axis] * side, 0, base.shape[axis] - side)
-                number, offset, corners[axis] = number // counts[axis], corner - starts[axis], corner * width
-                inside &= covered(ops.iota(side * width) + offset * width, piece.shape[axis] * width, axis, rows.ndim)
-                offsets[axis] = offset
-                old = ops.slice_axis(old, axis, corners[axis], side * width)
-            new = store(ops.reshape(read(offsets), old.shape))
-            return [update(carried[0], ops.select(inside, new, old), corners)], []
-
-        return ops.reshape(ops.scan(ops.product(list(counts.values())), [rows], write_tile)[0][0], base.shape)
+        return by_tiles(base, piece.shape, starts, sides, read)
 
 
-def _by_pixels(source: Value, sides: Mapping[int, int]) -> Callable[[Mapping[int, Value]], Value]:
+def by_tiles(base: Value, box: Shape, starts: Sequence[Value], sides: Mapping[int, int], read: _TileReader) -> Value:
+    """Each tile has these sides. It is read, changed where the box covers it, and written back."""
+    counts = {axis: (box[axis] + (side - 1)) // side for axis, side in sides.items()}
+    # Channels go into the rows, where a select vectorises.
+    last, repeats = max(sides), ops.product(base.shape[max(sides) + 1 :])
+    rows = ops.reshape(base, (*base.shape[:last], ops.product(base.shape[last:])))
+
+    def write_tile(number: Value, carried: list[Value]) -> tuple[list[Value], list[Value]]:
+        old, inside = carried[0], ops.as_value(True)
+        offsets, corners = dict[int, Value](), [ops.as_value(0)] * rows.ndim
+        for axis, side in sides.items():
+            width = repeats if axis == last else 1
+            corner = ops.clip(starts[axis] + number % counts[axis] * side, 0, base.shape[axis] - side)
+            number, offset, corners[axis] = number // counts[axis], corner - starts[axis], corner * width
+            inside &= covered(ops.iota(side * width) + offset * width, box[axis] * width, axis, rows.ndim)
+            offsets[axis] = offset
+            old = ops.slice_axis(old, axis, corners[axis], side * width)
+        new = store(ops.reshape(read(offsets), old.shape))
+        return [update(carried[0], ops.select(inside, new, old), corners)], []
+
+    return ops.reshape(ops.scan(ops.product(list(counts.values())), [rows], write_tile)[0][0], base.shape)
+
+
+def _by_pixels(source: Value, sides: Mapping[int, int]) -> _TileReader:
     """Reads the tile at some offsets. What lies outside the source is undefined, unless that is being stretched."""
     read = reader(source, list(sides))
     return lambda offsets: read(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from np2tf.ir import ops
 from np2tf.ir.batcher import Batcher
-from np2tf.ir.builder import bind
+from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import Node, Value
 from np2tf.ir.operations import resampling_forms as forms
 from np2tf.ir.operations.base import Operation
@@ -65,7 +65,7 @@ class Resample(Operation):
         """Whether it has two taps along each axis of an image, in a fixed order."""
         all_taps = _taps(node.operands[1:], node.attrs["passes"])
         is_plain = ops.uniform_constant(node.operands[-1]) == 0 and sorted(taps.axis for taps in all_taps) == [0, 1]
-        return is_plain and all(taps.fixed_count == 2 for taps in all_taps)
+        return is_plain and all(taps.index.shape[0] == as_size(taps.count) == 2 for taps in all_taps)
 
     def from_picks(self, x: Value, *operands: Value, passes: _Passes) -> Value:
         """If it `reads_pairs`: the same from one pick along each axis."""
@@ -73,6 +73,11 @@ class Resample(Operation):
         for taps in (first, second):
             x = ops.take(x, taps.flat_index, axis=taps.axis)
         return forms.from_all_taps(x, first, second)
+
+    def lowered_at(self, node: Node, positions: Mapping[int, Value]) -> Value:
+        """If it `reads_pairs`: only these rows and columns of its result."""
+        x, all_taps = node.operands[0], _taps(node.operands[1:], node.attrs["passes"])
+        return forms.in_order(x, *(taps.at(positions[taps.axis]) for taps in all_taps))
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         """Frames that share their taps stay one operation."""

@@ -10,6 +10,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import DType, Size, Value
 from np2tf.ir.operations.sampling import saturate, total, weighted
+from np2tf.ir.ops.stores import store
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,12 @@ class Taps:
             sums = sums or [ops.broadcast(ops.zero(term), term.shape) for term in terms(0)]
             sums, _ = ops.scan(ops.maximum(count - ahead, 0), sums, added)
         return list(map(self.rounding.finished, sums))
+
+    def at(self, positions: Value) -> Taps:
+        """For only these new elements."""
+        positions = ops.clamped(positions, self.size)
+        index, weights = (store(ops.take(store(x), positions, axis=1)) for x in (self.index, self.weights))
+        return replace(self, index=index, weights=weights)
 
     def with_room(self, room: Size, width: Size | None = None) -> Taps:
         shape = (self.index.shape[0] if width is None else width, room)
