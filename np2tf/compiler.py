@@ -84,7 +84,7 @@ class Compiled:
     def _plan(self) -> tuple[Program | None, Program | None]:
         if not is_uneven(self.graph):
             is_by_sample = self.options.jit and prefers_samples(self.graph)
-            return (self._whole_stage, None) if is_by_sample else (None, self.sample)
+            return (self._whole_stage, None) if is_by_sample else (None, self.graph)
         halves = with_deep_stack(lambda: plan(self._folded))
         return (self._sample_stage(halves[0]), halves[1]) if halves else (self._whole_stage, None)
 
@@ -94,7 +94,7 @@ class Compiled:
         With both, the first returns a flat tuple, which the second takes stacked, as positional arguments.
         """
         first, rest = self._plan
-        if not batch_size and not padded and rest is self.sample:
+        if not batch_size and not padded and rest is self.graph:
             return None, self.batch
         return first, rest and self._batched(rest, batch_size, padded)
 

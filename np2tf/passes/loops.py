@@ -323,9 +323,10 @@ class _Splitter:
         redone = {self.loop.index}
         for node in before:
             is_arithmetic = isinstance(node.primitive, ops.Elementwise) and node.output.dtype.kind in "bi"
-            if is_arithmetic and not node.output.shape and all(is_visible(v) or v in redone for v in node.operands):
+            follows_index = all(is_visible(v) or v in redone for v in node.operands)
+            if is_arithmetic and not node.output.shape and (follows_index or node.output.linear):  # sizes must add up
                 copy.run([node])
-                redone.add(node.output)
+                redone.update([node.output] * follows_index)
                 continue
             for old in node.outputs:
                 new = self.batcher.get(old)

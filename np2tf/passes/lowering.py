@@ -23,6 +23,19 @@ def lower_to_reference(program: Program) -> Program:
     return _lowered(program, fast=False)
 
 
+def lower_for_batching(program: Program) -> Program:
+    """What is left is for `lower_batched`."""
+    return _lowered(program, fast=False, kept=set(filter(_waits_for_batch, program.body.walk())))
+
+
+def _waits_for_batch(node: Node) -> bool:
+    return isinstance(node.primitive, Operation) and node.primitive.is_lowered_after_batching
+
+
+def lower_batched(program: Program) -> Program:
+    return lower_for_xla(program) if any(map(_waits_for_batch, program.body.walk())) else program
+
+
 def lower_for_xla(program: Program) -> Program:
     pasted = set(pasted_resizes(program.body).values())
     return _lowered(_lowered(program, fast=True, kept=pasted) if pasted else program, fast=True)

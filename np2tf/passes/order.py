@@ -23,7 +23,7 @@ from np2tf.passes.interfaces import narrow_interfaces
 from np2tf.passes.late_floats import turn_bytes_first
 from np2tf.passes.layouts import pack_pixels
 from np2tf.passes.long_sorts import sort_by_counting
-from np2tf.passes.lowering import lower_for_xla, lower_to_reference
+from np2tf.passes.lowering import lower_batched, lower_for_batching, lower_for_xla, lower_to_reference
 from np2tf.passes.masking import keep_masks
 from np2tf.passes.mosaics import paste_what_is_read
 from np2tf.passes.narrowing import narrow_floats
@@ -102,8 +102,11 @@ def for_sample_stage(jit: bool) -> list[Pass]:
 
 def for_batch(batch_size: int | None, padded: bool, jit: bool) -> list[Pass]:
     batch = functools.partial(add_batch_axis, batch_size=batch_size, padded=padded, jit=jit)
-    sorting = [sort_by_counting] if batch_size else []  # a pipeline's; any other batch function may be exported
-    return [lower_to_reference, tabulate, sink_into_arms, batch, simplify, *sorting, *(_FUSING if jit else [])]
+    fusing = _FUSING if jit else []
+    if not batch_size or not jit:
+        return [lower_to_reference, tabulate, sink_into_arms, batch, simplify, *fusing]
+    # A pipeline's own. Any other batch function is read, and may be exported.
+    return [lower_for_batching, tabulate, sink_into_arms, batch, lower_batched, simplify, sort_by_counting, *fusing]
 
 
 # On the way to source text. The first makes a copy. None after it may rebuild it: the builder would undo their work.

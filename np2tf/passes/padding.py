@@ -9,7 +9,7 @@ from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import BOOL, Node, Region, Shape, Size, Value
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE, covered, unstretched
-from np2tf.ir.operations.views import take_nearest
+from np2tf.ir.operations.picking import take_nearest
 from np2tf.ir.program import Program
 from np2tf.passes.mosaics import mosaic_pastes
 from np2tf.passes.pasted_resizes import pasted_resizes

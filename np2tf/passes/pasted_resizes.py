@@ -12,8 +12,9 @@ from np2tf.ir.liveness import used_once
 from np2tf.ir.operations.gathering import through_views
 from np2tf.ir.operations.packing import BYTE, pack, plane_of
 from np2tf.ir.operations.pasting import PASTE, by_tiles, unstretched
+from np2tf.ir.operations.picking import take_nearest
 from np2tf.ir.operations.resampling import RESAMPLE
-from np2tf.ir.operations.views import take_nearest, view_of
+from np2tf.ir.operations.views import view_of
 from np2tf.ir.program import Program
 from np2tf.passes.mosaics import mosaic_pastes
 from np2tf.passes.simplify import rebuilt

@@ -8,14 +8,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from np2tf.ir import cost, ops
-from np2tf.ir.builder import as_size, bind, current
+from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, DType, Node, Region, Value
 from np2tf.ir.cost import elements
 from np2tf.ir.ops.stores import hide, in_row_order, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
+from np2tf.passes.long_reductions import long_reduction
 from np2tf.passes.padding import placed
 from np2tf.passes.pixel_loads import unsigned
+from np2tf.passes.positions import fits_32_bits, narrow
 from np2tf.passes.short_reductions import unrolled_reduction
 from np2tf.passes.simplify import rebuilt
 from np2tf.passes.stores import worth_storing
@@ -65,7 +67,7 @@ class _FormChooser(FusedCloner):
 
 
 def _stored(x: Value) -> Value:
-    return ops.cast(store(_narrow(x)), INT) if _fits_32_bits(x) else store(x)
+    return ops.cast(store(narrow(x)), INT) if fits_32_bits(x) else store(x)
 
 
 def _is_large_constant(node: Node, operands: Sequence[Value]) -> bool:
@@ -86,7 +88,7 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         return None
     if node.primitive is ops.REDUCE:
         unrolled = unrolled_reduction(operands[0], **node.attrs)
-        return _long_sum(operands[0], **node.attrs) if unrolled is None else unrolled
+        return long_reduction(operands[0], **node.attrs) if unrolled is None else unrolled
     if node.primitive in (ops.STACK, ops.CONCAT) and node.attrs["axis"] == node.output.ndim - 1:
         return _interleaved([ops.reshape(x, (*x.shape, 1)) if node.primitive is ops.STACK else x for x in operands])
     if node.primitive is ops.TRANSPOSE and _is_turned_matrix(node):
@@ -97,10 +99,10 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         return _short_product(operands[0], operands[1], node.attrs["terms"])
     if (
         node.primitive is ops.TAKE
-        and all(x.dtype == _INT32 or _fits_32_bits(x) for x in operands[1:])
+        and all(x.dtype == _INT32 or fits_32_bits(x) for x in operands[1:])
         and elements(operands[0]) < 2**30
     ):
-        indices = [x if x.dtype == _INT32 else _narrow(x) for x in operands[1:]]
+        indices = [x if x.dtype == _INT32 else narrow(x) for x in operands[1:]]
         return ops.take(operands[0], *(indices if len(indices) > 1 else map(_positions, indices)), **node.attrs)
     if node.primitive is ops.remainder and node.output.dtype.kind == "f":
         return _float_remainder(*operands)
@@ -214,44 +216,6 @@ def _short_product(a: Value, b: Value, terms: tuple[str, str, str]) -> Value | N
     )
 
 
-def _long_sum(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:
-    """XLA writes out all that it is to sum. Adding a few parts first, in the same kernel, leaves less to write."""
-    size, parts = int(elements(x)), cost.SUMMED_PARTS
-    is_computed = x.node is not None and isinstance(x.node.primitive, ops.Elementwise)
-    is_whole = operation == "sum" and len(axes) == x.ndim and x.is_static and is_computed
-    if not is_whole or size % parts or size * x.dtype.itemsize < cost.CACHED_BYTES:
-        return _folded_reduction(x, operation, axes)
-    is_count = _fits_32_bits(x) and max(map(abs, x.interval)) * size < 2**31
-    rows = ops.reshape(_narrow(x) if is_count else x, (parts, size // parts))
-    return ops.cast(ops.reduce("sum", functools.reduce(ops.add, (ops.take(rows, k) for k in range(parts)))), x.dtype)
-
-
-def _folded_reduction(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:
-    """Over pixels, for each channel: many pixels go side by side first, so that the inner loop is long."""
-    first, channels = axes[0], x.shape[-1]
-    count = ops.product(x.shape[first:-1])
-    if axes != tuple(range(first, x.ndim - 1)) or not isinstance(channels, int) or not isinstance(count, int):
-        return None
-    group = max((size for size in range(1, cost.VECTOR_LANES // channels + 1) if count % size == 0), default=1)
-    if group < cost.MOST_CHANNELS or count < cost.MOST_CHANNELS * group:
-        return None
-    step, lead = "sum" if operation == "mean" else operation, x.shape[:first]
-    partial = ops.reduce(step, ops.reshape(store(x), (*lead, count // group, group * channels)), [first])
-    total = ops.reduce(step, ops.reshape(partial, (*lead, group, channels)), [first])
-    return total / count if operation == "mean" else total
-
-
-def _fits_32_bits(value: Value) -> bool:
-    low, high = current().interval(value)
-    return value.dtype == INT and -(2**31) < low <= high < 2**31
-
-
-def _narrow(value: Value) -> Value:
-    """Most processors have no vector instruction from floats to int64."""
-    source = value.made_by(ops.CAST)
-    return ops.cast(source.operands[0] if source else value, _INT32)
-
-
 def _positions(index: Value) -> Value:
     """A byte or a masked number needs no clamp at all, and another needs less if it has no sign."""
     if index.const is not None or not index.shape or index.made_by(ops.bitwise_and) or index.made_by(ops.CAST):
@@ -262,11 +226,11 @@ def _positions(index: Value) -> Value:
 def _in_32_bits(node: Node, operands: Sequence[Value]) -> Value | None:
     """Arithmetic on positions, in vectors that hold twice as many."""
     numbers = [operand for operand in operands if operand.dtype != BOOL]
-    if not numbers or not all(map(_fits_32_bits, numbers)):
+    if not numbers or not all(map(fits_32_bits, numbers)):
         return None
     if node.primitive is ops.CAST:
-        return ops.cast(_narrow(operands[0]), node.output.dtype)
-    if node.primitive not in _NARROWED or (node.output.dtype != BOOL and not _fits_32_bits(node.output)):
+        return ops.cast(narrow(operands[0]), node.output.dtype)
+    if node.primitive not in _NARROWED or (node.output.dtype != BOOL and not fits_32_bits(node.output)):
         return None
-    result = bind(node.primitive, *(operand if operand.dtype == BOOL else _narrow(operand) for operand in operands))
+    result = bind(node.primitive, *(operand if operand.dtype == BOOL else narrow(operand) for operand in operands))
     return ops.bounded(ops.cast(result, node.output.dtype), node.output.interval)

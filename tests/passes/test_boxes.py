@@ -87,3 +87,31 @@ def test_a_few_small_holes_in_a_large_array_are_scattered():
 def test_holes_in_an_image_of_any_size():
     cases = [(photo(*size), RNG.integers(0, 99, (12, 4)), np.int64(9)) for size in ((30, 40), (10, 7))]
     agrees_on(holes, cases, unknown_sizes=True)
+
+
+def test_gaussians_of_drawn_radius_are_stamped_on_a_heat_map_inside_xla():
+    def stamped(heatmap, spots):
+        heatmap = heatmap.copy()
+        for x, y, radius in spots:
+            x, y, radius = int(x), int(y), int(radius)
+            dy, dx = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+            bell = np.exp(-(dx * dx + dy * dy) / (1 + radius))
+            left, right, top, bottom = min(x, radius), min(70 - x, radius + 1), min(y, radius), min(64 - y, radius + 1)
+            region = heatmap[y - top : y + bottom, x - left : x + right]
+            np.maximum(region, bell[radius - top : radius + bottom, radius - left : radius + right], out=region)
+        return heatmap
+
+    spots = np.array([[0, 0, 5], [69, 63, 9], [30, 30, 0], [35, 20, 100], [1, 62, 1], [70, 64, 0], [40, 41, 7]])
+    blank = np.zeros((64, 70), np.float32)
+    program = agrees(stamped, [(blank, spots), (blank + 0.3, spots[::-1])])
+    assert all(x.is_static for node in program.body.walk() for x in node.outputs)
+
+
+def test_a_box_is_combined_with_a_strip_that_may_be_stretched():
+    def raised(image, strip, sizes):
+        image, (height, width, rows, columns) = image.copy(), map(int, sizes)
+        image[3 : 3 + height, 5 : 5 + width] += strip[2 : 2 + rows, 1 : 1 + columns] * 2
+        return image
+
+    sizes = [(9, 7, 9, 7), (9, 7, 1, 7), (9, 7, 9, 1), (0, 7, 1, 7), (1, 1, 1, 1), (4, 0, 4, 0)]
+    agrees(raised, [(np.ones((70, 70)), np.arange(400.0).reshape(20, 20), np.array(own)) for own in sizes])

@@ -70,3 +70,13 @@ def test_a_table_reads_pixels_that_arithmetic_made():
         return image, cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
 
     agrees(toned, [(photo(24, 30), np.float64(gain)) for gain in (0.6, 1.4)])
+
+
+def test_arithmetic_on_pixels_is_stored_before_it_is_summed():
+    def contrast(image, gain):
+        lit = np.clip(image.astype(np.float32) / 255 * gain, 0, 1)
+        return lit - (lit @ np.float32([0.3, 0.6, 0.1])).mean(), (lit * gain + 1).max()
+
+    program = agrees(contrast, [(photo(70, 90), np.float32(1.3))])
+    sums = [node for node in program.body.walk() if node.primitive.name == "reduce" and node.operands[0].ndim > 1]
+    assert sums and all(node.operands[0].node.primitive.name == "store" for node in sums)

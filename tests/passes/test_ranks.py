@@ -8,6 +8,7 @@ from helpers import agrees_on, spec_of
 from ordering import equals, lanes
 from scipy import ndimage, signal
 
+import np2tf
 from np2tf.compiler import compile_function
 from np2tf.emit import load, render
 from np2tf.passes.order import for_batch, for_folding, run_passes
@@ -97,3 +98,16 @@ def test_long_windows_are_ranked_as_scipy_ranks_them(dtype):
     agrees(long_filters, [(x,) for x in signals])
     uneven = [(RNG.integers(0, 200, size).astype(dtype),) for size in (25, 96, 97, 300)]
     agrees_on(lambda x: ndimage.median_filter(x, 33), uneven, unknown_sizes=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_a_pipeline_ranks_all_rows_of_a_batch_at_once(dtype):
+    def quartiles(x):
+        return np.quantile(x, [0.25, 0.5, 0.75], axis=1, method="lower"), np.median(x[0, : 9 + int(x[0, 0] > 0)])
+
+    rows = np.stack([lanes(dtype, 600)[:8] for _ in range(11)])
+    _, batch = compile_function(quartiles, (spec_of(rows[0]),), {}).stages(8)
+    assert "ranked_keys" in {node.primitive.name for node in batch.body.walk()}
+    found = map(np.concatenate, zip(*np2tf.pipeline(quartiles, rows, batch_size=8)))
+    for got, want in zip(found, zip(*map(quartiles, rows)), strict=True):
+        np.testing.assert_array_equal(got, np.stack(want), strict=True)

@@ -15,6 +15,7 @@ class Operation(Primitive):
     """A primitive with one output that is never emitted: a pass first replaces it by one of its forms."""
 
     is_faster_alone = True  # on a large array, a loop of it beats the reference form on all iterations at once
+    is_lowered_after_batching = False  # its lowering serves a whole batch too
 
     def reference(self, *operands: Value, **attrs: Any) -> Value:
         """The plain form, in other primitives. It serves any size and any batch, and is the oracle of the others."""

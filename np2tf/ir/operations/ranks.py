@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from np2tf.ir import cost, ops
+from np2tf.ir.batcher import Batcher
 from np2tf.ir.builder import bind
-from np2tf.ir.core import INT, Value
+from np2tf.ir.core import INT, Node, Value
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.primitive import Type
@@ -37,8 +39,15 @@ class SelectRanks(Operation):
 
     name, cost, is_reduction, takes_any_float = "select_ranks", 15, True, True
 
+    is_lowered_after_batching = True
+
     def infer(self, x: Value, ranks: tuple[int, ...]) -> list[Type]:
         return [(x.dtype, [*x.shape[:-1], len(ranks)])]
+
+    def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
+        """Rows are only more lanes."""
+        (x,) = node.operands
+        return super().batch(batcher, node) if batcher.is_ragged(x) else [bind(self, batcher.lifted(x), **node.attrs)]
 
     def reference(self, *operands: Value, **attrs: Any) -> Value:
         x = _ordered(operands[0])

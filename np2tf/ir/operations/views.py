@@ -122,14 +122,3 @@ def viewed(x: Value, axis: int, step: Step) -> Value:
     if isinstance(step, Pick):
         return ops.take(x, step.index, axis=axis)
     return ops.reverse(x, axis) if step.when is None else flip_if(x, axis, step.when)
-
-
-def take_nearest(x: Value, positions: Value, axis: int) -> Value:
-    """`x` may be empty, and any element will then do."""
-    if not ops.at_most(1, x.shape[axis]) and (cut := x.made_by(ops.SLICE)) and cut.operands[2].const is None:
-        (whole, start, size), along, step = cut.operands, cut.attrs["axis"], cut.attrs["step"]
-        if along == axis:
-            return take_nearest(whole, start + positions * step, axis)
-        return ops.slice_axis(take_nearest(whole, positions, axis), along, start, size, step)
-    x = ops.never_empty(x, [axis])
-    return ops.take(x, ops.clamped(positions, x.shape[axis]), axis=axis)

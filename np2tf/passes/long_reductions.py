@@ -1,0 +1,65 @@
+"""Forms of a reduction over many elements. XLA hands it to a library, together with the arithmetic before it."""
+
+from __future__ import annotations
+
+import functools
+
+from np2tf.ir import cost, ops
+from np2tf.ir.core import Value
+from np2tf.ir.cost import elements
+from np2tf.ir.ops.stores import store
+from np2tf.passes.positions import fits_32_bits, narrow
+
+
+def long_reduction(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:
+    """None if the plain form is as good."""
+    for form in (_long_sum, _folded_reduction, _from_memory):
+        if (found := form(x, operation, axes)) is not None:
+            return found
+    return None
+
+
+def _is_computed(x: Value) -> bool:
+    return x.node is not None and isinstance(x.node.primitive, ops.Elementwise)
+
+
+def _long_sum(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:
+    """XLA writes out all that it is to sum. Adding a few parts first, in the same kernel, leaves less to write."""
+    size, parts = int(elements(x)), cost.SUMMED_PARTS
+    is_whole = operation == "sum" and len(axes) == x.ndim and x.is_static and _is_computed(x)
+    if not is_whole or size % parts or size * x.dtype.itemsize < cost.CACHED_BYTES:
+        return None
+    is_count = fits_32_bits(x) and max(map(abs, x.interval)) * size < 2**31
+    rows = ops.reshape(narrow(x) if is_count else x, (parts, size // parts))
+    return ops.cast(ops.reduce("sum", functools.reduce(ops.add, (ops.take(rows, k) for k in range(parts)))), x.dtype)
+
+
+def _folded_reduction(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:
+    """Over pixels, for each channel: many pixels go side by side first, so that the inner loop is long."""
+    first, channels = axes[0], x.shape[-1]
+    count = ops.product(x.shape[first:-1])
+    if axes != tuple(range(first, x.ndim - 1)) or not isinstance(channels, int) or not isinstance(count, int):
+        return None
+    group = max((size for size in range(1, cost.VECTOR_LANES // channels + 1) if count % size == 0), default=1)
+    if group < cost.MOST_CHANNELS or count < cost.MOST_CHANNELS * group:
+        return None
+    step, lead = "sum" if operation == "mean" else operation, x.shape[:first]
+    partial = ops.reduce(step, ops.reshape(store(x), (*lead, count // group, group * channels)), [first])
+    total = ops.reduce(step, ops.reshape(partial, (*lead, group, channels)), [first])
+    return total / count if operation == "mean" else total
+
+
+def _from_memory(x: Value, operation: str, axes: tuple[int, ...]) -> Value | None:
+    """The library would do arithmetic on pixels a few channels at a time, some twenty times more slowly."""
+    return ops.reduce(operation, store(x), axes) if _is_computed(x) and _comes_from_pixels(x) else None
+
+
+def _comes_from_pixels(x: Value, steps: int = 6) -> bool:
+    if elements(x) < cost.LARGE_ARRAY or x.node is None or not steps:
+        return False
+    is_open = _is_computed(x) or x.node.primitive in (ops.TAKE, ops.SLICE, ops.RESHAPE)
+    return is_open and any(
+        (elements(part) >= cost.LARGE_ARRAY and part.ndim > 1 and cost.likely(part.shape[-1]) <= cost.MOST_CHANNELS)
+        or _comes_from_pixels(part, steps - 1)
+        for part in x.node.operands
+    )
