@@ -13,6 +13,7 @@ from np2tf.passes.buckets import work_in_buckets
 from np2tf.passes.canvases import read_through_canvases
 from np2tf.passes.channel_order import reverse_channels_late
 from np2tf.passes.cheap_arms import select_cheap_arms
+from np2tf.passes.common_checks import hoist_common_checks
 from np2tf.passes.crops import crop_to_one_position, expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
@@ -60,6 +61,7 @@ FOR_READING: list[Pass] = [lower_to_reference]
 SPECIALISING: list[Pass] = [branch_on_usual_shapes]
 
 _FOLDING: list[Pass] = [
+    hoist_common_checks,
     finish_after_retries,
     keep_masks,
     split_slabs,

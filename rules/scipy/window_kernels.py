@@ -10,15 +10,31 @@ import tensorflow as tf
 from np2tf_rules.numpy.sliding_kernels import _fit_last, _sum_of
 
 
+def _band_matrix(weights: Any, sources: Any, size: int) -> Any:
+    """Row i has the weights from place i of an extended axis, each moved to the element that its place repeats."""
+    length = size + tf.shape(weights, tf.int64)[-1] - 1
+    sources, lead = _fit_last(sources, length), tf.unstack(tf.shape(weights, tf.int64))[:-1]
+    # Read in rows that are one shorter, each repeat starts one place later.
+    repeats = tf.tile(_fit_last(weights, length + 1), [1] * len(lead) + [size])
+    band = tf.reshape(repeats[..., : size * length], [*lead, size, length])
+    if lead or sources.shape.rank > 1:
+        return band @ tf.one_hot(sources, size, dtype=weights.dtype)
+    return tf.transpose(tf.math.unsorted_segment_sum(tf.transpose(band), sources, size + 1)[:size])
+
+
 def _filter_axis(x: Any, weights: Any, sources: Any, taps: Any, shape: Any) -> Any:
     """Filter the middle axis of x [..., outer, n, inner] by one matrix. Its extension reads `sources`; n gives 0."""
     size, width = x.shape[-2], tf.shape(weights, tf.int64)[-1]
-    sources = _fit_last(sources, size + width - 1)
+    given, sources = sources, _fit_last(sources, size + width - 1)
 
     def by_matrix() -> Any:
-        lags = tf.range(size + width - 1) - tf.range(size, dtype=tf.int64)[:, None]
-        band = tf.gather(_fit_last(weights, width + 1), tf.where((lags >= 0) & (lags < width), lags, width), axis=-1)
-        matrix = band @ tf.one_hot(sources, size, dtype=x.dtype)
+        fixed = [tf.get_static_value(part) for part in (weights, given)]
+        if any(part is None for part in fixed):
+            matrix = _band_matrix(weights, given, size)
+        else:
+            with tf.init_scope():  # it is too large for the optimiser to fold
+                table = _band_matrix(*map(tf.constant, fixed), size).numpy()
+            matrix = tf.constant(table)
         if x.shape[-1] == 1:
             return tf.matmul(x[..., 0], matrix, transpose_b=True)[..., None]
         if x.shape[-1] is not None and x.shape[-1] < 16:  # too narrow for a product of its own

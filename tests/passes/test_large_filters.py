@@ -270,3 +270,11 @@ def test_frames_of_a_signal_whose_dtype_depends_on_a_branch():
 
     program = agrees(framed, [(RNG.random(64512, np.float32), np.bool_(louder)) for louder in (0, 1)])
     assert largest(program) < 600 * 512
+
+
+@pytest.mark.parametrize("mode", ["constant", "reflect", "wrap"])
+def test_a_wide_gaussian_by_its_matrix(mode):
+    def smoothed(field, sigma):
+        return ndimage.gaussian_filter(field, 10, mode=mode), ndimage.gaussian_filter(field, 6 + sigma % 4, mode=mode)
+
+    agrees_on(smoothed, [(RNG.random((30, 70)), np.float64(sigma)) for sigma in (0.3, 3.1)])

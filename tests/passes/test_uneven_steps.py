@@ -261,3 +261,26 @@ def test_a_shift_by_padding_and_either_crop_makes_no_longer_signal():
 
     program = agrees(shifted, [(RNG.normal(size=5000), np.int64(k)) for k in (0, 99, 100, 101, 200)])
     assert all(x.is_static for node in program.body.walk() for x in node.outputs)
+
+
+def test_a_letterbox_reads_through_a_choice_of_interpolation():
+    def boxed(image):
+        ratio = 96 / max(image.shape[:2])
+        height, width = (round(side * ratio) for side in image.shape[:2])
+        image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if ratio < 1 else cv2.INTER_LINEAR)
+        top, left = (96 - height) // 2, (96 - width) // 2
+        return cv2.copyMakeBorder(image, top, 96 - height - top, left, 96 - width - left, 0, value=(114,) * 3)
+
+    program = agrees(boxed, [(photo(*size),) for size in [(200, 131), (40, 70), (96, 50)]], levels=1, unknown=True)
+    assert all(x.is_static for node in program.body.walk() if node.regions for x in node.outputs if x.ndim == 3)
+
+
+def test_whole_rows_of_an_uneven_array_get_room_for_few_rows():
+    def picked(table, rows):
+        return np.tanh(np.cumsum(table, 0)[::-1][np.clip(rows, 0, len(table) - 1)])
+
+    run, program = fused(picked, (Spec(np.dtype("float32"), (None, 900)), spec_of(np.arange(64))))
+    table, rows = RNG.standard_normal((50, 900), np.float32), np.arange(64) - 5
+    np.testing.assert_allclose(run(table, rows), picked(table, rows), atol=1e-5)
+    ladders = [node.attrs["ladder"] for node in program.body.walk() if "ladder" in node.attrs]
+    assert ladders and all(ladder.least * 900 <= 2**20 for ladder in ladders)

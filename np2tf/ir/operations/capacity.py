@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from np2tf.ir import cost, ops
@@ -28,7 +28,13 @@ TAPS = Ladder(16, 1, 16, is_steady=True)
 LINES = Ladder(512, 1, 2048, is_steady=True)
 SIDES = Ladder(128, 1, 2048, is_steady=True)
 BOXES = Ladder(256, 4, 2048)
-ELEMENTS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
+_PIXELS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
+
+
+def table_ladder(width: int) -> Ladder:
+    """For the rows of a table. The wider they are than a pixel, the fewer it starts with."""
+    halvings = min((max(width - 1, 0) // cost.MOST_CHANNELS).bit_length(), _PIXELS.least.bit_length() - 1)
+    return replace(_PIXELS, least=_PIXELS.least >> halvings, most_fixed=_PIXELS.most_fixed >> halvings)
 
 
 class _AtLeast(Primitive):

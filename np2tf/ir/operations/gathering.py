@@ -11,7 +11,7 @@ import numpy as np
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import INT, Node, Size, Value
-from np2tf.ir.operations.capacity import ELEMENTS, fused_capacity
+from np2tf.ir.operations.capacity import fused_capacity, table_ladder
 from np2tf.ir.operations.views import Cut, Pick, Step, size_after, source_positions, view_of, viewed
 from np2tf.ir.ops.stores import STORE, hide, store
 from np2tf.runtime import xla
@@ -177,7 +177,8 @@ def take_from_table(table: Value, index: Value) -> Value:
     """Rows of a table of any length, in a form that XLA can have."""
     if not table.is_static and not all(size is table.shape[0] or isinstance(size, int) for size in table.shape):
         return ops.take(table, index)
-    room, width = fused_capacity(table.shape[0], ELEMENTS), ops.product(table.shape[1:])
+    width = ops.product(table.shape[1:])
+    room = fused_capacity(table.shape[0], table_ladder(int(cost.likely(width))))
     if room != table.shape[0]:
         rows = room + 1
         table = ops.reshape(flat_with_room(table, rows * width), (rows, *table.shape[1:]))
