@@ -12,6 +12,7 @@ from np2tf.api.reporting import show
 from np2tf.compiler import Compiled
 from np2tf.errors import Code, ConversionError, Note
 from np2tf.frontend.fallback.kernels import InWorkers
+from np2tf.runtime.pipelines import _cores
 
 _UNUSED = Note("`workers` has no effect, since none of this function runs in Python")
 _CALLS_PER_WORKER = 2  # under way at once, so that each has the next waiting
@@ -55,7 +56,7 @@ class Workers:
             return dataset
         # A call that waits for a worker holds one of the dataset's threads, and tf.data takes that for work.
         options, waiting = tf.data.Options(), _CALLS_PER_WORKER * self._count
-        options.threading.private_threadpool_size = options.autotune.cpu_budget = (os.cpu_count() or 1) + waiting
+        options.threading.private_threadpool_size = options.autotune.cpu_budget = _cores() + waiting
         dataset = dataset.with_options(options)
         self._datasets += 1
         weakref.finalize(dataset, self._release)

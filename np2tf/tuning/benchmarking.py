@@ -25,6 +25,7 @@ from np2tf.compiler import Compiled, compile_function, render_module, render_pip
 from np2tf.errors import Span
 from np2tf.ir.cost import node_cost
 from np2tf.project.mistakes import bad_input
+from np2tf.runtime.pipelines import _cores
 from np2tf.signature import Kind, Spec, Untyped
 from np2tf.tuning import samples as inputs
 from np2tf.tuning.in_model import LayerSteps
@@ -207,7 +208,7 @@ class _Pooled:
         self.pool, self.sends = pool, sends
 
     def prefetch(self, _: int) -> Iterator[Any]:
-        pending = [self.pool.apply_async(_work, (self.sends,)) for _ in range(os.cpu_count() or 1)]
+        pending = [self.pool.apply_async(_work, (self.sends,)) for _ in range(_cores())]
         try:
             while True:
                 pending.append(self.pool.apply_async(_work, (self.sends,)))

@@ -33,7 +33,7 @@ def _filter_axis(x: Any, weights: Any, sources: Any, taps: Any, shape: Any) -> A
             matrix = _band_matrix(weights, given, size)
         else:
             with tf.init_scope():  # it is too large for the optimiser to fold
-                table = _band_matrix(*map(tf.constant, fixed), size).numpy()
+                table = _band_matrix(tf.constant(fixed[0]), tf.constant(fixed[1]), size).numpy()
             matrix = tf.constant(table)
         if x.shape[-1] == 1:
             return tf.matmul(x[..., 0], matrix, transpose_b=True)[..., None]
