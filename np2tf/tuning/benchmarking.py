@@ -166,7 +166,7 @@ class _Forms:
             return
         rows = [self.samples[row % len(self.samples)] for row in range(self.batch_size)]
         _forked[:] = [lambda: [self._typed(*row) for row in rows]]
-        with contextlib.redirect_stdout(io.StringIO()), multiprocessing.get_context("fork").Pool() as pool:
+        with contextlib.redirect_stdout(io.StringIO()), multiprocessing.get_context("fork").Pool(_cores()) as pool:
             yield {"worker processes": _Pooled(pool, True), _IDEAL: _Pooled(pool, False)}
 
     def converted(self) -> dict[str, Any]:
