@@ -26,7 +26,8 @@ def pad_without_branches(program: Program) -> Program:
 def expose_padding(program: Program) -> Program:
     if any(node.primitive in (ops.PAD, PASTE) for node in program.body.walk()):
         cropped = _cropped_axes(program.body)
-        tiled = {*pasted_resizes(program.body), *mosaic_pastes(program.body)}
+        mosaics = (node for node in mosaic_pastes(program.body) if node.output.dtype == BYTE)  # floats are dear to copy
+        tiled = {*pasted_resizes(program.body), *mosaics}
         return rebuilt(program, lambda: _PaddingFinder(cropped, tiled))
     return program
 
