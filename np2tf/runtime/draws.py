@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.tracing import _precomputed
+
 
 def _mix(bits: Any) -> Any:
     """The splitmix64 finaliser: every bit of the result depends on every bit given."""
@@ -79,9 +81,8 @@ def _normal(bits: Any) -> Any:
     share = (steps + 0.5) * 2.0**-52
     tail = tf.bitcast(tf.minimum(share, 1 - share), tf.int64)
     # It has each float from 2**-53 to just past 1/2 whose mantissa has 8 bits, so the leading bits are the index.
-    with tf.init_scope():  # now, or inside a branch XLA would work out both entries again for every draw
-        entries = tf.math.ndtri((np.arange(970 << 8, (1022 << 8) + 2, dtype=np.int64) << 44).view(np.float64)).numpy()
-    table = tf.constant(entries)
+    knots = (np.arange(970 << 8, (1022 << 8) + 2, dtype=np.int64) << 44).view(np.float64)
+    table = _precomputed(lambda: tf.math.ndtri(knots))  # or inside a branch XLA would work out two for every draw
     knot = tf.cast(tf.bitwise.right_shift(tail, 44), tf.int32) - (970 << 8)
     below, above = tf.gather(table, knot), tf.gather(table, knot + 1)
     depth = below + (above - below) * (tf.cast(tail & (2**44 - 1), tf.float64) * 2.0**-44)

@@ -15,7 +15,8 @@ def _without_failures(samples: Any, run: Callable[..., Any], names: Callable[...
     straight after a result tells of a sample that was lost.
     """
     plain = tf.autograph.experimental.do_not_convert
-    traced = tf.function(run, autograph=False).get_concrete_function(*samples.element_spec)
+    # A concrete function forgets defaults, so it must see none.
+    traced = tf.function(lambda *sample: run(*sample), autograph=False).get_concrete_function(*samples.element_spec)
     spec = tf.nest.map_structure(tf.type_spec_from_value, traced.structured_outputs)
 
     def attempt(number: Any, sample: Any) -> Any:

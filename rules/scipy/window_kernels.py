@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from np2tf.runtime.tracing import _precomputed
 from np2tf_rules.numpy.sliding_kernels import _fit_last, _sum_of
 
 
@@ -31,10 +32,8 @@ def _filter_axis(x: Any, weights: Any, sources: Any, taps: Any, shape: Any) -> A
         fixed = [tf.get_static_value(part) for part in (weights, given)]
         if any(part is None for part in fixed):
             matrix = _band_matrix(weights, given, size)
-        else:
-            with tf.init_scope():  # it is too large for the optimiser to fold
-                table = _band_matrix(tf.constant(fixed[0]), tf.constant(fixed[1]), size).numpy()
-            matrix = tf.constant(table)
+        else:  # it is too large for the optimiser to fold
+            matrix = _precomputed(lambda: _band_matrix(tf.constant(fixed[0]), tf.constant(fixed[1]), size))
         if x.shape[-1] == 1:
             return tf.matmul(x[..., 0], matrix, transpose_b=True)[..., None]
         if x.shape[-1] is not None and x.shape[-1] < 16:  # too narrow for a product of its own

@@ -51,7 +51,8 @@ def test_a_sample_of_a_dataset_is_named():
         list(np2tf.pipeline(looked_up, tf.data.Dataset.from_tensor_slices((PATHS, LABELS)), 2))
 
 
-@pytest.mark.parametrize(("form", "seed"), [(tuple, None), (tf.data.Dataset.from_tensor_slices, 1)])
+@pytest.mark.parametrize("seed", [None, 1])
+@pytest.mark.parametrize("form", [tuple, tf.data.Dataset.from_tensor_slices])
 def test_skipping_drops_only_the_bad_samples_and_reports_them(form, seed, capfd):
     def noisy(path, label):
         return {"weight": WEIGHTS[label], "noise": np.random.rand(2)}

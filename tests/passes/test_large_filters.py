@@ -278,3 +278,14 @@ def test_a_wide_gaussian_by_its_matrix(mode):
         return ndimage.gaussian_filter(field, 10, mode=mode), ndimage.gaussian_filter(field, 6 + sigma % 4, mode=mode)
 
     agrees_on(smoothed, [(RNG.random((30, 70)), np.float64(sigma)) for sigma in (0.3, 3.1)])
+
+
+def test_precomputed_tables_with_eager_execution_off():
+    def smoothed(field):
+        return ndimage.gaussian_filter(field, 9), np.random.normal(size=2000).std()
+
+    field = RNG.random((64, 48))
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        found, spread = session.run(np2tf.auto(smoothed)(tf.constant(field)))
+    np.testing.assert_allclose(found, smoothed(field)[0])
+    assert abs(spread - 1) < 0.1

@@ -273,6 +273,8 @@ def test_a_letterbox_reads_through_a_choice_of_interpolation():
 
     program = agrees(boxed, [(photo(*size),) for size in [(200, 131), (40, 70), (96, 50)]], levels=1, unknown=True)
     assert all(x.is_static for node in program.body.walk() if node.regions for x in node.outputs if x.ndim == 3)
+    with pytest.raises(tf.errors.OpError, match="resize needs a positive dsize"):
+        agrees(boxed, [(photo(1000, 2),)], unknown=True)
 
 
 def test_whole_rows_of_an_uneven_array_get_room_for_few_rows():
