@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.fft
-from helpers import agrees, agrees_on
+from helpers import agrees, agrees_on, assert_same, generate, in_graph
 from scipy import interpolate, ndimage, signal
 
 RANDOM = np.random.default_rng(7)
@@ -89,7 +89,15 @@ def test_filtering_both_ways(size):
     sos, notch = signal.butter(4, [0.002, 0.16], "band", output="sos"), signal.iirnotch(50, 30, 250)
     x = np.stack([WAVE[:size], WAVE[:size] + 1e4, np.full(size, 3.0), WAVE[:size], WAVE[:size]])
     x[3, 5], x[4, -9] = np.nan, np.inf  # either spoils its whole lane, and no other
-    agrees(lambda x: (signal.sosfiltfilt(sos, x), signal.filtfilt(*notch, x.T, axis=0, padtype=None)), x)
+    agrees(lambda x: signal.filtfilt(*notch, x.T, axis=0, padtype=None), x)
+    # A band-pass removes the offset. Given it, SciPy is itself up to 3e-9 out, so its result without it is the oracle.
+    module, _ = generate(lambda x: signal.sosfiltfilt(sos, x), x)
+    level = np.stack([x[0], x[0], *x[2:]])
+    for given, plain in [(x, level), (np.flip(x), np.flip(level))]:
+        with np.errstate(all="ignore"):
+            wanted = signal.sosfiltfilt(sos, plain)
+        for found in (module.f(given), in_graph(module.f, (given,)), module.f_batch(given[None])[0]):
+            assert_same(found, wanted)
 
 
 def test_filtering_both_ways_after_a_branch_that_fixes_the_length():
