@@ -13,6 +13,7 @@ from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.cost import elements, likely, region_cost
 from np2tf.ir.liveness import prerequisites, prune
+from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.program import Input, Output, Program
 from np2tf.passes.sensitivity import sensitive_params
 from np2tf.passes.widths import NARROWER
@@ -42,7 +43,7 @@ def is_large(program: Program, margin: float = 1) -> bool:
 def prefers_samples(program: Program) -> bool:
     """Whether an even function is faster on one sample at a time, although each result is then copied."""
     nodes = list(program.body.walk())
-    if any(_is_large_and_drawn(x) for node in nodes for x in node.outputs):
+    if any(_is_large_and_drawn(x) for node in nodes for x in node.outputs) or any(map(_rescales_much, nodes)):
         return True
     in_arms = (part for node in nodes if node.primitive is ops.SWITCH for part in node.walk())
     turns = any(part.primitive is ops.TRANSPOSE and elements(part.output) >= cost.LARGE_SAMPLE for part in in_arms)
@@ -53,6 +54,11 @@ def _is_large_and_drawn(x: Value) -> bool:
     """A batch would pad each row to the largest size, and a long signal would keep it outside XLA."""
     is_long = any(isinstance(size, Value) and size.interval[0] > cost.LARGEST_STATIC_EXTENT for size in x.shape)
     return is_long or (not x.is_static and cost.fewest_elements(x) >= max(cost.LARGE_SAMPLE, 1))
+
+
+def _rescales_much(node: Node) -> bool:
+    """Whether it gives a large image a drawn size. That is large too, though no bound may say so."""
+    return node.primitive is RESAMPLE and not node.output.is_static and elements(node.operands[0]) >= cost.LARGE_SAMPLE
 
 
 def _is_sized(value: Value) -> bool:

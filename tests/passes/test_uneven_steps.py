@@ -286,3 +286,12 @@ def test_whole_rows_of_an_uneven_array_get_room_for_few_rows():
     np.testing.assert_allclose(run(table, rows), picked(table, rows), atol=1e-5)
     ladders = [node.attrs["ladder"] for node in program.body.walk() if "ladder" in node.attrs]
     assert ladders and all(ladder.least * 900 <= 2**20 for ladder in ladders)
+
+
+def test_a_large_image_that_is_rescaled_and_cropped_runs_by_sample():
+    def zoomed(image, scale):
+        return cv2.resize(image, None, fx=scale, fy=scale)[:368, :496], image.astype(np.float32)
+
+    specs = spec_of(photo(384, 512)), spec_of(np.float64(1))
+    per_sample, per_batch = compile_function(zoomed, specs, {}).stages(8)
+    assert per_sample is not None and per_batch is None
