@@ -1,4 +1,4 @@
-"""Sorts long lanes by counting. Only a pipeline does, as neither XLA nor LiteRT has the op that it takes."""
+"""Sorts long lanes by counting. No function that may be exported does, as neither XLA nor LiteRT has the op."""
 
 from __future__ import annotations
 

@@ -25,7 +25,9 @@ _SIDES = (0, 1)
 def pasted_resizes(body: Region) -> dict[Node, Node]:
     """For each such paste, its resize. One that is alone on a blank canvas is better left open to crops and flips."""
     pastes = [node for node in body.walk() if node.primitive is PASTE]
-    unshared, shared_canvas, found = used_once(body) if pastes else set(), mosaic_pastes(body), {}
+    if not pastes:
+        return {}
+    unshared, shared_canvas, found = used_once(body), mosaic_pastes(body), {}
     for node in pastes:
         chain = _chain(*node.operands[:2]) if node in shared_canvas or not _is_blank(node.operands[0]) else []
         if chain and chain[-1].node and unshared.issuperset(chain):

@@ -44,7 +44,11 @@ def _prepared(img: Array, color: object, line_type: int, shift: int) -> tuple[Ar
 
 def _painted(img: Array, covers: Callable[[Canvas], Any], color: object, line_type: int, shift: int) -> Array:
     x, canvas, paint = _prepared(img, color, line_type, shift)
-    img[...] = reshape_to(np.where(covers(canvas)[..., None], paint, x), *img.shape)
+    return _selected(img, covers(canvas), paint, x)
+
+
+def _selected(img: Array, inside: Any, paint: Any, x: Array) -> Array:
+    img[...] = reshape_to(np.where(inside[..., None], paint, x), *img.shape)
     return img
 
 
@@ -169,8 +173,7 @@ def line(
     start, end = (ends[0], ends[1]), (ends[2], ends[3])
     x, canvas, paint = _prepared(img, color, lineType, shift)
     if not (most := _few_pixels(first, last, canvas)) or thickness > 1:
-        covers = functools.partial(_strokes, start, end, thickness, np.ones(1, bool))
-        return _painted(img, covers, color, lineType, shift)
+        return _selected(img, _strokes(start, end, thickness, np.ones(1, bool), canvas), paint, x)
     way_of("thin lines")
     (columns, rows), counts = spans.thin_pixels(start, end, canvas, most)
     pixel = asarray(paint).reshape(img.shape[2:])

@@ -26,12 +26,11 @@ def _band_matrix(weights: Any, sources: Any, size: int) -> Any:
 def _filter_axis(x: Any, weights: Any, sources: Any, taps: Any, shape: Any) -> Any:
     """Filter the middle axis of x [..., outer, n, inner] by one matrix. Its extension reads `sources`; n gives 0."""
     size, width = x.shape[-2], tf.shape(weights, tf.int64)[-1]
-    given, sources = sources, _fit_last(sources, size + width - 1)
 
     def by_matrix() -> Any:
-        fixed = [tf.get_static_value(part) for part in (weights, given)]
+        fixed = [tf.get_static_value(part) for part in (weights, sources)]
         if any(part is None for part in fixed):
-            matrix = _band_matrix(weights, given, size)
+            matrix = _band_matrix(weights, sources, size)
         else:  # it is too large for the optimiser to fold
             matrix = _precomputed(lambda: _band_matrix(tf.constant(fixed[0]), tf.constant(fixed[1]), size))
         if x.shape[-1] == 1:
@@ -44,7 +43,7 @@ def _filter_axis(x: Any, weights: Any, sources: Any, taps: Any, shape: Any) -> A
         extended = tf.pad(x, [[0, 0]] * (x.shape.rank - 2) + [[0, 1], [0, 0]])
         lead = x.shape.rank - 3
         extended = tf.broadcast_to(extended, [*shape[:-2], size + 1, shape[-1]])
-        rows = tf.broadcast_to(sources, [*shape[:lead], size + width - 1])
+        rows = tf.broadcast_to(_fit_last(sources, size + width - 1), [*shape[:lead], size + width - 1])
         extended = tf.gather(extended, rows, axis=lead + 1, batch_dims=lead)
 
         def term(k: Any) -> Any:
