@@ -61,10 +61,9 @@ class Compiled:
 
     @cached_property
     def _folded(self) -> Program:
-        folding = order.for_folding(self.options.jit)
-        folded = _after(self.graph, folding)
+        folded = _after(self.graph, order.FOLDING)
         special = _after(self.graph, order.SPECIALISING) if self.options.jit and has_uneven_work(folded) else self.graph
-        return folded if special is self.graph else _after(special, folding)
+        return folded if special is self.graph else _after(special, order.FOLDING)
 
     def _sample_stage(self, program: Program) -> Program:
         return _after(program, order.for_sample_stage(self.options.jit))

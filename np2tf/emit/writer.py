@@ -19,6 +19,7 @@ from np2tf.emit.tidy import tidy
 from np2tf.ir import ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import SINGLE, Constant, DType, Node, Region, Size, Value
+from np2tf.ir.ops.noise import NOISE
 from np2tf.ir.program import Program
 from np2tf.runtime import arguments
 
@@ -229,4 +230,4 @@ class _Speller:
         return self._hole(self._writer.dtype(dtype))
 
     def helper(self, function: Callable[..., object]) -> str:
-        return self._writer.module.helper(function, listed=self._node.primitive is ops.DRAW)
+        return self._writer.module.helper(function, listed=self._node.primitive in (ops.DRAW, NOISE))

@@ -16,6 +16,7 @@ from np2tf.ir.core import Node, Region, Size, Value
 NOMINAL_SIZE = 256  # stands in for a size that has no bound
 BOUNDED = 1 << 24  # a size that may reach this has no useful bound
 NOMINAL_SIDE = 704  # of an image, when it matters that it may be large
+RESCALED_SIDE = 1024  # likewise, of the buffer for one that is scaled by a drawn factor
 
 # Fixed costs.
 DISPATCH = 4_000  # of one op outside XLA
@@ -30,6 +31,8 @@ SAMPLE_FUSING = 0.4  # of that, for a stage that runs on each sample, and so pay
 LARGE_SAMPLE = 40_000  # elements. From here, a sample's work hides the cost of a call, and is best done in the cache
 WORTH_A_SAMPLE_CALL = 4  # work for each element of a large sample's results
 WORTH_A_COPY = 3  # times that, where a batch function would write straight into the batch
+WORTH_A_SAMPLE_COPY = 1 << 18  # bytes, which take as long to copy as a call for one sample does
+LARGE_VOLUME = 1 << 18  # elements
 WORTH_A_SECOND_FORM = 3  # work for each element on unknown sizes, for which the usual sizes get code of their own
 WORTH_A_STAGE = 200  # work for one sample
 CACHED_BYTES = 1 << 21  # of the largest intermediate in a part of a batch
@@ -44,13 +47,14 @@ SMALLEST_CHUNK, USUAL_CHUNK = 2, 16  # rows, or iterations of a loop
 WORTH_SINKING = 1024  # elements of a value that is computed in the arms that use it
 
 # Padding to a static shape.
+WORTH_A_WINDOW = 0.75  # the largest share of an uneven image that is computed in place of all of it
 LARGEST_STATIC_EXTENT = 16_384  # past this, padding to the bound wastes more than a static shape gains
 WORTH_A_BUCKET = 6  # work for each element of an uneven image
-LARGEST_NOISE = 1 << 18  # elements of a box's bound, which XLA draws as fast as TensorFlow does a tenth
 MOST_STEADY_CAPACITIES = 4  # in one fused function: those of one resize
 LINES_AT_ONCE = 64  # of an image whose height is known only at run time
 TILE = 160  # pixels a side, in which a box of drawn size is written
 RESIZED_TILE = 96  # likewise, if each pixel of a tile has to be computed
+NOISY_TILE = 64  # likewise, if each has to be drawn
 LONGEST_PADDED_LIST = 1024  # items that a loop carries
 
 # Constants.
@@ -78,6 +82,7 @@ LONGEST_UNROLLED_REDUCTION = 24
 MOST_UNROLLED_TAPS = 4  # of a resampling whose count of taps is a run-time value
 TAPS_AT_ONCE = 2  # in each trip of the loop over the rest. Four run no faster, and take longer to compile
 USUAL_TAPS = 3  # of more than those: so many are added before the loop, which then seldom runs
+WORTH_A_FRAME = 8  # pixels that are copied for each that a warp of floats computes
 MOST_UNROLLED_FIXED_TAPS = 12
 FEW_DRAWS = 512  # by rejection, for which a few more rounds of all cost less than leaving XLA
 CACHE_LINE, CLASHING_STRIDE = 64, 512  # bytes. With rows a multiple of this long, a column overflows the cache

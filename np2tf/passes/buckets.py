@@ -22,7 +22,6 @@ from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.masking import reduce_where
-from np2tf.passes.noise import is_noise
 from np2tf.passes.simplify import rebuilt
 
 _Rooms = tuple[tuple[int, Size], ...]  # for each uneven axis
@@ -90,14 +89,7 @@ class _Bucketer(Cloner):
             return [self._reduced(node.operands[0], **node.attrs)]
         if len(node.outputs) != 1 or node.output.shape[:2] not in self._sides:
             return super().convert(node)
-        if _is_work(node):
-            buffer = self._computed(node, rooms := self._rooms(node.output))
-        elif is_noise(node) and _is_uneven_image(node.output):
-            operands, rooms = list(map(self.get, node.operands)), self._rooms(node.output)
-            operands[-node.output.ndim :] = map(ops.as_value, _with_rooms(node.output.shape, rooms))
-            (buffer,) = self.builder.bind(ops.DRAW, operands, node.attrs)
-        else:
-            buffer = None
+        buffer = self._computed(node, rooms := self._rooms(node.output)) if _is_work(node) else None
         if buffer is None:
             return super().convert(node)
         self._buffers[node.output, rooms] = buffer

@@ -11,8 +11,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Region, Value
-from np2tf.ir.operations.gathering import varying_operands
-from np2tf.ir.operations.packing import BYTE
+from np2tf.ir.operations.gathering import bytes_before
 from np2tf.ir.program import Program
 from np2tf.ir.reapplying import reapplied
 from np2tf.passes.simplify import rebuilt
@@ -35,23 +34,6 @@ def _is_turn(node: Node) -> bool:
 def _keeps_channels(turn: Node) -> bool:
     last = turn.output.ndim - 1
     return bool(turn.attrs["axis"] != last if turn.primitive is ops.REVERSE else turn.attrs["axes"][-1] == last)
-
-
-def _bytes_before(x: Value, turns: Sequence[Node]) -> Value | None:
-    """The array that `x` is a little arithmetic on, if it makes no difference which of them is turned."""
-    work = 0.0
-    while x.dtype != BYTE:
-        node = x.node
-        if node is None or not isinstance(node.primitive, ops.Elementwise):
-            return None
-        sources, work = set(varying_operands(node)), work + cost.unit_cost(node)
-        is_by_channel = any(operand.shape and operand not in sources for operand in node.operands)
-        if [source.shape for source in sources] != [x.shape] or work > cost.CHEAP_TO_REPEAT:
-            return None
-        if is_by_channel and not all(map(_keeps_channels, turns)):
-            return None
-        (x,) = sources
-    return x
 
 
 def _turns_in(arm: Region, result: Value) -> tuple[Value, list[Node]]:
@@ -92,7 +74,7 @@ class _Turner(Cloner):
         return self._again(sources[0], [turn for own in turns for turn in own], branched)
 
     def _again(self, old: Value, turns: Sequence[Node], turn: Callable[[Value], Value]) -> Value | None:
-        if (source := _bytes_before(self.get(old), turns)) is None:
+        if (source := bytes_before(self.get(old), all(map(_keeps_channels, turns)))) is None:
             return None
         turned = turn(source)
         return reapplied(self.get(old), lambda x: turned if x is source else None if x.shape == source.shape else x)

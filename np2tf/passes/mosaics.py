@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import INT, Node, Region, Value
+from np2tf.ir.extents import extent
 from np2tf.ir.liveness import used_once
 from np2tf.ir.operations.pasting import PASTE, paste, unstretched
 from np2tf.ir.operations.sampling import Border
@@ -18,7 +19,6 @@ _Span = tuple[Value, Value]
 _Window = Mapping[int, _Span]  # along some axes, the first position that is read and the one after the last
 
 _REACH = 8  # pixels from a coordinate: the widest kernel's taps, and as many again for rounding
-_RISING = (ops.add, ops.rint, ops.floor)  # in each operand
 
 
 def mosaic_pastes(body: Region) -> set[Node]:
@@ -33,23 +33,10 @@ def paste_what_is_read(program: Program) -> Program:
     return rebuilt(program, lambda: _Clipper(pastes, used_once(program.body))) if pastes else program
 
 
-def _extent(at: Value) -> _Span | None:
-    """The least and the most of a grid of coordinates, if its rows and columns tell them."""
-    if len(ops.without_ones(at.shape)) < 2:
-        return (ops.reduce("min", at), ops.reduce("max", at)) if cost.fewest_elements(at) else None
-    if node := at.made_by(ops.BROADCAST):
-        return _extent(node.operands[0])
-    for rising in _RISING:
-        if (node := at.made_by(rising)) and all(spans := list(map(_extent, node.operands))):
-            lows, highs = zip(*filter(None, spans))
-            return rising(*lows), rising(*highs)
-    return None
-
-
 def _read_by_warp(columns: Value, rows: Value) -> _Window:
     """NaN, which reads the border, widens it to everything."""
     window = {}
-    for axis, span in enumerate(map(_extent, (rows, columns))):
+    for axis, span in enumerate(map(extent, (rows, columns))):
         if span:
             low, high = (ops.cast(ops.confine(end, -cost.BOUNDED, cost.BOUNDED), INT) for end in (span[0], -span[1]))
             window[axis] = (low - _REACH, _REACH - high)

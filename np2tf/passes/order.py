@@ -18,6 +18,7 @@ from np2tf.passes.crops import crop_to_one_position, expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
+from np2tf.passes.footprints import crop_to_footprints
 from np2tf.passes.framing import gather_frames_by_runs
 from np2tf.passes.fusion import fuse, lift_checks
 from np2tf.passes.interfaces import narrow_interfaces
@@ -28,7 +29,7 @@ from np2tf.passes.lowering import lower_batched, lower_for_batching, lower_for_x
 from np2tf.passes.masking import keep_masks
 from np2tf.passes.mosaics import paste_what_is_read
 from np2tf.passes.narrowing import narrow_floats
-from np2tf.passes.noise import draw_largest_boxes
+from np2tf.passes.noise import expose_noise
 from np2tf.passes.outline import outline
 from np2tf.passes.padding import expose_padding, pad_without_branches
 from np2tf.passes.pasted_resizes import give_pasted_resizes_room
@@ -60,10 +61,12 @@ FOR_READING: list[Pass] = [lower_to_reference]
 # First, if folding alone would leave work that XLA cannot take.
 SPECIALISING: list[Pass] = [branch_on_usual_shapes]
 
-_FOLDING: list[Pass] = [
+# Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best.
+FOLDING: list[Pass] = [
     hoist_common_checks,
     finish_after_retries,
     keep_masks,
+    expose_noise,
     split_slabs,
     draw_sizes_early,
     sink_uneven_work,
@@ -76,6 +79,7 @@ _FOLDING: list[Pass] = [
     crop_to_one_position,
     give_pasted_resizes_room,
     read_through_canvases,
+    crop_to_footprints,
     fold_windows,
     reverse_channels_late,
 ]
@@ -86,11 +90,6 @@ _FUSING: list[Pass] = [
     pack_pixels,  # only what was fused
     choose_xla_forms,  # last, as what is worth storing depends on all the rest
 ]
-
-
-def for_folding(jit: bool) -> list[Pass]:
-    """Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best."""
-    return [draw_largest_boxes, *_FOLDING] if jit else _FOLDING
 
 
 def for_sample_stage(jit: bool) -> list[Pass]:

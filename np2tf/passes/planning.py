@@ -45,9 +45,24 @@ def prefers_samples(program: Program) -> bool:
     nodes = list(program.body.walk())
     if any(_is_large_and_drawn(x) for node in nodes for x in node.outputs) or any(map(_rescales_much, nodes)):
         return True
+    if _is_dear_to_batch(program.body):
+        return True
     in_arms = (part for node in nodes if node.primitive is ops.SWITCH for part in node.walk())
     turns = any(part.primitive is ops.TRANSPOSE and elements(part.output) >= cost.LARGE_SAMPLE for part in in_arms)
     return is_large(program, 1 if turns else cost.WORTH_A_COPY)  # a batch would transpose every row, and select
+
+
+def _is_dear_to_batch(body: Region) -> bool:
+    """Whether copying its inputs into a batch costs more than copying its results, or it crops a large volume.
+
+    A batch would gather the volume's elements one by one.
+    """
+    if sum(map(_bytes, body.params)) - sum(map(_bytes, body.results)) >= cost.WORTH_A_SAMPLE_COPY:
+        return True
+    crops = (node for node in body.walk() if node.primitive is ops.SLICE and node.operands[1].const is None)
+    return any(
+        node.attrs["axis"] == node.output.ndim - 1 >= 2 and elements(node.output) >= cost.LARGE_VOLUME for node in crops
+    )
 
 
 def _is_large_and_drawn(x: Value) -> bool:

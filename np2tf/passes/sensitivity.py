@@ -16,6 +16,7 @@ import numpy as np
 from np2tf.ir import ops
 from np2tf.ir.core import UNBOUNDED, Interval, Node, Region, Value
 from np2tf.ir.numerics import Algebra, Edge
+from np2tf.ir.ops.noise import NOISE
 from np2tf.ir.program import Program
 
 _HUGE = 1e100  # stands for infinity, so that products of ends are never NaN
@@ -107,7 +108,7 @@ class Sensitivity:
                     self._ranges[output] = self._range_of(node, list(map(self.range, sources)))
 
     def _is_continuous(self, node: Node) -> bool:
-        if node.primitive is ops.DRAW:
+        if node.primitive in (ops.DRAW, NOISE):
             return True
         drawn = [operand in self._continuous for operand in node.operands]
         if algebra(node) not in (Algebra.SUM, Algebra.PRODUCT) or not any(drawn):

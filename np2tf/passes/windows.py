@@ -10,7 +10,7 @@ import heapq
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,19 +22,36 @@ from np2tf.ir.liveness import owners, prerequisites
 from np2tf.ir.operations import Operation
 from np2tf.ir.operations.gathering import gather
 from np2tf.ir.operations.packing import BYTE
+from np2tf.ir.operations.picking import computed_at
 from np2tf.ir.operations.resampling import RESAMPLE
-from np2tf.ir.operations.views import Cut, Flip, Pick, Step, size_after, source_positions, view_of, viewed
+from np2tf.ir.operations.views import Cut, Flip, Pick, Step, counts_along, size_after, source_positions, view_of, viewed
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
 
 Steps = tuple[Step, ...]  # in the order in which they apply
 Window = Mapping[int, Steps]  # for each axis that is not needed whole
+_Reader = Callable[[Value, Mapping[int, Value]], Value]  # of an array, at positions along some axes
 
 
 def fold_windows(program: Program) -> Program:
+    return _folded(program, gather)
+
+
+def fold_to_picks(program: Program) -> Program:
+    """The same, but where a window stops it is left as one pick along each axis, which can be moved further."""
+    return _folded(program, _picked)
+
+
+def _picked(x: Value, picks: Mapping[int, Value]) -> Value:
+    for axis, positions in picks.items():
+        x = viewed(x, axis, Pick(positions))
+    return x
+
+
+def _folded(program: Program, read: _Reader) -> Program:
     demands = _Demands(program.body)
-    program = rebuilt(program, lambda: _Folder(demands))
-    return fold_windows(program) if demands.goes_further else program
+    program = rebuilt(program, lambda: _Folder(demands, read))
+    return _folded(program, read) if demands.goes_further else program
 
 
 def _values(steps: Iterable[Step]) -> Iterator[Value]:
@@ -256,9 +273,9 @@ def _common_start(ours: Steps, theirs: Steps) -> Steps:
 class _Folder(Cloner):
     """What `get` gives for a value is the window of it that was demanded."""
 
-    def __init__(self, demands: _Demands) -> None:
+    def __init__(self, demands: _Demands, read: _Reader) -> None:
         super().__init__()
-        self._demands = demands
+        self._demands, self._read = demands, read
 
     def _window(self, old: Value) -> Window:
         return self._demands.windows.get(old, {}) if old.node is not None else {}
@@ -292,9 +309,14 @@ class _Folder(Cloner):
         """This window of a value, of which some first steps may have been computed already."""
         done = self._window(old)
         rest = {axis: list(map(self._step, steps[len(done.get(axis, ())) :])) for axis, steps in window.items()}
-        if rest.get(0) and (x := self.get(old)).made_by(ops.IOTA) and not x.is_static:  # its users want different parts
-            return _positions(rest[0], x.shape[0])
-        return _applied(self.get(old), {axis: steps for axis, steps in sorted(rest.items()) if steps})
+        x, axes = self.get(old), [axis for axis, steps in rest.items() if steps]
+        if len(axes) == 1 == len(ops.without_ones(x.shape)) and not x.is_static and counts_along(x):
+            positions = _positions(rest[axes[0]], x.shape[axes[0]])  # its users want different parts
+            if x.made_by(ops.IOTA):
+                return positions
+            if positions.is_static and (part := computed_at(x, positions, axes[0])) is not None:
+                return part
+        return _applied(x, {axis: steps for axis, steps in sorted(rest.items()) if steps}, self._read)
 
     def _size(self, old: Value, axis: int) -> Value:
         steps = map(self._step, self._window(old).get(axis, ()))
@@ -339,7 +361,7 @@ def _positions(steps: Sequence[Step], size: Size) -> Value:
     return positions
 
 
-def _applied(x: Value, window: Mapping[int, Sequence[Step]]) -> Value:
+def _applied(x: Value, window: Mapping[int, Sequence[Step]], read: _Reader) -> Value:
     """Whole rows are picked in one gather. Along a row, slices and reversals vectorise, and a gather does not.
 
     Nor does a reversal of pixels, which are gathered as words.
@@ -361,4 +383,4 @@ def _applied(x: Value, window: Mapping[int, Sequence[Step]]) -> Value:
                 continue
         for step in steps:
             x = viewed(x, axis, step)
-    return gather(x, picks) if picks else x
+    return read(x, picks) if picks else x

@@ -23,6 +23,10 @@ def _stride(number: int) -> np.uint64:
     return np.random.SeedSequence(number).generate_state(1, np.uint64)[0] | np.uint64(1)  # type: ignore[no-any-return]
 
 
+def _axis_stride(axis: int) -> np.uint64:
+    return _stride(2 + axis)
+
+
 def _keys(seed: Any, rows: Any = None) -> Any:
     """A 64-bit key for one sample, or one for each of `rows`."""
     if seed is None:
@@ -61,7 +65,7 @@ def _draw(
     if active is not True and active.shape.rank and active.shape != bits.shape:
         bits += tf.zeros_like(active, tf.uint64)
     for axis, size in enumerate(shape):  # by position, not by flat index, so that padding changes nothing
-        bits = bits[..., None] + tf.cast(tf.range(size), tf.uint64) * _stride(2 + axis)
+        bits = bits[..., None] + tf.cast(tf.range(size), tf.uint64) * _axis_stride(axis)
     return sampler(_mix(bits), *parameters)
 
 

@@ -141,7 +141,7 @@ def _warp_rule(function: Any, rows: int, uses: Sequence[str | Use]) -> None:
         points = _coordinates(m if is_inverse else inverted(m), size, rounding, is_nearest)
         if rounding is _Rounding.UPWARDS:  # the far edge counts as inside
             edges = own_size if borderMode == cv2.BORDER_CONSTANT else (numpy.inf, numpy.inf)
-            points = [np.where(at == edge - 0.5, edge - 1, np.floor(at + 0.5)) for at, edge in zip(points, edges)]
+            points = [np.floor(at + 0.5) + np.where(at == edge - 0.5, -1.0, 0.0) for at, edge in zip(points, edges)]
         points = _within_reach(x, points, borderMode, shifted)
         return delivered(_sampled(x, points, interpolation, borderMode, borderValue), dst)
 

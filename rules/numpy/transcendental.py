@@ -18,6 +18,7 @@ _Unary = Callable[[Value], Value]
 _HALF = {"float16": "float32"}  # NumPy computes in float32 too
 _DOUBLE = {"float16": "float64", "float32": "float64"}
 _COMPLEX = numpy.dtype("complex128")
+_QUARTER, _SLACK = math.pi / 2, 1e-4  # of a turn; and more than TensorFlow may miss a sine by
 _COMPLEX_LIMITS = "on a complex branch cut, the sign of a zero part may be ignored"
 
 
@@ -25,7 +26,12 @@ class _Bounded(ops.Elementwise):
     """A sine or cosine, whose range bounds the sizes and indices that are computed from it."""
 
     def interval(self, node: Any) -> tuple[float, float] | None:
-        return (-1.0, 1.0) if numpy.isfinite(node.operands[0].interval).all() else None
+        low, high = node.operands[0].interval
+        if not high - low < 2 * math.pi or max(-low, high) > 100:
+            return (-1.0, 1.0) if numpy.isfinite([low, high]).all() else None
+        turns = numpy.arange(math.ceil(low / _QUARTER), math.floor(high / _QUARTER) + 1) * _QUARTER
+        values = self.reference([low, *turns, high])
+        return max(float(values.min()) - _SLACK, -1.0), min(float(values.max()) + _SLACK, 1.0)
 
 
 class _Rising(ops.Elementwise):

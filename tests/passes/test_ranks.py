@@ -11,7 +11,7 @@ from scipy import ndimage, signal
 import np2tf
 from np2tf.compiler import compile_function
 from np2tf.emit import load, render
-from np2tf.passes.order import for_batch, for_folding, run_passes
+from np2tf.passes.order import FOLDING, for_batch, run_passes
 from np2tf.runtime.ranks import _ranked_keys
 
 
@@ -78,7 +78,7 @@ def test_the_ends_of_sorted_orders_in_a_batch():
         return [(part * np.arange(1, len(part) + 1)).sum() for part in parts]
 
     rows = np.stack(thinned())
-    program = run_passes(compile_function(ends, (spec_of(rows[0]),), {}).graph, for_folding(jit=True))
+    program = run_passes(compile_function(ends, (spec_of(rows[0]),), {}).graph, FOLDING)
     assert any(node.primitive.name == "least" for node in program.body.walk())
     program = run_passes(program, for_batch(None, padded=False, jit=True))
     run = getattr(load(render([program], formatted=False)), program.name)

@@ -23,7 +23,7 @@ _WITH_ROOM = ops.Kernel("{_with_room}({0}, {1})", (xla._with_room,), cost=0.5)
 def gather(x: Value, picks: Mapping[int, Value]) -> Value:
     """`x` at a vector of positions along each of some axes, read straight from the array that it is a view of."""
     x, positions, later = through_views(x, picks)
-    return later(_gather_before(x, positions) if _is_better_after(x) else _gather_whole(x, positions))
+    return later(_gather_before(x, positions) if is_better_after(x) else _gather_whole(x, positions))
 
 
 def gather_across(x: Value, outer: Value, inner: Value, goes_down: Value) -> Value:
@@ -49,7 +49,7 @@ def gather_blocks(x: Value, rows: Value, columns: Value) -> tuple[list[list[Valu
     picks = {axis: ops.iota(x.shape[axis]) for axis in range(down)}
     picks |= {down: ops.clamped(rows, x.shape[down]), across: ops.clamped(columns, x.shape[across])}
     whole, positions, later = through_views(x, picks)
-    if not whole.is_static or cost.elements(whole) >= 2**30 or _is_better_after(whole) or _parts_neighbours(x):
+    if not whole.is_static or cost.elements(whole) >= 2**30 or is_better_after(whole) or _parts_neighbours(x):
         return None
     *stacked, height, width, channels = (int(cost.likely(size)) for size in whole.shape)
     if min(height, width) < 2:
@@ -117,7 +117,23 @@ def _is_one_pixel(x: Value) -> bool:
     return x.is_static and all(size == 1 for size in x.shape[:-1]) and cost.elements(x) <= cost.MOST_CHANNELS
 
 
-def _is_better_after(x: Value, steps: int = 3) -> bool:
+def bytes_before(x: Value, by_channel: bool = True) -> Value | None:
+    """The bytes that `x` is a little arithmetic on. With `by_channel`, that may differ along the last axis."""
+    work = 0.0
+    while x.dtype != np.uint8:
+        node = x.node
+        if node is None or not isinstance(node.primitive, ops.Elementwise):
+            return None
+        sources, work = set(varying_operands(node)), work + cost.unit_cost(node)
+        if [source.shape for source in sources] != [x.shape] or work > cost.CHEAP_TO_REPEAT:
+            return None
+        if not by_channel and any(operand.shape and operand not in sources for operand in node.operands):
+            return None
+        (x,) = sources
+    return x
+
+
+def is_better_after(x: Value, steps: int = 3) -> bool:
     """Whether it is a little arithmetic on one array that is better read itself: bytes, or a crop of drawn size."""
     node = x.node
     if node is None or not isinstance(node.primitive, ops.Elementwise) or not steps or cost.unit_cost(node) > 2:
@@ -127,7 +143,7 @@ def _is_better_after(x: Value, steps: int = 3) -> bool:
         return False
     is_narrower = sources[0].dtype == np.uint8 != x.dtype
     is_crop = not x.is_static and view_of(sources[0]) is not None
-    return is_narrower or is_crop or _is_better_after(sources[0], steps - 1)
+    return is_narrower or is_crop or is_better_after(sources[0], steps - 1)
 
 
 def _gather_before(x: Value, positions: Mapping[int, Value]) -> Value:
@@ -146,7 +162,7 @@ def bounded_size(x: Value, axis: int) -> Size:
     while not isinstance(x.shape[axis], int):
         if (found := view_of(x)) and not isinstance(found[2], Pick):
             x = found[0]
-        elif x.node is not None and _is_better_after(x):
+        elif x.node is not None and is_better_after(x):
             (x,) = varying_operands(x.node)
         else:
             break

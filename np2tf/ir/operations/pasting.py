@@ -6,16 +6,18 @@ import functools
 import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
 from np2tf.ir.core import Interval, Node, Shape, Size, Value
 from np2tf.ir.numerics import CHOICE
 from np2tf.ir.operations.base import Operation
-from np2tf.ir.operations.gathering import bounded_size, reader
+from np2tf.ir.operations.gathering import bounded_size, is_better_after, reader
+from np2tf.ir.operations.picking import computed_at
 from np2tf.ir.operations.views import Cut, view_of
 from np2tf.ir.ops.indexing import is_repeated
+from np2tf.ir.ops.noise import has_noise
 from np2tf.ir.ops.stores import store
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import xla
@@ -73,11 +75,13 @@ class Paste(_Writing, Operation):
         return ops.select(inside, pad(piece, widths, base.shape), base)
 
     def is_local(self, base: Value, piece: Value) -> bool:
-        """Whether the box is likely to be so small that the rest of the array is best left alone."""
+        """Whether the box is likely to be so small, or so costly, that the rest of the array is best left alone."""
         source = unstretched(piece, _cut_axes(base, piece))
         sizes = (bounded_size(source, axis) for axis in range(source.ndim))
         most = math.prod(cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE for size in sizes)
-        return base.is_static and 2 * most <= cost.elements(base) and bool(_cut_axes(base, piece))
+        return (
+            base.is_static and (2 * most <= cost.elements(base) or has_noise(source)) and bool(_cut_axes(base, piece))
+        )
 
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
         base, piece, *starts = operands
@@ -86,7 +90,8 @@ class Paste(_Writing, Operation):
         if not (axes := _cut_axes(base, piece)):
             return piece
         source = unstretched(piece, axes)
-        sides = {axis: min(cost.TILE, int(cost.likely(base.shape[axis]))) for axis in axes}
+        side = cost.NOISY_TILE if has_noise(source) else cost.TILE
+        sides = {axis: min(side, int(cost.likely(base.shape[axis]))) for axis in axes}
         if (band := _Band.of(source, axes)) is not None:
             sides[1] = min(band.width, int(cost.likely(base.shape[1])))
         read = _by_pixels(source, sides) if band is None else functools.partial(band.tile, sides=sides)
@@ -118,10 +123,25 @@ def by_tiles(base: Value, box: Shape, starts: Sequence[Value], sides: Mapping[in
 
 def _by_pixels(source: Value, sides: Mapping[int, int]) -> _TileReader:
     """Reads the tile at some offsets. What lies outside the source is undefined, unless that is being stretched."""
-    read = reader(source, list(sides))
+    read = _computer(source, list(sides)) or reader(source, list(sides))
     return lambda offsets: read(
         {axis: ops.clamped(ops.iota(side) + offsets[axis], source.shape[axis]) for axis, side in sides.items()}
     )
+
+
+def _computer(source: Value, axes: Sequence[int]) -> Callable[[Mapping[int, Value]], Value] | None:
+    """Arithmetic on several crops, or on noise, is done tile by tile, where it has a fixed size."""
+
+    def compute(picks: Mapping[int, Value]) -> Value | None:
+        x: Value | None = source
+        for axis, positions in picks.items():
+            x = None if x is None else computed_at(x, positions, axis)
+        return x
+
+    is_arithmetic = source.node is not None and isinstance(source.node.primitive, ops.Elementwise)
+    if not is_arithmetic or is_better_after(source) or compute(dict.fromkeys(axes, ops.iota(2))) is None:
+        return None
+    return cast("Callable[[Mapping[int, Value]], Value]", compute)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def take_nearest(x: Value, positions: Value, axis: int) -> Value:
         if along == axis:
             return take_nearest(whole, start + positions * step, axis)
         return ops.slice_axis(take_nearest(whole, positions, axis), along, start, size, step)
-    found = _computed_at(x, ops.clamped(positions, x.shape[axis]), axis) if _is_stretched(x, axis) else None
+    found = computed_at(x, ops.clamped(positions, x.shape[axis]), axis) if _is_stretched(x, axis) else None
     if found is not None:
         return found
     x = ops.never_empty(x, [axis])
@@ -34,7 +34,7 @@ def _is_stretched(x: Value, axis: int, steps: int = 4) -> bool:
     return any(part.shape[own] != x.shape[axis] or _is_stretched(part, own, steps - 1) for part, own in parts)
 
 
-def _computed_at(x: Value, positions: Value, axis: int, steps: int = 16) -> Value | None:
+def computed_at(x: Value, positions: Value, axis: int, steps: int = 16) -> Value | None:
     """Arithmetic on crops and on counts, done for these positions alone. None if it starts from anything else."""
     node = x.node
     if node is None or isinstance(x.shape[axis], int):
@@ -45,14 +45,14 @@ def _computed_at(x: Value, positions: Value, axis: int, steps: int = 16) -> Valu
         return None
     if node.primitive is ops.SLICE:
         (whole, start, size), along, step = node.operands, node.attrs["axis"], node.attrs["step"]
-        found = _computed_at(whole, start + positions * step if along == axis else positions, axis, steps - 1)
+        found = computed_at(whole, start + positions * step if along == axis else positions, axis, steps - 1)
         return found if found is None or along == axis else ops.slice_axis(found, along, start, size, step)
     if node.primitive is ops.RESHAPE and (sources := node.primitive.axis_sources(node, axis)):
-        found = _computed_at(node.operands[0], positions, sources[0], steps - 1)
+        found = computed_at(node.operands[0], positions, sources[0], steps - 1)
         return None if found is None else ops.reshape(found, ops.replaced(x.shape, axis, positions.shape[0]))
     parts = _along(x, axis)
     operands = [
-        part if own < 0 else _computed_at(part, ops.clamped(positions, part.shape[own]), own, steps - 1)
+        part if own < 0 else computed_at(part, ops.clamped(positions, part.shape[own]), own, steps - 1)
         for part, own in parts
     ]
     known = [part for part in operands if part is not None]

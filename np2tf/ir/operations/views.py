@@ -83,7 +83,7 @@ def source_positions(step: Step, positions: Value, size: Size) -> Value:
     if isinstance(step, Cut):
         return step.start + positions * step.step
     if isinstance(step, Pick):
-        is_formula = not step.index.is_static and _counts_along(step.index)
+        is_formula = not step.index.is_static and counts_along(step.index)
         computed = _at(step.index, positions) if is_formula else None
         if computed is None:  # positions that fill a capacity may lie past a view that is empty
             computed = ops.take(ops.never_empty(step.index, [0]), ops.clamped(positions, step.index.shape[0]))
@@ -91,14 +91,16 @@ def source_positions(step: Step, positions: Value, size: Size) -> Value:
     return size - 1 - positions if step.when is None else ops.select(step.when, size - 1 - positions, positions)
 
 
-def _counts_along(index: Value, depth: int = 12) -> bool:
+def counts_along(index: Value, depth: int = 12) -> bool:
     """Whether a vector is arithmetic on its own positions, as a border's is. One of uneven size need then not exist."""
     if not index.shape or index.made_by(ops.IOTA):
         return True
     node = index.node
+    if node is not None and node.primitive is ops.RESHAPE:
+        return counts_along(node.operands[0], depth)
     if node is None or not isinstance(node.primitive, ops.Elementwise) or not depth:
         return False
-    return all(x.shape in ((), index.shape) and _counts_along(x, depth - 1) for x in node.operands)
+    return all(x.shape in ((), index.shape) and counts_along(x, depth - 1) for x in node.operands)
 
 
 def _at(index: Value, positions: Value) -> Value | None:

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
-from np2tf.ir.core import DType, Node, Size, Value
+from np2tf.ir.core import UNBOUNDED, DType, Node, Size, Value
 from np2tf.ir.operations.base import Operation
-from np2tf.ir.operations.gathering import POSITION, take_beyond, take_from_table
+from np2tf.ir.operations.gathering import POSITION, bytes_before, take_beyond, take_from_table
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.sampling import Border, Interpolation, inside_index, saturate, tap_weights, total, weighted_sum
 from np2tf.ir.operations.views import Cut, view_of
 from np2tf.ir.ops.elementwise import broadcast_shapes
 from np2tf.ir.ops.stores import store
 from np2tf.ir.primitive import AxisSources, Type
+from np2tf.ir.reapplying import reapplied
 
 _FAR = 2.0**24  # coordinates past this are as good as infinite
+_FRAME = 2  # pixels, so that both taps of a point that is far outside read the border
 _Place = tuple[Value, Value]  # an index in range, and whether the point is inside the image
 
 
@@ -50,6 +54,10 @@ class Warp(Operation):
         is_wide = warping.interpolation in (Interpolation.CUBIC, Interpolation.LANCZOS)
         if has_blocks and operands[0].dtype.kind in "iu":
             result = warping.by_blocks()
+        elif warping.suits_a_frame():
+            result = warping.by_framed_taps()
+        elif has_blocks and (from_bytes := warping.from_bytes()) is not None:
+            return from_bytes
         else:
             result = warping.by_taps(at_once=is_wide and operands[0].dtype == BYTE)
         are_taps = result.ndim > 3  # a rule's own, which it reads in one gather
@@ -80,7 +88,7 @@ class _Warping:
         truncates: bool,
     ) -> None:
         x, columns, rows, fill = operands
-        self.height, self.width, channels = x.shape
+        self.whole, self.image, (self.height, self.width, channels) = whole, x, x.shape
         self.table, self.fill, self.take = ops.reshape(whole, (ops.product(whole.shape[:2]), channels)), fill, take
         self.stride = ops.cast(ops.as_value(whole.shape[1]), POSITION)
         self.interpolation, self.border, self.working = interpolation, border, working
@@ -135,6 +143,28 @@ class _Warping:
         lines = [weighted_sum(zip(line, across)) for line in (self._read_all(columns, rows) if at_once else read)]
         return saturate(weighted_sum(zip(lines, down)), self.table.dtype)
 
+    def suits_a_frame(self) -> bool:
+        """Whether it reads so much of an image of floats that copying that into a frame pays."""
+        x, is_linear = self.image, self.interpolation is Interpolation.LINEAR
+        is_read = math.prod(map(cost.likely, x.shape[:2])) <= cost.WORTH_A_FRAME * cost.elements(self.points[0])
+        is_plain = is_linear and self.border in (Border.CONSTANT, Border.NEAREST) and x.dtype.kind == "f"
+        return is_plain and x.is_static and 0 not in x.shape and is_read
+
+    def by_framed_taps(self) -> Value:
+        """The same sums as `by_taps`. With the border in memory, one position serves all taps, without masks."""
+        framed = _framed(self.image, self.fill if self.border is Border.CONSTANT else None)
+        height, width, channels = (int(cost.likely(size)) for size in framed.shape)
+        table, firsts, weights = ops.reshape(framed, (height * width, channels)), [], []
+        for at, size in zip(self.points, (width, height)):
+            floor = ops.floor(at)
+            firsts.append(ops.cast(ops.confine(floor, -_FRAME, size - 2 * _FRAME), POSITION) + _FRAME)
+            shares = tap_weights(ops.cast(at - floor, self.working), self.interpolation).values()
+            weights.append([ops.reshape(share, (*share.shape, 1)) for share in shares])
+        corner = store(firsts[1] * width + firsts[0])
+        lines = ([take_beyond(table, corner, row + column, width + 1) for column in (0, 1)] for row in (0, width))
+        across = (weighted_sum(zip(line, weights[0])) for line in lines)
+        return saturate(weighted_sum(zip(across, weights[1])), table.dtype)
+
     def by_signed_positions(self) -> Value:
         """Nearest pixels. A position of -1 stands for the border, so the coordinates are worked out only once."""
         (column, is_across), (row, is_down) = map(self._place, map(_whole, self.points), (self.width, self.height))
@@ -154,18 +184,35 @@ class _Warping:
             weights[1] = ops.select(step > 0, weights[1], 0)
         return ops.cast(first, POSITION), step, [ops.reshape(weight, (*weight.shape, 1)) for weight in weights]
 
-    def _beyond(self, corner: Value, offset: Value, most: Value) -> Value:
+    def _beyond(self, table: Value, corner: Value, offset: Value, most: Value) -> Value:
         """Where the sizes are known, each tap reads a part of the table, so that all share their arithmetic."""
-        if offset.const is None or most.const is None or not self.table.is_static:
-            return self.take(self.table, corner + offset)
-        return take_beyond(self.table, corner, int(offset.const), int(most.const))
+        if offset.const is None or most.const is None or not table.is_static:
+            return self.take(table, corner + offset)
+        return take_beyond(table, corner, int(offset.const), int(most.const))
 
-    def by_blocks(self) -> Value:
+    def from_bytes(self) -> Value | None:
+        """Floats that are a little arithmetic on bytes are never made: each tap reads a packed pixel, and does that."""
+        source = bytes_before(self.whole)
+        if source is None or source is self.whole or self.whole.dtype.kind != "f" or self.whole.interval == UNBOUNDED:
+            return None
+        table = ops.reshape(source, self.table.shape)
+
+        def read(*place: Value) -> Value:
+            pixels = store(self._beyond(table, *place))
+            found = reapplied(self.whole, lambda x: pixels if x is source else None if x.shape == source.shape else x)
+            assert found is not None
+            return found
+
+        result, last = self.by_blocks(read), self.points[0].ndim
+        return ops.stack([store(ops.take(result, k, axis=last)) for k in range(int(cost.likely(table.shape[1])))], last)
+
+    def by_blocks(self, read: Callable[[Value, Value, Value], Value] | None = None) -> Value:
         """One position serves all four taps, as the border is in their weights. A weight of 0 would spread NaN."""
         (left, right, across), (top, below, down) = map(self._pair, self.points, (self.width, self.height))
         corner = store(top * self.stride + left)
         offsets = [[row + column for column in (0, right)] for row in (ops.zero(below), below * self.stride)]
-        pixels = [[self._beyond(corner, offset, offsets[1][1]) for offset in line] for line in offsets]
+        read = read or functools.partial(self._beyond, self.table)
+        pixels = [[read(corner, offset, offsets[1][1]) for offset in line] for line in offsets]
         if self.truncates:
             upper, lower = (_between(ops.cast(a, POSITION), ops.cast(b, POSITION), across[1]) for a, b in pixels)
             # On the last row, `upper + (lower - upper)` could round up to the next level.
@@ -175,6 +222,20 @@ class _Warping:
         if self.border is Border.CONSTANT and ops.uniform_constant(self.fill) != 0:
             terms.append((self.fill, 1 - ops.weigh(total(across), total(down))))
         return saturate(weighted_sum(terms), self.table.dtype)
+
+
+def _framed(x: Value, fill: Value | None) -> Value:
+    """With a frame of this pixel, or else of its own edges. Rows are joined, as a last axis of 3 does not vectorise."""
+    height, width, channels = (int(cost.likely(size)) for size in x.shape)
+    rows = ops.reshape(store(x), (height, width * channels))
+    for axis, step in ((1, channels), (0, 1)):
+        if fill is None:
+            first, last = (ops.slice_axis(rows, axis, start, step) for start in (0, rows.shape[axis] - step))
+        else:
+            count, length = (height, 1) if axis else (1, width + 2 * _FRAME)
+            first = last = ops.reshape(ops.broadcast(fill, (count, length, channels)), (count, length * channels))
+        rows = store(ops.concat([*[first] * _FRAME, rows, *[last] * _FRAME], axis))
+    return ops.reshape(rows, (height + 2 * _FRAME, width + 2 * _FRAME, channels))
 
 
 def _between(start: Value, end: Value, fraction: Value) -> Value:

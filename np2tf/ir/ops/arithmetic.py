@@ -68,7 +68,8 @@ class Affine(Elementwise):
             found = super().interval(node)
             squares = self is multiply and node.operands[0] is node.operands[1]
             lows = [0] * squares + [current().interval(bound)[0] for bound in self.bounds(node, False)]
-            return (max([found[0], *lows]), found[1]) if found else found
+            highs = [0] * (self is multiply and _are_opposite(*node.operands))
+            return (max([found[0], *lows]), min([found[1], *highs])) if found else found
         low, high = current().interval(form)
         if max(-low, high) <= 2**64 + 2**32:  # past that the code relies on wrapping, as a hash does
             node.output.linear = form
@@ -78,6 +79,12 @@ class Affine(Elementwise):
         if self is not multiply or upper or node.output.shape or node.output.dtype != INT:
             return []
         return [*least_products(*node.operands), *least_products(*node.operands[::-1])]
+
+
+def _are_opposite(a: Value, b: Value) -> bool:
+    """As the two sines of a rotation are."""
+    negated = (node.operands[0] is other for own, other in ((a, b), (b, a)) if (node := own.made_by(negative)))
+    return a.dtype.kind == "f" and any(negated)
 
 
 def _cancels(form: Linear, operands: Sequence[Value]) -> bool:

@@ -54,12 +54,6 @@ class DrawOperands:
         return [self.key, self.active, *self.stream, *self.indices]
 
 
-def _split(operands: Sequence[Value], counts: tuple[int, ...]) -> DrawOperands:
-    rest = iter(operands[2:])
-    stream, indices, parameters = ([next(rest) for _ in range(count)] for count in counts)
-    return DrawOperands(operands[0], operands[1], stream, indices, parameters, list(rest))
-
-
 class Draw(Primitive):
     """`ordinals` numbers each enclosing loop and then the draw, in program order.
 
@@ -75,11 +69,16 @@ class Draw(Primitive):
         sampler: Sampler = node.attrs["sampler"]
         return sampler.fusable or (sampler.fusable_if_few and elements(node.output) <= FEW_DRAWS)
 
+    def split(self, operands: Sequence[Value], counts: tuple[int, ...]) -> DrawOperands:
+        rest = iter(operands[2:])
+        stream, indices, parameters = ([next(rest) for _ in range(count)] for count in counts)
+        return DrawOperands(operands[0], operands[1], stream, indices, parameters, list(rest))
+
     def parts(self, node: Node) -> DrawOperands:
-        return _split(node.operands, node.attrs["counts"])
+        return self.split(node.operands, node.attrs["counts"])
 
     def infer(self, *operands: Value, sampler: Sampler, counts: tuple[int, ...], **_: Any) -> list[Type]:
-        parts = _split(operands, counts)
+        parts = self.split(operands, counts)
         return [(sampler.dtype, [*broadcast_shapes(*(value.shape for value in parts.place)), *parts.sizes])]
 
     def interval(self, node: Node) -> Interval | None:
@@ -111,7 +110,7 @@ class Draw(Primitive):
 
     def is_seeded(self, node: Node) -> bool:
         """Whether it comes from a generator that the function seeds."""
-        return bool(_split(node.operands, node.attrs["counts"]).stream)
+        return bool(self.parts(node).stream)
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         parts, ordinals = self.parts(node), node.attrs["ordinals"]

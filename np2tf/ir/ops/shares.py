@@ -1,4 +1,4 @@
-"""How much `int(random.random() * n)` is at most, so that a crop that starts there is known to fit."""
+"""How much `int(random.random() * n)` or `int(n / 2)` is at most, so that a crop that starts there is known to fit."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ def whole_ceilings(x: Value) -> list[Value]:
         (source,) = node.operands
         return [source] if source.dtype == INT and source.interval[1] <= _EXACT else []
     if node.primitive in (ops.floor, ops.ceil, ops.rint):
+        return whole_ceilings(node.operands[0])
+    if node.primitive is ops.divide and node.operands[1].interval[0] >= 1:
         return whole_ceilings(node.operands[0])
     if node.primitive not in (ops.multiply, ops.add, ops.subtract):
         return []
