@@ -1,18 +1,23 @@
 """A canvas of uneven size that is only resized is never made: the resize reads what would have been put on it.
 
 Padding to a square, or zooming out, leaves such a canvas. XLA cannot take it, and TensorFlow fills it slowly.
+Likewise, an uneven image is warped, or has its colours converted, only at the pixels that the resize reads.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Shape, Size, Value
+from np2tf.ir.operations.colours import JOIN_CHANNELS
+from np2tf.ir.operations.filtering import CORRELATE
 from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.views import view_of
+from np2tf.ir.operations.warping import WARP
 from np2tf.ir.program import Program
 from np2tf.passes.padding import gathered_padding
 from np2tf.passes.simplify import rebuilt
@@ -21,7 +26,8 @@ from np2tf.passes.windows import fold_windows
 
 def read_through_canvases(program: Program) -> Program:
     """The pixels that are read become picks, which `fold_windows` moves. If it cannot, nothing changes."""
-    readers = {node: set(_canvases(node.operands[0], set())) for node in program.body.walk() if _picks_few(node)}
+    few = filter(_picks_few, program.body.walk())
+    readers = {node: _worth_reading_through(node) for node in few}
     readers = {node: canvases for node, canvases in readers.items() if canvases}
     if not readers:
         return program
@@ -37,8 +43,20 @@ def _picks_few(node: Node) -> bool:
     return node.primitive is ops.TAKE and node.output.is_static and view_of(node.output) is not None
 
 
-def _canvases(x: Value, seen: set[Value]) -> Iterator[Node]:
-    """The padding and pasting that it comes from, by steps that a pick can move back through."""
+def _worth_reading_through(reader: Node) -> set[Node]:
+    """A blur needs the whole image in a buffer, and the other work is then best done there too."""
+    picked = math.prod(map(cost.likely, reader.output.shape[:2])) * (4 if reader.primitive is RESAMPLE else 1)
+    found = set(_canvases(reader.operands[0], picked, set()))
+    return set(filter(_filling, found)) if any(node.primitive is CORRELATE for node in found) else found
+
+
+def _is_sampled_sparsely(x: Value, picked: float) -> bool:
+    whole = math.prod(cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE for size in x.shape[:2])
+    return cost.elements(x) >= cost.LARGE_SAMPLE and picked <= cost.WORTH_A_WINDOW * whole
+
+
+def _canvases(x: Value, picked: float, seen: set[Value]) -> Iterator[Node]:
+    """The padding, pasting and costly work that it comes from, by steps that a pick can move back through."""
     if x.node is None or x in seen or x.is_static or x.ndim not in (2, 3):
         return
     seen.add(x)
@@ -46,6 +64,11 @@ def _canvases(x: Value, seen: set[Value]) -> Iterator[Node]:
     if (filling := _filling(node)) and x.shape[2:] == filling.operands[0].shape[2:]:
         yield from [node] * (cost.elements(x) >= cost.LARGE_SAMPLE)
         sources = [filling.operands[0]]
+    elif node.primitive in (WARP, JOIN_CHANNELS) and _is_sampled_sparsely(x, picked):
+        yield node
+        sources = list(node.operands) if node.primitive is JOIN_CHANNELS else []
+    elif node.primitive is CORRELATE and node.attrs["axis"] == 0:
+        yield node
     elif node.primitive is ops.SWITCH:
         sources = [arm.results[node.outputs.index(x)] for arm in node.regions]
     elif view_of(x):
@@ -53,7 +76,7 @@ def _canvases(x: Value, seen: set[Value]) -> Iterator[Node]:
     elif not node.regions and len(node.outputs) == 1:
         sources = [node.operands[position] for position in node.primitive.axis_sources(node, 0) or ()]
     for source in sources:
-        yield from _canvases(source, seen)
+        yield from _canvases(source, picked, seen)
 
 
 def _filling(node: Node) -> Node | None:

@@ -5,8 +5,8 @@ Each round of `fold_windows` stops at a filter, a warp or a branch, and leaves p
 
 from __future__ import annotations
 
+import functools
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 from np2tf.ir import cost, ops
@@ -14,6 +14,7 @@ from np2tf.ir.builder import bind
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import INT, Node, Region, Value
 from np2tf.ir.extents import extent, spread
+from np2tf.ir.liveness import used_once
 from np2tf.ir.operations.filtering import CORRELATE
 from np2tf.ir.operations.pasting import covered
 from np2tf.ir.operations.picking import take_nearest
@@ -21,6 +22,7 @@ from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.sampling import Border, Interpolation
 from np2tf.ir.operations.views import Pick, view_of
 from np2tf.ir.operations.warping import WARP
+from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.shared_picks import share_picks
 from np2tf.passes.simplify import rebuilt
@@ -37,8 +39,10 @@ def crop_to_footprints(program: Program) -> Program:
         return program
     for count in range(_MOST_ROUNDS):
         folded = fold_to_picks(program)
-        readers = _readers(folded.body)
-        moved = rebuilt(folded, lambda: _Narrower(readers)) if readers else share_picks(folded) if count else folded  # noqa: B023
+        if readers := _readers(folded.body):
+            moved = rebuilt(folded, functools.partial(_Narrower, readers))
+        else:
+            moved = share_picks(folded) if count else folded
         if moved is folded:
             break
         program = moved
@@ -53,28 +57,24 @@ def _is_computed(x: Value) -> bool:
     """Whether it is a large image that was given a drawn size, so that a window of it saves work."""
     if x.node is None or x.is_static or x.ndim < 2 or cost.elements(x) < cost.LARGE_SAMPLE:
         return False
-    is_nearest = (view := view_of(x)) is not None and isinstance(view[2], Pick) and math.isinf(_step(view[2].index))
+    is_nearest = (view := view_of(x)) is not None and isinstance(view[2], Pick) and _was_floats(view[2].index)
     if x.node.primitive is RESAMPLE or is_nearest:
         return True
     sources = [arm.results[x.node.outputs.index(x)] for arm in x.node.regions if x.node.primitive is ops.SWITCH]
     return any(map(_is_computed, sources or x.node.operands[:1]))
 
 
-def _step(index: Value) -> float:
-    """Infinite for positions that were floats, as those of a nearest resize, and not those of a border."""
+def _was_floats(index: Value) -> bool:
+    """As the positions of a nearest resize were, and not those of a border."""
     node = index.node
-    if node is None or not isinstance(node.primitive, ops.Elementwise) or not index.shape:
-        return 1
-    return math.inf if index.dtype.kind == "f" else max(map(_step, node.operands))
+    is_arithmetic = node is not None and isinstance(node.primitive, ops.Elementwise) and bool(index.shape)
+    return node is not None and is_arithmetic and (index.dtype.kind == "f" or any(map(_was_floats, node.operands)))
 
 
 def _readers(body: Region) -> set[Node]:
     """The warps that read little of their image, and the picks that read a run of what a filter gives."""
-    users = defaultdict[Value, int](int)
-    for region in (body, *(inner for node in body.walk() for inner in node.regions)):
-        for x in (*region.results, *(x for node in region.nodes for x in node.operands)):
-            users[x] += 1
-    picks = (node for node in body.walk() if _picks_a_run(node) and users[node.operands[0]] == 1)
+    unshared = used_once(body)
+    picks = (node for node in body.walk() if _picks_a_run(node) and node.operands[0] in unshared)
     return {*picks, *filter(_reads_little, body.walk())}
 
 
@@ -116,7 +116,7 @@ class _Narrower(Cloner):
         first, size = ops.reduce("min", index), index.shape[0]
         with self.builder.at(source.origin):
             run = take_nearest(x, first + ops.iota(size + (weights.shape[0] - 1)), axis)
-            filtered = bind(CORRELATE, run, weights, counts, **source.attrs)
+            filtered = store(bind(CORRELATE, run, weights, counts, **source.attrs))
         return ops.take(filtered, ops.clamped(index - first, size), axis=axis)
 
     def _warped(self, warp: Node) -> Value | None:

@@ -20,10 +20,16 @@ POSITION = np.dtype("int32")  # in one sample. Vectors hold twice as many as of 
 _WITH_ROOM = ops.Kernel("{_with_room}({0}, {1})", (xla._with_room,), cost=0.5)
 
 
-def gather(x: Value, picks: Mapping[int, Value]) -> Value:
-    """`x` at a vector of positions along each of some axes, read straight from the array that it is a view of."""
+def gather(x: Value, picks: Mapping[int, Value], is_stored: bool = False) -> Value:
+    """`x` at a vector of positions along each of some axes, read straight from the array that it is a view of.
+
+    What `is_stored` is what was read, before any arithmetic that is better done after.
+    """
     x, positions, later = through_views(x, picks)
-    return later(_gather_before(x, positions) if is_better_after(x) else _gather_whole(x, positions))
+    if is_better_after(x) and max(positions) < x.ndim - 1:
+        return later(_gather_before(x, positions, is_stored))
+    read = later(_gather_whole(x, positions))
+    return store(read) if is_stored else read
 
 
 def gather_across(x: Value, outer: Value, inner: Value, goes_down: Value) -> Value:
@@ -146,13 +152,11 @@ def is_better_after(x: Value, steps: int = 3) -> bool:
     return is_narrower or is_crop or is_better_after(sources[0], steps - 1)
 
 
-def _gather_before(x: Value, positions: Mapping[int, Value]) -> Value:
+def _gather_before(x: Value, positions: Mapping[int, Value], is_stored: bool) -> Value:
     node = x.node
     assert node is not None
     (source,) = varying_operands(node)
-    if max(positions) == x.ndim - 1:
-        return _gather_whole(x, positions)
-    operands = [gather(source, positions) if operand is source else operand for operand in node.operands]
+    operands = [gather(source, positions, is_stored) if operand is source else operand for operand in node.operands]
     return bind(node.primitive, *operands, **node.attrs)
 
 

@@ -65,7 +65,7 @@ def _staged(x: Value, first: Taps, second: Taps) -> Value:
 
     def first_pass(lines: Value) -> list[Value]:
         def read(index: Value) -> list[Value]:
-            pixels = store(gather(x, {second.axis: ops.clamped(lines, size), first.axis: index}))
+            pixels = gather(x, {second.axis: ops.clamped(lines, size), first.axis: index}, is_stored=True)
             return [ops.take(pixels, channel, axis=2) for channel in channels]
 
         if first.fixed_count:
