@@ -65,6 +65,7 @@ SCATTERED_INDEX = 48  # one index of a scatter that writes a window, in elements
 SCATTERED_PLACE = 48  # of a box, in places of the mask that would serve up to 31 boxes
 CROSSING = 2  # likewise, to find whether a line crosses a box
 SMALLEST_BOX = 16  # places. Fewer are scattered one by one, even if they all get one colour
+SMALLEST_PATCH = 400  # pixels. From here, a loop's writes are tiles, and not one scatter after it
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
 FEW_TRIPS = 4  # are unrolled; if they stay a loop, too few to gain from working out their small values together
 WORTH_A_LOOP = 150  # nodes in each of a few iterations, which would else be compiled one by one
@@ -76,8 +77,10 @@ MOST_CHANNELS = 4  # a last axis up to this long does not vectorise, and is unro
 SHORTEST_RUN = 16  # elements that are worth moving as one row
 MOST_SLABS = 8  # along a first axis, that are kept apart while they are written
 LARGE_ARRAY = 4096  # elements. Smaller work keeps its plain form
+LONG_SIGNAL = 2048  # elements along a last axis
 VECTOR_LANES = 64  # elements side by side in a folded reduction
 SUMMED_PARTS = 8  # of an array that is larger than the cache
+SUMMED_ROW = 512  # bytes side by side in a sum
 LONGEST_UNROLLED_REDUCTION = 24
 MOST_UNROLLED_TAPS = 4  # of a resampling whose count of taps is a run-time value
 TAPS_AT_ONCE = 2  # in each trip of the loop over the rest. Four run no faster, and take longer to compile
@@ -115,6 +118,7 @@ def at_any_size(per_sample: bool = False) -> Iterator[None]:
     names = [
         "WORTH_FUSING",
         "LARGE_ARRAY",
+        "LONG_SIGNAL",
         "SCATTERED_INDEX",
         "WORTH_A_LOOP",
         "FEWEST_STORED_READS",

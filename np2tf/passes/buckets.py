@@ -16,8 +16,10 @@ from np2tf.ir.operations.colours import JOIN_CHANNELS
 from np2tf.ir.operations.filtering import CORRELATE
 from np2tf.ir.operations.gathering import gather
 from np2tf.ir.operations.packing import BYTE
+from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.views import view_of
 from np2tf.ir.operations.warping import WARP
+from np2tf.ir.ops.noise import has_noise
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
@@ -41,7 +43,8 @@ def _sides_of_images(body: Region) -> set[Shape]:
     for values, inputs in [(body.params, ()), *((node.outputs, node.inputs) for node in body.walk())]:
         follows = not made.isdisjoint(inputs)
         made.update(x for x in values if _is_uneven_image(x) and (follows or x.dtype == BYTE or x.shape[2:] == (3,)))
-    return {x.shape[:2] for x in made}
+    pieces = (node.operands[1] for node in body.walk() if node.primitive is PASTE and node.output.is_static)
+    return {x.shape[:2] for x in made} - {x.shape[:2] for x in pieces if has_noise(x)}  # those are drawn in tiles
 
 
 def _is_uneven_image(x: Value) -> bool:

@@ -13,6 +13,7 @@ from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.cost import elements, likely, region_cost
 from np2tf.ir.liveness import prerequisites, prune
+from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.program import Input, Output, Program
 from np2tf.passes.sensitivity import sensitive_params
@@ -45,7 +46,8 @@ def prefers_samples(program: Program) -> bool:
     nodes = list(program.body.walk())
     if any(_is_large_and_drawn(x) for node in nodes for x in node.outputs) or any(map(_rescales_much, nodes)):
         return True
-    if _is_dear_to_batch(program.body):
+    in_loops = (part for node in nodes if node.primitive is ops.LOOP for part in node.walk())
+    if _is_dear_to_batch(program.body) or any(part.primitive is PASTE for part in in_loops):
         return True
     in_arms = (part for node in nodes if node.primitive is ops.SWITCH for part in node.walk())
     turns = any(part.primitive is ops.TRANSPOSE and elements(part.output) >= cost.LARGE_SAMPLE for part in in_arms)

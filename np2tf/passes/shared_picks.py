@@ -24,9 +24,10 @@ _Picks = dict[int, Node]  # along the first two axes, in the order in which they
 def share_picks(program: Program) -> Program:
     users: dict[Value, list[Node | Region]] = defaultdict(list)
     for region in (program.body, *(inner for node in program.body.walk() for inner in node.regions)):
-        for user, read in ((region, region.results), *((node, node.operands) for node in region.nodes)):
-            for x in read:
-                users[x].append(user)
+        for x in region.results:
+            users[x].append(region)
+        for node, x in ((node, x) for node in region.nodes for x in node.operands):
+            users[x].append(node)
     found = {node: shared for node in program.body.walk() if (shared := _shared(node, users))}
     return rebuilt(program, lambda: _Sharer(found)) if found else program
 

@@ -83,7 +83,11 @@ def _unfolded(node: Node, operands: Sequence[Value]) -> Value:
 def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
     """The node's one output, computed from these operands, or None if the plain form is as good."""
     if node.primitive is ops.PAD:
-        return _joined_padding(*operands) if _pads_a_signal(node) else placed(*operands, shape=node.output.shape)
+        return (
+            _joined_padding(*operands[:2], *operands[-2:])
+            if _pads_a_signal(node)
+            else placed(*operands, shape=node.output.shape)
+        )
     if node.regions or len(node.outputs) != 1 or max(map(elements, (node.output, *node.operands))) < cost.LARGE_ARRAY:
         return None
     if node.primitive is ops.REDUCE:
@@ -112,13 +116,18 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
 
 
 def _pads_a_signal(node: Node) -> bool:
+    """One, or each of several."""
     x, _, *widths = node.operands
-    return x.ndim == 1 and x.is_static and elements(x) >= cost.LARGE_ARRAY and all(w.const is not None for w in widths)
+    is_last = all(ops.uniform_constant(width) == 0 for width in widths[:-2]) and all(
+        w.const is not None for w in widths
+    )
+    return is_last and x.is_static and bool(x.shape) and cost.likely(x.shape[-1]) >= cost.LONG_SIGNAL
 
 
 def _joined_padding(x: Value, fill: Value, before: Value, after: Value) -> Value:
     """XLA pads in a scalar loop, which would take in the work before and after it."""
-    return store(ops.concat([ops.broadcast(fill, [as_size(before)]), x, ops.broadcast(fill, [as_size(after)])]))
+    first, last = (ops.broadcast(fill, (*x.shape[:-1], as_size(width))) for width in (before, after))
+    return store(ops.concat([first, store(x) if x.ndim > 1 else x, last], x.ndim - 1))
 
 
 def _float_remainder(x: Value, divisor: Value) -> Value | None:

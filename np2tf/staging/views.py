@@ -106,14 +106,14 @@ class Window(Step):
         return Window(tuple(items))
 
     def write(self, base: Value, new: Value) -> Value:
-        if stage().loops and (scattered := self._scattered(base, new)) is not None:
-            return scattered
+        if stage().loops and (listed := self._in_loop(base, new)) is not None:
+            return listed
         runs = [item for item in self.items if not isinstance(item, Pick)]
         is_static = all(not item or (isinstance(item.start, int) and isinstance(item.size, int)) for item in runs)
         free = next((count for count, item in enumerate(self.items[::-1]) if item), 0)
         whole = None if is_static else unselected(new, self, base, free)
         if whole is None and not is_static and self._is_large_box(base, new):
-            return operations.paste(base, new, [item.start if isinstance(item, Run) else 0 for item in self.items])
+            return self._pasted(base, new)
         inside = ops.as_value(True)
         for axis, (item, size) in enumerate(zip(self.items, base.shape)):
             if item is not None:
@@ -128,8 +128,21 @@ class Window(Step):
         is_sized = not all(map(cost.is_bounded, base.shape)) or cost.fewest_elements(base) >= cost.LARGE_SAMPLE
         return is_box and is_whole and is_sized and cost.elements(base) >= cost.LARGE_SAMPLE and not stage().loops
 
-    def _scattered(self, base: Value, new: Value) -> Value | None:
-        """For a small window in a loop, where a select would go through the whole array in each iteration."""
+    def _pasted(self, base: Value, new: Value) -> Value:
+        return operations.paste(base, new, [item.start if isinstance(item, Run) else 0 for item in self.items])
+
+    def _is_patch(self, base: Value, extents: Sequence[int]) -> bool:
+        """Whether it is a box of a large image, with pixels enough to be written as a tile."""
+        is_box = len(extents) <= 3 and all(
+            item is None or (isinstance(item, Run) and item.step == 1) for item in self.items
+        )
+        is_drawn = [isinstance(item, Run) and isinstance(item.start, Value) for item in self.items]
+        pixels = math.prod(extent for extent, drawn in zip(extents, is_drawn) if drawn)
+        is_large = base.is_static and cost.elements(base) >= cost.LARGE_SAMPLE
+        return is_box and is_large and sum(is_drawn) == 2 and pixels >= cost.SMALLEST_PATCH
+
+    def _in_loop(self, base: Value, new: Value) -> Value | None:
+        """For a window of a large array, where a select would go through all of that in each iteration."""
         depth = max((axis + 1 for axis, item in enumerate(self.items) if item), default=0)
         items = [item or Run(0, size) for item, size in zip(self.items[:depth], base.shape)]
         runs = [item for item in items if isinstance(item, Run)]
@@ -142,6 +155,8 @@ class Window(Step):
         is_box = is_listed and math.prod(extents) >= cost.SMALLEST_BOX
         if is_box and (filled := _filled(base, new, items, extents)) is not None:
             return filled
+        if self._is_patch(base, extents):
+            return self._pasted(base, new)
         if not is_small:
             return None
         indices, mask, axis = [], ops.as_value(True), 0

@@ -245,7 +245,7 @@ def test_noise_for_a_box_of_drawn_size_is_fused_and_keeps_its_values():
 
     image = photo(20, 24)
     run, program = fused(erased, (spec_of(image),))
-    assert all(x.is_static for node in program.body.walk() if node.primitive is ops.DRAW for x in node.outputs)
+    assert all(x.is_static for node in program.body.walk() for x in node.outputs if x.dtype == np.float64)
     for seed in range(5):
         wanted = np2tf.auto(erased)(tf.constant(image), seed=seed)
         np.testing.assert_allclose(run(image, seed=tf.constant(seed, tf.int64)), wanted, atol=1e-5)

@@ -89,9 +89,16 @@ class Paste(_Writing, Operation):
             return _joined(base, piece, starts, _cut_axes(base, piece))
         if not (axes := _cut_axes(base, piece)):
             return piece
+        if piece.is_static and 0 not in piece.shape:
+            return by_tiles(
+                base, piece.shape, starts, {axis: int(cost.likely(piece.shape[axis])) for axis in axes}, lambda _: piece
+            )
         source = unstretched(piece, axes)
         side = cost.NOISY_TILE if has_noise(source) else cost.TILE
-        sides = {axis: min(side, int(cost.likely(base.shape[axis]))) for axis in axes}
+        most = {axis: min(cost.likely(base.shape[axis]), ops.as_value(piece.shape[axis]).interval[1]) for axis in axes}
+        sides = {axis: max(int(min(side, most[axis])), 1) for axis in axes}
+        if all(is_repeated(piece, axis) for axis in axes):
+            return by_tiles(base, piece.shape, starts, sides, lambda _: _one_colour(piece, sides))
         if (band := _Band.of(source, axes)) is not None:
             sides[1] = min(band.width, int(cost.likely(base.shape[1])))
         read = _by_pixels(source, sides) if band is None else functools.partial(band.tile, sides=sides)
@@ -100,7 +107,9 @@ class Paste(_Writing, Operation):
 
 def by_tiles(base: Value, box: Shape, starts: Sequence[Value], sides: Mapping[int, int], read: _TileReader) -> Value:
     """Each tile has these sides. It is read, changed where the box covers it, and written back."""
-    counts = {axis: (box[axis] + (side - 1)) // side for axis, side in sides.items()}
+    counts = {
+        axis: 1 if ops.at_most(box[axis], side) else (box[axis] + (side - 1)) // side for axis, side in sides.items()
+    }
     # Channels go into the rows, where a select vectorises.
     last, repeats = max(sides), ops.product(base.shape[max(sides) + 1 :])
     rows = ops.reshape(base, (*base.shape[:last], ops.product(base.shape[last:])))
@@ -118,7 +127,13 @@ def by_tiles(base: Value, box: Shape, starts: Sequence[Value], sides: Mapping[in
         new = store(ops.reshape(read(offsets), old.shape))
         return [update(carried[0], ops.select(inside, new, old), corners)], []
 
-    return ops.reshape(ops.scan(ops.product(list(counts.values())), [rows], write_tile)[0][0], base.shape)
+    count = ops.product(list(counts.values()))
+    (rows,), _ = write_tile(ops.as_value(0), [rows]) if count == 1 else ops.scan(count, [rows], write_tile)
+    return ops.reshape(rows, base.shape)
+
+
+def _one_colour(piece: Value, sides: Mapping[int, int]) -> Value:
+    return _filled(ops.unbroadcast(piece), tuple(sides.get(axis, size) for axis, size in enumerate(piece.shape)))
 
 
 def _by_pixels(source: Value, sides: Mapping[int, int]) -> _TileReader:
