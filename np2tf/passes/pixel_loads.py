@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 
 from np2tf.ir import cost, ops
-from np2tf.ir.core import INT, Value
+from np2tf.ir.core import INT, Node, Value
 from np2tf.ir.linear import difference
 from np2tf.ir.operations.gathering import has_spare_row
 from np2tf.ir.operations.packing import WORD
@@ -39,6 +39,10 @@ def load_pixels(table: Value, index: Value) -> Value:
             return _words(data, unsigned(store(lines - back) + within), 0, 0) >> store(8 * back)
     read = ops.Kernel(f"{{_packed_pixels}}({{0}}, {{1}}, {channels})", (xla._packed_pixels,), fusable=True, cost=2)
     return read([data, functools.reduce(ops.add, parts)], [(WORD, at.shape)])[0]
+
+
+def is_word_load(node: Node) -> bool:
+    return isinstance(node.primitive, ops.Kernel) and bool({xla._words, xla._packed_pixels} & {*node.primitive.helpers})
 
 
 def unsigned(at: Value) -> Value:

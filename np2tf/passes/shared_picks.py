@@ -26,8 +26,9 @@ def share_picks(program: Program) -> Program:
     for region in (program.body, *(inner for node in program.body.walk() for inner in node.regions)):
         for x in region.results:
             users[x].append(region)
-        for node, x in ((node, x) for node in region.nodes for x in node.operands):
-            users[x].append(node)
+        for node in region.nodes:
+            for x in node.operands:
+                users[x].append(node)
     found = {node: shared for node in program.body.walk() if (shared := _shared(node, users))}
     return rebuilt(program, lambda: _Sharer(found)) if found else program
 

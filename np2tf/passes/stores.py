@@ -15,6 +15,7 @@ from np2tf.ir.cost import elements, likely, unit_cost
 from np2tf.ir.operations.views import FLIP_IF
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import STORE
+from np2tf.passes.pixel_loads import is_word_load
 
 _Users = Mapping[Value, Sequence[Node]]
 
@@ -50,6 +51,7 @@ def _chosen(nodes: Sequence[Node], users: _Users, forks: Mapping[Value, int], is
         is_placed = _uses_positions(node) or not placed.isdisjoint(node.operands)
         is_merged = any(_merges_rows(user) and users[user.output] for user in users[value])  # a result needs no copy
         is_scalar = is_placed and (is_merged or any(user.primitive is FLIP_IF for user in users[value]))
+        is_scalar |= is_word_load(node) and value in forks  # XLA would keep each of its four bytes instead
         if (
             is_scalar or repeats * sum(map(unit_cost, work)) >= cost.WORTH_A_STORE
         ) and reads >= cost.FEWEST_STORED_READS:
@@ -75,7 +77,7 @@ def _forks(nodes: Sequence[Node], users: _Users, stored: set[Value]) -> dict[Val
     for node in reversed(nodes):
         branches = [kernels[user] for user in users[node.output]] if _is_inlined(node) else []
         reached = set[Node]().union(*branches)
-        if len(reached) > max(map(len, branches), default=0):
+        if len(reached) > (1 if is_word_load(node) else max(map(len, branches), default=0)):
             forks[node.output] = len(reached)
         kernels[node] = {node} if not reached or node.output in stored else reached
     return forks

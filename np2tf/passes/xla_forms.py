@@ -11,6 +11,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, DType, Node, Region, Value
 from np2tf.ir.cost import elements
+from np2tf.ir.operations.gathering import gather_across
 from np2tf.ir.ops.stores import hide, in_row_order, store
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
@@ -97,6 +98,9 @@ def _faster_form(node: Node, operands: Sequence[Value]) -> Value | None:
         return _interleaved([ops.reshape(x, (*x.shape, 1)) if node.primitive is ops.STACK else x for x in operands])
     if node.primitive is ops.TRANSPOSE and _is_turned_matrix(node):
         return _transposed_matrix(operands[0])
+    if node.primitive is ops.TRANSPOSE and _turns_wide_pixels(node):
+        columns, rows = (ops.iota(size) for size in node.output.shape[:2])
+        return gather_across(operands[0], hide(columns), rows, ops.as_value(False))
     if node.primitive is ops.TRANSPOSE:
         return _transposed_rows(operands[0], node.attrs["axes"])
     if node.primitive is ops.EINSUM:
@@ -173,6 +177,12 @@ def _is_turned_matrix(node: Node) -> bool:
         return False
     is_wide = min(map(cost.likely, x.shape[-2:])) >= cost.SHORTEST_RUN
     return is_wide and (_clashes(x) or (ndim == 2 and x.dtype.kind in "iu"))
+
+
+def _turns_wide_pixels(node: Node) -> bool:
+    """Those that are not packed. XLA's own copy takes three times as long as a gather."""
+    x = node.operands[0]
+    return node.attrs["axes"] == (1, 0, 2) and x.is_static and 1 < cost.likely(x.shape[2]) <= cost.MOST_CHANNELS
 
 
 def _clashes(x: Value) -> bool:

@@ -191,9 +191,23 @@ def asarray(value: object, dtype: object = None) -> Array:
     return fresh(to_ir(value, dtype), not isinstance(value, Array) or value.is_contiguous)
 
 
+def as_index(value: object) -> Any:
+    """For a use that asks only for its number, `max(0, y)` needs no branch on whether it is Python's or NumPy's."""
+    cases = value.possible() if isinstance(value, Choice) else []
+    if not isinstance(value, Choice) or len(cases) < 2 or not all(_is_whole_number(value.variants[k]) for k in cases):
+        return value
+    numbers = {case: to_ir(value.variants[case], INT) for case in cases}
+    picked = ops.pick(value.tag, [numbers.get(case, numbers[cases[0]]) for case in range(len(value.variants))])
+    return wrap(picked, Kind.PYTHON)
+
+
+def _is_whole_number(value: object) -> bool:
+    return is_scalar(value) and dtype_of(value).kind in "iu" and np.can_cast(dtype_of(value), INT)
+
+
 def to_size(value: object) -> Size:
     """An integer, as `operator.index` takes it, without asking for its value."""
-    value = decided(value)
+    value = decided(as_index(value))
     if isinstance(value, Value):
         return as_size(value)
     if isinstance(value, Untyped):
@@ -209,7 +223,7 @@ def to_size(value: object) -> Size:
 
 def to_sizes(value: object) -> Shape:
     """An integer or a sequence of integers."""
-    value = decided(value)
+    value = decided(as_index(value))
     is_one = not value.ndim if isinstance(value, (Array, np.ndarray)) else not lists.is_sequence(value)
     return (to_size(value),) if is_one else tuple(map(to_size, lists.items(value)))
 

@@ -14,6 +14,7 @@ import numpy as np
 from np2tf.errors import Code, ConversionError
 from np2tf.signature import Kind
 from np2tf.staging.array import Array, Bound, fresh
+from np2tf.staging.conversion import as_index
 from np2tf.staging.decisions import Choice, Undecided, decided
 from np2tf.staging.libraries import has_trait, refuse_untested
 from np2tf.staging.native import NotConstant, adopt, capture, modelled, run_natively, same_tuple, thaw
@@ -146,6 +147,8 @@ def _apply_bound(rule: Rule, function: object, bound: inspect.BoundArguments) ->
     for name, value in bound.arguments.items():
         parameter = rule.signature.parameters[name]
         prepare = converters(rule).get(name) or (_as_held if rule.raw else _PLAIN)
+        if type(value) is tuple and parameter.kind is not parameter.VAR_POSITIONAL and has_trait(function, "native"):
+            value = tuple(map(as_index, value))  # a size, a point or a box
         if parameter.kind is parameter.VAR_POSITIONAL:
             bound.arguments[name] = tuple(map(prepare, value))
         elif parameter.kind is parameter.VAR_KEYWORD:

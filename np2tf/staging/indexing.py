@@ -28,6 +28,10 @@ def in_range(index: Size, size: Size, what: str = "index") -> Value:
     return index + size if ops.at_most(index, -1) else ops.select(index < 0, index + size, index)
 
 
+def _index(value: object) -> Any:
+    return decided(conversion.as_index(value))
+
+
 def slice_run(part: slice, size: Size) -> tuple[Size, Size, Size]:
     """The first position, the count and the step of a slice of `size` elements."""
     step = 1 if decided(part.step) is None else conversion.to_size(part.step)
@@ -40,7 +44,7 @@ def slice_run(part: slice, size: Size) -> tuple[Size, Size, Size]:
     low, high = by_direction(0, -1), by_direction(size, size - 1)
 
     def clipped(end: object, default: Size) -> Size:
-        if decided(end) is None:
+        if _index(end) is None:
             return default
         index = ops.as_value(conversion.to_size(end))
         return as_size(ops.select(index < 0, ops.maximum(index + size, low), ops.minimum(index, high)))
@@ -53,7 +57,7 @@ def slice_run(part: slice, size: Size) -> tuple[Size, Size, Size]:
 
 def _within_width(count: Size, part: slice) -> Size:
     """`x[a:b]` has at most `b - a` elements if `b >= 0`, even when `a` counts from the end. Batches pad to that."""
-    if isinstance(count, int) or decided(part.start) is None or decided(part.stop) is None:
+    if isinstance(count, int) or any(_index(end) is None for end in (part.start, part.stop)):
         return count
     start, stop = ops.as_value(conversion.to_size(part.start)), ops.as_value(conversion.to_size(part.stop))
     width = max(current().interval(stop - start)[1], 0)
@@ -73,7 +77,7 @@ class _Index:
 
 def _normalised(index: object) -> list[Any]:
     items: list[Any] = []
-    for item in map(decided, index if isinstance(index, tuple) else (index,)):
+    for item in map(_index, index if isinstance(index, tuple) else (index,)):
         if item is None or item is ... or isinstance(item, slice):
             items.append(item)
             continue
@@ -88,7 +92,7 @@ def _normalised(index: object) -> list[Any]:
 
 def _parse(index: object, shape: Shape, scatters: bool = False) -> _Index:
     """If it `scatters`, a number after an index array joins the arrays, so that the write need not read a view."""
-    items = _normalised(decided(index))
+    items = _normalised(_index(index))
     values = [item for item in items if isinstance(item, Value)]
     used = sum(value.ndim if value.dtype == BOOL else 1 for value in values) + sum(isinstance(i, slice) for i in items)
     if used > len(shape) or items.count(...) > 1:

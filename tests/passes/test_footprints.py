@@ -100,11 +100,11 @@ def test_a_rotated_file_is_computed_only_where_the_resize_reads_it():
 
 
 @pytest.mark.parametrize("border", [cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT_101])
-@pytest.mark.parametrize("channels", [1, 3])
-def test_a_warp_of_floats_keeps_its_border_and_its_gaps(border, channels):
+@pytest.mark.parametrize(("channels", "flags"), [(1, cv2.INTER_LINEAR), (3, cv2.INTER_LINEAR), (3, cv2.INTER_CUBIC)])
+def test_a_warp_of_floats_keeps_its_border_and_its_gaps(border, channels, flags):
     def augment(image, shift):
         matrix = np.array([[0.93, 0.21, shift], [-0.17, 1.1, -shift / 2]])
-        return cv2.warpAffine(image, matrix, (30, 24), borderMode=border, borderValue=(5, 6, 7))
+        return cv2.warpAffine(image, matrix, (30, 24), flags=flags, borderMode=border, borderValue=(5, 6, 7))
 
     image = RNG.random((20, 26, channels), np.float32).squeeze()
     image[0, 0], image[9, 9] = np.nan, np.nan

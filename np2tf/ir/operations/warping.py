@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from np2tf.ir import cost, ops
@@ -21,7 +21,6 @@ from np2tf.ir.primitive import AxisSources, Type
 from np2tf.ir.reapplying import reapplied
 
 _FAR = 2.0**24  # coordinates past this are as good as infinite
-_FRAME = 2  # pixels, so that both taps of a point that is far outside read the border
 _Place = tuple[Value, Value]  # an index in range, and whether the point is inside the image
 
 
@@ -145,25 +144,33 @@ class _Warping:
 
     def suits_a_frame(self) -> bool:
         """Whether it reads so much of an image of floats that copying that into a frame pays."""
-        x, is_linear = self.image, self.interpolation is Interpolation.LINEAR
+        x, is_short = self.image, self.interpolation in (Interpolation.LINEAR, Interpolation.CUBIC)
         is_read = math.prod(map(cost.likely, x.shape[:2])) <= cost.WORTH_A_FRAME * cost.elements(self.points[0])
-        is_plain = is_linear and self.border in (Border.CONSTANT, Border.NEAREST) and x.dtype.kind == "f"
+        is_plain = is_short and self.border in (Border.CONSTANT, Border.NEAREST) and x.dtype.kind == "f"
         return is_plain and x.is_static and 0 not in x.shape and is_read
 
     def by_framed_taps(self) -> Value:
         """The same sums as `by_taps`. With the border in memory, one position serves all taps, without masks."""
-        framed = _framed(self.image, self.fill if self.border is Border.CONSTANT else None)
+        floors = list(map(ops.floor, self.points))
+        shares = (ops.cast(at - floor, self.working) for at, floor in zip(self.points, floors))
+        across, down = (tap_weights(share, self.interpolation) for share in shares)
+        taps, least = len(across), min(across)  # a point that is far outside has all its taps in the frame
+        framed = _framed(self.image, taps, self.fill if self.border is Border.CONSTANT else None)
         height, width, channels = (int(cost.likely(size)) for size in framed.shape)
-        table, firsts, weights = ops.reshape(framed, (height * width, channels)), [], []
-        for at, size in zip(self.points, (width, height)):
-            floor = ops.floor(at)
-            firsts.append(ops.cast(ops.confine(floor, -_FRAME, size - 2 * _FRAME), POSITION) + _FRAME)
-            shares = tap_weights(ops.cast(at - floor, self.working), self.interpolation).values()
-            weights.append([ops.reshape(share, (*share.shape, 1)) for share in shares])
-        corner = store(firsts[1] * width + firsts[0])
-        lines = ([take_beyond(table, corner, row + column, width + 1) for column in (0, 1)] for row in (0, width))
-        across = (weighted_sum(zip(line, weights[0])) for line in lines)
-        return saturate(weighted_sum(zip(across, weights[1])), table.dtype)
+        left, top = (
+            ops.cast(ops.confine(floor, -taps - least, size - 2 * taps - least), POSITION) + (taps + least)
+            for floor, size in zip(floors, (width, height))
+        )
+        table, corner = ops.reshape(framed, (height * width, channels)), store(top * width + left)
+
+        def summed(values: Iterable[Value], weights: Mapping[int, Value]) -> Value:
+            return weighted_sum(zip(values, (ops.reshape(own, (*own.shape, 1)) for own in weights.values())))
+
+        def line(row: int) -> Value:
+            last = (taps - 1) * (width + 1)
+            return summed((take_beyond(table, corner, row * width + k, last) for k in range(taps)), across)
+
+        return saturate(summed(map(line, range(taps)), down), table.dtype)
 
     def by_signed_positions(self) -> Value:
         """Nearest pixels. A position of -1 stands for the border, so the coordinates are worked out only once."""
@@ -224,7 +231,7 @@ class _Warping:
         return saturate(weighted_sum(terms), self.table.dtype)
 
 
-def _framed(x: Value, fill: Value | None) -> Value:
+def _framed(x: Value, margin: int, fill: Value | None) -> Value:
     """With a frame of this pixel, or else of its own edges. Rows are joined, as a last axis of 3 does not vectorise."""
     height, width, channels = (int(cost.likely(size)) for size in x.shape)
     rows = ops.reshape(store(x), (height, width * channels))
@@ -232,10 +239,10 @@ def _framed(x: Value, fill: Value | None) -> Value:
         if fill is None:
             first, last = (ops.slice_axis(rows, axis, start, step) for start in (0, rows.shape[axis] - step))
         else:
-            count, length = (height, 1) if axis else (1, width + 2 * _FRAME)
+            count, length = (height, 1) if axis else (1, width + 2 * margin)
             first = last = ops.reshape(ops.broadcast(fill, (count, length, channels)), (count, length * channels))
-        rows = store(ops.concat([*[first] * _FRAME, rows, *[last] * _FRAME], axis))
-    return ops.reshape(rows, (height + 2 * _FRAME, width + 2 * _FRAME, channels))
+        rows = store(ops.concat([*[first] * margin, rows, *[last] * margin], axis))
+    return ops.reshape(rows, (height + 2 * margin, width + 2 * margin, channels))
 
 
 def _between(start: Value, end: Value, fraction: Value) -> Value:
