@@ -41,9 +41,10 @@ def _chosen(nodes: Sequence[Node], users: _Users, forks: Mapping[Value, int], is
     for node in filter(_is_inlined, nodes):
         value = node.output
         is_per_row = elements(value) <= (likely(value.shape[0]) if is_batch and value.shape else 1)  # loops hoist those
-        if is_per_row or any(user.primitive is STORE for user in users[value]):
-            continue
         work = {node}.union(*(fused.get(operand, ()) for operand in node.operands))
+        if is_per_row or any(user.primitive is STORE for user in users[value]):
+            stored.update([value] * any(map(is_word_load, work)))  # for its other users too
+            continue
         reads = _reads(value, users[value])
         repeats = max(reads / max(elements(value), 1) - 1, (forks.get(value, 1) - 1) * cost.SHARED_WORK)
         if any(_goes_one_by_one(user, value) for user in users[value]):

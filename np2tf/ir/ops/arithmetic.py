@@ -14,6 +14,7 @@ from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, UNBOUNDED, Constant, DType, 
 from np2tf.ir.linear import ZERO, Linear, difference, linear
 from np2tf.ir.ops.elementwise import Elementwise, as_value, as_values, spread, uniform_constant
 from np2tf.ir.ops.multiples import least_products
+from np2tf.ir.ops.ratios import raised_if_scaled
 from np2tf.ir.primitive import Emitter
 from np2tf.ir.prover import record_nonnegative
 from np2tf.runtime import arrays, elementary, guards, xla
@@ -129,13 +130,16 @@ class Division(Elementwise):
         if self is remainder:
             return (0, max(most - 1, 0)) if node.output.dtype.kind in "iu" and least >= 0 else None
         if least > 0 or most < 0:
-            return super().interval(node)
+            return raised_if_scaled(node.output, super().interval(node))
         return (0, high) if node.output.dtype.kind in "iu" and min(low, least) >= 0 else None
 
     def bounds(self, node: Node, upper: bool) -> list[Any]:
         x, divisor = node.operands
         if upper and self is remainder and divisor.interval[0] > 0:
             return [linear(divisor).shifted(-1)]
+        if upper and self is floor_divide and x.dtype == INT and min(x.interval[0], divisor.interval[0]) >= 1:
+            least = int(current().interval(x)[0])  # the part that a division takes away only grows with `x`
+            return [linear(x).shifted(least // int(divisor.interval[0]) - least)]
         return [x] if upper and min(x.interval[0], divisor.interval[0]) >= 0 else []
 
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:

@@ -14,6 +14,7 @@ from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value, dtype_interval
 from np2tf.ir.linear import Linear, difference
 from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
+from np2tf.ir.ops.ratios import raised_if_scaled
 from np2tf.ir.ops.shares import whole_ceilings
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
 from np2tf.runtime import arrays, guards
@@ -248,7 +249,7 @@ class Select(Elementwise):
         return None
 
     def interval(self, node: Node) -> Interval | None:
-        return hull(node.operands[1:])
+        return raised_if_scaled(node.output, hull(node.operands[1:]))
 
     def cases(self, node: Node) -> Sequence[Value]:
         known = current().resolve(node.operands[0]).const  # in a branch on the same condition
@@ -290,9 +291,11 @@ class Cast(Elementwise):
     def interval(self, node: Node) -> Interval | None:
         (low, high), dtype = current().interval(node.operands[0]), node.output.dtype
         if not np.isfinite(float(high - low)) or dtype.kind not in "iuf":
-            return None
+            return raised_if_scaled(node.output, None)
+        if dtype.kind != "f":
+            return raised_if_scaled(node.output, (int(low), int(high)))
         with np.errstate(all="ignore"):
-            return (float(dtype.type(low)), float(dtype.type(high))) if dtype.kind == "f" else (int(low), int(high))
+            return float(dtype.type(low)), float(dtype.type(high))
 
     def bounds(self, node: Node, upper: bool) -> list[Any]:
         return whole_ceilings(node.operands[0]) if upper and self is CAST and node.output.dtype == INT else []

@@ -1,0 +1,124 @@
+"""How much `round(w * 256 / min(h, w))` is at least, so that a centre crop after such a resize is known to fit."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+from np2tf.ir import ops
+from np2tf.ir.builder import current
+from np2tf.ir.core import FLOAT, INT, Interval, Value
+from np2tf.ir.linear import difference
+
+_Known = tuple[tuple[Value, bool], ...]  # the outcomes of comparisons
+_Factors = Sequence[tuple[Value, int]]  # each with its exponent, 1 or -1
+
+_EXACT = 2.0**53  # float64 holds every whole number up to here
+_ROUNDED = 1 - 2.0**-40  # is more than a few roundings take away
+_LARGEST = 2.0**30  # of what a size is scaled by, so that the result fits an integer
+_MOST_FACTORS, _MOST_BRANCHES = 6, 2
+
+
+def raised_if_scaled(x: Value, interval: Interval | None) -> Interval | None:
+    """With a better lower end, if the value is a size that was scaled by another."""
+    if x.dtype != INT or (low := least_scaled(x)) < 1:
+        return interval
+    least, most = interval or x.interval
+    return max(least, int(low)), most
+
+
+def least_scaled(x: Value, known: _Known = ()) -> float:
+    """A lower bound on a scalar, from sizes in it that cancel. It is -inf if none do."""
+    node = x.node
+    if node is None or x.shape or x.dtype not in (INT, FLOAT):
+        return -math.inf
+    if node.primitive is ops.select and len(known) < _MOST_BRANCHES:
+        condition, *cases = node.operands
+        found = [least_scaled(case, (*known, (condition, bool(1 - k)))) for k, case in enumerate(cases)]
+        lows = (max(low, case.interval[0]) for low, case in zip(found, cases))
+        return min(lows) if max(found) > -math.inf else -math.inf
+    if node.primitive in (ops.CAST, ops.floor, ops.rint, ops.ceil):
+        low = least_scaled(node.operands[0], known)
+        if not 0 <= low < _EXACT:
+            return -math.inf
+        return round(low) if node.primitive is ops.rint else math.ceil(low) if node.primitive is ops.ceil else int(low)
+    if node.primitive is ops.add and x.dtype == FLOAT and 0 <= node.operands[1].interval[0] <= _LARGEST:
+        return least_scaled(node.operands[0], known) + node.operands[1].interval[0]
+    if node.primitive is ops.floor_divide or (node.primitive is ops.divide and _is_exact(node.operands[0])):
+        top, bottom = node.operands
+        if _is_exact(bottom) and (low := _cancelled([*_factors(top, 1), (bottom, -1)], known, 1)) >= 1:
+            return math.floor(low)
+    is_product = node.primitive in (ops.multiply, ops.divide) and x.dtype == FLOAT
+    least = _cancelled(list(_factors(x, 1)), known, _ROUNDED) if is_product else -math.inf
+    if node.primitive is ops.multiply:
+        for own, other in (node.operands, node.operands[::-1]):
+            if least > 0 and other.const is not None and other.interval[0] > 0:  # as `w / h` is no less than 1
+                least = max(least, least_scaled(own, known) * other.interval[0])
+    return least
+
+
+def _integer(x: Value) -> Value:
+    """The one that a float was made from, or else the float."""
+    node = x.made_by(ops.CAST)
+    return node.operands[0] if node and node.operands[0].dtype == INT and x.dtype == FLOAT else x
+
+
+def _is_exact(x: Value) -> bool:
+    """Whether it is a whole number, or a product of such, that nothing has rounded or wrapped."""
+    x = _integer(x)
+    is_whole = x.dtype == INT or (x.const is not None and float(x.const).is_integer())
+    is_product = (node := x.made_by(ops.multiply)) is not None and all(map(_is_exact, node.operands))
+    return (is_whole or is_product) and max(map(abs, x.interval)) < _EXACT
+
+
+def _factors(x: Value, exponent: int) -> Iterator[tuple[Value, int]]:
+    x = _integer(x)
+    if (node := x.made_by(ops.multiply)) and (x.dtype == FLOAT or _is_exact(x)):
+        yield from (factor for operand in node.operands for factor in _factors(operand, exponent))
+    elif node := x.made_by(ops.divide):
+        yield from (*_factors(node.operands[0], exponent), *_factors(node.operands[1], -exponent))
+    else:
+        yield x, exponent
+
+
+def _cancelled(factors: _Factors, known: _Known, kept: float) -> float:
+    """Of their product, where one divisor is a size that another factor is no less than."""
+    factors = [(_integer(x), exponent) for x, exponent in factors]
+    if len(factors) > _MOST_FACTORS:
+        return -math.inf
+    for place, (x, exponent) in enumerate(factors):
+        if (node := x.made_by(ops.select)) and x.dtype == FLOAT and exponent > 0 and len(known) < _MOST_BRANCHES:
+            (condition, *cases), others = node.operands, [*factors[:place], *factors[place + 1 :]]
+            lows = [
+                _cancelled([*others, *_factors(case, 1)], (*known, (condition, bool(1 - k))), _ROUNDED)
+                for k, case in enumerate(cases)
+            ]
+            return max(lows) if _picks_larger(condition, *cases) else min(lows)
+    sizes = {place: x for place, (x, _) in enumerate(factors) if x.dtype == INT and x.const is None}
+    for above, below in itertools.permutations(sizes, 2):
+        fits = current().interval(sizes[below])[0] >= 1 and current().interval(sizes[above])[1] <= 4 * _LARGEST
+        if factors[above][1] > 0 > factors[below][1] and fits and _is_at_most(sizes[below], sizes[above], known):
+            return kept * _least([factor for place, factor in enumerate(factors) if place not in (above, below)])
+    return -math.inf
+
+
+def _least(factors: _Factors) -> float:
+    ranges = [(current().interval(x), exponent) for x, exponent in factors]
+    if not all(1 / _LARGEST <= low <= high <= _LARGEST for (low, high), _ in ranges):
+        return -math.inf
+    ends = [(low, high) if exponent > 0 else (1 / high, 1 / low) for (low, high), exponent in ranges]
+    return math.prod(low for low, _ in ends) if math.prod(high for _, high in ends) <= _LARGEST else -math.inf
+
+
+def _picks_larger(condition: Value, yes: Value, no: Value) -> bool:
+    """As Python's `max` of two quotients does, if neither is NaN."""
+    node = condition.made_by(ops.greater)
+    divisors = (x for case in (yes, no) for x, exponent in _factors(case, 1) if exponent < 0 or x.const is None)
+    return node is not None and node.operands == (yes, no) and all(current().interval(x)[0] > 0 for x in divisors)
+
+
+def _is_at_most(small: Value, large: Value, known: _Known) -> bool:
+    gap = difference(large, small)
+    implied = (form for condition, outcome in known for form in ops.implied(condition, outcome))
+    return ops.at_most(small, large) or any(own.terms == gap.terms and own.constant <= gap.constant for own in implied)

@@ -1,0 +1,49 @@
+"""Resizing the shorter side and then cropping the centre gives a fixed shape, however the sizes are spelled."""
+
+import math
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from np2tf.compiler import compile_function
+from np2tf.emit import load, render
+from np2tf.signature import Spec
+
+# Each gives the new height and width for a shorter side of 49, and the least that either is sure to be.
+SPELLINGS = {
+    "rounded": (lambda h, w: (round(h * (49 / min(h, w))), round(w * (49 / min(h, w)))), 49),
+    "truncated": (lambda h, w: (int(h * (49 / min(h, w))), int(w * (49 / min(h, w)))), 48),
+    "by the inverse": (lambda h, w: (int(h / (min(h, w) / 49)), int(w / (min(h, w) / 49))), 48),
+    "raised": (lambda h, w: (math.ceil(h * (49 / min(h, w))), math.ceil(w * (49 / min(h, w)))), 49),
+    "in integers": (lambda h, w: (h * 49 // min(h, w), w * 49 // min(h, w)), 49),
+    "by a branch": (lambda h, w: (49, int(w * 49 / h)) if h < w else (int(49 * h / w), 49), 49),
+    "by the aspect": (lambda h, w: (49, int(w / h * 49)) if h < w else (int(h / w * 49), 49), 49),
+    "by the larger scale": (lambda h, w: (int(h * max(49 / h, 49 / w) + 0.5), int(w * max(49 / h, 49 / w) + 0.5)), 49),
+    "by the longer side": (lambda h, w: (round(h * 49 / max(h, w)), round(w * 49 / max(h, w))), 0),
+    "by the wrong branch": (lambda h, w: (49, int(w * 49 / h)) if h > w else (int(49 * h / w), 49), 0),
+    "by the smaller scale": (lambda h, w: (round(h * min(49 / h, 49 / w)), round(w * min(49 / h, 49 / w))), 0),
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_a_scaled_side_has_a_bound_that_holds(name):
+    scaled, least = SPELLINGS[name]
+
+    def sides(h, w):
+        h, w = scaled(int(h) + 1, int(w) + 1)
+        return (
+            np.zeros(h)[h // 2 - least // 2 : h // 2 + least // 2],
+            np.zeros(w)[:least],
+            np.zeros(w)[: least + 1],
+            h,
+            w,
+        )
+
+    compiled = compile_function(sides, (Spec(np.dtype("uint16"), ()),) * 2, {})
+    assert [spec.shape for spec in compiled.result[:3]] == [(least // 2 * 2,), (least,), (None,)]
+    run = tf.function(load(render([compiled.sample], formatted=False)).sides)
+    for h, w in [(side, side) for side in range(0, 200, 3)] + [(48, 300), (300, 48), (0, 900), (2, 1)]:
+        found = run(tf.constant(h, tf.uint16), tf.constant(w, tf.uint16))
+        assert [int(side) for side in found[3:]] == list(sides(h, w)[3:])
+        assert min(sides(h, w)[3:]) >= least
