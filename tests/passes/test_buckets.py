@@ -16,7 +16,7 @@ from np2tf.signature import Spec
 def tinted(image):
     hsv = cv2.cvtColor(image[..., ::-1], cv2.COLOR_BGR2HSV).astype(np.float32)
     hsv[..., 1] *= 1.2
-    return cv2.resize(cv2.cvtColor(np.clip(hsv, 0, 255).astype(np.uint8), cv2.COLOR_HSV2RGB), (20, 16))
+    return cv2.cvtColor(np.clip(hsv, 0, 255).astype(np.uint8), cv2.COLOR_HSV2RGB)
 
 
 def blurred_and_moved(image):
@@ -44,6 +44,12 @@ def test_the_padding_never_shows(function):
     levels = int(function is tinted)  # the declared bound of the way back from HSV
     program = agrees(function, [(photo(*size),) for size in [(128, 127), (9, 30), (100, 64)]], levels, unknown=True)
     assert any(node.primitive is RUNG and node.attrs["ladder"] is SIDES for node in program.body.walk())
+
+
+def test_colours_are_converted_only_where_a_resize_reads_them():
+    samples = [(photo(*size),) for size in [(128, 127), (9, 30), (100, 64)]]
+    program = agrees(lambda image: cv2.resize(tinted(image), (20, 16)), samples, levels=1, unknown=True)
+    assert not any(node.primitive is RUNG and node.attrs["ladder"] is SIDES for node in program.body.walk())
 
 
 def test_noise_is_the_same_in_a_buffer():
