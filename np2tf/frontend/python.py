@@ -15,6 +15,7 @@ from np2tf.frontend.protocols import Message, binary, equal, mention, negated, t
 from np2tf.frontend.subscripts import contains, get_item, look_up, position_among, set_item
 from np2tf.staging import lists
 from np2tf.staging.branching import branch, either, settle
+from np2tf.staging.conversion import with_one_number
 from np2tf.staging.decisions import Choice, decided
 from np2tf.staging.heap import CAPTURED, Ref
 from np2tf.staging.limits import too_large
@@ -29,7 +30,7 @@ __all__ = [
     "equal", "for_any_variant", "for_each", "formats_itself", "get_attribute", "get_item", "holds_text", "indexed",
     "invoke", "look_up", "mapped", "mention", "negated", "position_among", "same_tuple", "set_attribute", "set_item",
     "settle", "source_of", "special_method", "static", "to_list", "to_native", "too_large", "truth", "type_of", "unary",
-    "unordered", "unpack",
+    "unordered", "unpack", "with_one_number",
 ]
 # fmt: on
 _Ref = TypeVar("_Ref", bound=Ref)

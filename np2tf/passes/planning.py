@@ -69,7 +69,8 @@ def _is_dear_to_batch(body: Region) -> bool:
 
 def _is_large_and_drawn(x: Value) -> bool:
     """A batch would pad each row to the largest size, and a long signal would keep it outside XLA."""
-    is_long = any(isinstance(size, Value) and size.interval[0] > cost.LARGEST_STATIC_EXTENT for size in x.shape)
+    ranges = (size.interval for size in x.shape if isinstance(size, Value))
+    is_long = any(min(2 * low, high) > cost.LARGEST_STATIC_EXTENT for low, high in ranges)
     return is_long or (not x.is_static and cost.fewest_elements(x) >= max(cost.LARGE_SAMPLE, 1))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -192,16 +193,27 @@ def asarray(value: object, dtype: object = None) -> Array:
 
 
 def as_index(value: object) -> Any:
-    """For a use that asks only for its number, `max(0, y)` needs no branch on whether it is Python's or NumPy's."""
-    cases = value.possible() if isinstance(value, Choice) else []
-    if not isinstance(value, Choice) or len(cases) < 2 or not all(_is_whole_number(value.variants[k]) for k in cases):
-        return value
-    numbers = {case: to_ir(value.variants[case], INT) for case in cases}
-    picked = ops.pick(value.tag, [numbers.get(case, numbers[cases[0]]) for case in range(len(value.variants))])
-    return wrap(picked, Kind.PYTHON)
+    """Where only its number counts, `max(0, y)` needs no branch on whether it is Python's integer or NumPy's."""
+    numbers = _numbers_of(value) if isinstance(value, Choice) else None
+    return wrap(numbers[0], Kind.PYTHON) if numbers and all(own is numbers[0] for own in numbers) else value
 
 
-def _is_whole_number(value: object) -> bool:
+def with_one_number(chosen: object, combine: Callable[[Value, Value], Value], operands: Sequence[object]) -> Any:
+    """If `chosen` is one of some integers of several types: each variant holds their combination, for `as_index`."""
+    numbers = [found[0] for operand in operands if (found := _numbers_of(as_index(operand))) and len(found) == 1]
+    if not isinstance(chosen, Choice) or len(numbers) < len(operands) or not all(map(_is_integer, chosen.variants)):
+        return chosen
+    number, kinds = functools.reduce(combine, numbers), map(is_python_scalar, chosen.variants)
+    typed = (ops.cast(number, dtype_of(variant)) for variant in chosen.variants)
+    return Choice(chosen.tag, tuple(wrap(x, Kind.PYTHON if is_weak else None) for x, is_weak in zip(typed, kinds)))
+
+
+def _numbers_of(value: object) -> list[Value] | None:
+    variants = [value.variants[case] for case in value.possible()] if isinstance(value, Choice) else [value]
+    return [to_ir(variant, INT) for variant in variants] if all(map(_is_integer, variants)) else None
+
+
+def _is_integer(value: object) -> bool:
     return is_scalar(value) and dtype_of(value).kind in "iu" and np.can_cast(dtype_of(value), INT)
 
 

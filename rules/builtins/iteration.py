@@ -204,10 +204,11 @@ def total(iterable: object, start: object = 0) -> Any:
 
 
 def _extreme(better: Any, arguments: tuple[object, ...], key: object, default: object) -> Any:
+    function = ops.maximum if better is operator.gt else ops.minimum
+
     def pick(best: Any, item: Any) -> Any:
         are_alike = all(map(is_scalar, (best, item))) and python.type_of(best) is python.type_of(item)
         if key is None and are_alike and dtype_of(best).kind in "iu":
-            function = ops.maximum if better is operator.gt else ops.minimum
             return wrap(function(to_ir(best), to_ir(item)), Kind.PYTHON if is_python_scalar(best) else None)
         ranks = [value if key is None else python.invoke(key, (value,), {}) for value in (item, best)]
         return python.either(python.truth(python.binary(better, *ranks)), lambda: item, lambda: best)
@@ -232,7 +233,8 @@ def _extreme(better: Any, arguments: tuple[object, ...], key: object, default: o
 
     sequence = arguments if len(arguments) > 1 else python.unordered(arguments[0]) if key is None else arguments[0]
     sequence = sequence if isinstance(sequence, (Array, tuple)) else python.to_list(sequence)
-    return python.settle(lambda: apply(decided(sequence)))
+    chosen = python.settle(lambda: apply(decided(sequence)))
+    return python.with_one_number(chosen, function, arguments) if key is None and len(arguments) > 1 else chosen
 
 
 @rule(max, uses=["max(n1)", "max(x0, 0.5)", "max(j0, 2)"], raw=True)

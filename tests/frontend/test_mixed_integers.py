@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+import pytest
 from helpers import agrees_on, spec_of
 
 from np2tf.compiler import compile_function
@@ -22,6 +23,17 @@ def test_slices_and_points_take_no_branch():
     agrees_on(shifted, SAMPLES)
     program = compile_function(shifted, tuple(map(spec_of, SAMPLES[0])), {}).sample
     assert not any(node.primitive is ops.SWITCH for node in program.body.walk())
+
+
+@pytest.mark.parametrize("dtype", ["int64", "int32"])
+def test_a_clamped_corner_leaves_a_fixed_size(dtype):
+    def patch(image, by):
+        top, left = (min(max(0, centre - 4), 12) for centre in by)
+        return image[top : top + 8, left : left + 8]
+
+    samples = [(image, by.astype(dtype)) for image, by in SAMPLES]
+    agrees_on(patch, samples)
+    assert compile_function(patch, tuple(map(spec_of, samples[0])), {}).result.shape == (8, 8, 3)
 
 
 def test_arithmetic_still_tells_them_apart():

@@ -13,6 +13,7 @@ from np2tf.ir.builder import bind, current
 from np2tf.ir.core import BOOL, FLOAT, INT, SINGLE, UNBOUNDED, Constant, DType, Interval, Node, Size, Value
 from np2tf.ir.linear import ZERO, Linear, difference, linear
 from np2tf.ir.ops.elementwise import Elementwise, as_value, as_values, spread, uniform_constant
+from np2tf.ir.ops.halves import half_bounds, without_halves
 from np2tf.ir.ops.multiples import least_products
 from np2tf.ir.ops.ratios import raised_if_scaled
 from np2tf.ir.primitive import Emitter
@@ -59,7 +60,9 @@ class Affine(Elementwise):
             return spread(first, *operands)
         if uniform_constant(first) == neutral:
             return spread(-second if self is subtract else second, *operands)
-        if (form := self.form(operands)) is not None and _cancels(form, operands):
+        if (form := self.form(operands)) is not None and (whole := without_halves(form)) is not None:
+            return spread(from_linear(whole), *operands)
+        if form is not None and _cancels(form, operands):
             return spread(from_linear(form), *operands)
         return super().simplify(*operands)
 
@@ -137,9 +140,8 @@ class Division(Elementwise):
         x, divisor = node.operands
         if upper and self is remainder and divisor.interval[0] > 0:
             return [linear(divisor).shifted(-1)]
-        if upper and self is floor_divide and x.dtype == INT and min(x.interval[0], divisor.interval[0]) >= 1:
-            least = int(current().interval(x)[0])  # the part that a division takes away only grows with `x`
-            return [linear(x).shifted(least // int(divisor.interval[0]) - least)]
+        if halved := half_bounds(node.output, upper):
+            return halved
         return [x] if upper and min(x.interval[0], divisor.interval[0]) >= 0 else []
 
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:

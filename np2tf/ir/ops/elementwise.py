@@ -14,6 +14,7 @@ from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Size, Value, dtype_interval
 from np2tf.ir.linear import Linear, difference
 from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
+from np2tf.ir.ops.halves import half_bounds
 from np2tf.ir.ops.ratios import raised_if_scaled
 from np2tf.ir.ops.shares import whole_ceilings
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
@@ -276,6 +277,8 @@ class Cast(Elementwise):
             return cast(ops.real(x), dtype)
         if dtype.kind == "c" and x.dtype.kind != "c" and x.dtype != (real := np.finfo(dtype).dtype):
             return cast(cast(x, real), dtype)
+        if dtype == INT and (total := _unwrapped_sum(x)) is not None:  # so that `top + 8` is seen to be 8 past `top`
+            return bind(total.primitive, *(cast(term, INT) for term in total.operands))
         inner = x.made_by(self)
         if inner is None or dtype.kind == "c":
             return None
@@ -298,7 +301,9 @@ class Cast(Elementwise):
             return float(dtype.type(low)), float(dtype.type(high))
 
     def bounds(self, node: Node, upper: bool) -> list[Any]:
-        return whole_ceilings(node.operands[0]) if upper and self is CAST and node.output.dtype == INT else []
+        if self is not CAST or node.output.dtype != INT:
+            return []
+        return [*half_bounds(node.output, upper), *(whole_ceilings(node.operands[0]) if upper else ())]
 
     def emit(self, emitter: Emitter, node: Node) -> str:
         (x,), dtype = node.operands, node.output.dtype
@@ -309,6 +314,19 @@ class Cast(Elementwise):
         if emitter.may_be_under_xla and _needs_two_casts(x.dtype, dtype) and function == "tf.cast":
             function = emitter.helper(guards._as_byte)
         return f"{function}({emitter.tensor(x)}, {emitter.dtype(dtype)})"
+
+
+def _unwrapped_sum(x: Value) -> Node | None:
+    """The sum or difference of narrow integers that made a scalar, if it cannot have left their range."""
+    node = x.made_by(ops.add) or x.made_by(ops.subtract)
+    if node is None or x.shape or x.dtype.kind not in "iu" or x.dtype.itemsize == 8:
+        return None
+    assert isinstance(node.primitive, Elementwise)
+    found, (least, most) = (
+        node.primitive.interval_over(node, [term.interval for term in node.operands]),
+        dtype_interval(x.dtype),
+    )
+    return node if found and least <= found[0] <= found[1] <= most else None
 
 
 def _is_exact(x: Value, dtype: DType) -> bool:
