@@ -19,11 +19,11 @@ def draw_sizes_early(program: Program) -> Program:
 
 
 def _sizing_draws(switch: Node, arm: Region) -> list[Node]:
-    """The scalar draws of the arm that the sizes of its images are computed from."""
+    """The scalar draws of the arm that the sizes of its large arrays are computed from."""
     if switch.primitive is not ops.SWITCH:
         return []
-    images = (x for x in arm.results if x.ndim > 1 and cost.elements(x) >= cost.LARGE_ARRAY)
-    needed = {size for x in images for size in x.shape if isinstance(size, Value)}
+    arrays = (x for x in arm.results if x.shape and cost.elements(x) >= cost.LARGE_ARRAY)
+    needed = {size for x in arrays for size in x.shape if isinstance(size, Value)}
     found = []
     for node in reversed(arm.nodes):
         if len(node.outputs) == 1 and node.output in needed and not node.output.shape:

@@ -47,7 +47,7 @@ def _run_length(node: Node) -> int:
     if node.primitive is not ops.TAKE or len(node.operands) != 2 or node.attrs["batch"]:
         return 0
     x, index = node.operands
-    if index.ndim != 2 or node.attrs["axis"] != x.ndim - 1 or cost.elements(node.output) < cost.LARGE_SAMPLE:
+    if index.ndim != 2 or node.attrs["axis"] != x.ndim - 1 or cost.elements(node.output) < cost.LARGE_ARRAY:
         return 0
     if not isinstance(width := index.shape[1], int) or (starts := _starts(index)) is None:
         return 0

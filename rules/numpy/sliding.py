@@ -184,7 +184,9 @@ def interp(x: Array, xp: Array, fp: Array, left: Any = None, right: Any = None, 
     )
     low = np.clip(found, 0, last)
     high = np.minimum(low + 1, last)
-    x0, x1, y0, y1 = take_along(xp, low), take_along(xp, high), take_along(fp, low), take_along(fp, high)
+    counts = xp.ir.const is not None and numpy.array_equal(xp.ir.const, numpy.arange(xp.ir.const.size))
+    x0, x1 = (asarray(at, FLOAT) if counts else take_along(xp, at) for at in (low, high))
+    y0, y1 = take_along(fp, low), take_along(fp, high)
     slope = (y1 - y0) / (x1 - x0)
     value = slope * (points - x0) + y0
     if fp.dtype.kind == "c" or not numpy.isfinite(fp.ir.interval).all():  # an infinite end is approached from the other

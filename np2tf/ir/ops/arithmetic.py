@@ -383,8 +383,19 @@ def assume(value: Value, outcome: Any) -> None:
     elif value.dtype == BOOL and value.node is not None:
         for form in implied(value, bool(outcome)):
             record_nonnegative(scope, form)
+        for form in _facts_on_selects(value, bool(outcome)):
+            record_nonnegative(scope, form)
         if value.node.primitive is invert:
             assume(value.node.operands[0], not outcome)
         elif value.node.primitive is (bitwise_and if outcome else bitwise_or):
             for operand in value.node.operands:
                 assume(operand, outcome)
+
+
+def _facts_on_selects(condition: Value, outcome: bool) -> list[Linear]:
+    """What is known of a size that the condition selects holds for the one that it has now selected."""
+    found = []
+    for (atom, is_upper), bounds in (fact for scope in current().scopes for fact in scope.facts.items()):
+        if (node := atom.made_by(ops.select)) and node.operands[0] is condition:
+            found += [difference(node.operands[2 - outcome], bound).times(-1 if is_upper else 1) for bound in bounds]
+    return found

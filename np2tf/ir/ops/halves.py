@@ -1,4 +1,4 @@
-"""Sees that `d // 2 + (d + 1) // 2` is `d`, however the halves are spelled, so that what is centred has a fixed size."""
+"""Sees that `d // 2 + (d + 1) // 2` is `d`, however it is spelled, so that what is centred has a fixed size."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from np2tf.ir import ops
 from np2tf.ir.builder import current
 from np2tf.ir.core import FLOAT, INT, Value
-from np2tf.ir.linear import ZERO, Linear, linear
+from np2tf.ir.linear import Linear, linear
 
 _LARGEST = 2**44  # float64 then still tells a hundredth
 _CLEAR = 0.05  # of a tie or a whole number
@@ -83,7 +83,7 @@ def _half(x: Value) -> _Half | None:
 
 
 def _doubled(x: Value) -> tuple[Linear, bool] | None:
-    """The whole part of twice a float, and whether a fraction is left, as the 0.1 in `round(d / 2 - 0.1)` leaves one."""
+    """The whole part of twice a float, and whether a fraction is left, as in `round(d / 2 - 0.1)`."""
     if (twice := _times(x, 2)) is not None:
         return twice, False
     node = x.made_by(ops.add) or x.made_by(ops.subtract)
