@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
@@ -53,22 +53,38 @@ def _may_stop_a_crop(node: Node) -> bool:
     return node.primitive in (CORRELATE, WARP) and node.operands[0].ndim > 1 and _is_computed(node.operands[0])
 
 
-def _is_computed(x: Value) -> bool:
-    """Whether it is a large image that was given a drawn size, so that a window of it saves work."""
-    if x.node is None or x.is_static or x.ndim < 2 or cost.elements(x) < cost.LARGE_SAMPLE:
-        return False
-    is_nearest = (view := view_of(x)) is not None and isinstance(view[2], Pick) and _was_floats(view[2].index)
-    if x.node.primitive is RESAMPLE or is_nearest:
-        return True
-    sources = [arm.results[x.node.outputs.index(x)] for arm in x.node.regions if x.node.primitive is ops.SWITCH]
-    return any(map(_is_computed, sources or x.node.operands[:1]))
+def _is_computed(image: Value) -> bool:
+    """Whether it comes from a large image that was given a drawn size, so that a window of it saves work."""
+    return any(node.primitive is RESAMPLE or _is_nearest_resize(node) for node in _makers(image, _image_sources))
 
 
-def _was_floats(index: Value) -> bool:
-    """As the positions of a nearest resize were, and not those of a border."""
-    node = index.node
-    is_arithmetic = node is not None and isinstance(node.primitive, ops.Elementwise) and bool(index.shape)
-    return node is not None and is_arithmetic and (index.dtype.kind == "f" or any(map(_was_floats, node.operands)))
+def _is_nearest_resize(node: Node) -> bool:
+    """Its positions were floats, which those of a border never are."""
+    view = view_of(node.output)
+    makers = _makers(view[2].index, _terms) if view and isinstance(view[2], Pick) else ()
+    return any(maker.output.dtype.kind == "f" for maker in makers)
+
+
+def _image_sources(x: Value, node: Node) -> Sequence[Value] | None:
+    if x.is_static or x.ndim < 2 or cost.elements(x) < cost.LARGE_SAMPLE:
+        return None
+    is_switch = node.primitive is ops.SWITCH
+    return [arm.results[node.outputs.index(x)] for arm in node.regions] if is_switch else node.operands[:1]
+
+
+def _terms(x: Value, node: Node) -> Sequence[Value] | None:
+    return node.operands if x.shape and isinstance(node.primitive, ops.Elementwise) else None
+
+
+def _makers(start: Value, sources: Callable[[Value, Node], Sequence[Value] | None]) -> Iterator[Node]:
+    """The nodes behind a value, each once, as far back as they have `sources`."""
+    pending, seen = [start], set[Value]()
+    while pending:
+        x = pending.pop()
+        if x not in seen and x.node is not None and (found := sources(x, x.node)) is not None:
+            seen.add(x)
+            pending += found
+            yield x.node
 
 
 def _readers(body: Region) -> set[Node]:

@@ -47,3 +47,11 @@ def test_a_scaled_side_has_a_bound_that_holds(name):
         found = run(tf.constant(h, tf.uint16), tf.constant(w, tf.uint16))
         assert [int(side) for side in found[3:]] == list(sides(h, w)[3:])
         assert min(sides(h, w)[3:]) >= least
+
+
+def test_a_product_that_was_rounded_may_fall_short():
+    def is_long(side):
+        return int((int(side) + 1) * 0.7 * 320 // (int(side) + 1)) >= 224
+
+    run = load(render([compile_function(is_long, (Spec(np.dtype("uint16"), ()),), {}).sample], formatted=False)).is_long
+    assert [bool(run(tf.constant(side, tf.uint16))) for side in (200, 201)] == [is_long(200), False]

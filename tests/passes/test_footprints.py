@@ -111,6 +111,14 @@ def test_a_warp_of_floats_keeps_its_border_and_its_gaps(border, channels, flags)
     agrees(augment, [(image, np.float64(shift)) for shift in (0.31, -7.3, 11.13, 90.7)])
 
 
+def test_a_border_of_gaps_stays_outside_a_scaled_file():
+    def augment(image):
+        matrix = np.array([[0.9, 0.2, 3.3], [-0.2, 1.1, 2.1]])
+        return cv2.warpAffine(image.astype(np.float32) / 255, matrix, (30, 24), borderValue=(np.nan,) * 3)
+
+    agrees(augment, [(photo(20, 26),)], unknown=True)
+
+
 def test_a_warp_of_a_scaled_file_reads_its_bytes():
     def augment(image, shift):
         image = (image.astype(np.float32) / 255 - np.float32([0.4, 0.5, 0.6])) * 4

@@ -7,9 +7,11 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
-from np2tf.ir.core import UNBOUNDED, DType, Node, Size, Value
+from np2tf.ir.core import DType, Node, Size, Value
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.gathering import POSITION, bytes_before, take_beyond, take_from_table
 from np2tf.ir.operations.packing import BYTE
@@ -200,7 +202,8 @@ class _Warping:
     def from_bytes(self) -> Value | None:
         """Floats that are a little arithmetic on bytes are never made: each tap reads a packed pixel, and does that."""
         source = bytes_before(self.whole)
-        if source is None or source is self.whole or self.whole.dtype.kind != "f" or self.whole.interval == UNBOUNDED:
+        are_finite = np.isfinite([*self.whole.interval, *self.fill.interval]).all()  # as `by_blocks` weighs by 0
+        if source is None or self.whole.dtype.kind != "f" or not are_finite or self.points[0].ndim < 2:
             return None
         table = ops.reshape(source, self.table.shape)
 

@@ -43,11 +43,15 @@ def least_scaled(x: Value, known: _Known = ()) -> float:
         if not 0 <= low < _EXACT:
             return -math.inf
         return round(low) if node.primitive is ops.rint else math.ceil(low) if node.primitive is ops.ceil else int(low)
-    if node.primitive is ops.add and x.dtype == FLOAT and 0 <= node.operands[1].interval[0] <= _LARGEST:
-        return least_scaled(node.operands[0], known) + node.operands[1].interval[0]
-    if node.primitive is ops.floor_divide or (node.primitive is ops.divide and _is_exact(node.operands[0])):
+    if (
+        node.primitive is ops.add
+        and x.dtype == FLOAT
+        and 0 <= min(added := node.operands[1].interval) <= max(added) <= 1
+    ):
+        return least_scaled(node.operands[0], known) + added[0]
+    if node.primitive in (ops.floor_divide, ops.divide) and all(map(_is_exact, node.operands)):
         top, bottom = node.operands
-        if _is_exact(bottom) and (low := _cancelled([*_factors(top, 1), (bottom, -1)], known, 1)) >= 1:
+        if (low := _cancelled([*_factors(top, 1), (bottom, -1)], known, 1)) >= 1:
             return math.floor(low)
     is_product = node.primitive in (ops.multiply, ops.divide) and x.dtype == FLOAT
     least = _cancelled(list(_factors(x, 1)), known, _ROUNDED) if is_product else -math.inf
