@@ -175,8 +175,12 @@ class _Band:
             whole, corner[view[1]] = view[0], corner[view[1]] + cut.start
         if list(axes) != [0, 1] or not whole.is_static or not cost.likely(whole.shape[1]) >= 2 * cost.TILE:
             return None
-        rows = store(ops.reshape(whole, (whole.shape[0], ops.product(whole.shape[1:]))))
-        return _Band(crop, rows, (corner[0], corner[1]), int(cost.likely(whole.shape[1])))
+        height, width, *channels = whole.shape
+        if (node := whole.made_by(ops.TAKE)) and _is_one_of_a_stack(node):  # which XLA would copy out
+            whole, corner[0] = node.operands[0], corner[0] + ops.cast(node.operands[1]) * height
+        length = ops.product([width, *channels])
+        rows = store(ops.reshape(whole, (ops.product(whole.shape) // length, length)))
+        return _Band(crop, rows, (corner[0], corner[1]), int(cost.likely(width)))
 
     def tile(self, offsets: Mapping[int, Value], sides: Mapping[int, int]) -> Value:
         """Consecutive rows are one run of memory, so moving that run moves every row sideways."""
@@ -197,6 +201,11 @@ class _Band:
             return ops.reshape(repeated, (height, sides[1] * pixel))
 
         return ops.branch(ops.equal(ops.as_value(self.crop.shape[1]), 1), lambda case: [(moved, stretched)[case]()])[0]
+
+
+def _is_one_of_a_stack(take: Node) -> bool:
+    stack, *indices = take.operands
+    return take.attrs["axis"] == 0 and stack.is_static and [index.shape for index in indices] == [()]
 
 
 def _joined(base: Value, piece: Value, starts: Sequence[Value], axes: Sequence[int]) -> Value:

@@ -10,6 +10,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import current
 from np2tf.ir.core import FLOAT, INT, Interval, Value
 from np2tf.ir.linear import difference
+from np2tf.ir.ops.conditions import consequences, least_where, whole_source
 
 _Known = tuple[tuple[Value, bool], ...]  # the outcomes of comparisons
 _Factors = Sequence[tuple[Value, int]]  # each with its exponent, 1 or -1
@@ -35,7 +36,10 @@ def least_scaled(x: Value, known: _Known = ()) -> float:
         return -math.inf
     if node.primitive is ops.select and len(known) < _MOST_BRANCHES:
         condition, *cases = node.operands
-        found = [least_scaled(case, (*known, (condition, bool(1 - k)))) for k, case in enumerate(cases)]
+        found = [
+            max(least_scaled(case, (*known, (condition, outcome))), least_where(case, condition, outcome))
+            for case, outcome in zip(cases, (True, False))
+        ]
         lows = (max(low, case.interval[0]) for low, case in zip(found, cases))
         return min(lows) if max(found) > -math.inf else -math.inf
     if node.primitive in (ops.CAST, ops.floor, ops.rint, ops.ceil):
@@ -62,22 +66,16 @@ def least_scaled(x: Value, known: _Known = ()) -> float:
     return least
 
 
-def _integer(x: Value) -> Value:
-    """The one that a float was made from, or else the float."""
-    node = x.made_by(ops.CAST)
-    return node.operands[0] if node and node.operands[0].dtype == INT and x.dtype == FLOAT else x
-
-
 def _is_exact(x: Value) -> bool:
     """Whether it is a whole number, or a product of such, that nothing has rounded or wrapped."""
-    x = _integer(x)
+    x = whole_source(x)
     is_whole = x.dtype == INT or (x.const is not None and float(x.const).is_integer())
     is_product = (node := x.made_by(ops.multiply)) is not None and all(map(_is_exact, node.operands))
     return (is_whole or is_product) and max(map(abs, x.interval)) < _EXACT
 
 
 def _factors(x: Value, exponent: int) -> Iterator[tuple[Value, int]]:
-    x = _integer(x)
+    x = whole_source(x)
     if (node := x.made_by(ops.multiply)) and (x.dtype == FLOAT or _is_exact(x)):
         yield from (factor for operand in node.operands for factor in _factors(operand, exponent))
     elif node := x.made_by(ops.divide):
@@ -88,7 +86,7 @@ def _factors(x: Value, exponent: int) -> Iterator[tuple[Value, int]]:
 
 def _cancelled(factors: _Factors, known: _Known, kept: float) -> float:
     """Of their product, where one divisor is a size that another factor is no less than."""
-    factors = [(_integer(x), exponent) for x, exponent in factors]
+    factors = [(whole_source(x), exponent) for x, exponent in factors]
     if len(factors) > _MOST_FACTORS:
         return -math.inf
     for place, (x, exponent) in enumerate(factors):
@@ -124,5 +122,5 @@ def _picks_larger(condition: Value, yes: Value, no: Value) -> bool:
 
 def _is_at_most(small: Value, large: Value, known: _Known) -> bool:
     gap = difference(large, small)
-    implied = (form for condition, outcome in known for form in ops.implied(condition, outcome))
+    implied = (form for condition, outcome in known for form in consequences(condition, outcome))
     return ops.at_most(small, large) or any(own.terms == gap.terms and own.constant <= gap.constant for own in implied)
