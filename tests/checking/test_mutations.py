@@ -111,7 +111,7 @@ FAULTS = [
     ("flip", "_integers", "high - low,", "high - low - 1,"),
     ("noise", "f_batch", "< 0.002", "< 0.0"),
     ("noise", "f", "shape=[3, 4]", "shape=[1, 4]"),
-    ("noise", "_draw", "_stride(2 + axis)", "np.uint64(axis)"),
+    ("noise", "_draw", "_axis_stride(axis)", "np.uint64(axis)"),
     ("noise", "_normal", "    return ", "    return 1.01 * "),
     ("plain", "f_batch", "> 0.25", ">= 0.25"),
 ]
