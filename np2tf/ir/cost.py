@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from np2tf.ir.core import Node, Region, Size, Value
@@ -142,6 +142,11 @@ def likely(size: Size) -> float:
 
 def is_bounded(size: Size) -> bool:
     return not isinstance(size, Value) or size.interval[1] < BOUNDED
+
+
+def likely_area(sides: Iterable[Size], unbounded: int = NOMINAL_SIDE) -> float:
+    """Of an image or a box, where a side without a bound may be large."""
+    return math.prod(likely(side) if is_bounded(side) else unbounded for side in sides)
 
 
 def elements(value: Value) -> float:

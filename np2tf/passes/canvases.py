@@ -51,7 +51,7 @@ def _worth_reading_through(reader: Node) -> set[Node]:
 
 
 def _is_sampled_sparsely(x: Value, picked: float) -> bool:
-    whole = math.prod(cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE for size in x.shape[:2])
+    whole = cost.likely_area(x.shape[:2])
     return cost.elements(x) >= cost.LARGE_SAMPLE and picked <= cost.WORTH_A_WINDOW * whole
 
 

@@ -110,7 +110,7 @@ def _reads_little(node: Node) -> bool:
     if node.primitive is not WARP or node.attrs["border"] not in (Border.CONSTANT, Border.NEAREST):
         return False
     x = node.operands[0]
-    whole = math.prod(cost.likely(size) if cost.is_bounded(size) else cost.RESCALED_SIDE for size in x.shape[:2])
+    whole = cost.likely_area(x.shape[:2], cost.RESCALED_SIDE)
     return node.output.is_static and _is_computed(x) and math.prod(_rooms(node)) <= cost.WORTH_A_WINDOW * whole
 
 

@@ -200,8 +200,10 @@ def as_index(value: object) -> Any:
 
 def with_one_number(chosen: object, combine: Callable[[Value, Value], Value], operands: Sequence[object]) -> Any:
     """If `chosen` is one of some integers of several types: each variant holds their combination, for `as_index`."""
+    if not isinstance(chosen, Choice) or not all(map(_is_integer, chosen.variants)):
+        return chosen
     numbers = [found[0] for operand in operands if (found := _numbers_of(as_index(operand))) and len(found) == 1]
-    if not isinstance(chosen, Choice) or len(numbers) < len(operands) or not all(map(_is_integer, chosen.variants)):
+    if len(numbers) < len(operands):
         return chosen
     number, kinds = functools.reduce(combine, numbers), map(is_python_scalar, chosen.variants)
     typed = (ops.cast(number, dtype_of(variant)) for variant in chosen.variants)

@@ -120,26 +120,27 @@ class Window(Step):
                 inside &= ops.reshape(_covered(item, size), (size, *[1] * (base.ndim - axis - 1)))
         return ops.with_shape(ops.select(inside, self._placed(base, new) if whole is None else whole, base), base.shape)
 
+    @property
+    def _is_box(self) -> bool:
+        return all(item is None or (isinstance(item, Run) and item.step == 1) for item in self.items)
+
     def _is_large_box(self, base: Value, new: Value) -> bool:
         """Whether this pastes a whole array into a large one, as a mosaic or a letterbox does."""
-        is_box = all(item is None or (isinstance(item, Run) and item.step == 1) for item in self.items)
         source = ops.unbroadcast(new)
         is_whole = source.ndim == new.ndim == base.ndim and 1 not in source.shape[:-1]
         is_sized = not all(map(cost.is_bounded, base.shape)) or cost.fewest_elements(base) >= cost.LARGE_SAMPLE
-        return is_box and is_whole and is_sized and cost.elements(base) >= cost.LARGE_SAMPLE and not stage().loops
+        is_large = is_sized and cost.elements(base) >= cost.LARGE_SAMPLE
+        return self._is_box and is_whole and is_large and not stage().loops
 
     def _pasted(self, base: Value, new: Value) -> Value:
         return operations.paste(base, new, [item.start if isinstance(item, Run) else 0 for item in self.items])
 
     def _is_patch(self, base: Value, extents: Sequence[int]) -> bool:
         """Whether it is a box of a large image, with pixels enough to be written as a tile."""
-        is_box = len(extents) <= 3 and all(
-            item is None or (isinstance(item, Run) and item.step == 1) for item in self.items
-        )
         is_drawn = [isinstance(item, Run) and isinstance(item.start, Value) for item in self.items]
         pixels = math.prod(extent for extent, drawn in zip(extents, is_drawn) if drawn)
         is_large = base.is_static and cost.elements(base) >= cost.LARGE_SAMPLE
-        return is_box and is_large and sum(is_drawn) == 2 and pixels >= cost.SMALLEST_PATCH
+        return self._is_box and is_large and len(extents) <= 3 and sum(is_drawn) == 2 and pixels >= cost.SMALLEST_PATCH
 
     def _in_loop(self, base: Value, new: Value) -> Value | None:
         """For a window of a large array, where a select would go through all of that in each iteration."""

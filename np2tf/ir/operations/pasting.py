@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -76,12 +75,10 @@ class Paste(_Writing, Operation):
 
     def is_local(self, base: Value, piece: Value) -> bool:
         """Whether the box is likely to be so small, or so costly, that the rest of the array is best left alone."""
-        source = unstretched(piece, _cut_axes(base, piece))
-        sizes = (bounded_size(source, axis) for axis in range(source.ndim))
-        most = math.prod(cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE for size in sizes)
-        return (
-            base.is_static and (2 * most <= cost.elements(base) or has_noise(source)) and bool(_cut_axes(base, piece))
-        )
+        axes = _cut_axes(base, piece)
+        source = unstretched(piece, axes)
+        most = cost.likely_area(bounded_size(source, axis) for axis in range(source.ndim))
+        return base.is_static and bool(axes) and (2 * most <= cost.elements(base) or has_noise(source))
 
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
         base, piece, *starts = operands

@@ -98,9 +98,10 @@ def _cancelled(factors: _Factors, known: _Known, kept: float) -> float:
             ]
             return max(lows) if _picks_larger(condition, *cases) else min(lows)
     sizes = {place: x for place, (x, _) in enumerate(factors) if x.dtype == INT and x.const is None}
-    for above, below in itertools.permutations(sizes, 2):
+    pairs = itertools.permutations(sizes, 2)
+    for above, below in (pair for pair in pairs if factors[pair[0]][1] > 0 > factors[pair[1]][1]):
         fits = current().interval(sizes[below])[0] >= 1 and current().interval(sizes[above])[1] <= 4 * _LARGEST
-        if factors[above][1] > 0 > factors[below][1] and fits and _is_at_most(sizes[below], sizes[above], known):
+        if fits and _is_at_most(sizes[below], sizes[above], known):
             return kept * _least([factor for place, factor in enumerate(factors) if place not in (above, below)])
     return -math.inf
 
