@@ -10,10 +10,9 @@ from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import FLOAT, Node, Value
 from np2tf.ir.operations import Operation
-from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.primitive import Primitive
 from np2tf.ir.program import Program
-from np2tf.passes.pasted_resizes import paste_resized, pasted_resizes
+from np2tf.passes.pasted_resizes import paste_resizes
 from np2tf.passes.simplify import rebuilt
 
 _FAR = 2.0**500  # squares of float64 stay exact between this and its reciprocal
@@ -37,8 +36,7 @@ def lower_batched(program: Program) -> Program:
 
 
 def lower_for_xla(program: Program) -> Program:
-    pasted = set(pasted_resizes(program.body).values())
-    return _lowered(_lowered(program, fast=True, kept=pasted) if pasted else program, fast=True)
+    return _lowered(paste_resizes(program), fast=True)
 
 
 def _lowered(program: Program, fast: bool, kept: Container[Node] = ()) -> Program:
@@ -49,8 +47,6 @@ def _lowered(program: Program, fast: bool, kept: Container[Node] = ()) -> Progra
             if not isinstance(node.primitive, Operation) or node in kept:
                 return super().convert(node)
             operands = list(map(self.get, node.operands))
-            if node.primitive is PASTE and (pasted := paste_resized(*operands)) is not None:
-                return [pasted]
             form = node.primitive.lowered if fast else node.primitive.reference
             return [form(*operands, **node.attrs)]
 

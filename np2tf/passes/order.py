@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from np2tf.ir.program import Program
 from np2tf.ir.verify import InvalidIR, verify
+from np2tf.passes.alike_arms import join_alike_arms
 from np2tf.passes.batching import add_batch_axis
 from np2tf.passes.buckets import work_in_buckets
 from np2tf.passes.canvases import read_through_canvases
@@ -31,6 +32,7 @@ from np2tf.passes.masking import keep_masks
 from np2tf.passes.mosaics import paste_what_is_read
 from np2tf.passes.narrowing import narrow_floats
 from np2tf.passes.noise import expose_noise
+from np2tf.passes.optional_resizes import resize_without_branches
 from np2tf.passes.outline import outline
 from np2tf.passes.padding import expose_padding, pad_without_branches
 from np2tf.passes.pasted_resizes import give_pasted_resizes_room
@@ -68,6 +70,7 @@ SPECIALISING: list[Pass] = [branch_on_usual_shapes]
 # Before a pipeline is cut into stages, as a crop that has moved into the decoder changes where the cut is best.
 FOLDING: list[Pass] = [
     hoist_common_checks,
+    join_alike_arms,
     finish_after_retries,
     keep_masks,
     expose_noise,
@@ -76,6 +79,7 @@ FOLDING: list[Pass] = [
     draw_sizes_early,
     sink_uneven_work,
     pad_without_branches,
+    resize_without_branches,
     paste_what_is_read,
     expose_padding,
     turn_bytes_first,

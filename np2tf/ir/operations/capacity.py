@@ -31,10 +31,10 @@ BOXES = Ladder(256, 4, 2048)
 _PIXELS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
 
 
-def table_ladder(width: int) -> Ladder:
+def table_ladder(width: int, images: int = 1) -> Ladder:
     """For the rows of a table. The wider they are than a pixel, the fewer it starts with."""
     halvings = min((max(width - 1, 0) // cost.MOST_CHANNELS).bit_length(), _PIXELS.least.bit_length() - 1)
-    return replace(_PIXELS, least=_PIXELS.least >> halvings, most_fixed=_PIXELS.most_fixed >> halvings)
+    return replace(_PIXELS, least=images * _PIXELS.least >> halvings, most_fixed=_PIXELS.most_fixed >> halvings)
 
 
 class _AtLeast(Primitive):

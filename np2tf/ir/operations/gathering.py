@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 
@@ -198,12 +199,24 @@ def take_from_table(table: Value, index: Value) -> Value:
     """Rows of a table of any length, in a form that XLA can have."""
     if not table.is_static and not all(size is table.shape[0] or isinstance(size, int) for size in table.shape):
         return ops.take(table, index)
+    return ops.take(_table_with_room(table), index)
+
+
+def shared_table(images: Sequence[Value]) -> tuple[Value, list[Size]]:
+    """The pixels of all of them, in a form that XLA can have, and the row at which each image starts."""
+    counts = {x: ops.product(x.shape[:2]) for x in images}
+    firsts = dict(zip(counts, itertools.accumulate(counts.values(), initial=0)))
+    flat = ops.concat([ops.reshape(x, [ops.product(x.shape)]) for x in counts])
+    table = ops.reshape(flat, (sum(counts.values()), images[0].shape[2]))
+    return _table_with_room(table, len(counts)), [firsts[x] for x in images]
+
+
+def _table_with_room(table: Value, images: int = 1) -> Value:
     width = ops.product(table.shape[1:])
-    room = fused_capacity(table.shape[0], table_ladder(int(cost.likely(width))))
-    if room != table.shape[0]:
-        rows = room + 1
-        table = ops.reshape(flat_with_room(table, rows * width), (rows, *table.shape[1:]))
-    return ops.take(table, index)
+    room = fused_capacity(table.shape[0], table_ladder(int(cost.likely(width)), images))
+    if room == table.shape[0]:
+        return table
+    return ops.reshape(flat_with_room(table, (room + 1) * width), (room + 1, *table.shape[1:]))
 
 
 def flat_with_room(x: Value, room: Size) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.capacity import rooms
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.taps import Rounding, Taps
+from np2tf.ir.operations.views import cut_before_flips
 from np2tf.ir.ops.stores import store
 from np2tf.ir.primitive import AxisSources, Type
 
@@ -54,7 +55,7 @@ class Resample(Operation):
                 size, index = x.shape[taps.axis], ops.cast(taps.index)
                 first = ops.clip(ops.reduce("min", index), 0, size)
                 count = ops.clip(ops.reduce("max", index) + 1, first, size) - first
-                x = ops.slice_axis(x, taps.axis, first, count)
+                x = cut_before_flips(x, taps.axis, first, count)
                 all_taps[place] = replace(taps, index=ops.clamped(index - first, count))
         return resample(x, *all_taps, swapped=operands[-1])
 
@@ -64,9 +65,12 @@ class Resample(Operation):
     def takes_stacks(self, node: Node) -> bool:
         return node.output.ndim == 3 and all(is_pair for *_, is_pair in node.attrs["passes"])
 
+    def taps_of(self, node: Node) -> list[Taps]:
+        return _taps(node.operands[1:], node.attrs["passes"])
+
     def reads_pairs(self, node: Node) -> bool:
         """Whether it has two taps along each axis of an image, in a fixed order."""
-        all_taps = _taps(node.operands[1:], node.attrs["passes"])
+        all_taps = self.taps_of(node)
         is_plain = ops.uniform_constant(node.operands[-1]) == 0 and sorted(taps.axis for taps in all_taps) == [0, 1]
         return is_plain and all(taps.index.shape[0] == as_size(taps.count) == 2 for taps in all_taps)
 
@@ -76,11 +80,6 @@ class Resample(Operation):
         for taps in (first, second):
             x = ops.take(x, taps.flat_index, axis=taps.axis)
         return forms.from_all_taps(x, first, second)
-
-    def lowered_at(self, node: Node, positions: Mapping[int, Value]) -> Value:
-        """If it `reads_pairs`: only these rows and columns of its result."""
-        x, all_taps = node.operands[0], _taps(node.operands[1:], node.attrs["passes"])
-        return forms.in_order(x, *(taps.at(positions[taps.axis]) for taps in all_taps))
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         """Frames that share their taps stay one operation."""

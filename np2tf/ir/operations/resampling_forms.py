@@ -12,7 +12,7 @@ from np2tf.ir.builder import as_size
 from np2tf.ir.core import Size, Value
 from np2tf.ir.operations.capacity import LINES, fused_capacity
 from np2tf.ir.operations.gathering import POSITION, bounded_size, gather, gather_across, gather_blocks
-from np2tf.ir.operations.packing import BYTE, pack, packed, plane_of, stacked_planes
+from np2tf.ir.operations.packing import BYTE, WORD, pack, packed, plane_of, stacked_planes
 from np2tf.ir.operations.pasting import by_tiles, update
 from np2tf.ir.operations.taps import Taps
 from np2tf.ir.ops.stores import hide, store
@@ -75,6 +75,30 @@ def _direct(x: Value, first: Taps, second: Taps) -> Value:
         return first.sums(lambda inner: [gather(x, {second.axis: outer, first.axis: inner})], x.ndim)
 
     return second.sums(line, x.ndim)[0]
+
+
+def from_pairs(read: Callable[[Value, Value], Value], across: Taps, down: Taps, channels: Value) -> Value:
+    """A linear resize, as packed pixels with these of the channels. `read` gives the image at some rows and columns.
+
+    Unless it shrinks the image, each row that it reads is resized only once, which saves half of the gathers.
+    """
+    top, bottom, count = ops.reduce("min", down.index), ops.reduce("max", down.index), down.size + cost.SPARE_LINES
+
+    def resized(lines: Value, keep: Callable[[Value], Value]) -> list[Value]:
+        words = [packed(keep(read(lines, ops.take(across.index, tap)))) for tap in (0, 1)]
+        shifts = (ops.cast(8 * ops.take(channels, k), WORD) for k in range(int(cost.likely(channels.shape[0]))))
+        return [keep(across.sum_of([(own >> shift) & 255 for own in words])) for shift in shifts]
+
+    def tile(is_dense: int) -> list[Value]:
+        lines = [ops.take(down.index, tap) for tap in (0, 1)]
+        if is_dense:
+            planes = resized(ops.minimum(top + ops.cast(ops.iota(count), top.dtype), bottom), store)
+            taps = [[ops.take(plane, ops.clamped(own - top, count)) for plane in planes] for own in lines]
+        else:
+            taps = [resized(own, lambda x: x) for own in lines]
+        return [store(pack([down.sum_of(pair) for pair in zip(*taps)]))]
+
+    return ops.branch(bottom - top < count, tile)[0]
 
 
 def from_all_taps(pixels: Value, first: Taps, second: Taps) -> Value:

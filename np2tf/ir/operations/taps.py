@@ -104,11 +104,15 @@ class Taps:
             sums, _ = ops.scan(ops.maximum(count - ahead, 0), sums, added)
         return list(map(self.rounding.finished, sums))
 
-    def at(self, positions: Value) -> Taps:
+    def picked(self, positions: Value) -> Taps:
         """For only these new elements."""
         positions = ops.clamped(positions, self.size)
-        index, weights = (store(ops.take(store(x), positions, axis=1)) for x in (self.index, self.weights))
+        index, weights = (ops.take(store(x), positions, axis=1) for x in (self.index, self.weights))
         return replace(self, index=index, weights=weights)
+
+    def at(self, positions: Value) -> Taps:
+        taps = self.picked(positions)
+        return replace(taps, index=store(taps.index), weights=store(taps.weights))
 
     def with_room(self, room: Size, width: Size | None = None) -> Taps:
         shape = (self.index.shape[0] if width is None else width, room)

@@ -124,3 +124,13 @@ def viewed(x: Value, axis: int, step: Step) -> Value:
     if isinstance(step, Pick):
         return ops.take(x, step.index, axis=axis)
     return ops.reverse(x, axis) if step.when is None else flip_if(x, axis, step.when)
+
+
+def cut_before_flips(x: Value, axis: int, start: Size, size: Size) -> Value:
+    """A slice, taken before the flips that made `x`. A decoder can skip what a crop leaves out, but cannot flip."""
+    found = view_of(x)
+    if found is None or not isinstance(flip := found[2], Flip):
+        return ops.slice_axis(x, axis, start, size)
+    if found[1] == axis:
+        start = ops.select(True if flip.when is None else flip.when, x.shape[axis] - start - size, start)
+    return viewed(cut_before_flips(found[0], axis, start, size), found[1], flip)
