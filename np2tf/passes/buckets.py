@@ -11,13 +11,14 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, is_visible
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Region, Shape, Size, Value
-from np2tf.ir.operations.capacity import SIDES, fused_capacity
+from np2tf.ir.operations.capacity import SIDES, fused_capacity, rooms_for
 from np2tf.ir.operations.colours import JOIN_CHANNELS
 from np2tf.ir.operations.filtering import CORRELATE
-from np2tf.ir.operations.gathering import gather
+from np2tf.ir.operations.gathering import gather, varying_operands
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE
-from np2tf.ir.operations.views import view_of
+from np2tf.ir.operations.resampling import RESAMPLE
+from np2tf.ir.operations.views import counted_at, view_of
 from np2tf.ir.operations.warping import WARP
 from np2tf.ir.ops.noise import has_noise
 from np2tf.ir.ops.shapes import Moving
@@ -78,6 +79,17 @@ def _is_across(take: Node) -> bool:
     return len(take.operands) == 2 and take.attrs["axis"] == take.operands[1].ndim == 1 and not take.attrs["batch"]
 
 
+def _rounds_sums(x: Value) -> bool:
+    """Whether it is the floats that a resize of integers gives, or a step of the same call from those."""
+    if (node := x.node) is None:
+        return False
+    if node.primitive is RESAMPLE:
+        return x.dtype != node.operands[0].dtype
+    sources = varying_operands(node) if isinstance(node.primitive, ops.Elementwise) else []
+    earlier = sources[0].node if len(sources) == 1 and sources[0].dtype.kind == "f" else None
+    return earlier is not None and earlier.origin.span == node.origin.span and _rounds_sums(sources[0])
+
+
 class _Bucketer(Cloner):
     """What `get` gives for the result of such work is a corner of its buffer, which later gathers read through."""
 
@@ -103,7 +115,9 @@ class _Bucketer(Cloner):
         return [buffer]
 
     def _rooms(self, old: Value) -> _Rooms:
-        return tuple((axis, fused_capacity(self.size(old.shape[axis]), SIDES)) for axis in (0, 1))
+        """The rounding of a resize's sums stays in the room that the resize has anyway."""
+        sizes = [self.size(size) for size in old.shape[:2]]
+        return tuple(enumerate(rooms_for(sizes) if _rounds_sums(old) else [fused_capacity(n, SIDES) for n in sizes]))
 
     def _buffer(self, old: Value, rooms: _Rooms) -> Value:
         if not rooms:
@@ -112,6 +126,7 @@ class _Bucketer(Cloner):
             node, view = old.node, view_of(old)
             is_moved = node is not None and isinstance(node.primitive, Moving) and not (view and view[1] in dict(rooms))
             is_inner = node is not None and (is_moved or _is_work(node) or _holds_taps(node))
+            is_inner |= bool(old.made_by(RESAMPLE)) and _rounds_sums(old) and rooms == self._rooms(old)
             found = self._computed(node, rooms) if node and is_inner and len(rooms) > 1 else None
             found = self._buffers[old, rooms] = self._gathered(self.get(old), rooms) if found is None else found
         return found
@@ -121,6 +136,9 @@ class _Bucketer(Cloner):
         if len(picks) > 1:
             return gather(x, picks)
         ((axis, positions),) = picks.items()
+        found = counted_at(x, positions, axis)
+        if found is not None and found.shape == ops.replaced(x.shape, axis, positions.shape[0]):
+            return found
         return ops.take(ops.never_empty(x, [axis]), positions, axis=axis)
 
     def _computed(self, node: Node, rooms: _Rooms) -> Value | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import linecache
 import types
 from collections.abc import Callable, Iterable, Iterator
@@ -40,8 +41,11 @@ def position(file: str, line: int, offset: int) -> Position:
 
 
 def syntax_of(function: types.FunctionType) -> ast.Module:
-    file = function.__code__.co_filename
-    return ast.parse("".join(linecache.getlines(file, function.__globals__)).removeprefix("\ufeff"), file)
+    return ast.parse(_source_of(function), function.__code__.co_filename)
+
+
+def _source_of(function: types.FunctionType) -> str:
+    return "".join(linecache.getlines(function.__code__.co_filename, function.__globals__)).removeprefix("\ufeff")
 
 
 @contextmanager
@@ -57,19 +61,23 @@ def probed(functions: Iterable[types.FunctionType], probe: Probe) -> Iterator[No
 
 
 def _probed_code(function: types.FunctionType) -> types.CodeType:
-    """The whole file is compiled, though not run, so that the function gets the same closure and private names."""
-    code, tree = function.__code__, syntax_of(function)
+    code = function.__code__
 
-    def namesakes(module: ast.Module) -> list[types.CodeType]:
-        found = codes_in(compile(module, code.co_filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True))
-        return [each for each in found if (each.co_name, each.co_firstlineno) == (code.co_name, code.co_firstlineno)]
+    def likeness(pair: tuple[types.CodeType, types.CodeType]) -> tuple[bool, ...]:
+        return pair[0].co_freevars == code.co_freevars, pair[0].co_names == code.co_names, pair[0] == code
 
-    def likeness(other: types.CodeType) -> tuple[bool, ...]:
-        return other.co_freevars == code.co_freevars, other.co_names == code.co_names, other == code
+    namesakes = (
+        [each for each in codes if (each.co_name, each.co_firstlineno) == (code.co_name, code.co_firstlineno)]
+        for codes in _compiled_both_ways(code.co_filename, _source_of(function))
+    )
+    return max(zip(*namesakes), key=likeness)[1]  # several lambdas may share a line
 
-    plain = namesakes(tree)
-    place = max(range(len(plain)), key=lambda k: likeness(plain[k]))  # several lambdas may share a line
-    return namesakes(ast.fix_missing_locations(_Probing(code.co_filename).visit(tree)))[place]
+
+@functools.lru_cache(16)
+def _compiled_both_ways(file: str, source: str) -> list[list[types.CodeType]]:
+    """Plain, and with probes. A whole file is compiled, so that a function gets the same closure and private names."""
+    trees = ast.parse(source, file), ast.fix_missing_locations(_Probing(file).visit(ast.parse(source, file)))
+    return [list(codes_in(compile(x, file, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True))) for x in trees]
 
 
 class _Probing(ast.NodeTransformer):

@@ -101,7 +101,7 @@ def fused_capacity(size: Size, ladder: Ladder) -> Size:
     return as_size(CAPACITY.lowered(ops.as_value(size), ladder=ladder))
 
 
-def rooms(sizes: Sequence[Size]) -> list[Size]:
+def rooms_for(sizes: Sequence[Size]) -> list[Size]:
     """Room for each side of a box. The sides without a bound share one, so that XLA meets few shapes."""
     longest: Size = 0
     for size in sizes:

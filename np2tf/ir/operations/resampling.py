@@ -13,7 +13,7 @@ from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import Node, Value
 from np2tf.ir.operations import resampling_forms as forms
 from np2tf.ir.operations.base import Operation
-from np2tf.ir.operations.capacity import rooms
+from np2tf.ir.operations.capacity import rooms_for
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.taps import Rounding, Taps
 from np2tf.ir.operations.views import cut_before_flips
@@ -48,7 +48,7 @@ class Resample(Operation):
 
     def on_what_it_reads(self, x: Value, *operands: Value, passes: _Passes, axes: Container[int]) -> Value:
         """After a crop along these axes: from a crop of the source, which can then move on into a decoder."""
-        all_taps, is_even = _taps(operands, passes), x.is_static
+        all_taps, is_even, axes = _taps(operands, passes), x.is_static, () if _may_be_resized(x) else axes
         for place, taps in enumerate(all_taps):
             reads_lines = not is_even or (x.dtype == taps.rounding.dtype == BYTE and not taps.fixed_count)
             if reads_lines and taps.axis in axes and isinstance(taps.size, int) and 0 not in taps.index.shape:
@@ -102,7 +102,7 @@ class Resample(Operation):
             return self.reference(*operands, **attrs)
         x, wanted = _without_zeros(x, wanted)
         sizes = [taps.size for taps in wanted]
-        both = list(map(Taps.with_room, wanted, rooms(sizes)))
+        both = list(map(Taps.with_room, wanted, rooms_for(sizes)))
         if ops.uniform_constant(swapped) == 0 and forms.suits_tiles(x, sizes, *both):
             result = forms.in_tiles(x, sizes, *both)
         elif swapped.const is None and both[0].rounding == both[1].rounding and forms.suits_words(x, *both):
@@ -113,6 +113,12 @@ class Resample(Operation):
         for taps in wanted:
             result = ops.slice_axis(result, taps.axis, 0, taps.size)
         return result
+
+
+def _may_be_resized(x: Value) -> bool:
+    """Whether a branch resizes it to an uneven size. With a drawn crop in that, XLA would meet many more shapes."""
+    switch = x.made_by(ops.SWITCH)
+    return switch is not None and not x.is_static and any(node.primitive is RESAMPLE for node in switch.walk())
 
 
 def _without_zeros(x: Value, all_taps: list[Taps]) -> tuple[Value, list[Taps]]:

@@ -84,7 +84,7 @@ def source_positions(step: Step, positions: Value, size: Size) -> Value:
         return step.start + positions * step.step
     if isinstance(step, Pick):
         is_formula = not step.index.is_static and counts_along(step.index)
-        computed = _at(step.index, positions) if is_formula else None
+        computed = counted_at(step.index, positions, 0) if is_formula else None
         if computed is None:  # positions that fill a capacity may lie past a view that is empty
             computed = ops.take(ops.never_empty(step.index, [0]), ops.clamped(positions, step.index.shape[0]))
         return ops.cast(computed, INT)
@@ -103,15 +103,15 @@ def counts_along(index: Value, depth: int = 12) -> bool:
     return all(x.shape in ((), index.shape) and counts_along(x, depth - 1) for x in node.operands)
 
 
-def _at(index: Value, positions: Value) -> Value | None:
-    """The same arithmetic on other positions."""
+def counted_at(x: Value, positions: Value, axis: int) -> Value | None:
+    """If it is arithmetic on its own positions along its last axis, which is this one: the same on other positions."""
 
     def replacement(part: Value) -> Value | None:
-        if not part.shape:
-            return part
+        if part.shape[-1:] != x.shape[-1:]:
+            return part if part.shape[-1:] in ((), (1,)) else None
         return ops.cast(positions, INT) if part.made_by(ops.IOTA) else None
 
-    return reapplied(index, replacement)
+    return reapplied(x, replacement) if axis == x.ndim - 1 else None
 
 
 def size_after(size: Size, step: Step) -> Size:
