@@ -56,6 +56,7 @@ LINES_AT_ONCE = 64  # of an image whose height is known only at run time
 TILE = 160  # pixels a side, in which a box of drawn size is written
 RESIZED_TILE = 128  # likewise, if each pixel of a tile has to be computed
 SPARE_LINES = 2  # that such a tile may read, past its own number, for each to be resized only once
+WORTH_LINES = 1 << 18  # pixels of a whole resize, which pay for compiling that form too
 NOISY_TILE = 64  # likewise, if each has to be drawn
 WORTH_TILES, SPARE_FOR_TILES = 1 << 19, 9  # room for a resize, in pixels and over the least that it may need
 LONGEST_PADDED_LIST = 1024  # items that a loop carries

@@ -19,6 +19,7 @@ from np2tf.passes.crops import crop_to_one_position, expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
+from np2tf.passes.float_mosaics import paste_bytes_first
 from np2tf.passes.footprints import crop_to_footprints
 from np2tf.passes.framing import gather_frames_by_runs
 from np2tf.passes.fusion import fuse, lift_checks
@@ -79,6 +80,7 @@ FOLDING: list[Pass] = [
     draw_sizes_early,
     sink_uneven_work,
     pad_without_branches,
+    paste_bytes_first,
     resize_without_branches,
     paste_what_is_read,
     expose_padding,

@@ -56,7 +56,7 @@ def gather_blocks(x: Value, rows: Value, columns: Value) -> tuple[list[list[Valu
     picks = {axis: ops.iota(x.shape[axis]) for axis in range(down)}
     picks |= {down: ops.clamped(rows, x.shape[down]), across: ops.clamped(columns, x.shape[across])}
     whole, positions, later = through_views(x, picks)
-    if not whole.is_static or cost.elements(whole) >= 2**30 or is_better_after(whole) or _parts_neighbours(x):
+    if not whole.is_static or cost.elements(whole) >= 2**30 or is_better_after(whole) or parts_neighbours(x):
         return None
     *stacked, height, width, channels = (int(cost.likely(size)) for size in whole.shape)
     if min(height, width) < 2:
@@ -73,13 +73,13 @@ def gather_blocks(x: Value, rows: Value, columns: Value) -> tuple[list[list[Valu
     return [[ops.select(is_below, lower, upper) for upper, lower in zip(*block)] for is_below in masks], are_right
 
 
-def _parts_neighbours(x: Value) -> bool:
+def parts_neighbours(x: Value) -> bool:
     """Whether a view that leads to these images skips or reorders their rows or columns."""
     if (found := view_of(x)) is None:
         return False
     source, axis, step = found
     is_uneven = isinstance(step, Pick) or (isinstance(step, Cut) and step.step != 1)
-    return (is_uneven and x.ndim - axis in (2, 3)) or _parts_neighbours(source)
+    return (is_uneven and x.ndim - axis in (2, 3)) or parts_neighbours(source)
 
 
 def _first_of(pair: Value, size: int) -> tuple[Value, Value]:
@@ -209,6 +209,26 @@ def shared_table(images: Sequence[Value]) -> tuple[Value, list[Size]]:
     flat = ops.concat([ops.reshape(x, [ops.product(x.shape)]) for x in counts])
     table = ops.reshape(flat, (sum(counts.values()), images[0].shape[2]))
     return _table_with_room(table, len(counts)), [firsts[x] for x in images]
+
+
+def one_above_another(images: Sequence[Value]) -> tuple[Value, list[Size]]:
+    """Images of fixed sizes and one width as one image, and the row at which each starts."""
+    members = [found for x in images if (found := member_of(x))]
+    if len(members) == len(images) and len({stack for stack, _ in members}) == 1:
+        count, height, *rest = members[0][0].shape
+        return ops.reshape(members[0][0], (count * height, *rest)), [number * height for _, number in members]
+    firsts = dict(
+        zip(distinct := dict.fromkeys(images), itertools.accumulate((x.shape[0] for x in distinct), initial=0))
+    )
+    return ops.concat(list(distinct)), [firsts[x] for x in images]
+
+
+def member_of(x: Value) -> tuple[Value, Value] | None:
+    """The stack of a fixed size that it is one of, and its number. XLA would copy it out."""
+    take = x.made_by(ops.TAKE)
+    if take is None or take.attrs["axis"] or [index.shape for index in take.operands[1:]] != [()]:
+        return None
+    return (take.operands[0], ops.cast(take.operands[1])) if take.operands[0].is_static else None
 
 
 def _table_with_room(table: Value, images: int = 1) -> Value:

@@ -27,6 +27,13 @@ def plane_of(words: Value, channel: int) -> Value:
     return ops.cast((words >> 8 * channel) & 255, BYTE)
 
 
+def channel_of(image: Value, channel: Value) -> Value:
+    """Even if only run time tells which."""
+    if channel.const is not None:
+        return ops.take(image, channel, axis=2)
+    return ops.cast((packed(image) >> ops.cast(8 * channel, WORD)) & 255, BYTE)
+
+
 def packed(image: Value) -> Value:
     return pack([ops.take(image, channel, axis=2) for channel in range(int(cost.likely(image.shape[2])))])
 

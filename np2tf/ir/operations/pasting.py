@@ -12,7 +12,7 @@ from np2tf.ir.builder import bind
 from np2tf.ir.core import Interval, Node, Shape, Size, Value
 from np2tf.ir.numerics import CHOICE
 from np2tf.ir.operations.base import Operation
-from np2tf.ir.operations.gathering import bounded_size, is_better_after, reader
+from np2tf.ir.operations.gathering import bounded_size, is_better_after, member_of, reader
 from np2tf.ir.operations.picking import computed_at
 from np2tf.ir.operations.views import Cut, view_of
 from np2tf.ir.ops.indexing import is_repeated
@@ -173,8 +173,8 @@ class _Band:
         if list(axes) != [0, 1] or not whole.is_static or not cost.likely(whole.shape[1]) >= 2 * cost.TILE:
             return None
         height, width, *channels = whole.shape
-        if (node := whole.made_by(ops.TAKE)) and _is_one_of_a_stack(node):  # which XLA would copy out
-            whole, corner[0] = node.operands[0], corner[0] + ops.cast(node.operands[1]) * height
+        if member := member_of(whole):
+            whole, corner[0] = member[0], corner[0] + member[1] * height
         length = ops.product([width, *channels])
         rows = store(ops.reshape(whole, (ops.product(whole.shape) // length, length)))
         return _Band(crop, rows, (corner[0], corner[1]), int(cost.likely(width)))
@@ -198,11 +198,6 @@ class _Band:
             return ops.reshape(repeated, (height, sides[1] * pixel))
 
         return ops.branch(ops.equal(ops.as_value(self.crop.shape[1]), 1), lambda case: [(moved, stretched)[case]()])[0]
-
-
-def _is_one_of_a_stack(take: Node) -> bool:
-    stack, *indices = take.operands
-    return take.attrs["axis"] == 0 and stack.is_static and [index.shape for index in indices] == [()]
 
 
 def _joined(base: Value, piece: Value, starts: Sequence[Value], axes: Sequence[int]) -> Value:

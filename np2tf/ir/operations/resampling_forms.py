@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -11,8 +12,9 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import Size, Value
 from np2tf.ir.operations.capacity import LINES, fused_capacity
-from np2tf.ir.operations.gathering import POSITION, bounded_size, gather, gather_across, gather_blocks
+from np2tf.ir.operations.gathering import POSITION, bounded_size, gather, gather_across, gather_blocks, reader
 from np2tf.ir.operations.packing import BYTE, WORD, pack, packed, plane_of, stacked_planes
+from np2tf.ir.operations.pairs import from_pairs
 from np2tf.ir.operations.pasting import by_tiles, update
 from np2tf.ir.operations.taps import Taps
 from np2tf.ir.ops.stores import hide, store
@@ -21,13 +23,27 @@ from np2tf.ir.ops.stores import hide, store
 def in_order(x: Value, first: Taps, second: Taps) -> Value:
     if suits_words(x, first, second):
         return through_words(x, first, second, ops.as_value(False))
+    if _may_enlarge_much(x, first, second):
+        both = [replace(taps, index=store(taps.index), weights=store(taps.weights)) for taps in (first, second)]
+        return stacked_planes(pair_reader(x)(*both, ops.iota(x.shape[2])), x.shape[2])
     return (_direct if x.ndim > 3 or _is_sparse(x, second) else _staged)(x, first, second)
+
+
+def _is_linear(x: Value, across: Taps, down: Taps) -> bool:
+    """Whether it is a linear resize of colours, with room of a fixed size."""
+    are_pairs = across.is_pair and down.is_pair and isinstance(across.size, int) and isinstance(down.size, int)
+    return are_pairs and x.ndim == 3 and x.dtype == BYTE and x.shape[2] != 1 and down.axis == 0
+
+
+def _may_enlarge_much(x: Value, across: Taps, down: Taps) -> bool:
+    """Whether only run time tells if a large one reads fewer rows than it makes."""
+    is_large = _is_linear(x, across, down) and cost.likely(across.size * down.size) >= cost.WORTH_LINES
+    return is_large and down.index.const is None and _is_sparse(x, down)
 
 
 def suits_tiles(x: Value, sizes: Sequence[Size], *both: Taps) -> bool:
     """Whether a linear resize of colours has room for a large image, of which it may need only a small part."""
-    are_pairs = x.ndim == 3 and x.dtype == BYTE and x.shape[2] != 1 and all(taps.is_pair for taps in both)
-    if not are_pairs or not all(isinstance(taps.size, int) and taps.size >= cost.RESIZED_TILE for taps in both):
+    if not _is_linear(x, *both) or any(cost.likely(taps.size) < cost.RESIZED_TILE for taps in both):
         return False
     room, least = math.prod(cost.likely(t.size) for t in both), math.prod(ops.as_value(s).interval[0] for s in sizes)
     return room >= max(cost.WORTH_TILES, cost.SPARE_FOR_TILES * least)
@@ -39,10 +55,10 @@ def in_tiles(x: Value, sizes: Sequence[Size], *both: Taps) -> Value:
     box, room = zip(*((size, taps.size) for size, taps in sorted(zip(sizes, both), key=lambda pair: pair[1].axis)))
 
     def tile(offsets: Mapping[int, Value]) -> Value:
-        return packed(in_order(x, *(taps.at(ops.iota(side) + offsets[taps.axis]) for taps in both)))
+        across, down = (taps.at(ops.iota(side) + offsets[taps.axis]) for taps in both)
+        return resized(across, down, ops.iota(x.shape[2]))
 
-    origin = [ops.as_value(0)] * 2
-    blank = ops.broadcast(ops.zero(tile(dict(enumerate(origin)))), room)  # which makes the flat table, outside the loop
+    resized, origin, blank = pair_reader(x), [ops.as_value(0)] * 2, ops.broadcast(ops.as_value(0, WORD), room)
     return stacked_planes(by_tiles(blank, box, origin, {0: side, 1: side}, tile), x.shape[2])
 
 
@@ -56,6 +72,17 @@ def _is_sparse(x: Value, taps: Taps) -> bool:
     if not isinstance(width, int) or width != as_size(taps.count):
         return False
     return width * cost.likely(taps.size) <= 2 * cost.likely(lines) if cost.is_bounded(lines) else width <= 2
+
+
+def pair_reader(x: Value) -> Callable[[Taps, Taps, Value], Value]:
+    """`from_pairs` for one image."""
+    read = reader(x, (0, 1))
+
+    def resized(across: Taps, down: Taps, channels: Value) -> Value:
+        direct = functools.partial(_direct, x, across, down)
+        return from_pairs(lambda rows, columns: read({0: rows, 1: columns}), across, down, channels, direct)
+
+    return resized
 
 
 def _direct(x: Value, first: Taps, second: Taps) -> Value:
@@ -75,30 +102,6 @@ def _direct(x: Value, first: Taps, second: Taps) -> Value:
         return first.sums(lambda inner: [gather(x, {second.axis: outer, first.axis: inner})], x.ndim)
 
     return second.sums(line, x.ndim)[0]
-
-
-def from_pairs(read: Callable[[Value, Value], Value], across: Taps, down: Taps, channels: Value) -> Value:
-    """A linear resize, as packed pixels with these of the channels. `read` gives the image at some rows and columns.
-
-    Unless it shrinks the image, each row that it reads is resized only once, which saves half of the gathers.
-    """
-    top, bottom, count = ops.reduce("min", down.index), ops.reduce("max", down.index), down.size + cost.SPARE_LINES
-
-    def resized(lines: Value, keep: Callable[[Value], Value]) -> list[Value]:
-        words = [packed(keep(read(lines, ops.take(across.index, tap)))) for tap in (0, 1)]
-        shifts = (ops.cast(8 * ops.take(channels, k), WORD) for k in range(int(cost.likely(channels.shape[0]))))
-        return [keep(across.sum_of([(own >> shift) & 255 for own in words])) for shift in shifts]
-
-    def tile(is_dense: int) -> list[Value]:
-        lines = [ops.take(down.index, tap) for tap in (0, 1)]
-        if is_dense:
-            planes = resized(ops.minimum(top + ops.cast(ops.iota(count), top.dtype), bottom), store)
-            taps = [[ops.take(plane, ops.clamped(own - top, count)) for plane in planes] for own in lines]
-        else:
-            taps = [resized(own, lambda x: x) for own in lines]
-        return [store(pack([down.sum_of(pair) for pair in zip(*taps)]))]
-
-    return ops.branch(bottom - top < count, tile)[0]
 
 
 def from_all_taps(pixels: Value, first: Taps, second: Taps) -> Value:

@@ -13,11 +13,12 @@ from dataclasses import dataclass, replace
 
 from np2tf.ir import cost, ops
 from np2tf.ir.core import INT, Node, Shape, Size, Value
-from np2tf.ir.operations import resampling_forms as forms
-from np2tf.ir.operations.gathering import POSITION, shared_table, through_views
+from np2tf.ir.operations.gathering import POSITION, one_above_another, parts_neighbours, shared_table, through_views
 from np2tf.ir.operations.packing import packed, stacked_planes
+from np2tf.ir.operations.pairs import from_pairs
 from np2tf.ir.operations.pasting import covered, update
 from np2tf.ir.operations.resampling import RESAMPLE
+from np2tf.ir.operations.resampling_forms import pair_reader
 from np2tf.ir.operations.taps import Taps
 from np2tf.ir.ops.stores import store
 
@@ -55,7 +56,10 @@ class _Reading:
         _, positions, after = through_views(piece.image, picks)
         both = [taps.picked(positions[taps.axis]) for taps in RESAMPLE.taps_of(piece.resize)]
         source, places, before = through_views(piece.resize.operands[0], {taps.axis: taps.index for taps in both})
-        columns, rows = (replace(own, index=ops.clamped(places[own.axis], source.shape[own.axis])) for own in both)
+        is_pair = not parts_neighbours(piece.resize.operands[0])
+        columns, rows = (
+            replace(own, index=ops.clamped(places[own.axis], source.shape[own.axis]), is_pair=is_pair) for own in both
+        )
         channels = after(before(ops.reshape(ops.iota(source.shape[2]), (1, 1, source.shape[2]))))
         return _Reading(source, columns, rows, ops.reshape(channels, canvas[2:]))
 
@@ -63,24 +67,17 @@ class _Reading:
 def paste_resized(base: Value, pieces: Sequence[Piece]) -> Value:
     """In this order. They are of one `kind`."""
     readings = [_Reading.of(piece, base.shape) for piece in pieces]
-    table, firsts = shared_table([own.source for own in readings])
+    resized = _resizer([own.source for own in readings])
     sides = [min(cost.RESIZED_TILE, int(cost.likely(base.shape[axis]))) for axis in SIDES]
     count, tiles = _tiles(pieces, base.shape, sides)
     places = _matrix([*own.starts[:2], *own.box[:2]] for own in pieces)
-    layouts = _matrix([first, own.source.shape[1]] for first, own in zip(firsts, readings))
     channels = _for_each([own.channels for own in readings])
     both = [_taps_for_each([own.columns for own in readings]), _taps_for_each([own.rows for own in readings])]
 
     def write_tile(trip: Value, carried: list[Value]) -> tuple[list[Value], list[Value]]:
         which, *corner = _row(tiles, trip)
-
-        def read(lines: Value, columns: Value) -> Value:
-            first, width = _row(layouts, which)
-            starts = ops.cast(first + ops.cast(lines) * width, POSITION)
-            return ops.take(table, ops.reshape(starts, (*lines.shape, 1)) + columns)
-
         across, down = (taps(which, corner[axis], sides[axis]) for taps, axis in zip(both, (1, 0)))
-        new, old = forms.from_pairs(read, across, down, channels(which)), carried[0]
+        new, old = resized(which, across, down, channels(which)), carried[0]
         inside, place = ops.as_value(True), _row(places, which)
         for axis in SIDES:
             inside &= covered(ops.iota(sides[axis]) + (corner[axis] - place[axis]), place[2 + axis], axis, 2)
@@ -89,6 +86,23 @@ def paste_resized(base: Value, pieces: Sequence[Piece]) -> Value:
 
     (words,), _ = ops.scan(count, [packed(base)], write_tile)
     return stacked_planes(words, base.shape[2])
+
+
+def _resizer(sources: Sequence[Value]) -> Callable[[Value, Taps, Taps, Value], Value]:
+    """Gives packed pixels from one of them, by its number. If they have one fixed width, taps share addresses."""
+    if all(x.is_static for x in sources) and len({x.shape[1] for x in sources}) == 1:
+        image, tops = one_above_another(sources)
+        resized, top_of = pair_reader(image), _for_each([ops.cast(ops.as_value(top), POSITION) for top in tops])
+        return lambda which, across, down, kept: resized(across, replace(down, index=down.index + top_of(which)), kept)
+    table, firsts = shared_table(sources)
+    layouts = _matrix([first, x.shape[1]] for first, x in zip(firsts, sources))
+
+    def read(which: Value, rows: Value, columns: Value) -> Value:
+        first, width = _row(layouts, which)
+        starts = ops.cast(first + ops.cast(rows) * width, POSITION)
+        return ops.take(table, ops.reshape(starts, (*rows.shape, 1)) + columns)
+
+    return lambda which, across, down, kept: from_pairs(functools.partial(read, which), across, down, kept)
 
 
 def _tiles(pieces: Sequence[Piece], canvas: Shape, sides: Sequence[int]) -> tuple[Size, Value]:
@@ -128,6 +142,6 @@ def _taps_for_each(all_taps: Sequence[Taps]) -> Callable[[Value, Value, int], Ta
 
     def part(which: Value, start: Value, size: int) -> Taps:
         own = [store(ops.slice_axis(array(which), 1, start, size)) for array in (index, weights)]
-        return replace(all_taps[0], index=own[0], weights=own[1])
+        return replace(all_taps[0], index=own[0], weights=own[1], is_pair=all(taps.is_pair for taps in all_taps))
 
     return part
