@@ -17,6 +17,7 @@ from np2tf.passes.cheap_arms import select_cheap_arms
 from np2tf.passes.common_checks import hoist_common_checks
 from np2tf.passes.crops import crop_to_one_position, expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
+from np2tf.passes.early_warps import warp_in_arms
 from np2tf.passes.fences import fence
 from np2tf.passes.flips import expose_flips
 from np2tf.passes.float_mosaics import paste_bytes_first
@@ -80,6 +81,7 @@ FOLDING: list[Pass] = [
     draw_sizes_early,
     sink_uneven_work,
     pad_without_branches,
+    warp_in_arms,
     paste_bytes_first,
     resize_without_branches,
     paste_what_is_read,
