@@ -111,7 +111,7 @@ class Batcher(Cloner):
     def positions(self, size: Size, axis: int, ndim: int) -> Value:
         """0, 1, 2 ... along one of the `ndim` axes after the leading one."""
         extent = self.extent(size)
-        return ops.reshape(ops.iota(extent), (extent, *[1] * (ndim - axis - 1)))
+        return ops.along(ops.iota(extent), axis, ndim)
 
     def valid(self, shape: Sequence[Size], axes: Iterable[int] | None = None) -> Value:
         """A mask, broadcastable to the buffer, of what is not padding along `axes`."""

@@ -105,7 +105,7 @@ def select_rows(taken: Sequence[Value], parts: Sequence[Value]) -> Value:
         return flipped
     result = ops.unbroadcast(parts[0])
     for mask, part in zip(taken[1:], parts[1:]):
-        result = ops.select(ops.reshape(mask, (*mask.shape, *[1] * (part.ndim - 1))), ops.unbroadcast(part), result)
+        result = ops.select(ops.along(mask, 0, part.ndim), ops.unbroadcast(part), result)
     return ops.broadcast(result, parts[0].shape)
 
 

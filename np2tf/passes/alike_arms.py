@@ -18,8 +18,9 @@ from np2tf.passes.simplify import rebuilt
 
 
 def join_alike_arms(program: Program) -> Program:
+    """Again and again, as the arms of an outer branch may be alike only once an inner one is gone."""
     tails = {node: found for node in program.body.walk() if (found := _tails(node))}
-    return rebuilt(program, lambda: _Joiner(tails)) if tails else program
+    return join_alike_arms(rebuilt(program, lambda: _Joiner(tails))) if tails else program
 
 
 def _twins(switch: Node) -> dict[Node, Node]:

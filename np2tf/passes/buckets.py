@@ -163,9 +163,7 @@ class _Bucketer(Cloner):
 
     def _reduced(self, old: Value, operation: str, axes: tuple[int, ...]) -> Value:
         rooms, sizes = self._rooms(old), list(map(self.size, old.shape))
-        rows, columns = (
-            ops.reshape(ops.iota(room) < sizes[axis], (room, *[1] * (old.ndim - axis - 1))) for axis, room in rooms
-        )
+        rows, columns = (ops.along(ops.iota(room) < sizes[axis], axis, old.ndim) for axis, room in rooms)
         return reduce_where(operation, self._buffer(old, rooms), rows & columns, axes, sizes)
 
 

@@ -14,7 +14,7 @@ from np2tf.ir import ops
 from np2tf.ir.builder import bind
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Constant, Node, Value
-from np2tf.ir.operations.gathering import bytes_before
+from np2tf.ir.operations.gathering import bytes_before, varying_operands
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.views import view_of
@@ -45,6 +45,20 @@ class _Scaling:
         found = self.of(ops.as_value(np.arange(256, dtype=BYTE)))
         return None if found is None else found.const
 
+    def is_exact_at(self, level: int) -> bool:
+        """Whether the graph gives what NumPy does. It may multiply by a reciprocal, or join two steps."""
+        node = self.result.node
+        if node is None or not all(map(_is_only_cast, varying_operands(node))):
+            return False
+        if node.primitive is ops.divide and (divisor := node.operands[1].const) is not None:
+            return bool(divisor.dtype.type(level) * (1 / divisor) == divisor.dtype.type(level) / divisor)
+        return node.primitive in (ops.CAST, ops.add, ops.subtract, ops.multiply)
+
+
+def _is_only_cast(x: Value) -> bool:
+    node = x.made_by(ops.CAST)
+    return x.dtype == BYTE or (node is not None and _is_only_cast(node.operands[0]))
+
 
 def _as_bytes(x: Value) -> tuple[Value, _Scaling] | None:
     """For a view of scaled bytes, the same view of the bytes."""
@@ -55,11 +69,13 @@ def _as_bytes(x: Value) -> tuple[Value, _Scaling] | None:
     return None if source is None else (source, _Scaling(source, x))
 
 
-def _canvas_of_bytes(canvas: Value, table: Constant) -> Value | None:
-    """The one that this table would turn into the canvas."""
+def _canvas_of_bytes(canvas: Value, scaling: _Scaling) -> Value | None:
+    """The one that this scaling would turn into the canvas."""
+    if (table := scaling.table) is None:
+        return None
     if (colour := ops.uniform_constant(ops.unbroadcast(canvas))) is not None:
-        levels = np.flatnonzero(table == colour)
-        return ops.broadcast(ops.as_value(levels[0], BYTE), canvas.shape) if len(levels) else None
+        levels = list(filter(scaling.is_exact_at, np.flatnonzero(table == colour).tolist()))
+        return ops.broadcast(ops.as_value(levels[0], BYTE), canvas.shape) if levels else None
     found = _as_bytes(canvas)
     own = found[1].table if found else None
     return found[0] if found and own is not None and own.tobytes() == table.tobytes() else None
@@ -76,7 +92,6 @@ class _Paster(Cloner):
 
 
 def _scaled_late(base: Value, piece: Value, *starts: Value) -> Value | None:
-    if (found := _as_bytes(piece)) is None or (table := found[1].table) is None:
+    if (found := _as_bytes(piece)) is None or (canvas := _canvas_of_bytes(base, found[1])) is None:
         return None
-    canvas = _canvas_of_bytes(base, table)
-    return None if canvas is None else found[1].of(bind(PASTE, canvas, found[0], *starts))
+    return found[1].of(bind(PASTE, canvas, found[0], *starts))

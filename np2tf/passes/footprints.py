@@ -21,7 +21,8 @@ from np2tf.ir.operations.picking import take_nearest
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.sampling import Border
 from np2tf.ir.operations.views import Pick, view_of
-from np2tf.ir.operations.warping import REACHES, WARP, margin_of, reads_only_nearby
+from np2tf.ir.operations.warping import WARP, margin_of, reads_only_nearby
+from np2tf.ir.operations.warping_forms import REACHES
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.shared_picks import share_picks

@@ -163,7 +163,7 @@ class _Packer(FusedCloner):
         index = ops.cast(index, WORD)
         if node.attrs["batch"]:
             rows = ops.cast(ops.iota(table.shape[0]) * table.shape[1], WORD)
-            index += ops.reshape(rows, (rows.shape[0], *[1] * (index.ndim - 1)))
+            index += ops.along(rows, 0, index.ndim)
         return load_pixels(table, index)
 
     def _looked_up(self, node: Node) -> Value:

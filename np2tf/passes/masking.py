@@ -37,9 +37,6 @@ class _Selection:
     kept: Value  # a mask over all rows
     outer: _Selection | None
 
-    def mask(self, axis: int, ndim: int) -> Value:
-        return ops.reshape(self.kept, (*self.kept.shape, *[1] * (ndim - axis - 1)))
-
     def whole(self, x: Value, axis: int, done: dict[tuple[Value, int], Value | None]) -> Value | None:
         """`x` with all rows along this axis, in a static shape. What those that are not kept hold is undefined."""
         if (x, axis) not in done:
@@ -86,7 +83,7 @@ class _Masker(Cloner):
                 done: dict[tuple[Value, int], Value | None] = {}
                 wholes = [found for x in arrays if (found := selection.whole(x, axis, done)) is not None]
                 if len(wholes) == len(arrays):
-                    return selection.mask(axis, arrays[0].ndim), wholes
+                    return ops.along(selection.kept, axis, arrays[0].ndim), wholes
         return None
 
     def _note(self, mask: Value, chosen: Value) -> None:

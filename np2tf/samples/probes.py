@@ -70,7 +70,8 @@ def _probed_code(function: types.FunctionType) -> types.CodeType:
         [each for each in codes if (each.co_name, each.co_firstlineno) == (code.co_name, code.co_firstlineno)]
         for codes in _compiled_both_ways(code.co_filename, _source_of(function))
     )
-    return max(zip(*namesakes), key=likeness)[1]  # several lambdas may share a line
+    plain, with_probes = namesakes
+    return max(zip(plain, with_probes), key=likeness)[1]  # several lambdas may share a line
 
 
 @functools.lru_cache(16)

@@ -117,7 +117,7 @@ class Window(Step):
         inside = ops.as_value(True)
         for axis, (item, size) in enumerate(zip(self.items, base.shape)):
             if item is not None:
-                inside &= ops.reshape(_covered(item, size), (size, *[1] * (base.ndim - axis - 1)))
+                inside &= ops.along(_covered(item, size), axis, base.ndim)
         return ops.with_shape(ops.select(inside, self._placed(base, new) if whole is None else whole, base), base.shape)
 
     @property
@@ -165,7 +165,7 @@ class Window(Step):
             if isinstance(item, Pick):
                 indices.append(ops.as_value(item.index))
                 continue
-            offsets = ops.reshape(ops.iota(extents[axis]), (extents[axis], *[1] * (len(runs) - axis - 1)))
+            offsets = ops.along(ops.iota(extents[axis]), axis, len(runs))
             indices.append(item.start + offsets * item.step)
             mask, axis = mask & (offsets < item.size), axis + 1
         combine, source = "set", ops.unbroadcast(new)

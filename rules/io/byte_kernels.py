@@ -18,7 +18,7 @@ def _expect(condition: Any, name: tf.Tensor, *problem: Any) -> Any:
 
 def _out_of_line(function: Callable[..., Any]) -> Any:
     """For long code that few files need: it is traced once, however many readers call it."""
-    traced = tf.function(function, autograph=False, experimental_attributes={"_noinline": True})
+    traced = tf.function(function, autograph=False, reduce_retracing=True, experimental_attributes={"_noinline": True})
     return vars(function).setdefault("traced", traced)
 
 

@@ -99,7 +99,18 @@ def _find_orientation(contents: tf.Tensor, name: tf.Tensor, opencv: bool) -> tf.
 
 def _orientation(contents: tf.Tensor, name: tf.Tensor, opencv: bool) -> tf.Tensor:
     """As Exif numbers it; 1 is upright. Going through a header is slow, so the usual layouts are matched whole."""
-    start, upright = tf.strings.substr(contents, 0, 1024), tf.constant(1, tf.int64)
+    start = tf.strings.substr(contents, 0, 1024)
+    has_tables = tf.strings.regex_full_match(start, r"\C{4}\x00\x10JFIF\x00\C{11}\x00C\C*")
+    return tf.cond(
+        has_tables & ~tf.strings.regex_full_match(start, r"\C*(Exif|http:)\C*"),
+        lambda: tf.constant(1, tf.int64),
+        lambda: _out_of_line(_tagged_orientation)(contents, name, opencv),
+    )
+
+
+def _tagged_orientation(contents: tf.Tensor, name: tf.Tensor, opencv: bool) -> tf.Tensor:
+    """A camera writes its tags first in the file, and in order. Any other file is searched."""
+    start, upright = tf.strings.substr(contents, 0, 256), tf.constant(1, tf.int64)
 
     def searched() -> tf.Tensor:
         marks = [
@@ -109,12 +120,8 @@ def _orientation(contents: tf.Tensor, name: tf.Tensor, opencv: bool) -> tf.Tenso
         is_marked = tf.reduce_any([_contains(contents, mark) for mark in marks])
         return tf.cond(is_marked, lambda: _out_of_line(_find_orientation)(contents, name, opencv), lambda: upright)
 
-    def from_exif() -> tf.Tensor:  # as a camera writes it: first in the file, with its tags in order
-        little = r"II\*\x00\x08\x00{3}\C\x00(?:[\x00-\x11]\x01\C{10})*\x12\x01\x03\x00\x01\x00{3}([\x01-\x08])\x00"
-        big = r"MM\x00\*\x00{3}\x08\x00\C(?:\x01[\x00-\x11]\C{10})*\x01\x12\x00\x03\x00{3}\x01\x00([\x01-\x08])"
-        pattern = rf"^(?:\C{{4}}(?:\x00\x10JFIF\C{{12}})?\C\CExif\x00\x00(?:{little}|{big}))?\C*$"
-        tag = tf.strings.regex_replace(tf.strings.substr(start, 0, 256), pattern, r"\1\2", False)
-        return tf.cond(tf.equal(tag, b""), searched, lambda: tf.cast(tf.io.decode_raw(tag, tf.uint8)[0], tf.int64))
-
-    has_tables = tf.strings.regex_full_match(start, r"\C{4}\x00\x10JFIF\x00\C{11}\x00C\C*")
-    return tf.cond(has_tables & ~tf.strings.regex_full_match(start, r"\C*(Exif|http:)\C*"), lambda: upright, from_exif)
+    little = r"II\*\x00\x08\x00{3}\C\x00(?:[\x00-\x11]\x01\C{10})*\x12\x01\x03\x00\x01\x00{3}([\x01-\x08])\x00"
+    big = r"MM\x00\*\x00{3}\x08\x00\C(?:\x01[\x00-\x11]\C{10})*\x01\x12\x00\x03\x00{3}\x01\x00([\x01-\x08])"
+    pattern = rf"^(?:\C{{4}}(?:\x00\x10JFIF\C{{12}})?\C\CExif\x00\x00(?:{little}|{big}))?\C*$"
+    tag = tf.strings.regex_replace(start, pattern, r"\1\2", False)
+    return tf.cond(tf.equal(tag, b""), searched, lambda: tf.cast(tf.io.decode_raw(tag, tf.uint8)[0], tf.int64))

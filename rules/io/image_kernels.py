@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from np2tf_rules.io.byte_kernels import _byte_count, _expect, _integers, _part
+from np2tf_rules.io.byte_kernels import _byte_count, _expect, _integers, _out_of_line, _part
 from np2tf_rules.io.image_headers import _is_jpeg, _png_chunk
 
 
@@ -17,19 +17,19 @@ def _decode_rgb(contents: tf.Tensor, turn: Any = None, window: Sequence[Any] | N
 
     Colours are interpolated, so they are only exact a few pixels in from where the window cuts the image.
     """
-
-    def whole() -> tf.Tensor:
-        image = _pixels(contents, 3)
-        return image if turn is None else _upright(image, turn)
-
     if window is None:
-        return whole()
+        return _pixels(contents, 3) if turn is None else _upright(_pixels(contents, 3), turn)
     box = tf.cast(tf.stack(window), tf.int32)
     return tf.cond(
         _is_jpeg(contents) if turn is None else _is_jpeg(contents) & tf.equal(turn, 1),
         lambda: tf.io.decode_and_crop_jpeg(contents, box, 3, dct_method="INTEGER_ACCURATE"),
-        lambda: tf.slice(whole(), tf.pad(box[:2], [[0, 1]]), tf.concat([box[2:], [3]], 0)),
+        lambda: _out_of_line(_cut_after_decoding)(contents, turn, box),
     )
+
+
+def _cut_after_decoding(contents: tf.Tensor, turn: Any, box: tf.Tensor) -> tf.Tensor:
+    image = _pixels(contents, 3) if turn is None else _upright(_pixels(contents, 3), turn)
+    return tf.slice(image, tf.pad(box[:2], [[0, 1]]), tf.concat([box[2:], [3]], 0))
 
 
 def _pixels(contents: tf.Tensor, channels: int, dtype: tf.DType = tf.uint8) -> tf.Tensor:
@@ -41,13 +41,14 @@ def _pixels(contents: tf.Tensor, channels: int, dtype: tf.DType = tf.uint8) -> t
 
 def _upright(image: tf.Tensor, turn: tf.Tensor) -> tf.Tensor:
     """Turned as the Exif orientation says."""
+    turned = tf.cond(turn > 1, lambda: _out_of_line(_turned)(image, turn), lambda: image)
+    return tf.ensure_shape(turned, [None, None, image.shape[2]])
 
-    def turned() -> tf.Tensor:
-        swapped = tf.cond(turn > 4, lambda: tf.transpose(image, [1, 0, 2]), lambda: image)
-        flips = tf.reduce_any(tf.equal(turn, [[3, 4, 7, 8], [2, 3, 6, 7]]), 1)
-        return tf.reverse(swapped, tf.where(flips)[:, 0])
 
-    return tf.ensure_shape(tf.cond(turn > 1, turned, lambda: image), [None, None, image.shape[2]])
+def _turned(image: tf.Tensor, turn: tf.Tensor) -> tf.Tensor:
+    swapped = tf.cond(turn > 4, lambda: tf.transpose(image, [1, 0, 2]), lambda: image)
+    flips = tf.reduce_any(tf.equal(turn, [[3, 4, 7, 8], [2, 3, 6, 7]]), 1)
+    return tf.reverse(swapped, tf.where(flips)[:, 0])
 
 
 def _without_profile(contents: tf.Tensor) -> tf.Tensor:

@@ -22,11 +22,6 @@ def flat_or_axis(a: Array, axis: int | None) -> tuple[Value, int]:
     return x, normalize_axis_index(axis, x.ndim)
 
 
-def along(vector: Value, axis: int, ndim: int) -> Value:
-    """A vector shaped to broadcast along one axis of an array."""
-    return ops.reshape(vector, (*vector.shape, *[1] * (ndim - axis - 1)))
-
-
 def spliced(x: Value, axis: int, count: int, *sizes: Size) -> Value:
     """Reshape `count` consecutive axes into these sizes."""
     return ops.reshape(x, (*x.shape[:axis], *sizes, *x.shape[axis + count :]))

@@ -31,7 +31,7 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf_rules.numpy.arranging import along, not_negative
+from np2tf_rules.numpy.arranging import not_negative
 
 _EMPTY = "`empty` and `empty_like` give zeros"
 
@@ -149,7 +149,7 @@ def linspace(
     (count,), working = to_shape(num), _inexact_type(start, stop)
     first, last = to_ir(start, working), to_ir(stop, working)
     delta, gaps = last - first, ops.as_value(count - endpoint)
-    index, divisor = along(ops.iota(count), 0, delta.ndim + 1), ops.cast(ops.maximum(gaps, 1), working)
+    index, divisor = ops.along(ops.iota(count), 0, delta.ndim + 1), ops.cast(ops.maximum(gaps, 1), working)
     step = delta / divisor
     y = ops.cast(index, working) * step
     if delta.ndim:  # one step of zero makes NumPy round all the others differently
@@ -192,7 +192,7 @@ def geomspace(
     sign = np.sign(asarray(start, working))
     first, last = start / sign, stop / sign
     y = np.power(10.0, linspace(np.log10(first), np.log10(last), num, endpoint))
-    index = wrap(along(ops.iota(y.dims[0]), 0, y.ndim))
+    index = wrap(ops.along(ops.iota(y.dims[0]), 0, y.ndim))
     if endpoint:
         y = np.where(index == y.shape[0] - 1, last, y)
     return _typed(np.where(index == 0, first, y) * sign, dtype, axis)
@@ -200,7 +200,7 @@ def geomspace(
 
 def diagonal_offsets(rows: Size, columns: Size) -> Value:
     """For each element of a matrix, the `k` of its diagonal."""
-    return ops.subtract(ops.iota(columns), along(ops.iota(rows), 0, 2))
+    return ops.subtract(ops.iota(columns), ops.along(ops.iota(rows), 0, 2))
 
 
 @rule(numpy.eye, uses=["np.eye(j0)", "np.eye(3, j0, k0, dtype=np.uint8)"], contiguous=True)
@@ -241,6 +241,6 @@ def vander(x: Array, N: object = None, increasing: bool = False) -> object:
     if x.ndim != 1:
         raise ValueError("x must be a one-dimensional array or sequence")
     (count,) = x.dims if N is None else to_shape(N)
-    column = along(to_ir(x, numpy.promote_types(x.dtype, int)), 0, 2)
+    column = ops.along(to_ir(x, numpy.promote_types(x.dtype, int)), 0, 2)
     powers = ops.cumulative("prod", ops.select(ops.iota(count) > 0, column, 1), 1)
     return wrap(powers if increasing else ops.reverse(powers, 1))

@@ -8,7 +8,7 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from np2tf.ruleapi import Array, Static, Value, equal_size, fresh, np, ops, rule, to_ir, to_size, views
-from np2tf_rules.numpy.arranging import along, cycled, flat, not_negative
+from np2tf_rules.numpy.arranging import cycled, flat, not_negative
 from np2tf_rules.numpy.creation import diagonal_offsets
 from np2tf_rules.numpy.selecting import flat_view, writable
 
@@ -76,6 +76,6 @@ def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
     else:
         turn = ops.iota(a.dims[-1])
         for axis, size in enumerate(a.dims[:-1]):
-            on_it &= ops.equal(along(ops.iota(size), axis, a.ndim), turn)
+            on_it &= ops.equal(ops.along(ops.iota(size), axis, a.ndim), turn)
     new = values if values.shape == (1,) else cycled(values, turn)
     a.assign(ops.with_shape(ops.select(on_it & ops.greater(values.shape[0], 0), new, a.ir), a.dims))

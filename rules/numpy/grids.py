@@ -33,13 +33,13 @@ from np2tf.ruleapi import (
     to_size,
     wrap,
 )
-from np2tf_rules.numpy.arranging import along, as_indices, flat, not_negative, with_rank
+from np2tf_rules.numpy.arranging import as_indices, flat, not_negative, with_rank
 from np2tf_rules.numpy.creation import step_count
 from np2tf_rules.numpy.selecting import by_mode
 
 
 def _open_mesh(vectors: Sequence[Value]) -> list[Value]:
-    return [with_rank(along(vector, axis, len(vectors)), len(vectors)) for axis, vector in enumerate(vectors)]
+    return [with_rank(ops.along(vector, axis, len(vectors)), len(vectors)) for axis, vector in enumerate(vectors)]
 
 
 def _dense_mesh(vectors: Sequence[Value]) -> list[Value]:

@@ -8,7 +8,6 @@ import numpy
 
 from np2tf.ruleapi import INT, Array, Size, Static, Value, asarray, fresh, np, ops, require, rule, to_ir, to_size, wrap
 from np2tf.ruleapi.toolkit import require_room
-from np2tf_rules.numpy.arranging import along
 
 _LONG_SIGNAL = 2048  # elements
 _STATISTICS = {"maximum": "max", "minimum": "min", "mean": "mean", "median": "median"}
@@ -79,11 +78,11 @@ def _odd(x: Value, axis: int, position: Value, mode: str) -> Value:
     first, last = _edges(x, axis)
     period = ops.maximum((size - 1 + repeats) * 2, 1)
     distance = ops.select(position < 0, -position - repeats, position)
-    cycles, mirrored = along(distance // period, axis, x.ndim), along(distance % period >= size, axis, x.ndim)
+    cycles, mirrored = ops.along(distance // period, axis, x.ndim), ops.along(distance % period >= size, axis, x.ndim)
     plain = ops.take(x, source_positions(position, size, mode), axis=axis)
     y = ops.select(mirrored, last * 2 - plain, plain)
     y = ops.select(cycles > 0, y + ops.cast(cycles * 2, x.dtype) * (last - first), y)
-    y = ops.select(along(position < 0, axis, x.ndim), first * 2 - y, y)
+    y = ops.select(ops.along(position < 0, axis, x.ndim), first * 2 - y, y)
     return ops.select(ops.equal(size, 1), plain, y)
 
 

@@ -33,7 +33,7 @@ from np2tf.ruleapi import (
     views,
     wrap,
 )
-from np2tf_rules.numpy.arranging import along, as_indices, cycled, flat, flat_or_axis, take_last
+from np2tf_rules.numpy.arranging import as_indices, cycled, flat, flat_or_axis, take_last
 from np2tf_rules.numpy.ufunc_calls import store
 
 
@@ -81,7 +81,7 @@ def _along_index(x: Value, indices: Array, axis: int) -> tuple[Any, ...]:
         raise IndexError("`indices` must be an integer array")
     if indices.ndim != x.ndim:
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
-    return tuple(indices if k == axis else wrap(along(ops.iota(size), k, x.ndim)) for k, size in enumerate(x.shape))
+    return tuple(indices if k == axis else wrap(ops.along(ops.iota(size), k, x.ndim)) for k, size in enumerate(x.shape))
 
 
 @rule(
@@ -171,7 +171,7 @@ def choose(a: object, choices: object, out: object = None, mode: str = "raise") 
     if isinstance(choices, Array) or (items := lists.fixed_items(choices)) is None:
         table = to_ir(choices)
         require(ops.less(table.shape[0], 64), "choose takes at most 63 arrays")
-        grid = [along(ops.iota(size), axis, table.ndim - 1) for axis, size in enumerate(table.shape[1:])]
+        grid = [ops.along(ops.iota(size), axis, table.ndim - 1) for axis, size in enumerate(table.shape[1:])]
         return store(ops.take(table, by_mode(index, table.shape[0], mode, ValueError), *grid), out)
     dtype, index = result_type(*items), by_mode(index, len(items), mode, ValueError)
     result = to_ir(items[0], dtype)

@@ -24,7 +24,7 @@ from np2tf.ruleapi import (
     to_sizes,
     views,
 )
-from np2tf_rules.numpy.arranging import along, flat, not_negative
+from np2tf_rules.numpy.arranging import flat, not_negative
 
 _C_ORDER = "only for an array that is known to be in C order, or slices of one"
 
@@ -113,7 +113,7 @@ def as_strided(
     for axis, (size, stride) in enumerate(zip(sizes, steps, strict=True)):
         require(ops.equal(stride % x.dtype.itemsize, 0), "as_strided: a stride is not a whole number of elements")
         step = ops.cast(stride // x.dtype.itemsize, INT)
-        index += along(ops.iota(size), axis, len(sizes)) * step
+        index += ops.along(ops.iota(size), axis, len(sizes)) * step
         first, last = first + ops.minimum((size - 1) * step, 0), last + ops.maximum((size - 1) * step, 0)
     inside = (first >= 0) & (last < ops.product(whole.dims))
     require(inside | ops.equal(ops.product(sizes), 0), "as_strided: the strides reach outside the array")

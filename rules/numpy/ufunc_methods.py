@@ -158,7 +158,7 @@ def reduceat(self: Any, array: Array, indices: Array, axis: int = 0, dtype: Stat
     offsets = ops.iota(ops.maximum(ops.reduce("max", lengths), 1))
     windows = ops.take(x, ops.clamped(ops.reshape(starts, (*starts.shape, 1)) + offsets, size), axis=axis)
     inside = offsets < ops.reshape(lengths, (*lengths.shape, 1))
-    inside = ops.broadcast(ops.reshape(inside, (*inside.shape, *[1] * (x.ndim - axis - 1))), windows.shape)
+    inside = ops.broadcast(ops.along(inside, axis, x.ndim), windows.shape)
     if self not in OPERATIONS or (x.dtype.kind == "c" and self.identity is None):
         return returned(_folded(self, windows, axis + 1, inside, None)[0], out)
     padded = ops.select(inside, windows, ops.identity(OPERATIONS[self], x.dtype))

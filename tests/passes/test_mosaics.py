@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 import pytest
-from fused_forms import agrees, photo
+from fused_forms import agrees, fused, photo
+from helpers import spec_of
 
 from np2tf.ir import ops
 
@@ -122,3 +123,76 @@ def test_a_resize_that_may_be_small_is_computed_only_where_it_is(unknown):
     sizes = [(1, 1), (96, 97), (333, 20), (699, 770), (999, 999)]
     program = agrees(resized, [(image, np.int64(h), np.int64(w)) for h, w in sizes], unknown=unknown)
     assert any(node.primitive.name == "loop" for node in program.body.walk())
+
+
+def test_pieces_of_unlike_sources_share_one_loop_and_keep_their_order():
+    def overlapping(image, other, order, size):
+        canvas = np.full((SIDE, SIDE + 90, 3), 114, np.uint8)
+        canvas[:size, :size] = cv2.resize(image[:, ::-1], (size, size))
+        canvas[20 : 20 + size, -size:] = cv2.resize(other[:, :, order % 3][::2], (size, size))[::-1]
+        canvas[-size:, 60 : 60 + size] = cv2.resize(image[1:, :, ::-1], (size, size))
+        return canvas
+
+    cases = [((90, 120), [2, 0, 1], 180), ((400, 33), [1, 1, 0], 129), ((2, 2), [0, 1, 2], 1)]
+    samples = [(photo(*shape), photo(150, 170), np.array(order), np.int64(size)) for shape, order, size in cases]
+    program = agrees(overlapping, samples, unknown=True)
+    assert sum(node.primitive is ops.LOOP for node in program.body.walk()) == 1
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_pieces_from_one_stack(step):
+    def stacked(images, first, split):
+        canvas = np.zeros((SIDE, SIDE, 3), np.uint8)
+        canvas[:split] = cv2.resize(images[first][:, ::step], (SIDE, split))
+        canvas[split:] = cv2.resize(images[-1][::-1], (SIDE, SIDE - split))
+        return canvas
+
+    images = np.stack([photo(70, 260) for _ in range(3)])
+    assert is_by_tiles(agrees(stacked, [(images, np.int64(k), np.int64(n)) for k, n in [(0, 30), (-2, 199), (2, 100)]]))
+
+
+@pytest.mark.parametrize(
+    ("fill", "second", "is_by_bytes"),
+    [(1.0, 255, True), (0.5, 255, False), (1.0, 256, False)],
+)
+def test_floats_are_pasted_as_bytes_only_if_one_scaling_gives_them_all(fill, second, is_by_bytes):
+    def scaled(image, x, y):
+        canvas = np.full((SIDE, SIDE, 3), fill, np.float32)
+        canvas[:y, :x] = (image.astype(np.float32) / 255)[-y:, -x:]
+        canvas[y:, x:] = image[: SIDE - y, : SIDE - x].astype(np.float32) / second
+        return canvas
+
+    samples = [(photo(SIDE, SIDE), np.int64(x), np.int64(y)) for x, y in [(1, 199), (120, 70)]]
+    program = agrees(scaled, samples)
+    updates = [node for node in program.body.walk() if node.primitive.name == "update"]
+    assert (sum(node.output.dtype == np.uint8 for node in updates) == 2) == is_by_bytes
+
+
+def test_a_large_resize_that_may_grow_or_shrink():
+    def resized(image):
+        return cv2.resize(image[1:, ::-1], (520, 512))
+
+    sizes = [(2, 1), (300, 700), (513, 520), (515, 100), (516, 90), (1400, 60)]
+    program = agrees(resized, [(photo(*size, 4).reshape(*size, 4),) for size in sizes], unknown=True)
+    assert any(node.primitive is ops.SWITCH for node in program.body.walk())
+
+
+def test_the_fill_of_a_canvas_of_floats_stays_exact():
+    def scaled(image, x):
+        canvas, floats = np.ones((SIDE, SIDE, 3), np.float32), image.astype(np.float32) / 127.5 - 1
+        canvas[:50, :x] = floats[:50, :x]
+        canvas[50:90, x:] = floats[:40, x:]
+        return canvas
+
+    run, _ = fused(scaled, (spec_of(image := photo(SIDE, SIDE)), spec_of(np.asarray(0))))
+    assert (run(image, np.int64(70)).numpy()[90:] == 1).all()
+
+
+def test_pieces_from_the_bands_of_one_image():
+    def bands(image, x):
+        canvas = np.zeros((SIDE, SIDE, 3), np.uint8)
+        canvas[:, :x] = cv2.resize(image[..., :3], (x, SIDE))
+        canvas[:, x:] = cv2.resize(image[..., 3:], (SIDE - x, SIDE))
+        return canvas
+
+    assert is_by_tiles(agrees(bands, [(photo(90, 120, 6), np.int64(70))]))

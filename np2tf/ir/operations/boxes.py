@@ -64,14 +64,10 @@ def _spans(boxes: Value, axis: int, ndim: int) -> list[Value]:
     return [ops.reshape(ops.take(boxes, 2 * axis + k, axis=1), (boxes.shape[0], *[1] * ndim)) for k in (0, 1)]
 
 
-def _along(x: Value, axis: int, ndim: int) -> Value:
-    return ops.reshape(x, (x.shape[0], *[1] * (ndim - axis - 1)))
-
-
 def _scattered(base: Value, colour: Value, boxes: Value, extents: Sequence[int]) -> Value:
     indices, mask = [], ops.as_value(True)
     for axis, extent in enumerate(extents):
-        (start, size), offsets = _spans(boxes, axis, len(extents)), _along(ops.iota(extent), axis, len(extents))
+        (start, size), offsets = _spans(boxes, axis, len(extents)), ops.along(ops.iota(extent), axis, len(extents))
         indices.append(start + offsets)
         mask &= (offsets < size) & (indices[-1] < base.shape[axis])
     return ops.scatter(base, indices, colour, "set", mask)
@@ -97,7 +93,7 @@ def _covered_by_few(boxes: Value, sides: Sequence[Size]) -> Value:
     for axis, side in enumerate(sides):
         (start, size), positions = _spans(boxes, axis, 1), ops.iota(side)
         crossed = ops.select((positions >= start) & (positions < start + size), bits, 0)
-        lines.append(_along(store(ops.reduce("sum", crossed, [0])), axis, len(sides)))
+        lines.append(ops.along(store(ops.reduce("sum", crossed, [0])), axis, len(sides)))
     return ops.not_equal(functools.reduce(ops.bitwise_and, lines), 0)
 
 

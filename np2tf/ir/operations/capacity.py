@@ -68,10 +68,7 @@ class Capacity(_AtLeast, Operation):
         (size,), bound = operands, current().interval(operands[0])[1]
         if size.made_by(self) or _follows_from_rungs(size):
             return size
-        if bound > attrs["ladder"].most_fixed:
-            return None
-        is_odd_side = attrs["ladder"] in (SIDES, BOXES) and size.const is None and bound > BOXES.least and bound % 2
-        return ops.as_value(max(int(bound + is_odd_side), 1))  # so the quarters of a mosaic share their functions
+        return ops.as_value(max(int(bound), 1)) if bound <= attrs["ladder"].most_fixed else None
 
     def reference(self, *operands: Value, **attrs: Any) -> Value:
         return operands[0]

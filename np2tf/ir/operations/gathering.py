@@ -191,7 +191,7 @@ def _gather_whole(x: Value, positions: Mapping[int, Value]) -> Value:
         index = ops.cast(ops.clamped(index, size) * ops.product(x.shape[axis + 1 : last + 1]), POSITION)
         # The sum would be a huge table if it is constant. For single elements, XLA would work out each one's row anew.
         index = hide(index) if last and not axis and (index.const is not None or count == 1) else index
-        flat += ops.reshape(index, (index.shape[0], *[1] * (last - axis)))
+        flat += ops.along(index, axis, last + 1)
     return take_from_table(ops.reshape(x, (ops.product(x.shape[: last + 1]), *tail)), flat)
 
 

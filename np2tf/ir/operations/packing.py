@@ -29,7 +29,7 @@ def plane_of(words: Value, channel: int) -> Value:
 
 def channel_of(image: Value, channel: Value) -> Value:
     """Even if only run time tells which."""
-    if channel.const is not None:
+    if channel.const is not None or cost.likely(image.shape[2]) > cost.MOST_CHANNELS:
         return ops.take(image, channel, axis=2)
     return ops.cast((packed(image) >> ops.cast(8 * channel, WORD)) & 255, BYTE)
 

@@ -51,7 +51,7 @@ class _Update(_Writing):
 
 def covered(positions: Value, size: Size, axis: int, ndim: int) -> Value:
     """Which positions along an axis lie in a box of this size, as a mask for an array of this rank."""
-    return ops.reshape((positions >= 0) & (positions < size), (positions.shape[0], *[1] * (ndim - axis - 1)))
+    return ops.along((positions >= 0) & (positions < size), axis, ndim)
 
 
 _TileReader = Callable[[Mapping[int, Value]], Value]  # from the tile's offsets in the box

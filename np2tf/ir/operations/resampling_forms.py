@@ -24,8 +24,7 @@ def in_order(x: Value, first: Taps, second: Taps) -> Value:
     if suits_words(x, first, second):
         return through_words(x, first, second, ops.as_value(False))
     if _may_enlarge_much(x, first, second):
-        both = [replace(taps, index=store(taps.index), weights=store(taps.weights)) for taps in (first, second)]
-        return stacked_planes(pair_reader(x)(*both, ops.iota(x.shape[2])), x.shape[2])
+        return stacked_planes(pair_reader(x)(first.stored(), second.stored(), ops.iota(x.shape[2])), x.shape[2])
     return (_direct if x.ndim > 3 or _is_sparse(x, second) else _staged)(x, first, second)
 
 
@@ -55,7 +54,7 @@ def in_tiles(x: Value, sizes: Sequence[Size], *both: Taps) -> Value:
     box, room = zip(*((size, taps.size) for size, taps in sorted(zip(sizes, both), key=lambda pair: pair[1].axis)))
 
     def tile(offsets: Mapping[int, Value]) -> Value:
-        across, down = (taps.at(ops.iota(side) + offsets[taps.axis]) for taps in both)
+        across, down = (taps.at(ops.iota(side) + offsets[taps.axis]).stored() for taps in both)
         return resized(across, down, ops.iota(x.shape[2]))
 
     resized, origin, blank = pair_reader(x), [ops.as_value(0)] * 2, ops.broadcast(ops.as_value(0, WORD), room)

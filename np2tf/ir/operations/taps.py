@@ -69,8 +69,7 @@ class Taps:
         return ops.reshape(self.index, [ops.product(self.index.shape)])
 
     def _term(self, values: Value, tap: Size, ndim: int) -> Value:
-        weights = ops.reshape(ops.take(self.weights, tap), (self.size, *[1] * (ndim - self.axis - 1)))
-        return self.rounding.term(values, weights)
+        return self.rounding.term(values, ops.along(ops.take(self.weights, tap), self.axis, ndim))
 
     def sum_of(self, read: Sequence[Value]) -> Value:
         """From the elements of each tap."""
@@ -104,15 +103,14 @@ class Taps:
             sums, _ = ops.scan(ops.maximum(count - ahead, 0), sums, added)
         return list(map(self.rounding.finished, sums))
 
-    def picked(self, positions: Value) -> Taps:
+    def at(self, positions: Value) -> Taps:
         """For only these new elements."""
         positions = ops.clamped(positions, self.size)
         index, weights = (ops.take(store(x), positions, axis=1) for x in (self.index, self.weights))
         return replace(self, index=index, weights=weights)
 
-    def at(self, positions: Value) -> Taps:
-        taps = self.picked(positions)
-        return replace(taps, index=store(taps.index), weights=store(taps.weights))
+    def stored(self) -> Taps:
+        return replace(self, index=store(self.index), weights=store(self.weights))
 
     def with_room(self, room: Size, width: Size | None = None) -> Taps:
         shape = (self.index.shape[0] if width is None else width, room)

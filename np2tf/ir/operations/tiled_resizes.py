@@ -54,7 +54,7 @@ class _Reading:
         offsets = {axis: ops.iota(canvas[axis]) - piece.starts[axis] for axis in SIDES}
         picks = {axis: ops.clamped(offsets[axis], piece.image.shape[axis]) for axis in SIDES}
         _, positions, after = through_views(piece.image, picks)
-        both = [taps.picked(positions[taps.axis]) for taps in RESAMPLE.taps_of(piece.resize)]
+        both = [taps.at(positions[taps.axis]) for taps in RESAMPLE.taps_of(piece.resize)]
         source, places, before = through_views(piece.resize.operands[0], {taps.axis: taps.index for taps in both})
         is_pair = not parts_neighbours(piece.resize.operands[0])
         columns, rows = (

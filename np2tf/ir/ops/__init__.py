@@ -101,6 +101,7 @@ from np2tf.ir.ops.shapes import (
     STACK,
     TRANSPOSE,
     WITH_SHAPE,
+    along,
     broadcast,
     concat,
     fit,
@@ -138,6 +139,6 @@ __all__ = [
     "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota", "move_axis",
     "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape", "zero",
     "CALL", "call", "never_empty", "padded_alike", "bounded", "accumulate", "weigh", "confine", "numerics",
-    "with_ones", "without_ones", "window_places",
+    "along", "with_ones", "without_ones", "window_places",
 ]
 # fmt: on

@@ -53,7 +53,7 @@ def noise(*operands: Value, **attrs: Any) -> Value:
     parts = DRAW.split(operands, attrs["counts"])
     keys = [*parts.stream, parts.key][0]
     for axis, size in enumerate(parts.sizes):
-        positions = ops.reshape(ops.iota(size), (size, *[1] * (len(parts.sizes) - axis - 1)))
+        positions = ops.along(ops.iota(size), axis, len(parts.sizes))
         keys += ops.cast(positions, KEY) * ops.as_value(draws._axis_stride(axis), KEY)
     place = [parts.key, parts.active, keys] if parts.stream else [keys, parts.active]
     return bind(NOISE, *place, *parts.indices, *parts.parameters, **attrs)

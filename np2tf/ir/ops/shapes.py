@@ -381,6 +381,11 @@ def with_shape(x: Value, shape: Sequence[Size]) -> Value:
     return x if x.shape == tuple(shape) else bind(WITH_SHAPE, x, *map(as_value, shape))
 
 
+def along(vector: Value, axis: int, ndim: int) -> Value:
+    """Ready to broadcast along one axis of an array of this rank."""
+    return reshape(vector, (*vector.shape, *[1] * (ndim - axis - 1)))
+
+
 def transpose(x: Value, axes: Sequence[int]) -> Value:
     return bind(TRANSPOSE, x, axes=tuple(axes))
 
