@@ -196,3 +196,15 @@ def test_pieces_from_the_bands_of_one_image():
         return canvas
 
     assert is_by_tiles(agrees(bands, [(photo(90, 120, 6), np.int64(70))]))
+
+
+def test_a_blank_canvas_is_not_flipped():
+    def jittered(image, size, flips):
+        canvas = np.full((SIDE, SIDE, 3), 114, np.uint8)
+        canvas[:size, :size] = cv2.resize(image, (size, size))
+        canvas = canvas[:, ::-1] if flips & 1 else canvas
+        return canvas[::-1] if flips & 2 else canvas
+
+    program = agrees(jittered, [(photo(60, 70), np.int64(150), np.int64(flips)) for flips in range(4)])
+    tables = (node.operands[0] for node in program.body.walk() if node.primitive is ops.TAKE)
+    assert all(x.const is None or x.const.size < SIDE * SIDE for x in tables)

@@ -22,12 +22,17 @@ class Ladder:
     rungs: int
     most_fixed: int  # a size that never passes this gets its own bound, and so needs no second compilation
     is_steady: bool = False  # nearly every sample of a dataset gets the same one
+    is_even: bool = False  # so the quarters of a mosaic, whose bounds differ by 1, share their functions
+
+    def fixed(self, bound: int) -> int:
+        """The room for a drawn size that never passes this."""
+        return max(bound + (self.is_even and bound > self.least and bound % 2), 1)
 
 
 TAPS = Ladder(16, 1, 16, is_steady=True)
 LINES = Ladder(512, 1, 2048, is_steady=True)
-SIDES = Ladder(128, 1, 2048, is_steady=True)
-BOXES = Ladder(256, 4, 2048)
+SIDES = Ladder(128, 1, 2048, is_steady=True, is_even=True)
+BOXES = Ladder(256, 4, 2048, is_even=True)
 _PIXELS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
 
 
@@ -68,7 +73,7 @@ class Capacity(_AtLeast, Operation):
         (size,), bound = operands, current().interval(operands[0])[1]
         if size.made_by(self) or _follows_from_rungs(size):
             return size
-        return ops.as_value(max(int(bound), 1)) if bound <= attrs["ladder"].most_fixed else None
+        return ops.as_value(attrs["ladder"].fixed(int(bound))) if bound <= attrs["ladder"].most_fixed else None
 
     def reference(self, *operands: Value, **attrs: Any) -> Value:
         return operands[0]
