@@ -28,7 +28,11 @@ def warp_in_arms(program: Program) -> Program:
     regions = [program.body, *(region for node in program.body.walk() for region in node.regions)]
     moves = dict(found for region in regions for found in _moves(region))
     unshared = used_once(program.body) if moves else set()
-    moves = {switch: move for switch, move in moves.items() if move.warp.operands[0] in unshared}
+    moves = {
+        switch: move
+        for switch, move in moves.items()
+        if move.warp.operands[0] in unshared and moves.keys().isdisjoint(move.coordinates)
+    }
     return rebuilt(program, lambda: _Mover(moves)) if moves else program
 
 
