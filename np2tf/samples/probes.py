@@ -40,10 +40,6 @@ def position(file: str, line: int, offset: int) -> Position:
     return file, line, len(linecache.getline(file, line).encode()[:offset].decode())
 
 
-def syntax_of(function: types.FunctionType) -> ast.Module:
-    return ast.parse(_source_of(function), function.__code__.co_filename)
-
-
 def _source_of(function: types.FunctionType) -> str:
     return "".join(linecache.getlines(function.__code__.co_filename, function.__globals__)).removeprefix("\ufeff")
 

@@ -18,7 +18,7 @@ def _decode_rgb(contents: tf.Tensor, turn: Any = None, window: Sequence[Any] | N
     Colours are interpolated, so they are only exact a few pixels in from where the window cuts the image.
     """
     if window is None:
-        return _pixels(contents, 3) if turn is None else _upright(_pixels(contents, 3), turn)
+        return _whole_rgb(contents, turn)
     box = tf.cast(tf.stack(window), tf.int32)
     return tf.cond(
         _is_jpeg(contents) if turn is None else _is_jpeg(contents) & tf.equal(turn, 1),
@@ -27,9 +27,13 @@ def _decode_rgb(contents: tf.Tensor, turn: Any = None, window: Sequence[Any] | N
     )
 
 
+def _whole_rgb(contents: tf.Tensor, turn: Any) -> tf.Tensor:
+    image = _pixels(contents, 3)
+    return image if turn is None else _upright(image, turn)
+
+
 def _cut_after_decoding(contents: tf.Tensor, turn: Any, box: tf.Tensor) -> tf.Tensor:
-    image = _pixels(contents, 3) if turn is None else _upright(_pixels(contents, 3), turn)
-    return tf.slice(image, tf.pad(box[:2], [[0, 1]]), tf.concat([box[2:], [3]], 0))
+    return tf.slice(_whole_rgb(contents, turn), tf.pad(box[:2], [[0, 1]]), tf.concat([box[2:], [3]], 0))
 
 
 def _pixels(contents: tf.Tensor, channels: int, dtype: tf.DType = tf.uint8) -> tf.Tensor:

@@ -205,10 +205,9 @@ def take_from_table(table: Value, index: Value) -> Value:
 def shared_table(images: Sequence[Value]) -> tuple[Value, list[Size]]:
     """The pixels of all of them, in a form that XLA can have, and the row at which each image starts."""
     counts = {x: ops.product(x.shape[:2]) for x in images}
-    firsts = dict(zip(counts, itertools.accumulate(counts.values(), initial=0)))
     flat = ops.concat([ops.reshape(x, [ops.product(x.shape)]) for x in counts])
     table = ops.reshape(flat, (sum(counts.values()), images[0].shape[2]))
-    return _table_with_room(table, len(counts)), [firsts[x] for x in images]
+    return _table_with_room(table, len(counts)), _starts(images, counts)
 
 
 def one_above_another(images: Sequence[Value]) -> tuple[Value, list[Size]]:
@@ -217,10 +216,14 @@ def one_above_another(images: Sequence[Value]) -> tuple[Value, list[Size]]:
     if len(members) == len(images) and len({stack for stack, _ in members}) == 1:
         count, height, *rest = members[0][0].shape
         return ops.reshape(members[0][0], (count * height, *rest)), [number * height for _, number in members]
-    firsts = dict(
-        zip(distinct := dict.fromkeys(images), itertools.accumulate((x.shape[0] for x in distinct), initial=0))
-    )
-    return ops.concat(list(distinct)), [firsts[x] for x in images]
+    heights = {x: x.shape[0] for x in images}
+    return ops.concat(list(heights)), _starts(images, heights)
+
+
+def _starts(images: Sequence[Value], sizes: Mapping[Value, Size]) -> list[Size]:
+    """Where each begins, if those in `sizes` are joined in that order."""
+    firsts = dict(zip(sizes, itertools.accumulate(sizes.values(), initial=0)))
+    return [firsts[x] for x in images]
 
 
 def member_of(x: Value) -> tuple[Value, Value] | None:
