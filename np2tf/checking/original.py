@@ -174,10 +174,15 @@ class Original:
         self._note_precision(result)
         share = rule.tolerance_for(given, kwargs) if rule else 0
         run.tolerance = max(run.tolerance, share)
-        if run.nudge and "out" not in kwargs and (share or is_inexact(function, args)):
-            known = own_error(member, (*receiver, *args), kwargs, result)
-            return run.nudge(result, getattr(function, "__name__", ""), (*receiver, *args), share, known)
-        return result
+        if not run.nudge or not (share or is_inexact(function, args)):
+            return result
+        name, operands = getattr(function, "__name__", ""), (*receiver, *args)
+        if isinstance(result, np.ndarray) and any(result is given for given in (*args[1:], *kwargs.values())):
+            result[...] = run.nudge(result, name, operands, share)  # the caller reads it from `out` or `dst`
+            return result
+        if "out" in kwargs:
+            return result
+        return run.nudge(result, name, operands, share, own_error(member, operands, kwargs, result))
 
     def _callback(self, value: Any, site: int) -> Any:
         """An argument that a library may call: a random function is intercepted, and the user's is instrumented."""

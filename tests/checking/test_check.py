@@ -4,6 +4,7 @@ import gc
 import multiprocessing
 import random
 
+import cv2
 import numpy as np
 import pytest
 import scipy.stats
@@ -73,6 +74,21 @@ def test_draws_are_found_by_every_route_and_nothing_is_left_changed():
 
 def test_rounding_at_a_cast_is_no_false_alarm():
     assert np2tf.check(lambda x: np.exp(np.log(x + np.float32(1))).astype(np.int32), "uint8[64]", count=10)
+
+
+def test_rounding_is_no_false_alarm_where_the_result_goes_to_an_argument():
+    def there_and_back(x):
+        y = x + np.float32(1)
+        np.log(y, out=y)
+        np.exp(y, y)
+        return y.astype(np.int32)
+
+    def dimmed(image):
+        cv2.cvtColor(cv2.cvtColor(image // 2, cv2.COLOR_BGR2HSV), cv2.COLOR_HSV2BGR, dst=image)
+        return image
+
+    assert np2tf.check(there_and_back, "uint8[64]", count=10)
+    assert np2tf.check(dimmed, "uint8[150, 150, 3]", count=3)
 
 
 def test_a_count_may_be_tipped_by_the_last_bits_of_its_rate_and_by_no_more():
