@@ -7,6 +7,7 @@ import math
 from np2tf.ir import cost, ops
 from np2tf.ir.core import INT, Node, Value
 from np2tf.ir.linear import difference, linear
+from np2tf.ir.ordering import extremes
 
 _RISING = (ops.add, ops.rint, ops.floor)  # in each operand
 _NARROW = 2  # an interval that is as good as a number
@@ -15,7 +16,7 @@ _NARROW = 2  # an interval that is as good as a number
 def extent(at: Value) -> tuple[Value, Value] | None:
     """Bounds on the least and the most of a grid, if its rows and columns tell them."""
     if len(ops.without_ones(at.shape)) < 2:
-        return (ops.reduce("min", at), ops.reduce("max", at)) if cost.fewest_elements(at) else None
+        return extremes(at) if cost.fewest_elements(at) else None
     if node := at.made_by(ops.BROADCAST):
         return extent(node.operands[0])
     for rising in _RISING:

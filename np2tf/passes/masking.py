@@ -17,9 +17,18 @@ from np2tf.passes.simplify import rebuilt
 
 
 def keep_masks(program: Program) -> Program:
-    if any(node.primitive is ops.NONZERO for node in program.body.walk()):
-        return rebuilt(program, _Masker)
-    return program
+    nodes = list(program.body.walk())
+    counts = {node.output.shape[0] for node in nodes if node.primitive is ops.NONZERO}
+    return rebuilt(program, _Masker) if any(not counts.isdisjoint(_sizes_ended(node)) for node in nodes) else program
+
+
+def _sizes_ended(node: Node) -> Sequence[Size]:
+    """Of the axes that it reads, and leaves no trace of in its result."""
+    if node.primitive is ops.REDUCE:
+        return [node.operands[0].shape[axis] for axis in node.attrs["axes"]]
+    if node.primitive is ops.SCATTER:
+        return node.operands[2].shape
+    return node.operands[0].shape if node.primitive is ops.CHECK else ()
 
 
 def reduce_where(operation: str, x: Value, kept: Value, axes: tuple[int, ...], kept_shape: Sequence[Size]) -> Value:

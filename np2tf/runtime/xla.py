@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from np2tf.runtime.fences import _stored
+from np2tf.runtime.fences import _hidden_zero, _stored
 from np2tf.runtime.private import _is_under_xla, _xla_op
 from np2tf.runtime.sources import _ALIGNMENT
 
@@ -65,7 +65,7 @@ def _words(data: Any, at: Any, before: int = 0, after: int = 0) -> Any:
     words = parts[0]
     for k in (1, 2, 3):
         words |= tf.bitwise.left_shift(parts[k], 8 * k)
-    return words ^ _stored(tf.constant(0))
+    return words ^ _hidden_zero(tf.int32)
 
 
 def _packed_pixels(data: Any, at: Any, channels: int) -> Any:

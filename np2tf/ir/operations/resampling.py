@@ -18,6 +18,7 @@ from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.taps import Rounding, Taps
 from np2tf.ir.operations.views import cut_before_flips
 from np2tf.ir.ops.stores import store
+from np2tf.ir.ordering import extremes
 from np2tf.ir.primitive import AxisSources, Type
 
 _Passes = tuple[tuple[int, Rounding, bool], ...]
@@ -53,8 +54,9 @@ class Resample(Operation):
             reads_lines = not is_even or (x.dtype == taps.rounding.dtype == BYTE and not taps.fixed_count)
             if reads_lines and taps.axis in axes and isinstance(taps.size, int) and 0 not in taps.index.shape:
                 size, index = x.shape[taps.axis], ops.cast(taps.index)
-                first = ops.clip(ops.reduce("min", index), 0, size)
-                count = ops.clip(ops.reduce("max", index) + 1, first, size) - first
+                least, most = extremes(index)
+                first = ops.clip(least, 0, size)
+                count = ops.clip(most + 1, first, size) - first
                 x = cut_before_flips(x, taps.axis, first, count)
                 all_taps[place] = replace(taps, index=ops.clamped(index - first, count))
         return resample(x, *all_taps, swapped=operands[-1])
