@@ -8,7 +8,7 @@ from np2tf.emit.boundary import seed_parameter
 from np2tf.emit.layer import layer_source
 from np2tf.emit.module import OWN_NAME, Module
 from np2tf.emit.tidy import LINE_LENGTH
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.primitive import Primitive
 from np2tf.ir.program import Program
 from np2tf.runtime import pipelines
@@ -42,6 +42,12 @@ class Pipeline:
         return any(each is ops.CHECK or isinstance(each, ops.Kernel) for each in self._primitives)
 
     @property
+    def has_large_results(self) -> bool:
+        sample = self.whole or self.per_sample
+        results = sample.body.results if sample else []
+        return sum(cost.elements(x) * x.dtype.itemsize for x in results if x.is_static) >= cost.DEAR_TO_COPY
+
+    @property
     def has_python(self) -> bool:
         return any(isinstance(each, ops.Kernel) and each.runs_python for each in self._primitives)
 
@@ -58,6 +64,7 @@ def pipeline_source(pipeline: Pipeline, module: Module) -> str:
     stages |= {"rows_at_once": str(pipeline.rows)} if pipeline.rows and pipeline.per_batch else {}
     stages |= {"has_checks": "True"} if pipeline.has_checks else {}
     stages |= {"has_python": "True"} if pipeline.has_python else {}
+    stages |= {"is_large": "True"} if pipeline.has_large_results else {}
     call = f"    return {module.helper(pipelines._pipeline)}(source, batch_size, *args, **options, "
     body = f"{call}{', '.join(f'{name}={text}' for name, text in stages.items())})"
     if len(body) > LINE_LENGTH:

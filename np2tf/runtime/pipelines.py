@@ -46,6 +46,7 @@ def _pipeline(
     rows_at_once: Parts | None = None,
     has_checks: bool = False,
     has_python: bool = False,
+    is_large: bool = False,
 ) -> Any:
     """Runs `per_sample`, batches, and runs `per_batch`. What cannot be done a batch at a time goes through `whole`."""
     _check_settings(batch_size, shuffle, seed, padded, pad_value, ragged, on_error, copy)
@@ -69,7 +70,7 @@ def _pipeline(
         element, position = read(element)
         return element, _names_of(element, position, int(rows is not None)) if has_checks or skips else ()
 
-    calls = tf.data.AUTOTUNE if has_python else _calls_under_way(batch_size or 1)
+    calls = tf.data.AUTOTUNE if has_python else _calls_under_way(batch_size or 1, is_large)
     if per_sample:
         dataset = _each_sample(dataset, named, seeds, per_sample, per_batch, skips, calls)
         if batch_size is not None:
@@ -144,9 +145,12 @@ def _with_own_threads(dataset: Any) -> Any:
     return dataset.with_options(options)
 
 
-def _calls_under_way(batch_size: int) -> Any:
-    """AUTOTUNE stops at one a core, which then idles between samples. With small batches, samples may be huge."""
-    calls = max(2 * _cores(), min(batch_size, _UNDER_WAY))
+def _calls_under_way(batch_size: int, is_large: bool) -> Any:
+    """AUTOTUNE stops at one a core, which then idles between samples. With small batches, samples may be huge.
+
+    Each call holds its intermediates, so those with large results get fewer.
+    """
+    calls = max(2 * _cores(), min(batch_size, _UNDER_WAY // 4 if is_large else _UNDER_WAY))
     return calls if 2 * batch_size >= _UNDER_WAY else tf.data.AUTOTUNE
 
 
