@@ -185,6 +185,11 @@ class _Fuser(Cloner):
             else:
                 super().run(group)
 
+    def convert(self, node: Node) -> Sequence[Value]:
+        """Sizes that come out of a fused function no longer show that they add up to a number."""
+        outputs = super().convert(node)
+        return [ops.with_shape(new, old.shape) if old.is_static else new for old, new in zip(node.outputs, outputs)]
+
     def _is_fused(self, node: Node) -> bool:
         """Sizes are worked out outside, as XLA takes them as constants."""
         if node in self._left_out or (not self._is_batch and _hands_on_much(node)):

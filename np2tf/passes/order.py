@@ -25,6 +25,7 @@ from np2tf.passes.footprints import crop_to_footprints
 from np2tf.passes.framing import gather_frames_by_runs
 from np2tf.passes.fusion import fuse, lift_checks
 from np2tf.passes.interfaces import narrow_interfaces
+from np2tf.passes.joined_tiles import paste_joined_resizes
 from np2tf.passes.late_floats import turn_bytes_first
 from np2tf.passes.layouts import pack_pixels
 from np2tf.passes.lengths import fix_drawn_lengths
@@ -83,6 +84,7 @@ FOLDING: list[Pass] = [
     pad_without_branches,
     warp_in_arms,
     paste_bytes_first,
+    paste_joined_resizes,
     resize_without_branches,
     paste_what_is_read,
     expose_padding,

@@ -136,7 +136,7 @@ def test_pieces_of_unlike_sources_share_one_loop_and_keep_their_order():
     cases = [((90, 120), [2, 0, 1], 180), ((400, 33), [1, 1, 0], 129), ((2, 2), [0, 1, 2], 1)]
     samples = [(photo(*shape), photo(150, 170), np.array(order), np.int64(size)) for shape, order, size in cases]
     program = agrees(overlapping, samples, unknown=True)
-    assert sum(node.primitive is ops.LOOP for node in program.body.walk()) == 1
+    assert sum(node.primitive is ops.LOOP and not node.attrs.get("unrolled") for node in program.body.walk()) == 1
 
 
 @pytest.mark.parametrize("step", [1, 2])
@@ -208,3 +208,27 @@ def test_a_blank_canvas_is_not_flipped():
     program = agrees(jittered, [(photo(60, 70), np.int64(150), np.int64(flips)) for flips in range(4)])
     tables = (node.operands[0] for node in program.body.walk() if node.primitive is ops.TAKE)
     assert all(x.const is None or x.const.size < SIDE * SIDE for x in tables)
+
+
+def joined(image, top, left, finish=lambda tile: tile):
+    sizes = [(width, height) for height in (top, SIDE - top) for width in (left, SIDE - left)]
+    tiles = [finish(cv2.resize(image[k:, 2 * k :], size)) for k, size in enumerate(sizes)]
+    return np.vstack([np.hstack([tiles[0], cv2.flip(tiles[1], 1)]), np.concatenate(tiles[2:], 1)])
+
+
+def split_at(function, **options):
+    def mosaic(image, top, left):
+        return function(image, 1 + top % (SIDE - 1), 1 + left % (SIDE - 1), **options)
+
+    return mosaic, [(photo(90, 120), *map(np.int64, split)) for split in [(0, 0), (198, 198), (60, 131), (127, 3)]]
+
+
+def test_resizes_that_are_joined_are_pasted():
+    program = agrees(*split_at(joined))
+    assert is_by_tiles(program)
+    assert all(node.output.is_static for node in program.body.walk() if node.primitive is ops.CONCAT)
+
+
+def test_a_joined_image_keeps_its_fixed_size_between_fused_functions():
+    program = agrees(*split_at(joined, finish=lambda tile: cv2.medianBlur(tile, 3) if tile[0, 0, 0] > 99 else tile))
+    assert program.body.results[0].shape == (SIDE, SIDE, 3)
