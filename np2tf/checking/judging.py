@@ -89,7 +89,7 @@ def judged(trial: Trial, original: Original, leeway: Leeway) -> str:
         return str(difference)
     for attempt in range(_NUDGES):
         if attempt == len(trial.nudged):
-            nudge = Nudger(attempt, "float32" if leeway.float32 else "float64")
+            nudge = Nudger(attempt, "float32" if leeway.float32 else "float64", trial.run.precision)
             tape = Tape(trial.draws, not trial.failure, nudge=None if trial.run.difference else nudge)
             trial.nudged.append(original.run(trial.case.sample, tape, nudge))
         others = trial.nudged[: attempt + 1]

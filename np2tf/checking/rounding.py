@@ -57,9 +57,10 @@ def own_error(function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping
 class Nudger:
     """Attempt 0 nudges everything up and attempt 1 down; 2 and 3 alternate by call, and the rest go by element."""
 
-    def __init__(self, attempt: int, coarsest: Any) -> None:
+    def __init__(self, attempt: int, coarsest: Any, narrowest: Any) -> None:
+        """All steps round at least as the `coarsest` float does. `narrowest` is that which some data went through."""
         self._attempt, self.calls, self._signs = attempt, 0, np.random.default_rng(attempt)
-        self._least_eps = float(np.finfo(coarsest).eps)
+        self._least_eps, self._inherited_eps = float(np.finfo(coarsest).eps), float(np.finfo(narrowest).eps)
 
     def _sign(self, shape: tuple[int, ...]) -> Any:
         self.calls += 1
@@ -107,4 +108,6 @@ class Nudger:
         arrays = [x for x in operands if isinstance(x, np.ndarray) and x.dtype.kind in "biufc"]
         terms = max([x.size for x in arrays], default=1) / (1 if name.endswith("cumsum") else max(array.size, 1))
         scale = max(largest(array), largest(arrays[0]) if arrays and name != "var" else 0)
-        return (_ULPS + math.sqrt(terms)) * 2 * eps * scale
+        is_widened = bool(arrays) and arrays[0].dtype.kind in "fc" and self._inherited_eps > eps
+        inherited = math.sqrt(terms) * self._inherited_eps * largest(arrays[0]) if is_widened else 0
+        return (_ULPS + math.sqrt(terms)) * 2 * eps * scale + inherited

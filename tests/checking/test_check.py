@@ -91,6 +91,21 @@ def test_rounding_is_no_false_alarm_where_the_result_goes_to_an_argument():
     assert np2tf.check(dimmed, "uint8[150, 150, 3]", count=3)
 
 
+def test_a_wide_transform_may_magnify_the_last_bit_of_narrow_data_and_no_more():
+    def spectrum(x):
+        return np.log(np.abs(np.fft.rfft((x - 0.97 * np.roll(x, 1, 1)).astype(float))))
+
+    x = np.random.default_rng(0).standard_normal((200, 400), np.float32)
+    subject, _ = given(spectrum, [x], 1, 0)
+    code, compiled = in_memory(subject)
+    replayer = Replayer(subject, code, leeway_for(compiled, subject.options))
+    trial = replayer.recorded(Case((x,), 1))
+    rounded_once = (x - np.float32(0.97).item() * np.roll(x, 1, 1).astype(float)).astype(np.float32)
+    for error, is_rounding in ((0, True), (1e-5, False)):
+        got = np.log(np.abs(np.fft.rfft(rounded_once.astype(float) + error * x)))
+        assert replayer.again(trial, trial.side, got).works == is_rounding
+
+
 def test_a_count_may_be_tipped_by_the_last_bits_of_its_rate_and_by_no_more():
     def photons(x):
         return np.random.poisson(x * 1e6), np.random.poisson(np.exp(x[:1] * 0) - 0.999)  # a nudge moves this one far
