@@ -66,6 +66,17 @@ class Cloner:
         return [self.get(result) for result in region.results]
 
 
+class HoistingCloner(Cloner):
+    """For a pass that copies some nodes ahead of their place, and adds them to `hoisted`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.hoisted: set[Node] = set()
+
+    def run(self, nodes: Iterable[Node]) -> None:
+        super().run(node for node in nodes if node not in self.hoisted)
+
+
 def rewritten(program: Program, kind: Callable[[], Cloner] = Cloner) -> Program:
     """The program as a cloner of this kind rebuilds it."""
     builder = Builder()

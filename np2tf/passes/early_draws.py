@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
-from np2tf.ir.cloner import Cloner
+from np2tf.ir.cloner import HoistingCloner
 from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
@@ -32,15 +32,8 @@ def _sizing_draws(switch: Node, arm: Region) -> list[Node]:
     return found[::-1]
 
 
-class _Hoister(Cloner):
+class _Hoister(HoistingCloner):
     """The builder then moves the arithmetic on those draws out by itself."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._done: set[Node] = set()
-
-    def run(self, nodes: Iterable[Node]) -> None:
-        super().run(node for node in nodes if node not in self._done)
 
     def convert(self, node: Node) -> Sequence[Value]:
         for case, arm in enumerate(node.regions):
@@ -52,5 +45,5 @@ class _Hoister(Cloner):
                     active &= ops.is_case(self.get(node.operands[0]), case)
                     with self.builder.at(draw.origin):
                         self.define(draw.output, self.builder.bind(ops.DRAW, [key, active, *others], draw.attrs)[0])
-                    self._done.add(draw)
+                    self.hoisted.add(draw)
         return super().convert(node)

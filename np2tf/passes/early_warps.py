@@ -5,12 +5,12 @@ After the branch its size is uneven, so it would be copied into a table, and all
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
-from np2tf.ir.cloner import Cloner
+from np2tf.ir.cloner import HoistingCloner
 from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.liveness import owners, prerequisites, used_once
 from np2tf.ir.operations.warping import WARP
@@ -53,22 +53,18 @@ def _moves(region: Region) -> Iterator[tuple[Node, _Move]]:
             yield switch, _Move(warp, found)
 
 
-class _Mover(Cloner):
+class _Mover(HoistingCloner):
     def __init__(self, moves: Mapping[Node, _Move]) -> None:
         super().__init__()
         self._moves, self._warped = moves, dict[Node, Value]()
-        self._done: set[Node] = set()
-
-    def run(self, nodes: Iterable[Node]) -> None:
-        super().run(node for node in nodes if node not in self._done)
 
     def convert(self, node: Node) -> Sequence[Value]:
         if node in self._warped:
             return [self._warped[node]]
         if (move := self._moves.get(node)) is None:
             return super().convert(node)
-        super().run(move.coordinates)
-        self._done.update(move.coordinates)
+        self.run(move.coordinates)
+        self.hoisted.update(move.coordinates)
         image, *others = move.warp.operands
 
         def arm(case: int) -> list[Value]:

@@ -68,7 +68,8 @@ def give_pasted_resizes_room(program: Program) -> Program:
             base, piece, *starts = map(self.get, node.operands)
             x = unstretched(piece, SIDES)
             for axis in (axis for axis in SIDES if isinstance(x.shape[axis], Value)):
-                room = _room(base.shape[axis], [piece.shape[axis], *(own.operands[1].shape[axis] for own in pastes)])
+                others = (own.operands[1].shape[axis] for own in pastes if own.output.shape == node.output.shape)
+                room = _room(base.shape[axis], [piece.shape[axis], *others])
                 x = take_nearest(x, ops.clamped(ops.iota(room), x.shape[axis]), axis)
                 x = ops.slice_axis(x, axis, 0, piece.shape[axis])
             return [bind(PASTE, base, ops.broadcast(x, piece.shape), *starts)]
@@ -77,7 +78,7 @@ def give_pasted_resizes_room(program: Program) -> Program:
 
 
 def _room(side: Size, sizes: Sequence[Size]) -> int:
-    """The same for all pieces, which can then share their functions."""
+    """The same for all pieces of a canvas, which can then share their functions."""
     return int(min(max(ops.as_value(size).interval[1] for size in sizes), cost.likely(side)))
 
 

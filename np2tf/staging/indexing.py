@@ -51,6 +51,8 @@ def slice_run(part: slice, size: Size) -> tuple[Size, Size, Size]:
 
     start, stop = clipped(part.start, by_direction(low, high)), clipped(part.stop, by_direction(high, low))
     span, stride = by_direction(stop - start, start - stop), by_direction(step, -step)
+    if isinstance(stride, int) and stride == 1 and ops.same_size(span, size):
+        return start, size, step  # the very same value, or no pass would see through a flip
     count = as_size(ops.maximum((span + (stride - 1)) // stride, 0))
     return start, _within_width(count, part) if isinstance(step, int) and step > 0 else count, step
 

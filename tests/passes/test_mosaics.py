@@ -213,7 +213,7 @@ def test_a_blank_canvas_is_not_flipped():
 def joined(image, top, left, finish=lambda tile: tile):
     sizes = [(width, height) for height in (top, SIDE - top) for width in (left, SIDE - left)]
     tiles = [finish(cv2.resize(image[k:, 2 * k :], size)) for k, size in enumerate(sizes)]
-    return np.vstack([np.hstack([tiles[0], cv2.flip(tiles[1], 1)]), np.concatenate(tiles[2:], 1)])
+    return np.vstack([np.hstack([tiles[0], tiles[1][:, ::-1]]), np.concatenate(tiles[2:], 1)])
 
 
 def split_at(function, **options):

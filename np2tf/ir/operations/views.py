@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from np2tf.ir import ops
 from np2tf.ir.batcher import Batcher
 from np2tf.ir.builder import bind
@@ -46,7 +44,7 @@ class FlipIf(AlongOneAxis):
         return [(x.dtype, x.shape)]
 
     def simplify(self, x: Value, when: Value, axis: int) -> Value | None:
-        if is_repeated(x, axis) or (x.const is not None and x.const.tobytes() == np.flip(x.const, axis).tobytes()):
+        if is_repeated(x, axis):
             return x
         return None if when.const is None else ops.reverse(x, axis) if when.const else x
 

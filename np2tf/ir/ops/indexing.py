@@ -419,6 +419,9 @@ SLICE, REVERSE, TAKE, SCATTER, NONZERO, STITCH = Slice(), Reverse(), Take(), Sca
 
 def is_repeated(x: Value, axis: int) -> bool:
     """Whether it is the same all along an axis."""
+    if x.const is not None and x.const.size and not x.dtype.hasobject:  # by bytes, which tell the two zeros apart
+        lanes = np.moveaxis(x.const, axis, 0)
+        return all(lane.tobytes() == lanes[0].tobytes() for lane in lanes[1:])
     source = ops.unbroadcast(x)
     return x.ndim - axis > source.ndim or source.shape[axis - x.ndim] == 1
 
