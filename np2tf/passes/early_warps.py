@@ -49,8 +49,15 @@ def _moves(region: Region) -> Iterator[tuple[Node, _Move]]:
             if not needed.isdisjoint(node.outputs):
                 found.insert(0, node)
                 needed |= prerequisites(node)
-        if switch not in found and not any(node.has_effect and node.primitive is not ops.DRAW for node in found):
+        if switch not in found and all(map(_may_pass_checks, found)):
             yield switch, _Move(warp, found)
+
+
+def _may_pass_checks(node: Node) -> bool:
+    """A loop without a bound may never end on what a check rejects."""
+    if node.has_effect and node.primitive is not ops.DRAW:
+        return False
+    return all(cost.is_bounded(part.operands[0]) for part in node.walk() if part.primitive is ops.LOOP)
 
 
 class _Mover(HoistingCloner):

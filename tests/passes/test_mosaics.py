@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import tensorflow as tf
 from fused_forms import agrees, fused, photo
 from helpers import spec_of
 
@@ -232,3 +233,21 @@ def test_resizes_that_are_joined_are_pasted():
 def test_a_joined_image_keeps_its_fixed_size_between_fused_functions():
     program = agrees(*split_at(joined, finish=lambda tile: cv2.medianBlur(tile, 3) if tile[0, 0, 0] > 99 else tile))
     assert program.body.results[0].shape == (SIDE, SIDE, 3)
+
+
+def test_a_loop_for_a_warp_stays_behind_the_check_that_lets_it_end():
+    def shifted(image, shift, is_large):
+        image = cv2.resize(image, (200, 200)) if is_large else cv2.resize(image, (140, 130))
+        if shift <= 0:
+            raise ValueError("no shift")
+        while shift < 100:
+            shift *= 2
+        return cv2.warpAffine(image, np.array([[1, 0, shift / 10], [0, 1, 3.0]]), (128, 128))
+
+    sample = (photo(90, 120), np.int64(0), np.bool_(True))
+    run, program = fused(shifted, tuple(spec_of(np.asarray(x)) for x in sample))
+    nodes = list(program.body.walk())
+    check = next(k for k, node in enumerate(nodes) if "no shift" in node.attrs.get("message", ""))
+    assert not any(map(ops.is_endless, nodes[:check]))  # or the call below would hang
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no shift"):
+        run(*map(tf.constant, sample))
