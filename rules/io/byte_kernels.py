@@ -52,7 +52,7 @@ def _byte_count(contents: tf.Tensor) -> tf.Tensor:
 def _part(contents: tf.Tensor, start: Any, size: Any) -> tf.Tensor:
     """At most `size` bytes, or all the rest if it is negative."""
     is_first = isinstance(start, int) and start == 0
-    start, size = (tf.cast(n, tf.int64) if tf.is_tensor(n) else tf.constant(n, tf.int64) for n in (start, size))
+    start, size = (tf.cast(np.int64(n) if isinstance(n, int) else n, tf.int64) for n in (start, size))
     return tf.strings.substr(contents, start if is_first else tf.minimum(start, _byte_count(contents)), size)
 
 
