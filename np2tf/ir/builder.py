@@ -60,8 +60,7 @@ class Scope:
 
     def new_value(self, dtype: DType, shape: Sequence[Size | None]) -> Value:
         value = Value(dtype, (), self)
-        if shape:
-            value.shape = tuple(self._size_of(value, axis) if s is None else as_size(s) for axis, s in enumerate(shape))
+        value.shape = tuple(self._size_of(value, axis) if s is None else as_size(s) for axis, s in enumerate(shape))
         return value
 
     def _size_of(self, owner: Value, axis: int) -> Value:
@@ -212,7 +211,7 @@ class Builder:
     def add(self, node: Node, types: Sequence[Type], scope: Scope | None = None) -> Node:
         scope = scope or self.scope
         node.origin = self.origin
-        node.outputs = tuple([scope.new_value(dtype, shape) for dtype, shape in types])
+        node.outputs = tuple(scope.new_value(dtype, shape) for dtype, shape in types)
         for output in node.outputs:
             output.node = node
         scope.region.nodes.append(node)

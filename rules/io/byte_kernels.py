@@ -51,9 +51,8 @@ def _byte_count(contents: tf.Tensor) -> tf.Tensor:
 
 def _part(contents: tf.Tensor, start: Any, size: Any) -> tf.Tensor:
     """At most `size` bytes, or all the rest if it is negative."""
-    is_first = isinstance(start, int) and start == 0
     start, size = (tf.cast(np.int64(n) if isinstance(n, int) else n, tf.int64) for n in (start, size))
-    return tf.strings.substr(contents, start if is_first else tf.minimum(start, _byte_count(contents)), size)
+    return tf.strings.substr(contents, tf.minimum(start, _byte_count(contents)), size)
 
 
 def _integers(contents: tf.Tensor, start: Any, *sizes: int, little: Any = True) -> list[tf.Tensor]:
