@@ -45,7 +45,7 @@ class Pipeline:
     def has_large_results(self) -> bool:
         sample = self.whole or self.per_sample
         results = sample.body.results if sample else []
-        return sum(cost.elements(x) * x.dtype.itemsize for x in results if x.is_static) >= cost.DEAR_TO_COPY
+        return sum(cost.elements(x) * x.dtype.itemsize for x in results if x.is_static) >= cost.LARGE_RESULTS
 
     @property
     def has_python(self) -> bool:

@@ -60,7 +60,7 @@ def constrained_operands(node: Node) -> list[Value]:
 def can_fail(node: Node) -> bool:
     """Whether TensorFlow's own error could get in before that of a check, or a loop that never ends."""
     if node.primitive is ops.CALL:
-        return any(map(can_fail, node.regions[0].nodes)) or any(map(ops.is_endless, node.regions[0].walk()))
+        return any(map(can_fail, node.regions[0].nodes)) or ops.may_not_end(node)
     if node.primitive in (ops.RESHAPE, ops.BROADCAST, ops.WITH_SHAPE, ops.PAD, ops.IOTA, ops.CONCAT, ops.STACK):
         return not all(value.is_static for value in (*node.operands, *node.outputs))
     return not node.regions and node.primitive.can_fail and node.primitive not in (ops.SLICE, ops.CHECK)

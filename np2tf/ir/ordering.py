@@ -6,10 +6,9 @@ import math
 
 import numpy as np
 
-from np2tf.ir import ops
+from np2tf.ir import cost, ops
 from np2tf.ir.core import INT, Node, Value
 
-_SHORT = 32  # elements, which XLA reduces in one kernel
 _ORDERLY = (ops.add, ops.subtract, ops.multiply, ops.negative, ops.floor, ops.rint, ops.CAST)
 _PLACING = (ops.RESHAPE, ops.BROADCAST, ops.WITH_SHAPE, ops.SLICE, ops.REVERSE)
 
@@ -18,7 +17,7 @@ def extremes(positions: Value) -> tuple[Value, Value]:
     """The least and the most. There is at least one."""
     axis, size = max(((axis, size) for axis, size in enumerate(positions.shape) if size != 1), default=(0, 1))
     least = most = positions
-    if isinstance(size, int) and size > _SHORT and _Order().holds(positions, axis):
+    if isinstance(size, int) and size > cost.REDUCED_AT_ONCE and _Order().holds(positions, axis):
         first, last = (ops.take(positions, end, axis=axis) for end in (0, size - 1))
         least, most = ops.minimum(first, last), ops.maximum(first, last)
     return ops.reduce("min", least), ops.reduce("max", most)

@@ -54,10 +54,7 @@ def _moves(region: Region) -> Iterator[tuple[Node, _Move]]:
 
 
 def _may_pass_checks(node: Node) -> bool:
-    """A loop without a bound may never end on what a check rejects."""
-    if node.has_effect and node.primitive is not ops.DRAW:
-        return False
-    return all(cost.is_bounded(part.operands[0]) for part in node.walk() if part.primitive is ops.LOOP)
+    return (not node.has_effect or node.primitive is ops.DRAW) and not ops.may_not_end(node)
 
 
 class _Mover(HoistingCloner):

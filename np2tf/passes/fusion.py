@@ -101,7 +101,7 @@ class _CheckLifter(Cloner):
         can_wait = all(_is_check(part) or _never_fails(part) for part in inner)
         if checks and node.primitive is ops.SWITCH and can_wait:
             return self._switch(node, checks)
-        is_straight = not any(part.primitive is ops.SWITCH or ops.is_endless(part) for part in inner)
+        is_straight = not any(part.primitive is ops.SWITCH or ops.may_not_end(part) for part in inner)
         if checks and node.primitive is ops.LOOP and (can_wait or is_straight):
             return self._loop(node, node.regions[0], checks)
         return super().convert(node)
@@ -141,9 +141,8 @@ class _CheckLifter(Cloner):
 def _never_fails(node: Node) -> bool:
     """Whether it will be fused, and so can run on values that a check has yet to reject."""
     values = (*node.operands, *node.outputs)
-    if node.primitive is ops.LOOP and not cost.is_bounded(node.operands[0]):
-        return False  # not only a `while` loop: a rejected count may be huge
-    return node.primitive.is_fusable(node) and all(v.is_static and _suits_xla(v) for v in values)
+    is_fused = node.primitive.is_fusable(node) and all(v.is_static and _suits_xla(v) for v in values)
+    return is_fused and not ops.may_not_end(node)
 
 
 def _suits_xla(value: Value) -> bool:

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Sequence
 
-from np2tf.ir import cost, ops
+from np2tf.ir import ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Size, Value
 from np2tf.ir.liveness import used_once
-from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import paste
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.views import view_of
 from np2tf.ir.program import Program
+from np2tf.passes.pasted_resizes import is_canvas
 from np2tf.passes.simplify import rebuilt
 
 
 def paste_joined_resizes(program: Program) -> Program:
-    joins = [node for node in program.body.walk() if _joins_tiles(node) and _is_canvas(node.output)]
+    joins = [node for node in program.body.walk() if _joins_tiles(node) and is_canvas(node.output)]
     unshared = used_once(program.body) if joins else set()
     chosen = {node for node in joins if all(_is_resized(x, unshared) for x in node.operands)}
     return rebuilt(program, lambda: _Paster(chosen)) if chosen else program
@@ -25,10 +25,6 @@ def paste_joined_resizes(program: Program) -> Program:
 
 def _joins_tiles(node: Node) -> bool:
     return node.primitive is ops.CONCAT and node.attrs["axis"] < 2 and not any(x.is_static for x in node.operands)
-
-
-def _is_canvas(x: Value) -> bool:
-    return x.is_static and x.dtype == BYTE and x.shape[2:] in ((3,), (4,)) and cost.elements(x) >= cost.LARGE_SAMPLE
 
 
 def _is_resized(x: Value, unshared: Container[Value]) -> bool:

@@ -312,7 +312,7 @@ class _Splitter:
         needed = owners(results[k] for k in self.live)
         inside: list[Node] = []
         after: list[Node] = []
-        may_not_end = any(ops.is_endless(part) for node in rest for part in node.walk())  # on what a check rejects
+        may_not_end = any(map(ops.may_not_end, rest))
         for node in reversed(rest):
             moves = self._is_light(node) and all(is_visible(v) or _is_small(v) for v in prerequisites(node))
             moves &= not (may_not_end and node.has_effect)

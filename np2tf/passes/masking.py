@@ -19,16 +19,18 @@ from np2tf.passes.simplify import rebuilt
 def keep_masks(program: Program) -> Program:
     nodes = list(program.body.walk())
     counts = {node.output.shape[0] for node in nodes if node.primitive is ops.NONZERO}
-    return rebuilt(program, _Masker) if any(not counts.isdisjoint(_sizes_ended(node)) for node in nodes) else program
+    ended = (arrays[0].shape[axis] for arrays, axes in map(_ended, nodes) for axis in axes)
+    return program if counts.isdisjoint(ended) else rebuilt(program, _Masker)
 
 
-def _sizes_ended(node: Node) -> Sequence[Size]:
-    """Of the axes that it reads, and leaves no trace of in its result."""
+def _ended(node: Node) -> tuple[Sequence[Value], Sequence[int]]:
+    """The arrays that it reads side by side, and those of their axes that leave no trace in its result."""
     if node.primitive is ops.REDUCE:
-        return [node.operands[0].shape[axis] for axis in node.attrs["axes"]]
+        return node.operands, node.attrs["axes"]
     if node.primitive is ops.SCATTER:
-        return node.operands[2].shape
-    return node.operands[0].shape if node.primitive is ops.CHECK else ()
+        _, updates, mask, *indices = node.operands
+        return [mask, updates, *indices], range(mask.ndim)
+    return node.operands, range(node.operands[0].ndim if node.primitive is ops.CHECK else 0)
 
 
 def reduce_where(operation: str, x: Value, kept: Value, axes: tuple[int, ...], kept_shape: Sequence[Size]) -> Value:
@@ -104,20 +106,21 @@ class _Masker(Cloner):
             self._selections[count] = _Selection(chosen, found[0] & found[1][0], self._selections[mask.shape[0]])
 
     def convert(self, node: Node) -> Sequence[Value]:
-        operands = list(map(self.get, node.operands))
-        if node.primitive is ops.REDUCE and (found := self._unselected(operands, node.attrs["axes"])):
-            kept, (x,) = found
-            return [reduce_where(node.attrs["operation"], x, kept, node.attrs["axes"], operands[0].shape)]
-        if node.primitive is ops.CHECK and (found := self._unselected(operands, range(operands[0].ndim))):
-            kept, (ok, *shown) = found
-            ops.check(ok | ~kept, shown=shown, **node.attrs)
-            return []
-        if node.primitive is ops.SCATTER:
-            x, updates, mask, *indices = operands
-            if found := self._unselected([mask, updates, *indices], range(mask.ndim)):
-                kept, (mask, updates, *indices) = found
-                return [ops.scatter(x, indices, updates, node.attrs["combine"], mask & kept)]
+        arrays, axes = _ended(node)
+        if axes and (found := self._unselected(list(map(self.get, arrays)), axes)):
+            return self._masked(node, *found)
         outputs = super().convert(node)
         if node.primitive is ops.NONZERO:
-            self._note(operands[0], outputs[0])
+            self._note(self.get(node.operands[0]), outputs[0])
         return outputs
+
+    def _masked(self, node: Node, kept: Value, wholes: list[Value]) -> list[Value]:
+        x = self.get(node.operands[0])
+        if node.primitive is ops.REDUCE:
+            return [reduce_where(node.attrs["operation"], wholes[0], kept, node.attrs["axes"], x.shape)]
+        if node.primitive is ops.SCATTER:
+            mask, updates, *indices = wholes
+            return [ops.scatter(x, indices, updates, node.attrs["combine"], mask & kept)]
+        ok, *shown = wholes
+        ops.check(ok | ~kept, shown=shown, **node.attrs)
+        return []

@@ -47,14 +47,19 @@ def _is_blank(canvas: Value) -> bool:
     return canvas.const is not None or ops.unbroadcast(canvas) is not canvas
 
 
+def is_canvas(x: Value) -> bool:
+    """Whether resizes can be pasted straight into it."""
+    return x.is_static and x.dtype == BYTE and x.shape[2:] in ((3,), (4,)) and cost.elements(x) >= cost.LARGE_SAMPLE
+
+
 def _chain(base: Value, piece: Value) -> list[Value]:
     """From the piece back to the colour image that it is a view of. Otherwise empty."""
-    if not base.is_static or base.dtype != BYTE or not base.shape[2:] == piece.shape[2:] in ((3,), (4,)):
+    if not is_canvas(base) or base.shape[2:] != piece.shape[2:]:
         return []
     chain = [piece, unstretched(piece, SIDES)]
     while view := view_of(chain[-1]):
         chain.append(view[0])
-    return chain if cost.elements(base) >= cost.LARGE_SAMPLE and chain[-1].shape[2:] == base.shape[2:] else []
+    return chain if chain[-1].shape[2:] == base.shape[2:] else []
 
 
 def give_pasted_resizes_room(program: Program) -> Program:

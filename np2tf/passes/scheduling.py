@@ -21,7 +21,7 @@ def schedule(nodes: Sequence[Node], is_fused: Callable[[Node], bool]) -> dict[in
     for node in nodes:
         if node.primitive is ops.CHECK:
             checks.append(node)
-        elif any(map(ops.is_endless, node.walk())):  # it may never end on what they reject
+        elif ops.may_not_end(node):
             sources[node] += checks
     fused = set(filter(is_fused, nodes))
     families = _families([node for node in nodes if node in fused], sources)

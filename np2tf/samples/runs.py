@@ -29,7 +29,6 @@ from np2tf.state import State, reseed
 Arguments = tuple[tuple[Any, ...], dict[str, Any]]
 
 _ENOUGH_RUNS, _FEWEST_RUNS = 16, 3  # that reach the place
-_MANY_VISITS = 32  # with so many, half as many runs are enough. A mosaic reads four files in each
 _MOST_RUNS = 256  # in search of a branch that is seldom taken
 _SECONDS, _SECONDS_IN_SEARCH = 1.0, 5.0
 _MOST_VISITS = 32  # that are kept of one run
@@ -210,8 +209,7 @@ class Original:
                     self._succeeds(self._arguments(sample, kind), returned)
                     reached = sum(map(bool, runs))
                     limit = _SECONDS if reached >= _FEWEST_RUNS else _SECONDS_IN_SEARCH
-                    enough = _ENOUGH_RUNS // 2 if sum(map(len, runs)) >= _MANY_VISITS else _ENOUGH_RUNS
-                    if reached >= enough or time.perf_counter() - start > limit:
+                    if reached >= _ENOUGH_RUNS or time.perf_counter() - start > limit:
                         break
             self._returned = max(self._returned, returned, key=len)
             seen = [visit for turn in itertools.zip_longest(*runs) for visit in turn if visit is not None]

@@ -75,7 +75,7 @@ from np2tf.ir.ops.indexing import (
     window_places,
 )
 from np2tf.ir.ops.kernels import Kernel
-from np2tf.ir.ops.loops import ENDLESS, LOOP, LoopBuilder, can_stop_early, is_endless, scan
+from np2tf.ir.ops.loops import ENDLESS, LOOP, LoopBuilder, can_stop_early, is_endless, may_not_end, scan
 from np2tf.ir.ops.reductions import (
     ARGMIN,
     ARGSORT,
@@ -127,18 +127,18 @@ from np2tf.ir.ops.shapes import (
 # fmt: off
 __all__ = [
     "absolute", "add", "assume", "at_most", "bitwise_and", "bitwise_or", "bitwise_xor", "ceil", "clip", "divide",
-    "equal", "floor", "floor_divide", "from_linear", "greater", "greater_equal", "imag", "implied", "invert",
-    "isnan", "left_shift", "less", "less_equal", "maximum", "minimum", "multiply", "negative", "not_equal", "power",
-    "real", "remainder", "right_shift", "rint", "sqrt", "subtract", "CHECK", "SWITCH", "arm", "branch", "check",
-    "is_case", "open_arms", "pick", "unbroadcast", "switch", "DRAW", "INTEGERS", "NORMAL", "UNIFORM", "Sampler", "draw",
-    "BITCAST", "CAST", "Elementwise", "as_value", "bitcast", "broadcast_shapes", "cast", "hull", "select",
-    "uniform_constant", "NONZERO", "REVERSE", "SCATTER", "SLICE", "STITCH", "TAKE", "clamped", "nonzero", "reverse",
-    "scatter", "slice_axis", "stitch", "take", "take_rows", "Kernel", "ENDLESS", "LOOP", "LoopBuilder", "is_endless",
-    "can_stop_early", "scan", "ARGMIN", "ARGSORT", "CUMULATIVE", "EINSUM", "REDUCE", "SEARCHSORTED", "arg_extreme",
-    "argsort", "cumulative", "einsum", "identity", "order_key", "reduce", "searchsorted", "BROADCAST", "CONCAT",
-    "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota", "move_axis",
-    "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape", "zero",
-    "CALL", "call", "never_empty", "padded_alike", "bounded", "accumulate", "weigh", "confine", "numerics",
+    "equal", "floor", "floor_divide", "from_linear", "greater", "greater_equal", "imag", "implied", "invert", "isnan",
+    "left_shift", "less", "less_equal", "maximum", "minimum", "multiply", "negative", "not_equal", "power", "real",
+    "remainder", "right_shift", "rint", "sqrt", "subtract", "CHECK", "SWITCH", "arm", "branch", "check", "is_case",
+    "open_arms", "pick", "unbroadcast", "switch", "DRAW", "INTEGERS", "NORMAL", "UNIFORM", "Sampler", "draw", "BITCAST",
+    "CAST", "Elementwise", "as_value", "bitcast", "broadcast_shapes", "cast", "hull", "select", "uniform_constant",
+    "NONZERO", "REVERSE", "SCATTER", "SLICE", "STITCH", "TAKE", "clamped", "nonzero", "reverse", "scatter",
+    "slice_axis", "stitch", "take", "take_rows", "Kernel", "ENDLESS", "LOOP", "LoopBuilder", "is_endless",
+    "may_not_end", "can_stop_early", "scan", "ARGMIN", "ARGSORT", "CUMULATIVE", "EINSUM", "REDUCE", "SEARCHSORTED",
+    "arg_extreme", "argsort", "cumulative", "einsum", "identity", "order_key", "reduce", "searchsorted", "BROADCAST",
+    "CONCAT", "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota",
+    "move_axis", "pad", "product", "refined", "replaced", "reshape", "same_size", "stack", "transpose", "with_shape",
+    "zero", "CALL", "call", "never_empty", "padded_alike", "bounded", "accumulate", "weigh", "confine", "numerics",
     "along", "with_ones", "without_ones", "window_places",
 ]
 # fmt: on

@@ -119,8 +119,13 @@ def can_stop_early(node: Node) -> bool:
 
 
 def is_endless(node: Node) -> bool:
-    """Whether it is a `while` loop, which may never end on values that an earlier check rejects."""
+    """Whether it is a `while` loop."""
     return node.primitive is LOOP and can_stop_early(node) and uniform_constant(node.operands[0]) == ENDLESS
+
+
+def may_not_end(node: Node) -> bool:
+    """On values that an earlier check rejects. That goes for any loop without a bound, as a count may be huge."""
+    return any(part.primitive is LOOP and not cost.is_bounded(part.operands[0]) for part in node.walk())
 
 
 class LoopBuilder:
