@@ -17,8 +17,9 @@ from np2tf.ir.operations.filtering import CORRELATE
 from np2tf.ir.operations.gathering import gather, varying_operands
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE
+from np2tf.ir.operations.picking import computed_at, counts_along
 from np2tf.ir.operations.resampling import RESAMPLE
-from np2tf.ir.operations.views import counted_at, view_of
+from np2tf.ir.operations.views import view_of
 from np2tf.ir.operations.warping import WARP
 from np2tf.ir.ops.noise import has_noise
 from np2tf.ir.ops.shapes import Moving
@@ -136,8 +137,7 @@ class _Bucketer(Cloner):
         if len(picks) > 1:
             return gather(x, picks)
         ((axis, positions),) = picks.items()
-        found = counted_at(x, positions, axis)
-        if found is not None and found.shape == ops.replaced(x.shape, axis, positions.shape[0]):
+        if counts_along(x, axis) and (found := computed_at(x, positions, axis)) is not None:
             return found
         return ops.take(ops.never_empty(x, [axis]), positions, axis=axis)
 

@@ -23,9 +23,9 @@ from np2tf.ir.operations import Operation
 from np2tf.ir.operations.gathering import gather
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE
-from np2tf.ir.operations.picking import computed_at
+from np2tf.ir.operations.picking import computed_at, counts_along
 from np2tf.ir.operations.resampling import RESAMPLE
-from np2tf.ir.operations.views import Cut, Flip, Pick, Step, counts_along, size_after, source_positions, view_of, viewed
+from np2tf.ir.operations.views import Cut, Flip, Pick, Step, size_after, source_positions, view_of, viewed
 from np2tf.ir.program import Program
 from np2tf.passes.flips import flips_read_in_place
 from np2tf.passes.simplify import rebuilt
@@ -312,7 +312,7 @@ class _Folder(Cloner):
         done = self._window(old)
         rest = {axis: list(map(self._step, steps[len(done.get(axis, ())) :])) for axis, steps in window.items()}
         x, axes = self.get(old), [axis for axis, steps in rest.items() if steps]
-        if len(axes) == 1 == len(ops.without_ones(x.shape)) and not x.is_static and counts_along(x):
+        if len(axes) == 1 and isinstance(x.shape[axes[0]], Value) and counts_along(x, axes[0]):
             positions = _positions(rest[axes[0]], x.shape[axes[0]])  # its users want different parts
             if x.made_by(ops.IOTA):
                 return positions

@@ -9,9 +9,9 @@ from np2tf.ir import ops
 from np2tf.ir.batcher import Batcher
 from np2tf.ir.builder import bind
 from np2tf.ir.core import INT, Node, Size, Value
+from np2tf.ir.operations.picking import computed_at, counts_along
 from np2tf.ir.ops.indexing import AlongOneAxis, is_repeated
 from np2tf.ir.primitive import Emitter, Type
-from np2tf.ir.reapplying import reapplied
 from np2tf.runtime import xla
 
 
@@ -83,35 +83,12 @@ def source_positions(step: Step, positions: Value, size: Size) -> Value:
     if isinstance(step, Cut):
         return step.start + positions * step.step
     if isinstance(step, Pick):
-        is_formula = not step.index.is_static and counts_along(step.index)
-        computed = counted_at(step.index, positions, 0) if is_formula else None
+        is_formula, flat = not step.index.is_static and counts_along(step.index), [ops.product(positions.shape)]
+        computed = computed_at(step.index, ops.reshape(ops.cast(positions, INT), flat), 0) if is_formula else None
         if computed is None:  # positions that fill a capacity may lie past a view that is empty
             computed = ops.take(ops.never_empty(step.index, [0]), ops.clamped(positions, step.index.shape[0]))
-        return ops.cast(computed, INT)
+        return ops.cast(ops.reshape(computed, positions.shape), INT)
     return size - 1 - positions if step.when is None else ops.select(step.when, size - 1 - positions, positions)
-
-
-def counts_along(index: Value, depth: int = 12) -> bool:
-    """Whether a vector is arithmetic on its own positions, as a border's is. One of uneven size need then not exist."""
-    if not index.shape or index.made_by(ops.IOTA):
-        return True
-    node = index.node
-    if node is not None and node.primitive is ops.RESHAPE:
-        return counts_along(node.operands[0], depth)
-    if node is None or not isinstance(node.primitive, ops.Elementwise) or not depth:
-        return False
-    return all(x.shape in ((), index.shape) and counts_along(x, depth - 1) for x in node.operands)
-
-
-def counted_at(x: Value, positions: Value, axis: int) -> Value | None:
-    """If it is arithmetic on its own positions along its last axis, which is this one: the same on other positions."""
-
-    def replacement(part: Value) -> Value | None:
-        if part.shape[-1:] != x.shape[-1:]:
-            return part if part.shape[-1:] in ((), (1,)) else None
-        return ops.cast(positions, INT) if part.made_by(ops.IOTA) else None
-
-    return reapplied(x, replacement) if axis == x.ndim - 1 else None
 
 
 def size_after(size: Size, step: Step) -> Size:
