@@ -23,7 +23,7 @@ from np2tf.ruleapi.toolkit import (
     take_along,
 )
 from np2tf_rules.numpy.differences import diff, neighbours
-from np2tf_rules.numpy.sliding import segment_of
+from np2tf_rules.numpy.interpolation import segment_of
 
 _TRIDIAGONAL = ops.Kernel("tf.linalg.tridiagonal_solve({0}, {1})", core=2, can_fail=True)
 _MOST_BASIS_KNOTS = 16  # up to here, a spline through constant knots is a product with a constant matrix

@@ -13,7 +13,7 @@ from scipy import interpolate
 from np2tf.ruleapi import FLOAT, Array, Model, Static, asarray, equal_size, np, ops, require, rule, static, to_ir, wrap
 from np2tf.ruleapi.toolkit import inexact_dtype, larger_size, reshape_to, take_along
 from np2tf_rules.numpy.differences import diff
-from np2tf_rules.numpy.sliding import segment_of
+from np2tf_rules.numpy.interpolation import segment_of
 from np2tf_rules.scipy.interpolate import Piecewise, call_spline, spline_through
 
 _NO_SMOOTHING = "no smoothing or weights; the spline can only be evaluated"

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from fused_forms import RNG, agrees, photo
 
+from np2tf.ir import ops
 from np2tf.ir.operations.capacity import RUNG
 
 SIDE = 20
@@ -127,3 +128,15 @@ def test_a_warp_of_a_scaled_file_reads_its_bytes():
     sizes = [(20, 26), (1, 9), (40, 1)]
     program = agrees(augment, [(photo(*size).reshape(*size, 3), np.float64(3.3)) for size in sizes], unknown=True)
     assert not any(x.dtype == np.float32 and not x.is_static for node in program.body.walk() for x in node.outputs)
+
+
+@pytest.mark.parametrize("interpolation", [cv2.INTER_NEAREST, cv2.INTER_LINEAR, cv2.INTER_CUBIC])
+def test_a_square_of_drawn_size_has_taps_only_for_its_crop(interpolation):
+    def jittered(image, side, top, left):
+        side = 30 + side % 40
+        top, left = top % (side - 23), left % (side - 23)
+        return cv2.resize(image, (side, side), interpolation=interpolation)[top : top + 24, left : left + 24]
+
+    samples = [(photo(40, 40), *map(np.int64, box)) for box in [(0, 6, 0), (10, 3, 16), (39, 45, 2)]]
+    program = agrees(jittered, samples, levels=int(interpolation == cv2.INTER_CUBIC))
+    assert not any(node.primitive is ops.IOTA and not node.output.is_static for node in program.body.walk())

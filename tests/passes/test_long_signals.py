@@ -51,6 +51,15 @@ def test_a_signal_that_is_perhaps_resampled_keeps_fixed_sizes():
     assert all(x.is_static for node in program.body.walk() for x in node.outputs)
 
 
+def test_a_clip_of_drawn_length_is_resampled_without_a_search():
+    def stretched(x, count):
+        return np.interp(np.linspace(-2, count + 1, 500), np.arange(count), x[:count])
+
+    samples = [(wave(900), np.int64(count)) for count in (1, 2, 499, 900)]
+    agrees_on(stretched, samples)
+    assert not any(node.primitive is ops.SEARCHSORTED for node in agrees(stretched, samples).body.walk())
+
+
 KNOTS = {
     "between": np.cumsum(RNG.uniform(0.5, 1.5, 300)) - 5,
     "on the grid": np.sort(RNG.integers(-9, 320, 300)).astype(float),
