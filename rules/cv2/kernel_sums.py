@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -16,6 +17,8 @@ MOST_UNROLLED_TAPS = 81
 FEWEST_TRANSFORMED_TAPS = 130  # from here OpenCV too filters by Fourier transform, and so has its rounding
 _MOST_LISTED_TAPS = 289  # one after another, they still take no longer than a transform
 _TAPS_AT_ONCE = 8
+_LARGE_IMAGE = 40_000  # elements
+_WORTH_A_LINE = 2.5  # weights in all, over those of a row and a column
 _RUNS, _REACHES = operations.Ladder(1 << 18, 2, 1 << 20), operations.Ladder(1 << 16, 1, 1 << 16)  # in uneven images
 
 
@@ -29,7 +32,7 @@ def kernel_sums(longer: Array, kernel: Array, like: Array) -> Any:
     (height, width, _), (rows, columns), may_be_nan = like.shape, kernel.shape, like.dtype.kind == "f"
     longer = asarray(longer, kernel.dtype)
     if is_small(kernel):
-        return _unrolled(longer, kernel, height, width, may_be_nan)
+        return _with_few_weights(longer, kernel, like)
 
     def by_transform() -> Any:
         sums = fftconvolve(np.moveaxis(longer, 2, 0), kernel[None, ::-1, ::-1], "full", (1, 2))
@@ -48,18 +51,33 @@ def kernel_sums(longer: Array, kernel: Array, like: Array) -> Any:
     return cond(is_large & is_finite, by_transform, directly)
 
 
-def _unrolled(longer: Array, kernel: Array, height: Any, width: Any, may_be_nan: bool) -> Any:
-    """Channels are folded into the rows, so that the inner loop is long."""
-    channels, fixed = longer.shape[2], constant_of(kernel)
+def _with_few_weights(longer: Array, kernel: Array, like: Array) -> Any:
+    """A motion blur's are often all in the middle row or column, which only run time can tell if they are drawn."""
+    fixed = constant_of(kernel)
+    counted = numpy.ones(kernel.shape, bool) if fixed is None or not fixed.any() else fixed != 0
+    is_large = isinstance(like.size, int) and like.size >= _LARGE_IMAGE
+    if fixed is not None or not is_large or counted.size < _WORTH_A_LINE * sum(counted.shape):
+        return _unrolled(longer, kernel, like, counted)
+
+    def along(axis: int, otherwise: Callable[[], Any]) -> Any:
+        line = numpy.indices(counted.shape)[axis] == counted.shape[axis] // 2
+        return cond(np.all(line | (kernel == 0)), lambda: _unrolled(longer, kernel, like, line), otherwise)
+
+    return along(0, lambda: along(1, lambda: _unrolled(longer, kernel, like, counted)))
+
+
+def _unrolled(longer: Array, kernel: Array, like: Array, counted: Any) -> Any:
+    """Of the weights that are `counted`. Channels are folded into the rows, so that the inner loop is long."""
+    (height, width, _), channels = like.shape, longer.shape[2]
     rows = reshape_to(longer, longer.shape[0], longer.shape[1] * channels)
 
     def term(row: int, column: int) -> Any:
         window = slice_along(slice_along(rows, row, height, 0), column * channels, width * channels, 1)
-        if fixed is None and may_be_nan:  # a weight that is only padding must not pick up NaN
+        if constant_of(kernel) is None and like.dtype.kind == "f":  # a weight that is only padding must not pick up NaN
             window = np.where(kernel[row, column] == 0, 0, window)
         return window, kernel[row, column]
 
-    places = numpy.argwhere(numpy.ones(kernel.shape) if fixed is None or not fixed.any() else fixed)
+    places = numpy.argwhere(counted)
     return reshape_to(weighted_sum(term(*place) for place in places.tolist()), height, width, channels)
 
 

@@ -289,3 +289,15 @@ def test_precomputed_tables_with_eager_execution_off():
         found, spread = session.run(np2tf.auto(smoothed)(tf.constant(field)))
     np.testing.assert_allclose(found, smoothed(field)[0])
     assert abs(spread - 1) < 0.1
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+def test_a_drawn_kernel_that_may_be_one_line(dtype):
+    def blurred(image, k):
+        size = (3, 5, 7)[k % 3]
+        kernel = np.zeros((size, size), np.float32)
+        kernel[size // 2] = 1 / size
+        kernel[0, 0] = k // 6
+        return cv2.filter2D(image, -1, kernel.T if k & 1 else kernel)
+
+    agrees(blurred, [(photo(120, 116).astype(dtype), np.int64(k)) for k in range(9)])
