@@ -13,7 +13,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from np2tf.checking.live_functions import live_functions
+from np2tf.checking.live_functions import LiveFunctions
 from np2tf.state import codes_in, with_constant
 
 _HOOK = "\0np2tf hook"  # a constant in the new code, which the hook then replaces
@@ -96,7 +96,7 @@ class Instrumented:
         self.sites: list[Site] = []
         self.files: set[str] = set()
         self._hook = hook
-        self._functions: dict[str, list[types.FunctionType]] | None = None
+        self._functions: LiveFunctions | None = None
         self._swaps: list[tuple[types.FunctionType, types.CodeType, types.CodeType]] = []
 
     def __enter__(self) -> Instrumented:
@@ -117,11 +117,9 @@ class Instrumented:
             return
         self.files.add(file)
         versions = self._versions(file, "".join(linecache.getlines(file, reached.__globals__)))
-        if self._functions is None or reached not in self._functions[file]:
-            self._functions = defaultdict(list)
-            for found in live_functions():
-                self._functions[found.__code__.co_filename].append(found)
-        for function in self._functions[file]:
+        if self._functions is None or reached not in self._functions.of(file):
+            self._functions = LiveFunctions()
+        for function in self._functions.of(file):
             old = function.__code__
             if candidates := versions.get(_address(old)):
                 function.__code__ = max(candidates, key=lambda pair: _likeness(old, pair[0]))[1]

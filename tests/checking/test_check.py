@@ -17,7 +17,7 @@ from np2tf.checking import ports, recording, tape
 from np2tf.checking.code import in_memory
 from np2tf.checking.examples import given
 from np2tf.checking.judging import leeway_for
-from np2tf.checking.live_functions import live_functions
+from np2tf.checking.live_functions import LiveFunctions
 from np2tf.checking.replay import Replayer
 from np2tf.checking.subject import Case
 from np2tf.runtime import arrays as runtime_arrays
@@ -200,10 +200,10 @@ def test_paths_as_examples(tmp_path):
 
 
 def test_functions_are_found_after_each_freeze():
-    live_functions()
+    LiveFunctions()
     hidden = [lambda: None]
     gc.freeze()
-    assert {hidden[0], shifted} <= set(live_functions())
+    assert {hidden[0], shifted} <= set(LiveFunctions().of(__file__))
 
 
 def test_a_check_frees_its_iterators_and_their_threads():
