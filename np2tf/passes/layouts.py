@@ -36,7 +36,7 @@ def _is_image(value: Value) -> bool:
     return 1 < _channels(value) <= cost.MOST_CHANNELS and cost.elements(value) >= cost.LARGE_ARRAY
 
 
-def _is_shared(value: Value) -> bool:
+def is_shared(value: Value) -> bool:
     """Whether it has one number for all channels of each pixel."""
     return value.ndim > 1 and value.shape[-1] == 1 and value.shape[-2] != 1
 
@@ -56,7 +56,7 @@ def _joined_channels(node: Node) -> bool:
 
 
 def _paints_pixels(node: Node) -> bool:
-    return node.primitive is ops.select and _is_shared(node.operands[0])
+    return node.primitive is ops.select and is_shared(node.operands[0])
 
 
 def _turns_pixels(node: Node) -> bool:
@@ -150,7 +150,7 @@ class _Packer(FusedCloner):
 
     def _is_by_pixel(self, operand: Value) -> bool:
         """Whether it is not laid out as bytes in a row: packed, planar, or shared."""
-        return _is_shared(operand) or self._has_planes(operand)
+        return is_shared(operand) or self._has_planes(operand)
 
     def _gathered(self, node: Node) -> Value:
         (table, index), cut = map(self.get, node.operands), node.operands[0].made_by(ops.SLICE)

@@ -13,6 +13,7 @@ from np2tf.ir.operations import Operation
 from np2tf.ir.primitive import Primitive
 from np2tf.ir.program import Program
 from np2tf.passes.pasted_resizes import paste_resizes
+from np2tf.passes.row_layouts import framed_in_rows, frames_resize, read_by_pixel
 from np2tf.passes.simplify import rebuilt
 
 _FAR = 2.0**500  # squares of float64 stay exact between this and its reciprocal
@@ -40,15 +41,19 @@ def lower_for_xla(program: Program) -> Program:
 
 
 def _lowered(program: Program, fast: bool, kept: Container[Node] = ()) -> Program:
+    by_pixel = read_by_pixel(program.body) if fast else set()
+
     class Lowerer(Cloner):
         def convert(self, node: Node) -> Sequence[Value]:
             if fast and _reads_complex(node):
                 return [_from_parts(node.primitive, self.get(node.operands[0]))]
+            if fast and frames_resize(node) and (framed := framed_in_rows(*map(self.get, node.operands))) is not None:
+                return [framed]
             if not isinstance(node.primitive, Operation) or node in kept:
                 return super().convert(node)
             operands = list(map(self.get, node.operands))
-            form = node.primitive.lowered if fast else node.primitive.reference
-            return [form(*operands, **node.attrs)]
+            form = node.primitive.lowered if node.output in by_pixel else node.primitive.lowered_in_rows
+            return [(form if fast else node.primitive.reference)(*operands, **node.attrs)]
 
     if any(isinstance(node.primitive, Operation) or _reads_complex(node) for node in program.body.walk()):
         return rebuilt(program, Lowerer)

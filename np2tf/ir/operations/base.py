@@ -29,6 +29,10 @@ class Operation(Primitive):
         """The fastest form for one large sample, with XLA at hand."""
         return self.reference(*operands, **attrs)
 
+    def lowered_in_rows(self, *operands: Value, **attrs: Any) -> Value:
+        """Likewise, for an image whose channels nothing tells apart, and which so need not be packed."""
+        return self.lowered(*operands, **attrs)
+
     def takes_stacks(self, node: Node) -> bool:
         """Whether it is as fast on a stack of first operands, if they share the others, as on each alone."""
         return False

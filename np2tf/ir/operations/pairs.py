@@ -1,45 +1,76 @@
-"""A linear resize of colours that, unless it shrinks the image, resizes each row that it reads only once.
+"""A linear resize of colours that, unless it shrinks the image much, resizes each row that it reads only once.
 
-That halves the gathers, which are most of the time. Whether it shrinks is decided at run time.
+That saves gathers, and the second pass then runs along whole rows of 16 bits.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
 
 from np2tf.ir import cost, ops
 from np2tf.ir.core import Value
-from np2tf.ir.operations.packing import channel_of, pack
+from np2tf.ir.operations.packing import BYTE, WORD, channel_of, pack, packed
 from np2tf.ir.operations.taps import Taps
 from np2tf.ir.ops.stores import store
 
-_Reader = Callable[[Value, Value], Value]  # of an image, at some rows and some columns
+_HALF = np.dtype("uint16")
 
 
-def from_pairs(
-    read: _Reader, across: Taps, down: Taps, channels: Value, direct: Callable[[], Value] | None = None
-) -> Value:
-    """As packed pixels, with these of the image's channels. `direct` is a better way to shrink it, if there is one."""
-    top, bottom, count = ops.reduce("min", down.index), ops.reduce("max", down.index), down.size + cost.SPARE_LINES
+@dataclass(frozen=True)
+class Pairs:
+    read: Callable[[Value, Value], Value]  # the image, at some rows and some columns
+    across: Taps
+    down: Taps
+    channels: Value  # of the image, for each of the result's
 
-    def planes_of(image: Value) -> list[Value]:
-        return [channel_of(image, ops.take(channels, k)) for k in range(int(cost.likely(channels.shape[0])))]
+    def by_few_rows(self, form: Callable[[Value], Value], otherwise: Callable[[], Value]) -> Value:
+        """`form` gets the rows that are read, if run time shows that they are hardly more than are made."""
+        top, bottom = ops.reduce("min", self.down.index), ops.reduce("max", self.down.index)
+        count = self.down.size + cost.SPARE_LINES
 
-    def along(rows: Value, keep: Callable[[Value], Value]) -> list[Value]:
-        left, right = (planes_of(keep(read(rows, columns))) for columns in _each_tap(across))
-        return [keep(across.sum_of(pair)) for pair in zip(left, right)]
+        def by_rows() -> Value:
+            return form(ops.minimum(top + ops.cast(ops.iota(count), top.dtype), bottom))
 
-    def between(upper: Sequence[Value], lower: Sequence[Value]) -> list[Value]:
-        return [down.sum_of(pair) for pair in zip(upper, lower)]
+        return ops.branch(bottom - top < count, lambda case: [store(by_rows() if case else otherwise())])[0]
 
-    def by_pixels() -> list[Value]:
-        return planes_of(direct()) if direct else between(*(along(rows, lambda x: x) for rows in _each_tap(down)))
+    def words_by_rows(self, rows: Value) -> Value:
+        """`rows` count up by one until they have passed all that are read."""
+        left, right = (self.planes_of(store(self.read(rows, columns))) for columns in _each_tap(self.across))
+        planes = (store(ops.cast(self.across.sum_of(pair), _HALF)) for pair in zip(left, right))
+        return pack([self._between(lines, rows) for lines in planes])
 
-    def by_rows() -> list[Value]:
-        planes = along(ops.minimum(top + ops.cast(ops.iota(count), top.dtype), bottom), store)
-        return between(*([ops.take(x, ops.clamped(rows - top, count)) for x in planes] for rows in _each_tap(down)))
+    def bytes_by_rows(self, rows: Value) -> Value:
+        """Likewise, with the channels folded into the rows."""
+        sides = (packed(store(self.read(rows, columns))) for columns in _each_tap(self.across))
+        levels = [(ops.reshape(words, (*words.shape, 1)) >> ops.cast(8 * self.channels, WORD)) & 255 for words in sides]
+        count, *line = levels[0].shape
+        lines = ops.reshape(store(ops.cast(self.across.sum_of(levels), _HALF)), (count, ops.product(line)))
+        return ops.cast(self._between(lines, rows), BYTE)
 
-    return ops.branch(bottom - top < count, lambda case: [store(pack(by_rows() if case else by_pixels()))])[0]
+    def words_by_pixels(self) -> Value:
+        """Each new pixel from its own four."""
+
+        def along(rows: Value) -> list[Value]:
+            left, right = (self.planes_of(self.read(rows, columns)) for columns in _each_tap(self.across))
+            return list(map(self.across.sum_of, zip(left, right)))
+
+        return pack(list(map(self.down.sum_of, zip(*map(along, _each_tap(self.down))))))
+
+    def planes_of(self, image: Value) -> list[Value]:
+        return [channel_of(image, ops.take(self.channels, k)) for k in range(int(cost.likely(self.channels.shape[0])))]
+
+    def _between(self, lines: Value, rows: Value) -> Value:
+        """Where each term is the high half of a product, that is one instruction, and their sum cannot pass a byte."""
+        rounding, weights, terms = self.down.rounding, store(ops.cast(self.down.weights, _HALF)), []
+        for tap, index in enumerate(_each_tap(self.down)):
+            line = ops.take(lines, ops.clamped(index - ops.take(rows, 0), rows.shape[0]))
+            terms.append(rounding.term(line, ops.along(ops.cast(ops.take(weights, tap), WORD), 0, 2)))
+        if rounding.each < 16:
+            return rounding.finished(rounding.total(terms))
+        return (rounding.total(ops.cast(term, _HALF) for term in terms) + rounding.bias) >> rounding.shift
 
 
 def _each_tap(taps: Taps) -> list[Value]:

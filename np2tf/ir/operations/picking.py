@@ -93,8 +93,8 @@ def computed_at(x: Value, positions: Value, axis: int) -> Value | None:
             return None
         operands = list(node.operands)
         for position, inner in sources.items():
-            size = operands[position].shape[inner]
-            inside = places if size == part.shape[own] else ops.clamped(places, size)  # it may be stretched
+            length = operands[position].shape[inner]
+            inside = places if length == part.shape[own] else ops.clamped(places, length)  # it may be stretched
             if (found := at(operands[position], inside, inner)) is None:
                 return None
             operands[position] = found

@@ -116,6 +116,11 @@ class Resample(Operation):
             result = ops.slice_axis(result, taps.axis, 0, taps.size)
         return result
 
+    def lowered_in_rows(self, *operands: Value, **attrs: Any) -> Value:
+        both, is_in_order = _taps(operands[1:], attrs["passes"]), ops.uniform_constant(operands[-1]) == 0
+        found = forms.in_rows(operands[0], *both) if is_in_order and len(both) == 2 else None
+        return self.lowered(*operands, **attrs) if found is None else found
+
 
 def _may_be_resized(x: Value) -> bool:
     """Whether a branch resizes it to an uneven size. With a drawn crop in that, XLA would meet many more shapes."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -14,7 +13,7 @@ from np2tf.ir.core import Size, Value
 from np2tf.ir.operations.capacity import LINES, fused_capacity
 from np2tf.ir.operations.gathering import POSITION, bounded_size, gather, gather_across, gather_blocks, reader
 from np2tf.ir.operations.packing import BYTE, WORD, pack, packed, plane_of, stacked_planes
-from np2tf.ir.operations.pairs import from_pairs
+from np2tf.ir.operations.pairs import Pairs
 from np2tf.ir.operations.pasting import by_tiles, update
 from np2tf.ir.operations.taps import Taps
 from np2tf.ir.ops.stores import hide, store
@@ -31,13 +30,32 @@ def in_order(x: Value, first: Taps, second: Taps) -> Value:
 def _is_linear(x: Value, across: Taps, down: Taps) -> bool:
     """Whether it is a linear resize of colours, with room of a fixed size."""
     are_pairs = across.is_pair and down.is_pair and isinstance(across.size, int) and isinstance(down.size, int)
-    return are_pairs and x.ndim == 3 and x.dtype == BYTE and x.shape[2] != 1 and down.axis == 0
+    return are_pairs and x.ndim == 3 and x.dtype == BYTE and x.shape[2] in (2, 3, 4) and down.axis == 0
 
 
 def _may_enlarge_much(x: Value, across: Taps, down: Taps) -> bool:
     """Whether only run time tells if a large one reads fewer rows than it makes."""
     is_large = _is_linear(x, across, down) and cost.likely(across.size * down.size) >= cost.WORTH_LINES
     return is_large and down.index.const is None and _is_sparse(x, down)
+
+
+def in_rows(x: Value, across: Taps, down: Taps) -> Value | None:
+    """As plain bytes, for a linear resize of colours that cannot shrink the image much."""
+    lines, made = bounded_size(x, 0), cost.likely(down.size)
+    if (
+        not _is_linear(x, across, down)
+        or not cost.is_bounded(lines)
+        or cost.likely(lines) > made * cost.MOST_LINES_EACH
+    ):
+        return None
+    pairs = Pairs(_pixel_reader(x), across.stored(), down.stored(), ops.iota(x.shape[2]))
+
+    def by_all_rows() -> Value:
+        return pairs.bytes_by_rows(ops.clamped(ops.iota(int(cost.likely(lines))), lines))
+
+    may_read_few = _may_enlarge_much(x, across, down) and cost.likely(lines) > made * cost.WORTH_FEWER_LINES
+    rows = pairs.by_few_rows(pairs.bytes_by_rows, by_all_rows) if may_read_few else store(by_all_rows())
+    return ops.reshape(rows, (down.size, across.size, x.shape[2]))
 
 
 def suits_tiles(x: Value, sizes: Sequence[Size], *both: Taps) -> bool:
@@ -73,13 +91,18 @@ def _is_sparse(x: Value, taps: Taps) -> bool:
     return width * cost.likely(taps.size) <= 2 * cost.likely(lines) if cost.is_bounded(lines) else width <= 2
 
 
-def pair_reader(x: Value) -> Callable[[Taps, Taps, Value], Value]:
-    """`from_pairs` for one image."""
+def _pixel_reader(x: Value) -> Callable[[Value, Value], Value]:
     read = reader(x, (0, 1))
+    return lambda rows, columns: read({0: rows, 1: columns})
+
+
+def pair_reader(x: Value) -> Callable[[Taps, Taps, Value], Value]:
+    """Gives packed pixels, for some taps and some of the image's channels."""
+    read = _pixel_reader(x)
 
     def resized(across: Taps, down: Taps, channels: Value) -> Value:
-        direct = functools.partial(_direct, x, across, down)
-        return from_pairs(lambda rows, columns: read({0: rows, 1: columns}), across, down, channels, direct)
+        pairs = Pairs(read, across, down, channels)
+        return pairs.by_few_rows(pairs.words_by_rows, lambda: pack(pairs.planes_of(_direct(x, across, down))))
 
     return resized
 

@@ -49,7 +49,7 @@ class Taps:
     weights: Value
     count: Size
     rounding: Rounding = Rounding()
-    is_pair: bool = False  # two taps, which read neighbours or one element
+    is_pair: bool = False  # two taps, which read neighbouring bytes or one, and have no negative weight
 
     @property
     def size(self) -> Size:

@@ -15,7 +15,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.core import INT, Node, Shape, Size, Value
 from np2tf.ir.operations.gathering import POSITION, one_above_another, parts_neighbours, shared_table, through_views
 from np2tf.ir.operations.packing import packed, stacked_planes
-from np2tf.ir.operations.pairs import from_pairs
+from np2tf.ir.operations.pairs import Pairs
 from np2tf.ir.operations.pasting import covered, update
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.resampling_forms import pair_reader
@@ -102,7 +102,11 @@ def _resizer(sources: Sequence[Value]) -> Callable[[Value, Taps, Taps, Value], V
         starts = ops.cast(first + ops.cast(rows) * width, POSITION)
         return ops.take(table, ops.reshape(starts, (*rows.shape, 1)) + columns)
 
-    return lambda which, across, down, kept: from_pairs(functools.partial(read, which), across, down, kept)
+    def tile(which: Value, across: Taps, down: Taps, kept: Value) -> Value:
+        pairs = Pairs(functools.partial(read, which), across, down, kept)
+        return pairs.by_few_rows(pairs.words_by_rows, pairs.words_by_pixels)
+
+    return tile
 
 
 def _tiles(pieces: Sequence[Piece], canvas: Shape, sides: Sequence[int]) -> tuple[Size, Value]:
