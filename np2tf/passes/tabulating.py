@@ -10,10 +10,10 @@ from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import FLOAT, INT, Node, Value
 from np2tf.ir.cost import elements, unit_cost
+from np2tf.ir.operations.packing import BYTE, WORD
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
 
-_BYTE = np.dtype("uint8")
 _LEVELS = 256
 
 
@@ -35,7 +35,7 @@ def _is_costly(node: Node) -> bool:
     is_elementwise = isinstance(node.primitive, ops.Elementwise)
     if not is_elementwise or elements(node.output) < 4 * _LEVELS:
         return False
-    is_image = node.output.dtype == _BYTE and elements(node.output) >= cost.LARGE_SAMPLE
+    is_image = node.output.dtype == BYTE and elements(node.output) >= cost.LARGE_SAMPLE
     return unit_cost(node) >= cost.WORTH_A_TABLE or (is_image and _work_on_input(node) >= cost.DEARER_THAN_A_TABLE)
 
 
@@ -64,7 +64,7 @@ def _bytes_behind(value: Value, found: dict[Value, Value | None]) -> Value | Non
         arrays = [x for x in node.operands if x.shape] if node and isinstance(node.primitive, ops.Elementwise) else []
         sources = {_bytes_behind(array, found) for array in arrays}
         source = sources.pop() if len(sources) == 1 else None
-        found[value] = value if source is None and value.dtype == _BYTE and value.const is None else source
+        found[value] = value if source is None and value.dtype == BYTE and value.const is None else source
     return found[value]
 
 
@@ -82,7 +82,7 @@ class _Tabulator(Cloner):
         if source is None or source is node.output:
             return super().convert(node)
         self._looked_up.add(node.output)
-        table = self._table(node.output, {source: ops.as_value(np.arange(_LEVELS), _BYTE)})
+        table = self._table(node.output, {source: ops.as_value(np.arange(_LEVELS), BYTE)})
         return [ops.take(table, ops.cast(self.get(source), INT))]
 
     def _table(self, value: Value, tables: dict[Value, Value]) -> Value:
@@ -95,7 +95,11 @@ class _Tabulator(Cloner):
 
 
 def _is_positions(value: Value) -> bool:
-    return value.const is not None and np.array_equal(value.const, np.arange(_LEVELS))
+    """Whether it counts up by one from a whole number, as levels do that are centred on 128."""
+    if value.const is None or value.shape != (_LEVELS,) or value.dtype.kind not in "iuf":
+        return False
+    first = float(value.const[0])
+    return abs(first) <= _LEVELS and value.const.tolist() == list(range(int(first), int(first) + _LEVELS))
 
 
 def _steps(table: Value) -> set[Node] | None:
@@ -131,6 +135,7 @@ class _TableInliner(Cloner):
         if not table.shape:
             return self.get(table)
         if table.node is None:
-            return ops.cast(index, table.dtype)
+            first = int(np.asarray(table.const)[0])
+            return ops.cast(ops.cast(index, WORD) + first if first else index, table.dtype)
         operands = [self._at(operand, index) for operand in table.node.operands]
         return self.builder.bind(table.node.primitive, operands, table.node.attrs)[0]

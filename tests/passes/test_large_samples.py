@@ -450,6 +450,15 @@ def test_a_size_that_is_negative_outside_its_branch_stays_there():
     assert all(node.operands[0].interval[0] >= 0 for node in program.body.nodes if node.primitive is ops.IOTA)
 
 
+def test_a_table_of_centred_levels_becomes_arithmetic():
+    def exposed(image, gain):
+        return cv2.LUT(image, np.clip((np.arange(256, dtype=np.float32) - 128) * gain + 128, 0, 255).astype(np.uint8))
+
+    image = np.resize(np.arange(256, dtype=np.uint8), (16, 16, 3))
+    program = agrees(exposed, [(image, np.float32(gain)) for gain in (0.3, 1, 1.1, 1.25)])
+    assert all(x.shape != (256,) for node in program.body.walk() for x in node.outputs)
+
+
 def test_a_single_zero_is_not_the_positions_of_a_table():
     def darker(image, gain):
         return np.maximum(np.arange(256, dtype=np.float32) * gain - 20, np.zeros(1, np.float32))[image]
