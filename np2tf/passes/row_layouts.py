@@ -40,20 +40,19 @@ def _reads_rows(node: Node) -> bool:
 
 def frames_resize(node: Node) -> bool:
     """Whether it keeps some rows and columns of a resized image, and fills the rest with a constant."""
-    if node.primitive is not ops.select or node.output.dtype != BYTE or not node.output.is_static:
+    if node.primitive is not ops.select or node.output.dtype != BYTE or node.output.ndim != 3:
         return False
     mask, image, fill = node.operands
+    is_resized = image.made_by(RESAMPLE) is not None and image.is_static and image.shape == node.output.shape
     both = mask.made_by(ops.bitwise_and)
     is_box = both is not None and all(cost.elements(side) < cost.elements(mask) for side in both.operands)
-    return (
-        is_box and image.made_by(RESAMPLE) is not None and image.shape == node.output.shape and fill.const is not None
-    )
+    return is_resized and is_box and fill.const is not None
 
 
 def framed_in_rows(mask: Value, image: Value, fill: Value) -> Value | None:
     """None unless the image was made in rows."""
     both, folded = mask.made_by(ops.bitwise_and), image.made_by(ops.RESHAPE)
-    if both is None or folded is None or folded.operands[0].ndim != 2:
+    if both is None or folded is None or folded.operands[0].shape != (image.shape[0], ops.product(image.shape[1:])):
         return None
 
     def in_rows(x: Value) -> Value:

@@ -99,7 +99,7 @@ def _is_positions(value: Value) -> bool:
     if value.const is None or value.shape != (_LEVELS,) or value.dtype.kind not in "iuf":
         return False
     first = float(value.const[0])
-    return abs(first) <= _LEVELS and value.const.tolist() == list(range(int(first), int(first) + _LEVELS))
+    return abs(first) <= _LEVELS and np.array_equal(value.const, int(first) + np.arange(_LEVELS))
 
 
 def _steps(table: Value) -> set[Node] | None:

@@ -43,6 +43,17 @@ def test_a_resize_on_a_canvas(fill):
     assert has_rows_of_halves(agrees(framed, [(photo(30, 36), np.int64(k)) for k in (0, 5, 12, 29)]), 3)
 
 
+@pytest.mark.parametrize("shape", [(30, 36), (3, 30, 36)])
+def test_grey_images_on_a_canvas(shape):
+    def framed(image, side):
+        resized = cv2.resize(image if image.ndim == 2 else image[1], (20 + side % 30, 25 + side % 20))[:32, :32]
+        canvas = np.full((32, 32), 7, np.uint8)
+        canvas[: resized.shape[0], : resized.shape[1]] = resized
+        return canvas
+
+    agrees(framed, [(np.resize(photo(30, 36), shape), np.int64(k)) for k in (0, 12, 29)])
+
+
 def test_a_resize_whose_channels_are_told_apart_is_packed():
     def greyed(image):
         return cv2.cvtColor(cv2.resize(image, (23, 26)), cv2.COLOR_RGB2GRAY)

@@ -41,19 +41,16 @@ def _may_enlarge_much(x: Value, across: Taps, down: Taps) -> bool:
 
 def in_rows(x: Value, across: Taps, down: Taps) -> Value | None:
     """As plain bytes, for a linear resize of colours that cannot shrink the image much."""
-    lines, made = bounded_size(x, 0), cost.likely(down.size)
-    if (
-        not _is_linear(x, across, down)
-        or not cost.is_bounded(lines)
-        or cost.likely(lines) > made * cost.MOST_LINES_EACH
-    ):
+    lines = bounded_size(x, 0)
+    most, made = cost.likely(lines), cost.likely(down.size)
+    if not _is_linear(x, across, down) or not cost.is_bounded(lines) or most > made * cost.MOST_LINES_EACH:
         return None
     pairs = Pairs(_pixel_reader(x), across.stored(), down.stored(), ops.iota(x.shape[2]))
 
     def by_all_rows() -> Value:
-        return pairs.bytes_by_rows(ops.clamped(ops.iota(int(cost.likely(lines))), lines))
+        return pairs.bytes_by_rows(ops.clamped(ops.iota(int(most)), lines))
 
-    may_read_few = _may_enlarge_much(x, across, down) and cost.likely(lines) > made * cost.WORTH_FEWER_LINES
+    may_read_few = _may_enlarge_much(x, across, down) and most > made * cost.WORTH_FEWER_LINES
     rows = pairs.by_few_rows(pairs.bytes_by_rows, by_all_rows) if may_read_few else store(by_all_rows())
     return ops.reshape(rows, (down.size, across.size, x.shape[2]))
 
