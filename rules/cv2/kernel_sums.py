@@ -11,13 +11,12 @@ from np2tf.ruleapi import INT, Array, Value, asarray, cond, np, operations, ops,
 from np2tf.ruleapi.toolkit import constant_of, index_range, reshape_to, slice_along, take_along
 from np2tf_rules.cv2.interpolation import weighted_sum
 from np2tf_rules.scipy.signal_convolution import fftconvolve
-from np2tf_rules.scipy.windows import correlated
+from np2tf_rules.scipy.windows import LARGE_ARRAY, correlated
 
 MOST_UNROLLED_TAPS = 81
 FEWEST_TRANSFORMED_TAPS = 130  # from here OpenCV too filters by Fourier transform, and so has its rounding
 _MOST_LISTED_TAPS = 289  # one after another, they still take no longer than a transform
 _TAPS_AT_ONCE = 8
-_LARGE_IMAGE = 40_000  # elements
 _WORTH_A_LINE = 2.5  # weights in all, over those of a row and a column
 _RUNS, _REACHES = operations.Ladder(1 << 18, 2, 1 << 20), operations.Ladder(1 << 16, 1, 1 << 16)  # in uneven images
 
@@ -55,7 +54,7 @@ def _with_few_weights(longer: Array, kernel: Array, like: Array) -> Any:
     """A motion blur's are often all in the middle row or column, which only run time can tell if they are drawn."""
     fixed = constant_of(kernel)
     counted = numpy.ones(kernel.shape, bool) if fixed is None or not fixed.any() else fixed != 0
-    is_large = isinstance(like.size, int) and like.size >= _LARGE_IMAGE
+    is_large = isinstance(like.size, int) and like.size >= LARGE_ARRAY
     if fixed is not None or not is_large or counted.size < _WORTH_A_LINE * sum(counted.shape):
         return _unrolled(longer, kernel, like, counted)
 

@@ -34,7 +34,7 @@ _LONGEST_MATRIX = 256  # a longer axis is filtered faster in blocks
 _MOST_UNROLLED_TERMS = 27
 _MOST_FUSED_TAPS = 19  # a longer filter is faster as a matrix product, and so is one on a small array
 _MOST_COMPARED = 32  # elements of a window that are ranked by comparing them
-_LARGE = 40_000
+LARGE_ARRAY = 40_000  # elements, from which a filter gets forms of its own
 _FEW_CHANNELS = 4
 _FILTER_MODES = {"grid-mirror": "reflect", "grid-wrap": "wrap", "grid-constant": "constant"}
 
@@ -74,7 +74,7 @@ def _by_taps(x: Array, weights: Array, axis: int, before: Any, mode: str, fill: 
         int(min(to_ir(reach).interval[1], _MOST_FUSED_TAPS)) for reach in (before, weights.size - 1 - before)
     )
     back, ahead = [min(back, ahead)] * 2 if mirrored else (back, ahead)
-    if not isinstance(x.size, int) or x.size < _LARGE or back + ahead >= _MOST_FUSED_TAPS or min(back, ahead) < 0:
+    if not isinstance(x.size, int) or x.size < LARGE_ARRAY or back + ahead >= _MOST_FUSED_TAPS or min(back, ahead) < 0:
         return None
     index = index_range(back + ahead + 1) - back + before
     counts = (index >= 0) & (index < weights.size)
