@@ -105,24 +105,44 @@ def _to_hls(rgb: Planes, turn: int) -> Planes:
     return [hue * (turn / 360), light * 255, saturation * 255] if rgb[0].dtype == BYTE else [hue, light, saturation]
 
 
-def _darkness(hue: Any, turn: int) -> Planes:
+def _by_vector_code(pixel: Any, code: int, width: Any, is_scalar: Callable[[Any], Any]) -> Any:
+    """The columns that this build converts by vector code. `is_scalar` tells by a result's darkest channel."""
+
+    def ends_in_vector(columns: int) -> bool:
+        return not is_scalar(cv2.cvtColor(numpy.tile(pixel, (1, columns, 1)), code)[0, -1].min())
+
+    if (lanes := next(filter(ends_in_vector, (2**power for power in range(9))), None)) is None:
+        return False
+    return width >= lanes if ends_in_vector(lanes + 1) else index_range(width) < width - width % lanes
+
+
+def _darkness(hue: Any, turn: int, code: int) -> Planes:
     """How far each of red, green and blue is from the brightest channel towards the darkest."""
-    require(~(hue < 0), "a hue is negative, for which OpenCV's builds differ; add 360", NotImplementedError)
-    sixths = asarray(hue, SINGLE) * (6 / (turn if hue.dtype == BYTE else 360))
-    sixths = np.where(sixths < 6, sixths, sixths - 6) if hue.dtype == BYTE else sixths - 6 * np.floor(sixths * (1 / 6))
+    given = asarray(hue, SINGLE) * (6 / (turn if hue.dtype == BYTE else 360))
+    sixths = np.where(given < 6, given, given - 6) if hue.dtype == BYTE else given - 6 * np.floor(given * (1 / 6))
+    if hue.dtype == BYTE:
+        return _shares(sixths)
+    # Scalar code wraps a negative hue. Vector code takes it for the first sixth, and overshoots the darkest channel.
+    is_vector = _by_vector_code(numpy.array([-30, 0.5, 0.5], SINGLE), code, hue.shape[1], lambda darkest: darkest > 0.2)
+    overshoots = (given < 0) & is_vector
+    stuck = (0, 1 - (given - np.ceil(given)), 1)
+    return [np.where(overshoots, *choices) for choices in zip(stuck, _shares(sixths))]
+
+
+def _shares(sixths: Any) -> Planes:
     return [np.clip(2 - abs(sixths - 3), 0, 1), *(np.clip(abs(sixths - peak) - 1, 0, 1) for peak in (2, 4))]
 
 
 def _from_hsv(hsv: Planes, turn: int) -> Planes:
     saturation, value = map(_unit, hsv[1:])
-    rgb = [value * (1 - saturation * share) for share in _darkness(hsv[0], turn)]
+    rgb = [value * (1 - saturation * share) for share in _darkness(hsv[0], turn, cv2.COLOR_HSV2RGB)]
     return [plane * 255 for plane in rgb] if hsv[0].dtype == BYTE else rgb
 
 
 def _from_hls(hls: Planes, turn: int) -> Planes:
     light, saturation = map(_unit, hls[1:])
     reach = saturation * np.minimum(light, 1 - light)
-    rgb = [light + reach * (1 - 2 * share) for share in _darkness(hls[0], turn)]
+    rgb = [light + reach * (1 - 2 * share) for share in _darkness(hls[0], turn, cv2.COLOR_HLS2RGB)]
     return [plane * 255 for plane in rgb] if hls[0].dtype == BYTE else rgb
 
 
@@ -150,23 +170,13 @@ def _conversions() -> dict[int, tuple[str, str, Callable[[Planes], Planes]]]:
 _CONVERSIONS = _conversions()
 
 
-def _as_vectorised(planes: Planes, code: int, width: Any) -> Planes:
-    """From HSV, OpenCV's vector code truncates. Only what is left over at the end of a row is rounded."""
-    row = numpy.tile(numpy.array([0, 1, 100], BYTE), (1, 255, 1))  # its darkest channel is 99.6
-    left_over = int((cv2.cvtColor(row, code).min(axis=2) == 100).sum())
-    if left_over == row.shape[1]:
-        return planes
-    is_truncated = index_range(width) < width - width % (left_over + 1)
-    return [np.where(is_truncated, np.floor(plane), plane) for plane in planes]
-
-
 @rule(
     cv2.cvtColor,
     uses=[
         *(f"cv2.cvtColor({COLOUR}, cv2.COLOR_{code})" for code in ("BGR2GRAY", "RGB2HSV", "HSV2BGR")),
         "cv2.cvtColor(u2, cv2.COLOR_GRAY2RGBA)",
     ],
-    limits="between RGB or BGR, with or without alpha, and grey, HSV, HLS, YCrCb, YUV or Lab; a negative hue fails",
+    limits="between RGB or BGR, with or without alpha, and grey, HSV, HLS, YCrCb, YUV or Lab; a negative hue fails with `dst`",
     tolerance=CLOSE,
     contiguous=True,
 )
@@ -179,9 +189,13 @@ def cvtColor(src: Array, code: int, dst: Array | None = None, dstCn: int = 0) ->
     if convert is list and x.shape[2] >= 3 and channels == 3:
         return delivered(x[..., :3] if source[:3] == target[:3] else x[..., 2::-1], dst)
     planes = [x[..., min(channel, x.shape[2] - 1)] for channel in range(3)]
+    if dst is not None and source.startswith(("HSV", "HLS")):  # in place, other columns get the vector code
+        require(~(planes[0] < 0), "a hue is negative, and `dst` changes its colour; add 360", NotImplementedError)
     found = convert(planes[::-1] if source.startswith("BGR") else planes)
     if source.startswith("HSV") and x.dtype == BYTE:
-        found = _as_vectorised(found, code, x.shape[1])
+        # Vector code truncates, and scalar code rounds. This pixel's darkest channel is 99.6.
+        truncates = _by_vector_code(numpy.array([0, 1, 100], BYTE), code, x.shape[1], lambda darkest: darkest == 100)
+        found = [np.where(truncates, np.floor(plane), plane) for plane in found]
     planes = [saturated(plane, x.dtype) for plane in (found[::-1] if target.startswith("BGR") else found)]
     if channels == 4:
         planes.append(

@@ -151,6 +151,16 @@ def test_dst_is_written_and_returned_only_if_it_fits():
     agrees(flipped, IMAGE, MASK)
 
 
+@pytest.mark.parametrize("code", ["HSV2RGB", "HSV2BGR_FULL", "HLS2BGR"])
+@pytest.mark.parametrize("width", [3, 37])
+def test_a_hue_outside_one_turn_is_treated_as_this_build_treats_it(code, width):
+    pixels = np.random.default_rng(0).uniform([-800, 0, 0], [800, 1, 1], (9, width, 3)).astype(np.float32)
+    pixels[:8, :, 0] = np.c_[[-0.0, -1e-6, -60, -120, -180, -300, -360, -720]]
+    code = getattr(cv2, f"COLOR_{code}")
+    agrees(lambda x: cv2.cvtColor(x, code), pixels)
+    agrees_on(lambda x, n: cv2.cvtColor(x[:, :n], code), [(pixels, np.int64(n)) for n in (2, width)])
+
+
 def test_a_channel_axis_of_one_is_dropped():
     agrees(lambda mask: cv2.copyMakeBorder(mask, 1, 2, 0, 0, cv2.BORDER_REPLICATE), MASK[..., None])
 
@@ -172,7 +182,7 @@ def test_what_cannot_be_matched_is_refused(function, reason):
 @pytest.mark.parametrize(
     ("function", "given", "reason"),
     [
-        (lambda x: cv2.cvtColor(x, cv2.COLOR_HSV2RGB), [[[-20, 1, 1]]], "hue is negative"),
+        (lambda x: cv2.cvtColor(x, cv2.COLOR_HSV2RGB, dst=x), [[[-20, 1, 1]]], "hue is negative"),
         (lambda x: cv2.getPerspectiveTransform(x, x), [[0, 0], [1, 1], [2, 2], [0, 5]], "on one line"),
         (lambda x: cv2.absdiff(np.uint8(abs(x)), float(x[0, 0])), [[-5, 1]], "outside the range"),
         (lambda x: cv2.divide(float(x[0, 0]), np.uint8(x)), [[9.5, 0]], "division by 0"),
