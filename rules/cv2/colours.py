@@ -176,7 +176,8 @@ _CONVERSIONS = _conversions()
         *(f"cv2.cvtColor({COLOUR}, cv2.COLOR_{code})" for code in ("BGR2GRAY", "RGB2HSV", "HSV2BGR")),
         "cv2.cvtColor(u2, cv2.COLOR_GRAY2RGBA)",
     ],
-    limits="between RGB or BGR, with or without alpha, and grey, HSV, HLS, YCrCb, YUV or Lab; a negative hue fails with `dst`",
+    limits="between RGB or BGR, with or without alpha, and grey, HSV, HLS, YCrCb, YUV or Lab; "
+    "a negative hue fails with `dst`",
     tolerance=CLOSE,
     contiguous=True,
 )
