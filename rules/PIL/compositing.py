@@ -8,11 +8,13 @@ from np2tf.ruleapi import Array, asarray, np, operations, require, to_ir, to_siz
 from np2tf.ruleapi.toolkit import broadcast_sizes, larger_size, slice_along, smaller_size
 from np2tf_rules.PIL.modes import converted, joined, over_255
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, ink, require_alike, saturated, selected, shifted
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 
 
 def blended(first: Raster, second: Raster, alpha: object) -> Raster:
     start, end = (asarray(own.levels("blending"), SINGLE) for own in (first, require_alike(first, second)))
-    return first.holding(saturated(start + asarray(alpha, SINGLE) * (end - start)))
+    levels = start + asarray(alpha, SINGLE) * (end - start)
+    return first.holding(saturated(levels + 0.5 if IS_FROM_13_1 else levels))
 
 
 def mixed(below: object, above: object, opacity: object) -> Array:
@@ -39,7 +41,7 @@ def pasted(canvas: Raster, source: object, box: list[Any], mask: Raster | None) 
     if isinstance(source, Raster):
         above, inside = placed(converted(source, canvas.mode).pixels)
     else:
-        above = asarray(broadcast_sizes(ink(source, canvas.mode), *canvas.pixels.shape))
+        above = asarray(broadcast_sizes(_pasted_ink(source, canvas.mode, mask), *canvas.pixels.shape))
         inside = box_mask(canvas, left, top, left + width, top + height)
     if mask is None:
         return canvas.holding(selected(inside, above, canvas.pixels))
@@ -52,6 +54,15 @@ def pasted(canvas: Raster, source: object, box: list[Any], mask: Raster | None) 
         of_colours = np.where((canvas.bands[-1] == 0) & (opacity > 0), BYTE.type(255), opacity)
         opacity = joined([*[of_colours] * (len(canvas.bands) - 1), opacity])
     return canvas.holding(mixed(canvas.levels("pasting through a soft mask"), above, opacity))
+
+
+def _pasted_ink(colour: object, mode: str, mask: Raster | None) -> Any:
+    """Before 13.1, Pillow fills an image of 16 bits byte by byte."""
+    if mode != "I;16" or IS_FROM_13_1:
+        return ink(colour, mode)
+    if mask is not None:
+        raise NotImplementedError("pasting a colour through a mask in mode I;16, before Pillow 13.1")
+    return (ink(colour, mode) & 255) * 257
 
 
 def _written(below: Array, above: Array, corner: tuple[Any, Any]) -> Array:

@@ -9,18 +9,26 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy
-from PIL import Image, ImageDraw
+from PIL import Image, ImageColor, ImageDraw
 
-from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, np, require, rule, static
+from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, lists, np, require, rule, static
 from np2tf_rules.PIL import shapes
 from np2tf_rules.PIL.compositing import mixed
 from np2tf_rules.PIL.images import Picture, method_rules, picture_of
-from np2tf_rules.PIL.rasters import ink, whole
+from np2tf_rules.PIL.rasters import INT32, ink, whole
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 
 
 def _points(xy: Any) -> Array:
     """As [count, 2], truncated."""
     return asarray(asarray(xy, FLOAT).reshape(-1, 2), INT)
+
+
+def _are_wide(xy: object) -> bool:
+    """Whether arithmetic on these coordinates goes as in float64."""
+    if lists.is_sequence(xy) and not isinstance(xy, (Array, numpy.ndarray)):
+        return all(map(_are_wide, lists.items(xy)))
+    return asarray(xy).dtype in (INT32, INT, FLOAT)
 
 
 def _corners(xy: object) -> Array:
@@ -66,6 +74,12 @@ class Pen(Model):
             pixel = mixed(raster.pixels, pixel[:3], pixel[3])
         self.image.become(raster.holding(np.where(covered[..., None], pixel, raster.pixels)))
 
+    def _stroke(self, covered: Any, colour: Any) -> None:
+        """From Pillow 13.1, only a fill takes a colour whose fourth number is 0."""
+        parts = ImageColor.getcolor(colour, self.mode) if isinstance(colour, str) else colour
+        has_fourth = IS_FROM_13_1 and isinstance(parts, tuple) and len(parts) == 4
+        self._paint(covered & (parts[3] != 0) if has_fourth else covered, colour)
+
     def _shape(
         self,
         cover: Callable[..., Any],
@@ -79,7 +93,7 @@ class Pen(Model):
             self._paint(cover(self.image.size, points), fill, may_overlap)
         if fill is None or outline is not None:
             differs = fill is None or np.any(self._ink(fill) != self._ink(outline))
-            self._paint(cover(self.image.size, points, whole(width)) & (differs & (width > 0)), outline)
+            self._stroke(cover(self.image.size, points, whole(width)) & (differs & (width > 0)), outline)
 
     def rectangle(self, xy: object, fill: object = None, outline: object = None, width: object = 1) -> None:
         self._shape(shapes.rectangle, _corners(xy), fill, outline, width)
@@ -110,9 +124,13 @@ class Pen(Model):
         require(width > 0, "np2tf draws lines of a positive width only")  # versions of Pillow disagree on the rest
         if width > 1:
             _require_polygons()
-            self._paint(shapes.thick_lines(size, points[:-1], points[1:], whole(width)), fill)
-        else:
-            self._paint(shapes.thin_lines(size, points[:-1], points[1:]) | shapes.dots(size, points[1:]), fill)
+            self._stroke(shapes.thick_lines(size, points[:-1], points[1:], whole(width)), fill)
+            return
+        exact = asarray(xy, FLOAT).reshape(-1, 2)
+        if IS_FROM_13_1 and not _are_wide(xy):
+            problem = "Pillow cuts this line at the image's edge in the type of its points; make them int or float"
+            require(shapes.are_on_canvas(size, exact), problem, NotImplementedError)
+        self._stroke(shapes.thin_path(size, exact), fill)
 
     def _traced(self, method: str, fill: object, outline: object, *args: object, **kwargs: object) -> None:
         """A shape of constants, which Pillow draws while the function is compiled."""
@@ -124,10 +142,10 @@ class Pen(Model):
             return asarray(numpy.array(canvas) > 0)
 
         if fill is not None or method == "arc":
-            self._paint(covered(fill=1), fill)
+            (self._stroke if method == "arc" else self._paint)(covered(fill=1), fill)
         if (fill is None or outline is not None) and method != "arc":
             differs = fill is None or np.any(self._ink(fill) != self._ink(outline))
-            self._paint(covered(outline=1) & differs, outline)
+            self._stroke(covered(outline=1) & differs, outline)
 
     def arc(self, xy: Any, start: Any, end: Any, fill: Any = None, width: Any = 1) -> None:
         self._traced("arc", fill, None, xy, start, end, width=width)
@@ -144,7 +162,7 @@ class Pen(Model):
         self._traced("rounded_rectangle", fill, outline, xy, radius, width=width, **options)
 
     def point(self, xy: object, fill: object = None) -> None:
-        self._paint(shapes.dots(self.image.size, _points(xy)), fill)
+        self._stroke(shapes.dots(self.image.size, _points(xy)), fill)
 
 
 _CONSTANT_SHAPES = dict.fromkeys(("arc", "chord", "pieslice", "rounded_rectangle"), "only colours at run time")

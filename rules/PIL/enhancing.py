@@ -17,6 +17,7 @@ from np2tf_rules.PIL.images import Picture, numbers_of, optional_raster, picture
 from np2tf_rules.PIL.levels import histogram, per_band
 from np2tf_rules.PIL.modes import converted, with_alpha
 from np2tf_rules.PIL.rasters import BYTE, INT32, LEVELS, Raster
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 
 _LEVEL = numpy.arange(LEVELS)
 
@@ -105,7 +106,8 @@ class Statistics(Model):
     @property
     def median(self) -> list[Any]:
         is_below = np.cumsum(self.counts, axis=1) <= self._total(0)[:, None] // 2
-        return numbers_of(np.minimum(np.sum(is_below, axis=1, dtype=INT), 255))
+        of_none = 0 if IS_FROM_13_1 else 255
+        return numbers_of(np.where(self._total(0) > 0, np.sum(is_below, axis=1, dtype=INT), of_none))
 
     @property
     def extrema(self) -> list[Any]:

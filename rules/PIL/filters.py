@@ -65,7 +65,7 @@ def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: object, k
 
 def _rank_filtered(raster: Raster, size: int, rank: int) -> Raster:
     if raster.mode in ("P", "I;16"):
-        raise ValueError(f"cannot filter images of mode {raster.mode}")
+        raise NotImplementedError(f"a rank filter on an image of mode {raster.mode}")
     reach = size // 2
     longer = extended(extended(raster.pixels, 0, reach, reach, "nearest"), 1, reach, reach, "nearest")
     if rank in (0, size * size - 1):

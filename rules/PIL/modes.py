@@ -10,6 +10,7 @@ import numpy
 from np2tf.ruleapi import FLOAT, Array, asarray, np, require, to_ir
 from np2tf.ruleapi.toolkit import broadcast_sizes
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, pixel_dtype, saturated
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 
 Bands = Sequence[Any]  # of int32, each with a channel axis of 1
 
@@ -130,6 +131,9 @@ def _converted(raster: Raster, mode: str) -> Raster:
     if mode == "F" and source in ("RGB", "RGBA"):
         red, green, blue = _wide_bands(raster)[:3]
         return Raster(asarray(asarray(red * 299 + green * 587 + blue * 114, SINGLE) / 1000), mode)
+    if (source, mode) == ("F", "I") and IS_FROM_13_1:
+        is_too_high = raster.pixels >= 2.0**31
+        return Raster(asarray(np.where(is_too_high, INT32.type(2**31 - 1), asarray(raster.pixels, INT32))), mode)
     if mode in ("I", "F") and source in ("1", "L", "RGB", "RGBA", "I", "I;16", "F"):
         return Raster(asarray(_grey(raster) if raster.pixels.dtype == BYTE else raster.pixels, dtype), mode)
     raise NotImplementedError(f"converting an image from mode {source} to {mode}")

@@ -15,6 +15,7 @@ from np2tf_rules.PIL.images import Picture, blend, composite, new, optional_rast
 from np2tf_rules.PIL.levels import histogram, looked_up, per_band
 from np2tf_rules.PIL.modes import converted
 from np2tf_rules.PIL.rasters import BYTE, INT32, LEVELS, SINGLE, Raster, cropped, ink, saturated, whole, wholes
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 
 _LEVEL = numpy.arange(LEVELS)
 _CUBIC = Image.Resampling.BICUBIC
@@ -48,8 +49,9 @@ def autocontrast(
             is_counted = ~numpy.isin(_LEVEL, () if ignore is None else _LEVEL[numpy.array(ignore, int)])
             ends = _cut_extremes(histogram(measured, optional_raster(mask)) * is_counted, cutoff)
         low, high = (asarray(end, INT32)[:, None] for end in ends)
-        scale = 255.0 / np.maximum(high - low, 1)
-        return looked_up(raster.pixels, saturated(np.where(high > low, _LEVEL * scale - low * scale, _LEVEL)))
+        spread = np.maximum(high - low, 1)
+        table = (_LEVEL - low) * 255 // spread if IS_FROM_13_1 else _LEVEL * (255.0 / spread) - low * (255.0 / spread)
+        return looked_up(raster.pixels, saturated(np.where(high > low, table, _LEVEL)))
 
     return _toned(image, stretched)
 

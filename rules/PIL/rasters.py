@@ -35,6 +35,7 @@ from np2tf.ruleapi.toolkit import (
     smaller_size,
     take_along,
 )
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 
 BYTE, INT32, SINGLE = numpy.dtype("uint8"), numpy.dtype("int32"), numpy.dtype("float32")
 LEVELS = 256
@@ -159,8 +160,16 @@ def _padded_overlap(pixels: Array, spans: Sequence[tuple[Any, Any]], fill: objec
     return fresh(ops.with_shape(longer, (*(to_size(count) for _, count in spans), pixels.dims[2])))
 
 
+def _nearest_edge(edge: Any) -> Any:
+    """A half goes to the even pixel, and from Pillow 13.1 to the higher one."""
+    nearest = call(int, call(round, edge))
+    if IS_FROM_13_1 and asarray(edge).dtype.kind == "f":
+        return nearest + call(int, edge - nearest == 0.5)
+    return nearest
+
+
 def cropped(raster: Raster, box: object, colour: object = None) -> Raster:
-    left, top, right, bottom = (call(int, call(round, edge)) for edge in lists.items(box))
+    left, top, right, bottom = map(_nearest_edge, lists.items(box))
     require((right >= left) & (bottom >= top), "the crop's edges are in the wrong order")
     fill, spans = ink(colour, raster.mode), ((top, bottom - top), (left, right - left))
     is_static = all(isinstance(size, int) for size in (*raster.size, right - left, bottom - top))

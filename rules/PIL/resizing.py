@@ -14,6 +14,7 @@ from np2tf.ruleapi import INT, asarray, call, cond, lists, np, require
 from np2tf.ruleapi.toolkit import fit_along, index_range, larger_size, reshape_to, smaller_size
 from np2tf_rules.PIL.modes import through_premultiplied
 from np2tf_rules.PIL.rasters import BYTE, SINGLE, Raster, wholes
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 from np2tf_rules.PIL.resampling import Span, resampled
 
 _FILTERS = ("nearest", "box", "bilinear", "hamming", "bicubic", "lanczos")
@@ -46,7 +47,13 @@ def _reduced(raster: Raster, factors: Sequence[Any]) -> Raster:
         )
         extents.append(np.minimum(have - index_range(count) * factor, factor))
     area = asarray(extents[1][:, None, None] * extents[0][:, None], numpy.uint32)
-    return raster.holding((sums + area // 2) * asarray(2**24 / asarray(area, SINGLE), numpy.uint32) >> 24)
+    means = (sums + area // 2) * asarray(2**24 / asarray(area, SINGLE), numpy.uint32) >> 24
+    if not IS_FROM_13_1:
+        return raster.holding(means)
+    # Only whole blocks of 1 by 3, 3 by 3 and 5 by 5 are still multiplied. The others are divided exactly.
+    block = factors[0] * factors[1]
+    has_own_loop = (block == 3) | ((factors[0] == factors[1]) & (block <= 25))
+    return raster.holding(np.where(has_own_loop & (area == block), means, (sums + area // 2) // area))
 
 
 def reduced(raster: Raster, factor: object) -> Raster:
@@ -105,6 +112,9 @@ def thumbnail_size(raster: Raster, bounds: object) -> list[Any]:
         return np.where(abs(aspect - aspect_with(high)) < abs(aspect - aspect_with(low)), high, low)
 
     is_narrow, fits = across / down >= aspect, (across >= width) & (down >= height)
+    if IS_FROM_13_1:  # it may then give an empty image
+        has_pixels = fits | (np.where(is_narrow, down * aspect, across / aspect) >= 1)
+        require(has_pixels, "a side of this thumbnail is under one pixel", NotImplementedError)
     wanted = (
         np.where(is_narrow, nearest(down * aspect, lambda side: side / down), across),
         np.where(is_narrow, down, nearest(across / aspect, lambda side: across / side)),

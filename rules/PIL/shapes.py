@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import INT, Array, asarray, np, vmap
+from np2tf.ruleapi import FLOAT, INT, Array, asarray, np, vmap
 from np2tf.ruleapi.toolkit import index_range
 from np2tf_rules.PIL.rasters import INT32, SINGLE
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 
 Size = tuple[Any, Any]
 
@@ -31,10 +32,13 @@ def _half_down(x: Any) -> Any:
 
 
 def rectangle(size: Size, corners: Array, width: object = None) -> Any:
-    """Filled, or an outline of this width. A very thick outline spills out, as Pillow's does."""
+    """Filled, or an outline of this width. Before Pillow 13.1, a very thick outline spills out."""
     (x, y), ((left, top), (right, bottom)) = _grid(size), corners
+    inside = _within(x, left, right) & _within(y, top, bottom)
     if width is None:
-        return _within(x, left, right) & _within(y, top, bottom)
+        return inside
+    if IS_FROM_13_1:
+        return inside & ~(_within(x, left + width, right - width) & _within(y, top + width, bottom - width))
     rows = _within(y, top, top + width - 1) | _within(y, bottom - width + 1, bottom)
     columns = _within(x, left, left + width - 1) | _within(x, right - width + 1, right)
     between = _within(y, top + width, bottom - width) | _within(y, bottom - width + 2, top + width)
@@ -87,6 +91,32 @@ def thin_lines(size: Size, starts: Array, ends: Array) -> Any:
         return np.where(_within(at, 0, long - 1), (2 * short * at + long) // np.maximum(2 * long, 1), 2**40)
 
     return np.any(np.where(dx > dy, y == along(x, dx, dy), x == along(y, dy, dx)), axis=0)
+
+
+def thin_path(size: Size, points: Array) -> Any:
+    """Lines through points of float64, with their last pixels."""
+    starts, ends = _clipped(size, points) if IS_FROM_13_1 else (points[:-1], points[1:])
+    starts, ends = asarray(starts, INT), asarray(ends, INT)
+    return thin_lines(size, starts, ends) | dots(size, ends)
+
+
+def are_on_canvas(size: Size, points: Array) -> Any:
+    return np.all(_within(points, 0, asarray(size)))
+
+
+def _clipped(size: Size, points: Array) -> list[Any]:
+    """Where each line starts and ends on the canvas, which moves its other pixels too. One that misses is put aside."""
+    starts, steps, far = points[:-1], points[1:] - points[:-1], asarray(size, FLOAT)
+    at_near, at_far = (distance / np.where(steps == 0, 1, steps) for distance in (-starts, far - starts))
+    enters = np.maximum(np.max(np.where(steps == 0, 0, np.minimum(at_near, at_far)), axis=1, keepdims=True), 0)
+    leaves = np.minimum(np.min(np.where(steps == 0, 1, np.maximum(at_near, at_far)), axis=1, keepdims=True), 1)
+    firsts, lasts = starts + steps * enters, starts + steps * leaves
+    shows = (enters <= leaves) & np.all((steps != 0) | _within(starts, 0, far), axis=1, keepdims=True)
+    order, is_dot = index_range(starts.shape[0])[:, None], np.all(firsts == lasts, axis=1, keepdims=True)
+    is_last = order == np.max(np.where(shows, order, 0), initial=0)
+    is_whole, is_drawn = are_on_canvas(size, points), shows & ~(is_dot & is_last)  # Pillow drops a final dot
+    pairs = (starts, firsts), (points[1:], lasts)
+    return [np.where(is_whole, given, np.where(is_drawn, cut, -1)) for given, cut in pairs]
 
 
 def thick_lines(size: Size, starts: Array, ends: Array, width: Any) -> Any:

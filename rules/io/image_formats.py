@@ -93,6 +93,13 @@ def _palette_mode(colours: tf.Tensor) -> tf.Tensor:
     return tf.where(tf.reduce_all(tf.equal(colours, ramp[:, None])), "L", "P")
 
 
+def _truncated_grey(pixels: tf.Tensor) -> tf.Tensor:
+    """OpenCV's grey for a BMP file with masks, in three equal channels. The casts fix the order of the float32 sum."""
+    terms = tf.cast(tf.cast(pixels[..., :3], tf.float32) * [0.299, 0.587, 0.114], tf.float64)
+    red_and_green = tf.cast(tf.cast(terms[..., :1] + terms[..., 1:2], tf.float32), tf.float64)
+    return tf.tile(tf.cast(tf.cast(red_and_green + terms[..., 2:], tf.float32), tf.uint8), [1, 1, 3])
+
+
 def _open_bmp(contents: tf.Tensor, name: tf.Tensor, reader: str) -> tuple[tf.Tensor, ...]:
     """TensorFlow's decoder ignores palettes and masks."""
     start, header, width, height, _, bits, packing = _integers(contents, 10, 4, 4, 4, 4, 2, 2, 4)
@@ -102,7 +109,7 @@ def _open_bmp(contents: tf.Tensor, name: tf.Tensor, reader: str) -> tuple[tf.Ten
     is_plain = tf.equal(packing, 0) & tf.reduce_any(tf.equal(bits, [1, 4, 8, 24, 32]))
     is_masked = tf.reduce_all(tf.equal(tf.stack([packing, bits, *masks]), [3, 32, 0xFF0000, 0xFF00, 0xFF]))
     has_alpha = is_masked & (header >= 56) & tf.equal(alpha, 0xFF000000)
-    is_readable = (header >= 40) & (is_plain | (is_masked & (reader != "opencv grey")))
+    is_readable = (header >= 40) & (is_plain | (is_masked & ((header >= 56) | (reader != "opencv grey"))))
     is_whole = start + height * stride <= _byte_count(contents)
     with _expect(is_readable & is_whole, name, "it is cut short, or is a BMP file that is compressed or has masks"):
         rows = tf.reshape(tf.io.decode_raw(_part(contents, start, height * stride), tf.uint8), [height, stride])
@@ -124,6 +131,8 @@ def _open_bmp(contents: tf.Tensor, name: tf.Tensor, reader: str) -> tuple[tf.Ten
         return pixels, tf.where(is_binary, "1", _palette_mode(colours))
 
     pixels, mode = tf.cond(bits > 8, direct, indexed)
+    if reader == "opencv grey":
+        pixels = tf.cond(is_masked, lambda: _truncated_grey(pixels), lambda: pixels)
     return _as_png(pixels, mode, reader, 14)
 
 

@@ -60,7 +60,7 @@ def test_a_crop_goes_through_a_border_into_pillows_resize():
     def bordered_crop(image, corner):
         height, width = image.shape[:2]
         picture = ImageOps.expand(Image.fromarray(image).resize((width * 2 + 9, height + 9)), 2, fill=(7, 7, 7))
-        left, top = corner % 6
+        left, top = map(int, corner % 6)
         return np.asarray(picture.crop((left, top, left + 8, top + 8)))
 
     samples = [(photo(11, 14), np.int64(corner)) for corner in ([0, 1], [35, -3], [5, 20])]

@@ -185,7 +185,7 @@ def test_a_volume_of_drawn_size_is_not_padded_into_a_batch():
 @pytest.mark.parametrize("unknown", [False, True])
 def test_a_crop_past_the_edges_is_resized_without_its_border(unknown):
     def view(image, box):
-        return np.asarray(Image.fromarray(image).crop(tuple(box)).resize((11, 9), Image.BICUBIC))
+        return np.asarray(Image.fromarray(image).crop(box.tolist()).resize((11, 9), Image.BICUBIC))
 
     boxes = ([2, 3, 20, 15], [-5, -4, 30, 27], [-9, 5, 3, 40], [30, 30, 40, 35], [-8, -8, -1, -2])
     program = agrees(view, [(photo(20, 24), np.int64(box)) for box in boxes], unknown=unknown)
@@ -198,7 +198,7 @@ def test_a_width_that_a_condition_gives_is_known_not_to_be_negative():
         image = Image.fromarray(image).resize((size + 3, size), Image.BILINEAR)
         if size < 18:
             image = ImageOps.expand(image, (0, 0, 15 - size if size < 15 else 0, 18 - size), fill=0)
-        top, left = draws[1] % (image.height - 17), draws[2] % (image.width - 17)
+        top, left = int(draws[1] % (image.height - 17)), int(draws[2] % (image.width - 17))
         return np.asarray(image.crop((left, top, left + 18, top + 18)))
 
     samples = [(photo(20, 24), np.int64([size, 7, 11])) for size in (0, 6, 7, 9, 10, 29)]

@@ -214,7 +214,7 @@ def test_pillow_resizes_exactly(resample):
 
 def test_pillow_crops_and_turns():
     def change(x, k):
-        image = ImageOps.mirror(Image.fromarray(x).convert("L")).crop((k - 3, 1.6, k + 9, 30))
+        image = ImageOps.mirror(Image.fromarray(x).convert("L")).crop((int(k) - 3, 1.6, int(k) + 9, 30))
         return np.array(image.resize((k + 2, 5)).crop((0, 0, 4, 4))), [np.array(image.transpose(m)) for m in range(7)]
 
     agrees(change, PIXELS, np.int64(2))
