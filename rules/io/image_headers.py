@@ -36,6 +36,19 @@ def _is_animated_png(contents: tf.Tensor) -> tf.Tensor:
     return tf.cond(is_png, lambda: tf.not_equal(_png_chunk(contents, b"acTL")[1], b""), lambda: False)
 
 
+def _has_palette_alphas(contents: tf.Tensor) -> tf.Tensor:
+    """Whether it is a PNG whose palette has more transparency than one clear colour."""
+
+    def in_palette() -> tf.Tensor:
+        alphas = tf.io.decode_raw(_png_chunk(contents, b"tRNS")[1], tf.uint8)
+        is_last = tf.equal(tf.range(tf.size(alphas)), tf.size(alphas) - 1)
+        others = alphas[tf.not_equal(alphas, 255) & ~(is_last & tf.equal(alphas, 10))]  # Pillow skips a final newline
+        return (tf.size(alphas) > 0) & ~(tf.equal(tf.size(others), 1) & tf.reduce_all(tf.equal(others, 0)))
+
+    has_palette = tf.equal(_part(contents, 0, 4), b"\x89PNG") & tf.equal(_part(contents, 25, 1), b"\x03")
+    return tf.cond(has_palette, in_palette, lambda: False)
+
+
 def _jpeg_header(contents: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Where it ends, and its APP1 segments, which hold Exif and XMP."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy
 
 from np2tf.ruleapi import BOOL, INT, Array, DType, Model, Size, Value, fresh, ops, to_ir, to_size
 from np2tf_rules.io.image_formats import _open_image
-from np2tf_rules.io.image_headers import _image_format, _is_animated_png, _orientation
+from np2tf_rules.io.image_headers import _has_palette_alphas, _image_format, _is_animated_png, _orientation
 from np2tf_rules.io.image_kernels import _decode_luma, _decode_rgb, _decode_rgba, _palette_indices, _pixels, _upright
 from np2tf_rules.io.kinds import RealFile, branch_on_kind, known_kinds, sample_files, unknown, usual_of, with_expected
 from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
@@ -153,8 +153,15 @@ def mode_of(file: RealFile) -> str:
         return str(image.mode)
 
 
-def known_modes(function: object, source: Source) -> list[str]:
-    modes = known_kinds(function, source, lambda text: text if text in MODES else None, mode_of)
+def _mode_of_colours(file: RealFile) -> str:
+    from PIL import Image
+
+    with Image.open(file) as image:
+        return str(image.palette.mode if image.mode == "P" and image.palette else image.mode)
+
+
+def known_modes(function: object, source: Source, describe: Callable[[RealFile], str] = mode_of) -> list[str]:
+    modes = known_kinds(function, source, lambda text: text if text in MODES else None, describe)
     if others := [mode for mode in modes if mode not in MODES]:
         raise NotImplementedError(f"images of mode {others[0]}")
     return modes
@@ -175,8 +182,12 @@ def read_with_pillow(
 
 
 def read_like_imageio(function: object, source: Source) -> Array:
+    from np2tf_rules.PIL.releases import IS_FROM_13_1
+
     image = ImageFile.open(function, source, "pillow")
     refuse_other_formats(function, source, also=["GIF", _ANIMATED])  # they have an axis of frames
     found = ops.select(ops.equal(image.format, to_ir("GIF")), to_ir("a GIF"), image.mode)
+    if IS_FROM_13_1:  # Pillow then keeps them in the palette, whose mode imageio converts to
+        found = ops.select(run_helper(_has_palette_alphas, [(BOOL, [])], source.contents)[0], to_ir("RGBA"), found)
     found = ops.select(run_helper(_is_animated_png, [(BOOL, [])], source.contents)[0], to_ir(_ANIMATED), found)
-    return read_with_pillow(function, image, found, known_modes(function, source), {"P": "RGB"})
+    return read_with_pillow(function, image, found, known_modes(function, source, _mode_of_colours), {"P": "RGB"})

@@ -24,6 +24,7 @@ from np2tf import emit
 
 RANDOM = np.random.default_rng(0)
 PIXELS = RANDOM.integers(0, 256, (19, 26, 4), np.uint8)
+PALETTE_ALPHAS = {"Psoft.png": [0, 128], "Ptwo.png": [0, 0], "Popaque.png": [255], "Pnewline.png": [255, 0, 10]}
 
 
 def app1(body):
@@ -42,6 +43,8 @@ def files(tmp_path_factory):
     colour.quantize(200).save(folder / "P.png")
     colour.quantize(3).save(folder / "P2.png", bits=2)
     colour.quantize(9).save(folder / "Pkey.png", transparency=1)
+    for name, alphas in PALETTE_ALPHAS.items():
+        colour.quantize(9).save(folder / name, transparency=bytes(alphas))
     colour.save(folder / "RGB.tif")
     colour.save(folder / "progressive.jpg", progressive=True)
     wide = RANDOM.integers(0, 65536, (5, 7, 3), np.uint16)
@@ -167,6 +170,14 @@ def test_a_rank_that_the_code_tests_for_needs_no_example(files, reader):
     good, bad = ["RGB.png", "L.png", "RGBA.png", "P.png"], ["L16.png"]
     (good if reader is plt.imread else bad).append("moving.png")
     reads(read, files, good, bad, returns={"reader": files / "RGB.png"})
+
+
+@pytest.mark.parametrize("reader", [skimage.io.imread, imageio.v3.imread])
+@pytest.mark.parametrize("example", ["P.png", "Psoft.png"])
+def test_a_palette_has_the_channels_that_the_installed_pillow_gives_it(files, reader, example):
+    names, shape = ["P.png", "Pkey.png", *PALETTE_ALPHAS], reader(files / example).shape
+    good = [name for name in names if reader(files / name).shape == shape]
+    reads(lambda path: reader(path), files, good, set(names) - set(good), returns={"reader": files / example})
 
 
 def test_a_transparent_colour_is_never_lost_on_the_way_to_rgba(files):
