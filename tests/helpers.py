@@ -64,6 +64,10 @@ def in_graph(function, arguments):
     return tf.function(call, autograph=False)(*filter(is_data, trees.leaves(arguments)))
 
 
+def arrays(images):
+    return tuple(np.array(image) for image in images)
+
+
 def stacked(samples):
     columns = iter(zip(*(filter(is_data, trees.leaves(sample)) for sample in samples)))
     return trees.map_leaves(lambda leaf: np.stack(next(columns)) if is_data(leaf) else leaf, samples[0])

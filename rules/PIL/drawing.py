@@ -11,7 +11,7 @@ from typing import Any
 import numpy
 from PIL import Image, ImageColor, ImageDraw
 
-from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, lists, np, require, rule, static
+from np2tf.ruleapi import FLOAT, INT, Array, DType, Model, Static, asarray, lists, np, require, rule, static
 from np2tf_rules.PIL import shapes
 from np2tf_rules.PIL.compositing import mixed
 from np2tf_rules.PIL.images import Picture, method_rules, picture_of
@@ -19,9 +19,9 @@ from np2tf_rules.PIL.rasters import INT32, ink, whole
 from np2tf_rules.PIL.releases import IS_FROM_13_1
 
 
-def _points(xy: Any) -> Array:
-    """As [count, 2], truncated."""
-    return asarray(asarray(xy, FLOAT).reshape(-1, 2), INT)
+def _points(xy: Any, dtype: DType = INT) -> Array:
+    """As [count, 2]. Integers are truncated."""
+    return asarray(asarray(xy, FLOAT).reshape(-1, 2), dtype)
 
 
 def _are_wide(xy: object) -> bool:
@@ -126,29 +126,27 @@ class Pen(Model):
             _require_polygons()
             self._stroke(shapes.thick_lines(size, points[:-1], points[1:], whole(width)), fill)
             return
-        exact = asarray(xy, FLOAT).reshape(-1, 2)
+        exact = _points(xy, FLOAT)
         if IS_FROM_13_1 and not _are_wide(xy):
             problem = "Pillow cuts this line at the image's edge in the type of its points; make them int or float"
             require(shapes.are_on_canvas(size, exact), problem, NotImplementedError)
         self._stroke(shapes.thin_path(size, exact), fill)
 
-    def _traced(self, method: str, fill: object, outline: object, *args: object, **kwargs: object) -> None:
+    def _covered_by(self, method: str, *args: object, **kwargs: object) -> Any:
         """A shape of constants, which Pillow draws while the function is compiled."""
-        size, (args, kwargs) = tuple(map(int, self.image.size)), static((args, kwargs))
+        canvas, (args, kwargs) = Image.new("L", tuple(map(int, self.image.size))), static((args, kwargs))
+        getattr(ImageDraw.Draw(canvas), method)(*args, **kwargs)
+        return asarray(numpy.array(canvas) > 0)
 
-        def covered(**inks: int) -> Any:
-            canvas = Image.new("L", size)
-            getattr(ImageDraw.Draw(canvas), method)(*args, **kwargs, **inks)
-            return asarray(numpy.array(canvas) > 0)
-
-        if fill is not None or method == "arc":
-            (self._stroke if method == "arc" else self._paint)(covered(fill=1), fill)
-        if (fill is None or outline is not None) and method != "arc":
+    def _traced(self, method: str, fill: object, outline: object, *args: object, **kwargs: object) -> None:
+        if fill is not None:
+            self._paint(self._covered_by(method, *args, **kwargs, fill=1), fill)
+        if fill is None or outline is not None:
             differs = fill is None or np.any(self._ink(fill) != self._ink(outline))
-            self._stroke(covered(outline=1) & differs, outline)
+            self._stroke(self._covered_by(method, *args, **kwargs, outline=1) & differs, outline)
 
     def arc(self, xy: Any, start: Any, end: Any, fill: Any = None, width: Any = 1) -> None:
-        self._traced("arc", fill, None, xy, start, end, width=width)
+        self._stroke(self._covered_by("arc", xy, start, end, fill=1, width=width), fill)
 
     def chord(self, xy: Any, start: Any, end: Any, fill: Any = None, outline: Any = None, width: Any = 1) -> None:
         self._traced("chord", fill, outline, xy, start, end, width=width)

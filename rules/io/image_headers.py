@@ -18,6 +18,10 @@ def _is_jpeg(contents: tf.Tensor) -> tf.Tensor:
     return tf.equal(tf.strings.substr(contents, 0, 3), b"\xff\xd8\xff")
 
 
+def _is_png(contents: tf.Tensor) -> tf.Tensor:
+    return tf.equal(_part(contents, 0, 4), b"\x89PNG")
+
+
 def _png_chunk(contents: tf.Tensor, name: bytes, before: bytes = b"IDAT") -> tuple[tf.Tensor, tf.Tensor]:
     """Where the chunk starts, and its data, which is empty if there is no such chunk."""
 
@@ -32,8 +36,7 @@ def _png_chunk(contents: tf.Tensor, name: bytes, before: bytes = b"IDAT") -> tup
 
 
 def _is_animated_png(contents: tf.Tensor) -> tf.Tensor:
-    is_png = tf.equal(_part(contents, 0, 4), b"\x89PNG")
-    return tf.cond(is_png, lambda: tf.not_equal(_png_chunk(contents, b"acTL")[1], b""), lambda: False)
+    return tf.cond(_is_png(contents), lambda: tf.not_equal(_png_chunk(contents, b"acTL")[1], b""), lambda: False)
 
 
 def _has_palette_alphas(contents: tf.Tensor) -> tf.Tensor:
@@ -45,7 +48,7 @@ def _has_palette_alphas(contents: tf.Tensor) -> tf.Tensor:
         others = alphas[tf.not_equal(alphas, 255) & ~(is_last & tf.equal(alphas, 10))]  # Pillow skips a final newline
         return (tf.size(alphas) > 0) & ~(tf.equal(tf.size(others), 1) & tf.reduce_all(tf.equal(others, 0)))
 
-    has_palette = tf.equal(_part(contents, 0, 4), b"\x89PNG") & tf.equal(_part(contents, 25, 1), b"\x03")
+    has_palette = _is_png(contents) & tf.equal(_part(contents, 25, 1), b"\x03")
     return tf.cond(has_palette, in_palette, lambda: False)
 
 

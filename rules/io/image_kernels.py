@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from np2tf_rules.io.byte_kernels import _byte_count, _expect, _integers, _out_of_line, _part
-from np2tf_rules.io.image_headers import _is_jpeg, _png_chunk
+from np2tf_rules.io.image_headers import _is_jpeg, _is_png, _png_chunk
 
 
 def _decode_rgb(contents: tf.Tensor, turn: Any = None, window: Sequence[Any] | None = None) -> tf.Tensor:
@@ -81,7 +81,7 @@ def _names_a_key(contents: tf.Tensor) -> tf.Tensor:
         control = r"!\C\x04[\x01\x03\x05\x07\x09\x0b\x0d\x0f]\C{3}\x00[!,]"
         return tf.strings.regex_full_match(contents, rf"GIF8\C*{control}\C*")
 
-    return tf.cond(tf.equal(_part(contents, 0, 4), b"\x89PNG"), lambda: _has_key(contents), in_gif)
+    return tf.cond(_is_png(contents), lambda: _has_key(contents), in_gif)
 
 
 def _decode_luma(contents: tf.Tensor, mode: tf.Tensor) -> tf.Tensor:

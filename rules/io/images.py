@@ -187,7 +187,7 @@ def read_like_imageio(function: object, source: Source) -> Array:
     image = ImageFile.open(function, source, "pillow")
     refuse_other_formats(function, source, also=["GIF", _ANIMATED])  # they have an axis of frames
     found = ops.select(ops.equal(image.format, to_ir("GIF")), to_ir("a GIF"), image.mode)
-    if IS_FROM_13_1:  # Pillow then keeps them in the palette, whose mode imageio converts to
+    if IS_FROM_13_1:  # Pillow then keeps alphas in the palette, whose mode imageio converts to
         found = ops.select(run_helper(_has_palette_alphas, [(BOOL, [])], source.contents)[0], to_ir("RGBA"), found)
     found = ops.select(run_helper(_is_animated_png, [(BOOL, [])], source.contents)[0], to_ir(_ANIMATED), found)
     return read_with_pillow(function, image, found, known_modes(function, source, _mode_of_colours), {"P": "RGB"})

@@ -4,7 +4,7 @@ import io
 
 import numpy as np
 import pytest
-from helpers import agrees_on, generate
+from helpers import agrees_on, arrays, generate
 from PIL import Image, ImageChops, ImageDraw, ImageEnhance, ImageFilter, ImageOps, ImageStat
 
 from np2tf.errors import ConversionError
@@ -21,10 +21,6 @@ def samples(count=4, height=21, width=26):
         (rng.integers(10 * n, 256 - 9 * n, (height, width, 4), np.uint8), np.float64(v), np.int64(k))
         for n, v, k in zip(range(count), [0.0, -0.6, *rng.uniform(-1, 1, count)], [3, 0, *rng.integers(0, 8, count)])
     ]
-
-
-def arrays(images):
-    return tuple(np.array(image) for image in images)
 
 
 def tones(x, v, k):

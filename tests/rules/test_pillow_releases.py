@@ -6,17 +6,13 @@ import sys
 import numpy as np
 import pytest
 import tensorflow as tf
-from helpers import agrees_on, generate
+from helpers import agrees_on, arrays, generate
 from PIL import Image, ImageDraw, ImageEnhance, ImageOps, ImageStat
 
 import np2tf
 from np2tf_rules.PIL import releases
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (31, 38, 3), np.uint8)
-
-
-def arrays(images):
-    return tuple(map(np.array, images))
 
 
 def test_a_crop_at_half_pixels():
