@@ -15,6 +15,7 @@ from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, lists, np, 
 from np2tf.ruleapi.toolkit import constant_of, index_range, pad_along, reshape_to, slice_along, take_along
 from np2tf_rules.PIL.compositing import box_mask
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, saturated, whole
+from np2tf_rules.PIL.releases import IS_FROM_13_1
 from np2tf_rules.scipy.windows import extended, folded, ranked
 
 _BITS = 24  # after the point, in a box blur's weights
@@ -64,8 +65,10 @@ def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: object, k
 
 
 def _rank_filtered(raster: Raster, size: int, rank: int) -> Raster:
+    if raster.mode == "I;16" and IS_FROM_13_1:
+        raise NotImplementedError("a rank filter on an image of mode I;16")
     if raster.mode in ("P", "I;16"):
-        raise NotImplementedError(f"a rank filter on an image of mode {raster.mode}")
+        raise ValueError(f"cannot filter images of mode {raster.mode}")
     reach = size // 2
     longer = extended(extended(raster.pixels, 0, reach, reach, "nearest"), 1, reach, reach, "nearest")
     if rank in (0, size * size - 1):
