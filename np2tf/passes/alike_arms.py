@@ -1,7 +1,4 @@
-"""Takes a resize or a warp that both arms of a branch end in out of the branch, so that it is compiled once.
-
-The evaluator leaves such arms where only one of them has flipped an image that Pillow had not yet decoded.
-"""
+"""Takes a resize or a warp that both arms of a branch end in out of the branch, so that it is compiled once."""
 
 from __future__ import annotations
 

@@ -16,6 +16,7 @@ from np2tf.ir.batcher import Batcher
 from np2tf.ir.core import Node
 from np2tf.ir.primitive import Emitter
 from np2tf.ruleapi import AnyInt, Array, DType, Kind, Size, Value, asarray, ops, to_ir, to_size, wrap
+from np2tf.staging.objects import Deferred as Deferred
 from np2tf.staging.text_arrays import require_room as require_room
 from np2tf.staging.text_arrays import retyped as retyped
 from np2tf.staging.text_kinds import as_encoded as as_encoded

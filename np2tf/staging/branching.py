@@ -15,7 +15,7 @@ from np2tf.staging import merging
 from np2tf.staging.array import Array
 from np2tf.staging.checks import located
 from np2tf.staging.decisions import MOST_CANDIDATES, Undecided, is_any_reachable
-from np2tf.staging.heap import undo
+from np2tf.staging.heap import checkpoint, undo
 from np2tf.staging.limits import spend
 from np2tf.staging.messages import pieces_of
 from np2tf.staging.objects import DEAD
@@ -42,6 +42,7 @@ def branch(selector: Value, arm: Callable[[int], Any], cases: int, is_reachable:
     if cases > 2 and all(atom in state.tracing.unrollable for atom, _ in linear(selector).terms):
         raise ConversionError(Code.LOOP, "each iteration does something of its own", "shorten the loop")
     spend(cases)
+    rewind = checkpoint()
     horizon, mark, first_ordinal = now(), len(state.heap.journal), state.numbering.ordinal
     last_ordinal = first_ordinal
     states, results = [], []
@@ -71,10 +72,19 @@ def branch(selector: Value, arm: Callable[[int], Any], cases: int, is_reachable:
     if len(survivors) == 1:
         _splice(states[survivors[0]])
         return results[survivors[0]]
+    merger = merging.ArmMerger([states[case] for case in survivors], horizon)
+    heap, result = merger.heap(), merger.value([results[case] for case in survivors])
+    if merger.makers:
+        rewind()
+        for make in merger.makers:
+            make()
+        return branch(selector, arm, cases, is_reachable)
     if failures:
         numbers = [ops.as_value(survivors.index(case) if case in survivors else 0) for case in range(cases)]
         selector = ops.pick(selector, numbers)
-    return _merged(selector, [states[case] for case in survivors], [results[case] for case in survivors], horizon)
+    binding = _joined(selector, merger)
+    heap.build(binding)
+    return result.build(binding)
 
 
 def fail_if(condition: Value, raised: Raised, warns: bool = True) -> None:
@@ -102,18 +112,14 @@ def _fail_showing_values(selector: Value, case: int, states: Sequence[merging.St
     return True
 
 
-def _merged(selector: Value, states: Sequence[merging.State], results: Sequence[object], horizon: int) -> Any:
-    merger = merging.Merger(states, horizon)
-    heap, result = merger.heap(), merger.value(results)
+def _joined(selector: Value, merger: merging.Merger) -> merging.Binding:
     scopes = []
-    for position, state in enumerate(states):
+    for position, state in enumerate(merger.states):
         assert state.scope is not None
         with state.entered():
             state.scope.region.results = [column.value(position) for column in merger.columns]
         scopes.append(state.scope)
-    binding = merging.Binding(ops.switch(selector, scopes))
-    heap.build(binding)
-    return result.build(binding)
+    return merging.Binding(ops.switch(selector, scopes))
 
 
 def _splice(state: merging.State) -> None:

@@ -25,7 +25,7 @@ from np2tf.staging import conversion, lists
 from np2tf.staging.array import Array, Bound, wrap
 from np2tf.staging.decisions import Choice
 from np2tf.staging.heap import Cell, Ref, Stale
-from np2tf.staging.objects import DEAD, UNBOUND, Model, Staged, Unordered
+from np2tf.staging.objects import DEAD, UNBOUND, Deferred, Model, Staged, Unordered
 from np2tf.staging.purity import IMMUTABLE
 from np2tf.staging.stage import stage
 from np2tf.staging.views import Window
@@ -307,6 +307,31 @@ class Merger:
             contents = self.each(lists.compacted, contents)
         content = self.value(contents)
         return Form(("new", number, contiguous, content.signature), build)
+
+
+class ArmMerger(Merger):
+    """For the arms of a branch. With any of the `makers` called before it, they would leave less to choose between."""
+
+    def __init__(self, states: Sequence[State], horizon: int) -> None:
+        super().__init__(states, horizon)
+        self.makers: list[Callable[[], object]] = []
+        self._holders: list[object] = []  # kept alive, as objects are told apart by their addresses
+
+    def value(self, values: Sequence[object]) -> Form:
+        outer = [value for value in values if isinstance(value, Deferred) and self.is_outer(value)]
+        others = [value for value in values if value is not DEAD and not isinstance(value, Deferred)]
+        if not outer or not others or stage().careful:  # which keeps aliases apart
+            return super().value(values)
+        held = {id(other): outer[0]._holding(other) for other in others}
+        if None in held.values():
+            return super().value(values)
+        if all(self.each(lambda value: not isinstance(value, Deferred) or value._is_made(), values)):
+            self._holders += held.values()
+            return super().value([held.get(id(value), value) for value in values])
+        for value in outer:
+            if maker := value._maker(any(self.each(lambda own: own._is_made(), [value] * len(values)))):
+                self.makers.append(maker)
+        return super().value(values)
 
 
 def _is_in_order(content: dict[Any, Any], keys: Iterable[object]) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,6 +40,24 @@ class Model:
     def __array_function__(self, function: object, args: tuple[object, ...], kwargs: dict[str, Any]) -> Any:
         """What a NumPy function gives with this as its first argument, if not what it gives for `__array__()`."""
         return NotImplemented
+
+
+class Deferred(Model):
+    """It makes a model of another class when that is first needed, as an opened file makes its pixels.
+
+    Where a branch leaves either this or such a model, the two merge, so that what follows is compiled only once.
+    """
+
+    def _is_made(self) -> bool:
+        raise NotImplementedError
+
+    def _maker(self, is_needed: bool) -> Callable[[], object] | None:
+        """What makes it before a branch, if that is as good. It `is_needed` if one of the arms makes it."""
+        raise NotImplementedError
+
+    def _holding(self, other: object) -> Deferred | None:
+        """One like this, which has made `other`, if that is of the right class."""
+        raise NotImplementedError
 
 
 def name_of_type(value: object) -> str:

@@ -25,6 +25,7 @@ from np2tf.ruleapi import (
     to_ir,
     wrap,
 )
+from np2tf.ruleapi.toolkit import Deferred
 from np2tf_rules.io.buffers import Buffer
 from np2tf_rules.io.image_kernels import _names_a_key
 from np2tf_rules.io.images import FORMATS, MODES, SHAPES, ImageFile, known_modes, refuse_other_formats
@@ -48,7 +49,7 @@ def _known(flag: object) -> bool | None:
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Opened(Model):
+class Opened(Deferred):
     """Until its pixels are needed, a conversion only changes `_mode`, so the arms of a branch share one decoder.
 
     `_has` and `_was_given` hold a flag for each of MODES: that it is the mode now, and that a conversion made it so.
@@ -62,6 +63,7 @@ class Opened(Model):
     _file_modes: Callable[[], Sequence[str]]
     _decoded: Box  # None, or the Picture, which may have been drawn on since
     _is_original: Any = True  # a copy has no format
+    _is_computed: Any = False  # it only holds a Picture, which another arm of a branch made
 
     stands_for = Image.Image
     is_transparent = True
@@ -77,6 +79,18 @@ class Opened(Model):
 
     def _copy(self, **changes: Any) -> Opened:
         return dataclasses.replace(self, _decoded=Box(None), _is_original=False, **changes)
+
+    def _is_made(self) -> bool:
+        return isinstance(self._decoded.get(), Picture)
+
+    def _maker(self, is_needed: bool) -> Callable[[], object] | None:
+        is_due = is_needed or self._is_original is False  # Pillow has decoded whatever it has converted
+        return self.picture if is_due and self._decoded.get() is None and any(map(self._is, MODES)) else None
+
+    def _holding(self, other: object) -> Opened | None:
+        if not isinstance(other, Picture) or other.format is not None:
+            return None
+        return dataclasses.replace(self, _decoded=Box(other), _is_original=False, _is_computed=True)
 
     def _loaded(self) -> Any:
         return decided(self._decoded.get())
@@ -172,6 +186,8 @@ class Opened(Model):
         call(self.picture().thumbnail, size, *args, **kwargs)
 
     def getexif(self) -> Exif:
+        if self._is_computed:
+            raise NotImplementedError("the Exif data of an image that was computed; read it straight after `open`")
         return Exif(self._file)
 
     def upright(self) -> Any:
@@ -230,6 +246,6 @@ def open_image(fp: object, mode: str = "r") -> object:
 
 @rule(ImageOps.exif_transpose, limits="of an opened image, before anything but `convert`", always=True)
 def exif_transpose(image: object) -> object:
-    if not isinstance(image, Opened):
+    if not isinstance(image, Opened) or image._is_computed:
         raise NotImplementedError("exif_transpose of an image that was computed; call it straight after `open`")
     return image.upright()

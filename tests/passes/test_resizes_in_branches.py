@@ -1,12 +1,14 @@
 """Resizes and warps move into and out of branches, so that each is compiled once and reads a plain image."""
 
+import itertools
+
 import cv2
 import numpy as np
 import pytest
 import tensorflow as tf
 from fused_forms import agrees, fused, photo
-from helpers import spec_of
-from PIL import Image
+from helpers import assert_same, spec_of
+from PIL import Image, ImageOps
 
 import np2tf
 from np2tf.compiler import compile_function
@@ -91,6 +93,56 @@ def test_a_file_that_may_be_flipped_is_decoded_in_part_and_resized_once(tmp_path
     (decoder,) = named(body.walk(), "decode_rgb")
     assert len(named(body.walk(), "resample")) == 1
     assert all(size.const is None for size in decoder.operands[1:3])  # the corner of its window
+
+
+def optional_steps(path, chosen):
+    image = Image.open(path.decode())
+    if image.mode != "RGB":
+        image = image.convert("RGB")
+    if chosen[0]:
+        image = ImageOps.mirror(image)
+    if chosen[1]:
+        image = image.convert("L").convert("RGB")
+    if chosen[2]:
+        image = ImageOps.invert(image)
+    return np.asarray(image.resize((20, 16), Image.BILINEAR)), image.format == "PNG"
+
+
+def drawn_on_either(path, chosen):
+    original = image = Image.open(path.decode()).convert("RGB")
+    if chosen[0]:
+        image = ImageOps.mirror(image)
+    (image if chosen[1] else original).paste((1, 2, 3), (2, 2, 9, 9))
+    return np.asarray(image), np.asarray(original)
+
+
+def replaced_by_another(path, chosen):
+    image = Image.open(path.decode()).convert("RGB") if chosen[0] else Image.new("RGB", (5, 4), "red")
+    return np.asarray(image.resize((6, 6)))
+
+
+@pytest.mark.parametrize("function", [optional_steps, drawn_on_either, replaced_by_another])
+def test_a_file_merges_with_an_image_that_a_branch_computed(function, tmp_path):
+    paths = [str(tmp_path / name).encode() for name in ("colour.png", "grey.png")]
+    for path, channels in zip(paths, [3, 1]):
+        cv2.imwrite(path.decode(), photo(30, 40, channels))
+    run = tf.function(np2tf.auto(function), autograph=False)
+    for path, *chosen in itertools.product(paths, *[[False, True]] * 3):
+        assert_same(run(tf.constant(path), tf.constant(chosen)), function(path, chosen))
+
+
+def test_a_file_is_decoded_once_however_many_steps_are_optional():
+    body = compile_function(optional_steps, (Spec(STRING, ()), Spec(np.dtype(bool), (3,))), {}).graph.body
+    assert len(named(body.walk(), "decode_rgb")) == len(named(body.walk(), "resample")) == 1
+
+
+def test_the_exif_data_of_what_may_be_computed_is_refused():
+    def turned(path, flips):
+        image = Image.open(path.decode()).convert("RGB")
+        return (ImageOps.mirror(image) if flips else image).getexif().get(0x112, 1)
+
+    with pytest.raises(np2tf.ConversionError, match="Exif data of an image that was computed"):
+        compile_function(turned, (Spec(STRING, ()), Spec(np.dtype(bool), ())), {})
 
 
 def test_a_warp_of_either_of_two_sizes_is_done_in_each_arm():
