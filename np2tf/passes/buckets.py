@@ -5,12 +5,14 @@ The image is the buffer's top left corner. The rest is computed from repeats of 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, is_visible
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Region, Shape, Size, Value
+from np2tf.ir.operations.boxes import FILL_BOXES
 from np2tf.ir.operations.capacity import SIDES, fused_capacity, rooms_for
 from np2tf.ir.operations.colours import JOIN_CHANNELS
 from np2tf.ir.operations.filtering import CORRELATE
@@ -34,8 +36,9 @@ _Rooms = tuple[tuple[int, Size], ...]  # for each uneven axis
 def work_in_buckets(program: Program) -> Program:
     sides = _sides_of_images(program.body)
     work = [node for node in program.body.walk() if _is_work(node) and node.output.shape[:2] in sides]
-    if sum(map(cost.unit_cost, work)) >= cost.WORTH_A_BUCKET or any(node.primitive is ops.TAKE for node in work):
-        return rebuilt(program, lambda: _Bucketer(sides))
+    is_slow = any(node.primitive in (ops.TAKE, FILL_BOXES) for node in work)  # outside XLA
+    if is_slow or sum(map(cost.unit_cost, work)) >= cost.WORTH_A_BUCKET:
+        return rebuilt(program, lambda: _Bucketer(sides, _read_by(work)))
     return program
 
 
@@ -49,6 +52,27 @@ def _sides_of_images(body: Region) -> set[Shape]:
     return {x.shape[:2] for x in made} - {x.shape[:2] for x in pieces if has_noise(x)}  # those are drawn in tiles
 
 
+def _read_by(work: Sequence[Node]) -> set[Value]:
+    """The images that the work needs in a buffer, and those that they are views of, or may be."""
+    found, pending = set[Value](), [x for node in work for x in node.operands]
+    while pending:
+        if (x := pending.pop()) not in found and (node := x.node) and not x.is_static:
+            found.add(x)
+            if isinstance(node.primitive, Moving):
+                pending += node.operands[:1]
+            elif node.primitive is ops.SWITCH:
+                pending += (arm.results[node.outputs.index(x)] for arm in node.regions)
+    return found
+
+
+def _given_by_arms(switch: Node, output: Value) -> Iterator[Value]:
+    """And by those of the branches in them."""
+    for arm in switch.regions:
+        x = arm.results[switch.outputs.index(output)]
+        inner = x.made_by(ops.SWITCH)
+        yield from _given_by_arms(inner, x) if inner and inner in arm.nodes else [x]
+
+
 def _is_uneven_image(x: Value) -> bool:
     sides, channels = x.shape[:2], x.shape[2:]
     is_image = x.ndim in (2, 3) and all(isinstance(size, int) and size <= cost.MOST_CHANNELS for size in channels)
@@ -59,6 +83,8 @@ def _is_uneven_image(x: Value) -> bool:
 def _is_work(node: Node) -> bool:
     if len(node.outputs) != 1 or not _is_uneven_image(node.output) or not node.primitive.is_fusable(node):
         return False
+    if node.primitive is FILL_BOXES:
+        return len(node.attrs["extents"]) > 1
     is_operation = node.primitive in (CORRELATE, WARP, JOIN_CHANNELS, ops.STACK, ops.CONCAT)
     return _picks_elements(node) or is_operation or isinstance(node.primitive, ops.Elementwise)
 
@@ -94,31 +120,73 @@ def _rounds_sums(x: Value) -> bool:
 class _Bucketer(Cloner):
     """What `get` gives for the result of such work is a corner of its buffer, which later gathers read through."""
 
-    def __init__(self, sides: set[Shape]) -> None:
+    def __init__(self, sides: set[Shape], read: set[Value]) -> None:
         super().__init__()
-        self._sides = sides
+        self._sides, self._read = sides, read
         self._buffers: dict[tuple[Value, _Rooms], Value] = {}
-        self._worked: set[Value] = set()
+        self._worked: dict[Value, _Rooms] = {}
 
     def convert(self, node: Node) -> Sequence[Value]:
-        if node.primitive is ops.REDUCE and node.operands[0] in self._worked and node.attrs["axes"][:2] == (0, 1):
-            return [self._reduced(node.operands[0], **node.attrs)]
-        if len(node.outputs) != 1 or node.output.shape[:2] not in self._sides:
+        if node.primitive is ops.SWITCH:
+            return self._switch(node)
+        if node.primitive is ops.REDUCE and node.operands[0] in self._worked:
+            return [self._reduced(node)]
+        rooms = self._rooms_of_work(node)
+        if not rooms or (buffer := self._computed(node, rooms)) is None:
             return super().convert(node)
-        buffer = self._computed(node, rooms := self._rooms(node.output)) if _is_work(node) else None
-        if buffer is None:
-            return super().convert(node)
-        self._buffers[node.output, rooms] = buffer
-        self._worked.add(node.output)
-        buffer = store(buffer) if node.primitive is ops.TAKE else buffer  # or the cuts would go back into its positions
+        return [self._corner(node.output, buffer, rooms)]
+
+    def _corner(self, old: Value, buffer: Value, rooms: _Rooms) -> Value:
+        if rooms:
+            self._buffers[old, rooms], self._worked[old] = buffer, rooms
+        if old.made_by(ops.TAKE) and old.node and _picks_elements(old.node):
+            buffer = store(buffer)  # or the cuts would go back into its positions
         for axis, _ in rooms:
-            buffer = ops.slice_axis(buffer, axis, 0, self.size(node.output.shape[axis]))
-        return [buffer]
+            buffer = ops.slice_axis(buffer, axis, 0, self.size(old.shape[axis]))
+        return buffer
+
+    def _rooms_of_work(self, node: Node) -> _Rooms:
+        """Anything that leaves each place of a buffer where it is stays there too, such as a reversal of channels."""
+        if _is_work(node) and node.output.shape[:2] in self._sides:
+            return self._rooms(node.output)
+        is_simple = isinstance(node.primitive, (Moving, ops.Elementwise)) and node.primitive.is_fusable(node)
+        if not is_simple or (source := node.operands[0]) not in self._worked:
+            return ()
+        known = {source.shape[axis]: room for axis, room in self._worked[source]}
+        uneven = [(axis, size) for axis, size in enumerate(node.output.shape) if isinstance(size, Value)]
+        is_alike = [size for _, size in uneven] == [source.shape[axis] for axis, _ in self._worked[source]]
+        return tuple((axis, known[size]) for axis, size in uneven) if is_alike else ()
 
     def _rooms(self, old: Value) -> _Rooms:
         """The rounding of a resize's sums stays in the room that the resize has anyway."""
         sizes = [self.size(size) for size in old.shape[:2]]
         return tuple(enumerate(rooms_for(sizes) if _rounds_sums(old) else [fused_capacity(n, SIDES) for n in sizes]))
+
+    def _switch(self, node: Node) -> Sequence[Value]:
+        """Its arms give whole buffers, so that optional steps do not each cut the image out and put it in again."""
+        carried = {output: self._rooms(output) for output in node.outputs if self._is_carried(node, output)}
+        self._read |= {arm.results[node.outputs.index(output)] for output in carried for arm in node.regions}
+        inside = {x for part in node.walk() for x in part.outputs}
+        for output, rooms in carried.items():
+            for x in _given_by_arms(node, output):
+                if x not in inside:
+                    self._buffer(x, rooms)  # once, for all arms
+
+        def arm(case: int) -> list[Value]:
+            found = zip(node.outputs, node.regions[case].results, self.inline(node.regions[case]))
+            return [self._buffer(old, carried[output]) if output in carried else new for output, old, new in found]
+
+        outputs = ops.branch(self.get(node.operands[0]), arm, len(node.regions))
+        return [self._corner(old, new, carried.get(old, ())) for old, new in zip(node.outputs, outputs)]
+
+    def _is_carried(self, switch: Node, output: Value) -> bool:
+        """An arm that only hands on a plain image would have to copy it, which pays if later work needs that too."""
+        given = list(_given_by_arms(switch, output))
+        if output.shape[:2] not in self._sides or any(x.shape != output.shape for x in given):
+            return False
+        if not _is_uneven_image(output) or any(size in switch.outputs for size in output.shape):
+            return False
+        return output in self._read or any(x in self._worked for x in given)
 
     def _buffer(self, old: Value, rooms: _Rooms) -> Value:
         if not rooms:
@@ -148,7 +216,8 @@ class _Bucketer(Cloner):
             if node.primitive is CORRELATE and axis == node.attrs["axis"]:
                 wanted[0].append((axis, as_size(room + (int(cost.likely(node.operands[1].shape[0])) - 1))))
                 continue
-            if (sources := node.primitive.axis_sources(node, axis)) is None:
+            sources = {0: axis} if node.primitive is FILL_BOXES else node.primitive.axis_sources(node, axis)
+            if sources is None:
                 return None
             for position, own in sources.items():
                 wanted[position].append((own, room))
@@ -161,10 +230,23 @@ class _Bucketer(Cloner):
             shape = [ops.as_value(size) for size in _with_rooms(list(map(self.size, node.output.shape)), rooms)]
             return self.builder.bind(node.primitive, node.primitive.operands_for(operands, shape), node.attrs)[0]
 
-    def _reduced(self, old: Value, operation: str, axes: tuple[int, ...]) -> Value:
-        rooms, sizes = self._rooms(old), list(map(self.size, old.shape))
-        rows, columns = (ops.along(ops.iota(room) < sizes[axis], axis, old.ndim) for axis, room in rooms)
-        return reduce_where(operation, self._buffer(old, rooms), rows & columns, axes, sizes)
+    def _reduced(self, node: Node) -> Value:
+        (old,), axes = node.operands, node.attrs["axes"]
+        rooms, sizes = self._worked[old], tuple(map(self.size, old.shape))
+        lines = {axis: ops.iota(room) < sizes[axis] for axis, room in rooms if axis in axes}
+        result = _reduce_lines(node.attrs["operation"], self._buffer(old, rooms), lines, axes, sizes)
+        left = tuple((axis - sum(own < axis for own in axes), room) for axis, room in rooms if axis not in axes)
+        return self._corner(node.output, result, left)
+
+
+def _reduce_lines(operation: str, x: Value, lines: Mapping[int, Value], axes: tuple[int, ...], sizes: Shape) -> Value:
+    """Of the lines that are marked, along some of the axes. Rows of colours go first, and whole, as they are long."""
+    if x.ndim == 3 and x.dtype.kind == "f" and list(lines) == [0, 1] and operation in ("sum", "mean"):
+        rows = ops.reshape(store(x), (x.shape[0], ops.product(x.shape[1:])))
+        x = ops.reshape(reduce_where("sum", rows, ops.along(lines[0], 0, 2), (0,), sizes), (1, *x.shape[1:]))
+        lines = {1: lines[1]}
+    masks = (ops.along(line, axis, x.ndim) for axis, line in lines.items())
+    return reduce_where(operation, x, functools.reduce(ops.bitwise_and, masks, ops.as_value(True)), axes, sizes)
 
 
 def _with_rooms(shape: Sequence[Size], rooms: _Rooms) -> list[Size]:

@@ -11,6 +11,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Value
+from np2tf.ir.ops.indexing import is_repeated
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
 
@@ -34,6 +35,9 @@ class _Delayer(Cloner):
         if node.primitive is ops.SWITCH and self.builder.resolve(self.get(node.operands[0])).const is None:
             return self._switch(node)
         operands = list(map(self.get, node.operands))
+        joins_channels = node.primitive is ops.REDUCE and 2 in node.attrs["axes"]
+        if joins_channels and (x := _before_reversal(operands[0])) is not None:
+            return [ops.reduce(node.attrs["operation"], x, node.attrs["axes"])]
         if node.regions or len(node.outputs) != 1 or node.output.ndim != 3:
             return super().convert(node)
         sources = node.primitive.axis_sources(node, 2) or {}
@@ -49,15 +53,22 @@ class _Delayer(Cloner):
         arms = ops.open_arms(selector, lambda case: self.inline(node.regions[case]), len(node.regions))
         delayed = []
         for position in range(len(node.outputs)):
-            found = []
-            for scope in arms:
+            found, results = [], [scope.region.results[position] for scope in arms]
+            for scope, x in zip(arms, results):
                 with self.builder.inside(scope):
-                    found.append(_before_reversal(scope.region.results[position]))
-            if len(sources := [x for x in found if x is not None]) == len(arms):
+                    found.append(x if _is_grey(x) else _before_reversal(x))
+            if len(sources := [x for x in found if x is not None]) == len(arms) and not all(map(_is_grey, results)):
                 delayed.append(position)
                 for scope, source in zip(arms, sources):
                     scope.region.results[position] = source
         return [ops.reverse(x, 2) if k in delayed else x for k, x in enumerate(ops.switch(selector, arms))]
+
+
+def _is_grey(x: Value) -> bool:
+    """Whether it is an image with one channel several times, and so its own reversal."""
+    stack = x.made_by(ops.STACK)
+    is_stacked = stack is not None and stack.attrs["axis"] == 2 and len(set(stack.operands)) == 1
+    return x.ndim == 3 and (is_stacked or is_repeated(x, 2))
 
 
 def _keeps_channels(node: Node, sources: dict[int, int]) -> bool:

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
-from np2tf.ir.core import UNBOUNDED, Node, Region, Value
+from np2tf.ir.core import UNBOUNDED, Node, Region, Size, Value
 from np2tf.ir.liveness import prerequisites
 from np2tf.ir.operations.boxes import FILL_BOXES
+from np2tf.ir.operations.capacity import is_fixed_when_fused
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
 
@@ -31,7 +32,7 @@ def _large_work(arm: Region, result: Value) -> list[Node] | None:
     for node in reversed(arm.nodes):
         if any(x in needed and cost.elements(x) >= least for x in node.outputs):
             is_plain = isinstance(node.primitive, ops.Elementwise) or node.primitive in _SHAPING_OR_FILLING
-            if not is_plain or node.primitive.can_fail or not all(x.is_static for x in node.operands):
+            if not is_plain or node.primitive.can_fail or not all(map(is_fixed_when_fused, node.operands)):
                 return None
             found.insert(0, node)
             needed.update(node.operands)
@@ -44,7 +45,7 @@ def _movable(node: Node) -> dict[int, list[list[Node]]]:
     """For each output of a switch that is best selected, the work of each arm."""
     found = {}
     for position, output in enumerate(node.outputs if node.primitive is ops.SWITCH else ()):
-        if output.dtype.kind == "f" and output.is_static and cost.elements(output) >= cost.LARGE_SAMPLE:
+        if output.dtype.kind == "f" and is_fixed_when_fused(output) and cost.elements(output) >= cost.LARGE_SAMPLE:
             arms = [work for arm in node.regions if (work := _large_work(arm, arm.results[position])) is not None]
             total = sum(cost.unit_cost(part) for work in arms for part in work)
             if len(arms) == len(node.regions) and 0 < total <= cost.CHEAP_TO_REPEAT:
@@ -52,10 +53,10 @@ def _movable(node: Node) -> dict[int, list[list[Node]]]:
     return found
 
 
-def _placeholder(x: Value) -> Value:
+def _placeholder(x: Value, shape: Sequence[Size]) -> Value:
     """For the arms that do not make `x`. It widens no bound, so it calls for no new guard."""
     number = 0 if x.interval == UNBOUNDED else min(max(0, x.interval[0]), x.interval[1])
-    return ops.broadcast(ops.as_value(number, x.dtype), x.shape)
+    return ops.broadcast(ops.as_value(number, x.dtype), shape)
 
 
 class _Selector(Cloner):
@@ -71,7 +72,8 @@ class _Selector(Cloner):
 
         def arm(case: int) -> list[Value]:
             results = self.inline(node.regions[case])
-            return [*results, *(self.get(x) if own == case else _placeholder(x) for own, x in handed)]
+            more = (self.get(x) if own == case else _placeholder(x, [*map(self.size, x.shape)]) for own, x in handed)
+            return [*results, *more]
 
         outputs = ops.branch(selector, arm, len(node.regions))
         self.values.update((x, new) for (_, x), new in zip(handed, outputs[len(node.outputs) :]))

@@ -16,7 +16,7 @@ from np2tf.ir.builder import Scope
 from np2tf.ir.cloner import Cloner, rewritten
 from np2tf.ir.core import Node, Origin, Region, Size, Value
 from np2tf.ir.cost import elements, node_cost
-from np2tf.ir.operations.capacity import RUNG
+from np2tf.ir.operations.capacity import RUNG, is_fixed_when_fused
 from np2tf.ir.ops.stores import STORE
 from np2tf.ir.program import Program
 from np2tf.passes.scheduling import schedule
@@ -141,7 +141,7 @@ class _CheckLifter(Cloner):
 def _never_fails(node: Node) -> bool:
     """Whether it will be fused, and so can run on values that a check has yet to reject."""
     values = (*node.operands, *node.outputs)
-    is_fused = node.primitive.is_fusable(node) and all(v.is_static and _suits_xla(v) for v in values)
+    is_fused = node.primitive.is_fusable(node) and all(is_fixed_when_fused(v) and _suits_xla(v) for v in values)
     return is_fused and not ops.may_not_end(node)
 
 

@@ -113,7 +113,7 @@ _FUSING: list[Pass] = [
 def for_sample_stage(jit: bool) -> list[Pass]:
     if not jit:
         return [sort_by_counting, lower_to_reference, tabulate, choose_plain_forms]
-    arranging = [split_planes, select_cheap_arms, work_in_buckets]
+    arranging = [split_planes, work_in_buckets, select_cheap_arms]
     lowering = [*arranging, lower_for_xla, gather_frames_by_runs, inline_tables, tabulate, *_FUSING]
     return [sort_by_counting, *lowering, prefetch_inputs, choose_plain_forms]
 

@@ -1,5 +1,7 @@
 """Work on images of unknown size, in buffers of a few sizes."""
 
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -44,6 +46,50 @@ def test_the_padding_never_shows(function):
     levels = int(function is tinted)  # the declared bound of the way back from HSV
     program = agrees(function, [(photo(*size),) for size in [(128, 127), (9, 30), (100, 64)]], levels, unknown=True)
     assert any(node.primitive is RUNG and node.attrs["ladder"] is SIDES for node in program.body.walk())
+
+
+def jittered(image, chosen):
+    x = image[..., ::-1]
+    if chosen[0]:
+        x = x[:, ::-1]
+    x = x.astype(np.float32)
+    if chosen[1]:
+        x += 16
+    if chosen[2]:
+        x = (x - np.floor(x.mean())) * 1.25 + np.floor(x.mean(axis=(0, 1)))
+    x = x.clip(0, 255).astype(np.uint8)
+    if chosen[3]:
+        x = np.repeat(cv2.cvtColor(x, cv2.COLOR_BGR2GRAY)[..., None], 3, axis=2)
+    return cv2.resize(x, (20, 16))
+
+
+def with_holes(image, chosen):
+    x = image[..., ::-1].copy()
+    for k in range(chosen.sum()):
+        x[5 * k : 5 * k + 4, 7 * k : 7 * k + 40] = (1, 2, 3)
+    if chosen[0]:
+        x = cv2.blur(x, (3, 3))
+    elif chosen[1]:
+        x = x - x.min(axis=0)
+    return cv2.resize(x, (20, 16))
+
+
+def optionally_enhanced(image, chosen):
+    image = Image.fromarray(image)
+    for is_chosen, kind in zip(chosen, [ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color]):
+        if is_chosen:
+            image = kind(image).enhance(1.25)
+    return np.asarray(image.resize((20, 16), Image.BILINEAR))
+
+
+@pytest.mark.parametrize("function", [jittered, with_holes, optionally_enhanced])
+def test_an_image_stays_in_its_buffer_through_optional_steps(function):
+    choices = itertools.product([False, True], repeat=4)
+    sizes = itertools.cycle([(128, 127), (19, 30), (100, 64)])
+    program = agrees(function, [(photo(*next(sizes)), np.array(chosen)) for chosen in choices], unknown=True)
+    outside = [node for node in program.body.nodes if not node.attrs.get("jit")]
+    images = [x for part in outside for node in part.walk() for x in node.outputs if x.shape[2:] == (3,)]
+    assert all(x.is_static for x in images)
 
 
 def test_colours_are_converted_only_where_a_resize_reads_them():

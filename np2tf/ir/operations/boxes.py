@@ -16,8 +16,9 @@ from np2tf.ir.numerics import CHOICE
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.operations.capacity import Ladder, fused_capacity
 from np2tf.ir.operations.packing import WORD
+from np2tf.ir.ops.elementwise import broadcast_sources
 from np2tf.ir.ops.stores import store
-from np2tf.ir.primitive import Type
+from np2tf.ir.primitive import AxisSources, Type
 
 _BITS = 31  # boxes in one word
 _LISTS = Ladder(256, 1, 4096, is_steady=True)
@@ -36,6 +37,9 @@ class FillBoxes(Operation):
 
     def interval(self, node: Node) -> Interval:
         return ops.hull(node.operands[:2])
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return None if axis < len(node.attrs["extents"]) else broadcast_sources(node.operands[:2], node.output, axis)
 
     def reference(self, *operands: Value, **attrs: Any) -> Value:
         return _filled(operands[0], operands[1], operands[2], attrs["extents"], is_fused=False)

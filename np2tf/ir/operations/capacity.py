@@ -93,6 +93,10 @@ def _follows_from_rungs(size: Value) -> bool:
 RUNG, CAPACITY = Rung(), Capacity()
 
 
+def is_fixed_when_fused(x: Value) -> bool:
+    return all(isinstance(size, int) or _follows_from_rungs(size) for size in x.shape)
+
+
 def capacity(size: Size, ladder: Ladder = TAPS) -> Size:
     """At least `size`: a constant if that wastes little, else one of a few values wherever the code is fused."""
     return as_size(bind(CAPACITY, ops.as_value(size), ladder=ladder))
