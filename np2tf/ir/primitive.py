@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 from np2tf.ir.core import Constant, DType, Interval, Node, Size, Value
 from np2tf.ir.cost import elements, region_cost
+from np2tf.ir.linear import Linear
 from np2tf.ir.numerics import APPROXIMATE, Edge, Numerics
 
 if TYPE_CHECKING:
@@ -83,6 +84,10 @@ class Primitive:
     def bounds(self, node: Node, upper: bool) -> list[Any]:
         """Values or linear forms that an integer output never exceeds, or never falls below."""
         return []
+
+    def bound_of_multiple(self, node: Node, factor: int) -> Linear | None:
+        """What `factor` times an integer output never exceeds, if that says more than its `bounds`."""
+        return None
 
     def cases(self, node: Node) -> Sequence[Value]:
         """Values one of which the output equals, element by element."""

@@ -73,6 +73,8 @@ class Prover:
             bounds += atom.node.primitive.bounds(atom.node, upper)
         for bound in bounds:
             best = min(best, self._upper(rest.plus(linear(bound), factor), search))
+        if atom.node is not None and (scaled := atom.node.primitive.bound_of_multiple(atom.node, factor)) is not None:
+            best = min(best, self._upper(rest.plus(scaled), search))
         if atom.node is not None and (cases := atom.node.primitive.cases(atom.node)):
             worst = -math.inf
             for case in cases:

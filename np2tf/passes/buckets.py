@@ -13,7 +13,8 @@ from np2tf.ir.builder import as_size, is_visible
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Region, Shape, Size, Value
 from np2tf.ir.operations.boxes import FILL_BOXES
-from np2tf.ir.operations.capacity import SIDES, fused_capacity, rooms_for
+from np2tf.ir.operations.buffers import IN_BUFFER, is_uneven_image
+from np2tf.ir.operations.capacity import ROOM, SIDES, follows_from_room, fused_capacity, rooms_for
 from np2tf.ir.operations.colours import JOIN_CHANNELS
 from np2tf.ir.operations.filtering import CORRELATE
 from np2tf.ir.operations.gathering import gather, varying_operands
@@ -37,8 +38,9 @@ def work_in_buckets(program: Program) -> Program:
     sides = _sides_of_images(program.body)
     work = [node for node in program.body.walk() if _is_work(node) and node.output.shape[:2] in sides]
     is_slow = any(node.primitive in (ops.TAKE, FILL_BOXES) for node in work)  # outside XLA
-    if is_slow or sum(map(cost.unit_cost, work)) >= cost.WORTH_A_BUCKET:
-        return rebuilt(program, lambda: _Bucketer(sides, _read_by(work)))
+    buffered = [node for node in program.body.walk() if node.primitive is IN_BUFFER]
+    if is_slow or buffered or sum(map(cost.unit_cost, work)) >= cost.WORTH_A_BUCKET:
+        return rebuilt(program, lambda: _Bucketer(sides, _read_by([*work, *buffered])))
     return program
 
 
@@ -47,9 +49,10 @@ def _sides_of_images(body: Region) -> set[Shape]:
     made: set[Value] = set()
     for values, inputs in [(body.params, ()), *((node.outputs, node.inputs) for node in body.walk())]:
         follows = not made.isdisjoint(inputs)
-        made.update(x for x in values if _is_uneven_image(x) and (follows or x.dtype == BYTE or x.shape[2:] == (3,)))
+        made.update(x for x in values if is_uneven_image(x) and (follows or x.dtype == BYTE or x.shape[2:] == (3,)))
     pieces = (node.operands[1] for node in body.walk() if node.primitive is PASTE and node.output.is_static)
-    return {x.shape[:2] for x in made} - {x.shape[:2] for x in pieces if has_noise(x)}  # those are drawn in tiles
+    sides = {x.shape[:2] for x in made if not any(map(follows_from_room, x.shape))}
+    return sides - {x.shape[:2] for x in pieces if has_noise(x)}  # those are drawn in tiles
 
 
 def _read_by(work: Sequence[Node]) -> set[Value]:
@@ -73,15 +76,8 @@ def _given_by_arms(switch: Node, output: Value) -> Iterator[Value]:
         yield from _given_by_arms(inner, x) if inner and inner in arm.nodes else [x]
 
 
-def _is_uneven_image(x: Value) -> bool:
-    sides, channels = x.shape[:2], x.shape[2:]
-    is_image = x.ndim in (2, 3) and all(isinstance(size, int) and size <= cost.MOST_CHANNELS for size in channels)
-    is_uneven = is_image and all(isinstance(size, Value) for size in sides)
-    return is_uneven and x.dtype.kind in "biuf" and cost.elements(x) >= cost.LARGE_SAMPLE
-
-
 def _is_work(node: Node) -> bool:
-    if len(node.outputs) != 1 or not _is_uneven_image(node.output) or not node.primitive.is_fusable(node):
+    if len(node.outputs) != 1 or not is_uneven_image(node.output) or not node.primitive.is_fusable(node):
         return False
     if node.primitive is FILL_BOXES:
         return len(node.attrs["extents"]) > 1
@@ -129,6 +125,8 @@ class _Bucketer(Cloner):
     def convert(self, node: Node) -> Sequence[Value]:
         if node.primitive is ops.SWITCH:
             return self._switch(node)
+        if node.primitive is ROOM:
+            return [ROOM.lowered(self.get(node.operands[0]), **node.attrs)]
         if node.primitive is ops.REDUCE and node.operands[0] in self._worked:
             return [self._reduced(node)]
         rooms = self._rooms_of_work(node)
@@ -184,7 +182,7 @@ class _Bucketer(Cloner):
         given = list(_given_by_arms(switch, output))
         if output.shape[:2] not in self._sides or any(x.shape != output.shape for x in given):
             return False
-        if not _is_uneven_image(output) or any(size in switch.outputs for size in output.shape):
+        if not is_uneven_image(output) or any(size in switch.outputs for size in output.shape):
             return False
         return output in self._read or any(x in self._worked for x in given)
 
@@ -201,6 +199,8 @@ class _Bucketer(Cloner):
         return found
 
     def _gathered(self, x: Value, rooms: _Rooms) -> Value:
+        if (whole := _uncut(x)).shape == tuple(_with_rooms(x.shape, rooms)):
+            return whole
         picks = {axis: ops.clamped(ops.iota(room), x.shape[axis]) for axis, room in rooms}
         if len(picks) > 1:
             return gather(x, picks)
@@ -247,6 +247,13 @@ def _reduce_lines(operation: str, x: Value, lines: Mapping[int, Value], axes: tu
         lines = {1: lines[1]}
     masks = (ops.along(line, axis, x.ndim) for axis, line in lines.items())
     return reduce_where(operation, x, functools.reduce(ops.bitwise_and, masks, ops.as_value(True)), axes, sizes)
+
+
+def _uncut(x: Value) -> Value:
+    """What it is the top left corner of."""
+    while (node := x.made_by(ops.SLICE)) and ops.uniform_constant(node.operands[1]) == 0 and node.attrs["step"] == 1:
+        x = node.operands[0]
+    return x
 
 
 def _with_rooms(shape: Sequence[Size], rooms: _Rooms) -> list[Size]:

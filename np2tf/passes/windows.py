@@ -20,7 +20,8 @@ from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Region, Size, Value
 from np2tf.ir.liveness import owners, prerequisites
 from np2tf.ir.operations import Operation
-from np2tf.ir.operations.gathering import gather
+from np2tf.ir.operations.buffers import gather_later
+from np2tf.ir.operations.capacity import follows_from_room
 from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.picking import computed_at, counts_along
@@ -36,7 +37,7 @@ _Reader = Callable[[Value, Mapping[int, Value]], Value]  # of an array, at posit
 
 
 def fold_windows(program: Program) -> Program:
-    return _folded(program, gather)
+    return _folded(program, gather_later)
 
 
 def fold_to_picks(program: Program) -> Program:
@@ -200,7 +201,7 @@ class _Demands:
         if size == 1:  # every operand counts as stretched along it, so none would be cut
             return False
         if isinstance(step, Cut):  # an array of a drawn size would push its neighbours out of XLA
-            return step.size.const is not None or not isinstance(size, int)
+            return step.size.const is not None or not (isinstance(size, int) or follows_from_room(size))
         if isinstance(step, Pick):
             most = cost.likely(size) if cost.is_bounded(size) else cost.NOMINAL_SIDE
             if not isinstance(size, int):  # a fixed size is worth more elements, and a signal may have any length

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from np2tf.ir.batcher import Batcher
 from np2tf.ir.core import Node
+from np2tf.ir.operations.buffers import in_buffer
 from np2tf.ir.primitive import Emitter
 from np2tf.ruleapi import AnyInt, Array, DType, Kind, Size, Value, asarray, ops, to_ir, to_size, wrap
 from np2tf.staging.objects import Deferred as Deferred
@@ -143,3 +144,14 @@ class PaddingKernel(ops.Kernel):
         names = {function.__name__: emitter.helper(function) for function in self.helpers}
         inputs = map(emitter.tensor, node.operands[: node.attrs["inputs"]])
         return self.spelling.format(*inputs, shape=emitter.sizes(node.output.shape), **names)
+
+
+def over_windows(work: Callable[[Array], Any], longer: Array, height: Any, width: Any) -> Array:
+    """`work(longer)`, which has this height and width, and each of whose pixels depends only on those near it.
+
+    An uneven image may reach `work` with spare rows and columns at its end, so that XLA can take it.
+    """
+    roomy = in_buffer(longer.ir, [to_size(height), to_size(width)])
+    if roomy is longer.ir:
+        return asarray(work(longer))
+    return slice_along(slice_along(asarray(work(wrap(roomy, Kind.ARRAY))), 0, height, 0), 0, width, 1)

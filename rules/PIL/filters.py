@@ -12,7 +12,7 @@ import numpy
 from PIL import ImageFilter
 
 from np2tf.ruleapi import FLOAT, INT, Array, Model, Static, asarray, lists, np, require, rule
-from np2tf.ruleapi.toolkit import constant_of, index_range, pad_along, reshape_to, slice_along, take_along
+from np2tf.ruleapi.toolkit import constant_of, index_range, over_windows, pad_along, reshape_to, slice_along, take_along
 from np2tf_rules.PIL.compositing import box_mask
 from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, saturated, whole
 from np2tf_rules.PIL.releases import IS_FROM_13_1
@@ -45,8 +45,14 @@ def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: object, k
     """The rim of the image, where the kernel does not fit, stays as it is."""
     if tuple(size) not in ((3, 3), (5, 5)):
         raise ValueError("bad kernel size")
-    (height, width, channels), reach = raster.levels("a convolution").shape, size[0] // 2
-    rows = reshape_to(raster.pixels, height, width * channels)
+    (height, width, _), reach = raster.levels("a convolution").shape, size[0] // 2
+    sums = over_windows(lambda x: _convolved_levels(x, size, scale, offset, kernel), raster.pixels, height, width)
+    return raster.holding(np.where(box_mask(raster, reach, reach, width - reach, height - reach), sums, raster.pixels))
+
+
+def _convolved_levels(pixels: Array, size: Sequence[int], scale: Any, offset: object, kernel: Any) -> Array:
+    (height, width, channels), reach = pixels.shape, size[0] // 2
+    rows = reshape_to(pixels, height, width * channels)
     rows = pad_along(pad_along(rows, reach, reach, 0), reach * channels, reach * channels, 1)
 
     def summed(start: Any, weights: Any) -> Any:
@@ -60,8 +66,7 @@ def convolved(raster: Raster, size: Sequence[int], scale: Any, offset: object, k
         total = asarray(summed(0, asarray(kernel, INT32).reshape(size)), SINGLE) * SINGLE.type(1 / scale) + 0.5
     else:
         total = summed(asarray(offset, SINGLE) + 0.5, (asarray(kernel, SINGLE) / asarray(scale, SINGLE)).reshape(size))
-    fits = box_mask(raster, reach, reach, width - reach, height - reach)
-    return raster.holding(np.where(fits, reshape_to(saturated(total), height, width, channels), raster.pixels))
+    return asarray(reshape_to(saturated(total), height, width, channels))
 
 
 def _rank_filtered(raster: Raster, size: int, rank: int) -> Raster:
@@ -71,10 +76,14 @@ def _rank_filtered(raster: Raster, size: int, rank: int) -> Raster:
         raise ValueError(f"cannot filter images of mode {raster.mode}")
     reach = size // 2
     longer = extended(extended(raster.pixels, 0, reach, reach, "nearest"), 1, reach, reach, "nearest")
-    if rank in (0, size * size - 1):
-        columns = ranked(longer, numpy.ones((size, 1, 1), bool), min(rank, size - 1))
-        return raster.holding(ranked(columns, numpy.ones((1, size, 1), bool), min(rank, size - 1)))
-    return raster.holding(ranked(longer, numpy.ones((size, size, 1), bool), rank))
+
+    def chosen(x: Array) -> Array:
+        if rank not in (0, size * size - 1):
+            return ranked(x, numpy.ones((size, size, 1), bool), rank)
+        columns = ranked(x, numpy.ones((size, 1, 1), bool), min(rank, size - 1))
+        return ranked(columns, numpy.ones((1, size, 1), bool), min(rank, size - 1))
+
+    return raster.holding(over_windows(chosen, longer, *raster.pixels.shape[:2]))
 
 
 def _mode_filtered(raster: Raster, size: int) -> Raster:
@@ -89,15 +98,15 @@ def _mode_filtered(raster: Raster, size: int) -> Raster:
     return raster.holding(np.where(best >> 8 > 2, asarray(255 - (best & 255), BYTE), raster.pixels))
 
 
-def _box_blurred_down(pixels: Array, radius: Any, passes: int) -> Array:
-    """Along the first axis. The fraction of the radius weighs one more line on each side."""
+def _box_blurred_down(pixels: Array, last: Any, radius: Any, passes: int) -> Array:
+    """Along the first axis, up to the `last` line. The fraction of the radius weighs one more line on each side."""
     count, reach = pixels.shape[0], asarray(radius, INT)[()]
     inner = asarray(SINGLE.type(1 << _BITS) / (radius * 2 + 1), INT)
     weights = [asarray(weight, numpy.uint32) for weight in (inner, ((1 << _BITS) - (2 * reach + 1) * inner) // 2)]
 
     def one_pass(lines: Array, _: object) -> Array:
         def pair(distance: Any) -> Any:
-            places = (np.clip(index_range(count) + own, 0, count - 1) for own in (-distance, distance))
+            places = (np.clip(index_range(count) + own, 0, last) for own in (-distance, distance))
             return operator.add(*(asarray(take_along(lines, own, 0), numpy.uint32) for own in places))
 
         near = asarray(lines, numpy.uint32) + np.where(reach > 0, pair(1), 0)  # the usual radii then need no loop
@@ -115,10 +124,13 @@ def _radii(radius: object) -> list[Any]:
 def _by_boxes(raster: Raster, radii: list[Any], passes: int) -> Raster:
     if raster.mode in ("1", "HSV", "YCbCr"):
         raise ValueError("image has wrong mode")
-    pixels = raster.levels("a blur")
-    for own in radii:
-        pixels = _box_blurred_down(np.swapaxes(pixels, 0, 1), own, passes)
-    return raster.holding(pixels)
+
+    def blurred(pixels: Array) -> Array:
+        for side, own in zip(raster.size, radii):
+            pixels = _box_blurred_down(np.swapaxes(pixels, 0, 1), np.minimum(side, pixels.shape[1]) - 1, own, passes)
+        return pixels
+
+    return raster.holding(over_windows(blurred, raster.levels("a blur"), *raster.size[::-1]))
 
 
 def _box_blurred(raster: Raster, radius: object) -> Raster:

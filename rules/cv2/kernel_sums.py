@@ -8,7 +8,15 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import INT, Array, Value, asarray, cond, np, operations, ops, python_int, to_ir, to_size, wrap
-from np2tf.ruleapi.toolkit import constant_of, index_range, reshape_to, slice_along, take_along
+from np2tf.ruleapi.toolkit import (
+    constant_of,
+    index_range,
+    larger_size,
+    over_windows,
+    reshape_to,
+    slice_along,
+    take_along,
+)
 from np2tf_rules.cv2.interpolation import weighted_sum
 from np2tf_rules.scipy.signal_convolution import fftconvolve
 from np2tf_rules.scipy.windows import LARGE_ARRAY, correlated
@@ -29,9 +37,9 @@ def is_small(kernel: Array) -> bool:
 def kernel_sums(longer: Array, kernel: Array, like: Array) -> Any:
     """In the kernel's dtype. `like` is the image without its border."""
     (height, width, _), (rows, columns), may_be_nan = like.shape, kernel.shape, like.dtype.kind == "f"
-    longer = asarray(longer, kernel.dtype)
     if is_small(kernel):
-        return _with_few_weights(longer, kernel, like)
+        return over_windows(lambda x: _with_few_weights(asarray(x, kernel.dtype), kernel, like), longer, height, width)
+    longer = asarray(longer, kernel.dtype)
 
     def by_transform() -> Any:
         sums = fftconvolve(np.moveaxis(longer, 2, 0), kernel[None, ::-1, ::-1], "full", (1, 2))
@@ -54,7 +62,7 @@ def _with_few_weights(longer: Array, kernel: Array, like: Array) -> Any:
     """A motion blur's are often all in the middle row or column, which only run time can tell if they are drawn."""
     fixed = constant_of(kernel)
     counted = numpy.ones(kernel.shape, bool) if fixed is None or not fixed.any() else fixed != 0
-    is_large = isinstance(like.size, int) and like.size >= LARGE_ARRAY
+    is_large = not isinstance(like.size, int) or like.size >= LARGE_ARRAY
     if fixed is not None or not is_large or counted.size < _WORTH_A_LINE * sum(counted.shape):
         return _unrolled(longer, kernel, like, counted)
 
@@ -67,7 +75,8 @@ def _with_few_weights(longer: Array, kernel: Array, like: Array) -> Any:
 
 def _unrolled(longer: Array, kernel: Array, like: Array, counted: Any) -> Any:
     """Of the weights that are `counted`. Channels are folded into the rows, so that the inner loop is long."""
-    (height, width, _), channels = like.shape, longer.shape[2]
+    height, width = (larger_size(size - taps + 1, 0) for size, taps in zip(longer.shape, kernel.shape))
+    channels = longer.shape[2]
     rows = reshape_to(longer, longer.shape[0], longer.shape[1] * channels)
 
     def term(row: int, column: int) -> Any:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,15 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import Array, Static, asarray, np, require, rule
-from np2tf.ruleapi.toolkit import broadcast_sizes, constant_of, larger_size, reshape_to, slice_along, take_along
+from np2tf.ruleapi.toolkit import (
+    broadcast_sizes,
+    constant_of,
+    larger_size,
+    over_windows,
+    reshape_to,
+    slice_along,
+    take_along,
+)
 from np2tf_rules.cv2.arguments import (
     COLOUR,
     bordered,
@@ -34,7 +43,8 @@ def medianBlur(src: Array, ksize: int, dst: Array | None = None) -> object:
     x, margins = image(src), (ksize // 2, ksize // 2)
     cv2.medianBlur(stand_in(x), ksize)
     longer = bordered(x, margins, margins, cv2.BORDER_REPLICATE)
-    return delivered(reshape_to(ranked(longer, numpy.ones((ksize, ksize, 1), bool), ksize**2 // 2), *x.shape), dst)
+    median = functools.partial(ranked, footprint=numpy.ones((ksize, ksize, 1), bool), rank=ksize**2 // 2)
+    return delivered(reshape_to(over_windows(median, longer, *x.shape[:2]), *x.shape), dst)
 
 
 @rule(cv2.getStructuringElement, uses="cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (s0 % 2 + 3, 3))")
@@ -50,11 +60,15 @@ def _neutral(dtype: Any, grows: bool) -> Any:
     return dtype.type(limits.min if grows else limits.max)
 
 
+def _fixed_extremes(longer: Array, mask: Any, grows: bool) -> Array:
+    for own in (mask[:1], mask[:, :1]) if mask.all() else (mask,):
+        longer = ranked(longer, own[..., None], int(own.sum()) - 1 if grows else 0)
+    return longer
+
+
 def _extremes(longer: Array, mask: Array, grows: bool, shape: Any) -> Any:
     if (fixed := constant_of(mask)) is not None:
-        for own in (fixed[:1], fixed[:, :1]) if fixed.all() else (fixed,):
-            longer = ranked(longer, own[..., None], int(own.sum()) - 1 if grows else 0)
-        return reshape_to(longer, *shape)
+        return reshape_to(over_windows(lambda x: _fixed_extremes(x, fixed, grows), longer, *shape[:2]), *shape)
     columns, pick = larger_size(mask.shape[1], 1), np.maximum if grows else np.minimum
 
     def visit(so_far: object, k: Any) -> Any:

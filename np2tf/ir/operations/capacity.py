@@ -9,6 +9,7 @@ from typing import Any
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind, current
 from np2tf.ir.core import INT, LARGEST_SIZE, Interval, Node, Size, Value
+from np2tf.ir.linear import linear
 from np2tf.ir.operations.base import Operation
 from np2tf.ir.primitive import Emitter, Primitive, Type
 from np2tf.runtime import xla
@@ -83,6 +84,18 @@ class Capacity(_AtLeast, Operation):
         return bind(RUNG, *operands, **attrs) if simpler is None else simpler
 
 
+class Room(Capacity):
+    """Unlike a capacity, it is the size itself in the plain form, even if that has a small bound."""
+
+    name = "room"
+
+    def simplify(self, *operands: Value, **attrs: Any) -> Value | None:
+        return None if operands[0].const is None else operands[0]
+
+    def lowered(self, *operands: Value, **attrs: Any) -> Value:
+        return CAPACITY.lowered(*operands, **attrs)
+
+
 def _follows_from_rungs(size: Value) -> bool:
     if size.const is not None or size.made_by(RUNG):
         return True
@@ -90,7 +103,11 @@ def _follows_from_rungs(size: Value) -> bool:
     return node is not None and all(map(_follows_from_rungs, node.operands))
 
 
-RUNG, CAPACITY = Rung(), Capacity()
+RUNG, CAPACITY, ROOM = Rung(), Capacity(), Room()
+
+
+def follows_from_room(size: Size) -> bool:
+    return any(atom.made_by(ROOM) for atom, _ in linear(size).terms)
 
 
 def is_fixed_when_fused(x: Value) -> bool:

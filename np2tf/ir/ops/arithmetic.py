@@ -144,6 +144,14 @@ class Division(Elementwise):
             return halved
         return [x] if upper and min(x.interval[0], divisor.interval[0]) >= 0 else []
 
+    def bound_of_multiple(self, node: Node, factor: int) -> Linear | None:
+        """`4 * (n // 4)` lies between `n - 3` and `n`."""
+        x, divisor = node.operands
+        step = uniform_constant(divisor) if self is floor_divide and x.dtype == INT else None
+        if step is None or step < 1 or factor % int(step):
+            return None
+        return linear(x).shifted(0 if factor > 0 else 1 - int(step)).times(factor // int(step))
+
     def spelling_for(self, emitter: Emitter, node: Node) -> str | Callable[..., Any]:
         divisor = node.operands[1]
         if self is divide:
