@@ -139,6 +139,9 @@ class _Bucketer(Cloner):
             self._buffers[old, rooms], self._worked[old] = buffer, rooms
         if old.made_by(ops.TAKE) and old.node and _picks_elements(old.node):
             buffer = store(buffer)  # or the cuts would go back into its positions
+        return self._cut(old, buffer, rooms)
+
+    def _cut(self, old: Value, buffer: Value, rooms: _Rooms) -> Value:
         for axis, _ in rooms:
             buffer = ops.slice_axis(buffer, axis, 0, self.size(old.shape[axis]))
         return buffer
@@ -165,16 +168,17 @@ class _Bucketer(Cloner):
         carried = {output: self._rooms(output) for output in node.outputs if self._is_carried(node, output)}
         self._read |= {arm.results[node.outputs.index(output)] for output in carried for arm in node.regions}
         inside = {x for part in node.walk() for x in part.outputs}
-        for output, rooms in carried.items():
-            for x in _given_by_arms(node, output):
-                if x not in inside:
-                    self._buffer(x, rooms)  # once, for all arms
+        outer = {x: rooms for own, rooms in carried.items() for x in _given_by_arms(node, own) if x not in inside}
+        buffers = {x: self._buffer(x, rooms) for x, rooms in outer.items()}  # once, for all arms
+        views = {x: self.get(x) for x in outer if view_of(x)}  # which an arm would have to make
+        self.values.update((x, self._cut(x, store(buffers[x]), outer[x])) for x in views)
 
         def arm(case: int) -> list[Value]:
             found = zip(node.outputs, node.regions[case].results, self.inline(node.regions[case]))
             return [self._buffer(old, carried[output]) if output in carried else new for output, old, new in found]
 
         outputs = ops.branch(self.get(node.operands[0]), arm, len(node.regions))
+        self.values.update(views)
         return [self._corner(old, new, carried.get(old, ())) for old, new in zip(node.outputs, outputs)]
 
     def _is_carried(self, switch: Node, output: Value) -> bool:

@@ -13,6 +13,7 @@ import numpy as np
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
 from np2tf.ir.core import Node, Region, Value
+from np2tf.ir.operations.buffers import is_uneven_image
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import hide, store
@@ -73,6 +74,12 @@ def _reads_pixels(node: Node) -> bool:
     is_flat = node.attrs["axis"] == node.attrs["batch"] == table.ndim - 2 <= 1 and index.ndim > node.attrs["batch"]
     is_word = is_flat and cost.likely(table.shape[-2]) * _channels(table) >= 4  # however few rows a batch has
     return is_word and table.const is None and cost.elements(table) < 2**30
+
+
+def _is_buffer(table: Value) -> bool:
+    """Whether it is all the pixels of an uneven image's buffer."""
+    node = table.made_by(ops.RESHAPE)
+    return node is not None and table.ndim == 2 and is_uneven_image(node.operands[0])
 
 
 def _looks_up_levels(node: Node) -> bool:
@@ -160,6 +167,8 @@ class _Packer(FusedCloner):
             return ops.take(part, index, **node.attrs) ^ hide(ops.zero(part))
         if (words := self._word(node.operands[0])) is not None:
             return ops.take(store(words), index, **node.attrs)
+        if _is_buffer(table) and not index.is_static:  # each pixel is read, and the last has no spare byte after it
+            return ops.take(store(self._pack(node.operands[0], _channels(table))), index, **node.attrs)
         index = ops.cast(index, WORD)
         if node.attrs["batch"]:
             rows = ops.cast(ops.iota(table.shape[0]) * table.shape[1], WORD)

@@ -53,6 +53,37 @@ def test_a_scaled_side_has_a_bound_that_holds(name):
         assert min(sides(h, w)[3:]) >= least
 
 
+# Each gives the new height and width for a longer side of 49, and the most that either can be.
+SHRINKINGS = {
+    "rounded": (lambda h, w: (round(h * (49 / max(h, w))), round(w * (49 / max(h, w)))), 49),
+    "raised": (lambda h, w: (math.ceil(h * (49 / max(h, w))), math.ceil(w * (49 / max(h, w)))), 50),
+    "in integers": (lambda h, w: (h * 49 // max(h, w), w * 49 // max(h, w)), 49),
+    "by a branch": (lambda h, w: (49, int(w * 49 / h)) if h > w else (int(49 * h / w), 49), 49),
+    "by the smaller scale": (lambda h, w: (int(h * min(49 / h, 49 / w) + 0.5), int(w * min(49 / h, 49 / w) + 0.5)), 49),
+    "by the larger scale": (lambda h, w: (int(h * max(49 / h, 49 / w)), int(w * max(49 / h, 49 / w))), None),
+    "by the wrong branch": (lambda h, w: (49, int(w * 49 / h)) if h < w else (int(49 * h / w), 49), None),
+}
+
+
+@pytest.mark.parametrize("name", SHRINKINGS)
+def test_a_side_that_is_scaled_to_fit_has_an_upper_bound(name):
+    scaled, most = SHRINKINGS[name]
+    compiled = compile_function(lambda h, w: scaled(int(h) + 1, int(w) + 1), (Spec(np.dtype("uint16"), ()),) * 2, {})
+    bound = max(side.interval[1] for side in compiled.graph.body.results)
+    assert bound == most if most else bound >= 49 * 2**16 - 1
+    assert bound >= max(max(scaled(h, w)) for h in range(1, 400) for w in (1, 49, h, h + 1, 2**16))
+
+
+def test_the_start_of_a_crop_can_be_scaled_up_with_its_image():
+    def paired(x):
+        small = x[: len(x) // 4 * 4 : 4]
+        start = np.random.randint(len(x) // 4 - 7)
+        return small[start : start + 8], x[4 * start : 4 * start + 32], x[4 * start : 4 * start + 33]
+
+    shapes = [spec.shape for spec in compile_function(paired, (Spec(np.dtype("float32"), (None,)),), {}).result]
+    assert shapes[1:] == [(32,), (None,)]
+
+
 def test_a_product_that_was_rounded_may_fall_short():
     def is_long(side):
         return int((int(side) + 1) * 0.7 * 320 // (int(side) + 1)) >= 224

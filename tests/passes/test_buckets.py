@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from fused_forms import agrees, photo
-from PIL import Image, ImageEnhance
+from PIL import Image, ImageEnhance, ImageFilter
 
 import np2tf
 from np2tf.compiler import compile_function
@@ -90,6 +90,42 @@ def test_an_image_stays_in_its_buffer_through_optional_steps(function):
     outside = [node for node in program.body.nodes if not node.attrs.get("jit")]
     images = [x for part in outside for node in part.walk() for x in node.outputs if x.shape[2:] == (3,)]
     assert all(x.is_static for x in images)
+
+
+def with_pillow(kind):
+    return lambda image: np.asarray(Image.fromarray(image).filter(kind))
+
+
+FILTERS = {
+    "filter2D": lambda image: cv2.filter2D(image, -1, np.float32([[0, -1, 0], [-1, 5, -1], [0, -2, 1]]), anchor=(0, 1)),
+    "drawn line": lambda image: cv2.filter2D(image, -1, np.pad(np.full((1, 7), image[0, 0, 0] % 2), ((3, 3), (0, 0)))),
+    "medianBlur": lambda image: cv2.medianBlur(image, 3),
+    "erode": lambda image: cv2.erode(image[..., 0], np.ones((2, 3), np.uint8)),
+    "sharpen": with_pillow(ImageFilter.SHARPEN),
+    "minimum": with_pillow(ImageFilter.MinFilter(3)),
+    "box blurs": with_pillow(ImageFilter.GaussianBlur(2.5)),
+}
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_windows_slide_over_a_buffer(name):
+    program = agrees(FILTERS[name], [(photo(*size),) for size in [(128, 127), (9, 30), (100, 64)]], unknown=True)
+    outside = [node for part in program.body.nodes if not part.attrs.get("jit") for node in part.walk()]
+    assert not any(isinstance(node.primitive, ops.Elementwise) and node.output.ndim > 1 for node in outside)
+
+
+def test_a_letterbox_reads_the_buffer_of_its_resize():
+    def letterboxed(image, blurs):
+        scale = 200 / max(image.shape[:2])
+        x = cv2.resize(image[..., ::-1], (round(image.shape[1] * scale), round(image.shape[0] * scale)))
+        if blurs:
+            x = cv2.filter2D(x, -1, np.ones((1, 4)) / 4)
+        top, left = (200 - x.shape[0]) // 2, (200 - x.shape[1]) // 2
+        return cv2.copyMakeBorder(x, top, 200 - x.shape[0] - top, left, 200 - x.shape[1] - left, cv2.BORDER_CONSTANT)
+
+    samples = [(photo(*size), np.bool_(blurs)) for size in [(128, 100), (19, 300)] for blurs in (False, True)]
+    program = agrees(letterboxed, samples, unknown=True)
+    assert [node.primitive.name for node in program.body.walk()].count("with_room") == 1
 
 
 def test_colours_are_converted_only_where_a_resize_reads_them():

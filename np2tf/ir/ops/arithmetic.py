@@ -15,7 +15,7 @@ from np2tf.ir.linear import ZERO, Linear, difference, linear
 from np2tf.ir.ops.elementwise import Elementwise, as_value, as_values, spread, uniform_constant
 from np2tf.ir.ops.halves import half_bounds, without_halves
 from np2tf.ir.ops.multiples import least_products
-from np2tf.ir.ops.ratios import raised_if_scaled
+from np2tf.ir.ops.ratios import narrowed_if_scaled
 from np2tf.ir.primitive import Emitter
 from np2tf.ir.prover import record_nonnegative
 from np2tf.runtime import arrays, elementary, guards, xla
@@ -133,7 +133,7 @@ class Division(Elementwise):
         if self is remainder:
             return (0, max(most - 1, 0)) if node.output.dtype.kind in "iu" and least >= 0 else None
         if least > 0 or most < 0:
-            return raised_if_scaled(node.output, super().interval(node))
+            return narrowed_if_scaled(node.output, super().interval(node))
         return (0, high) if node.output.dtype.kind in "iu" and min(low, least) >= 0 else None
 
     def bounds(self, node: Node, upper: bool) -> list[Any]:

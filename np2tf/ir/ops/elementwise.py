@@ -15,7 +15,7 @@ from np2tf.ir.core import BOOL, INT, Constant, DType, Interval, Node, Shape, Siz
 from np2tf.ir.linear import Linear, difference
 from np2tf.ir.numerics import APPROXIMATE, CHOICE, EXACT, Edge, Numerics, edges_of
 from np2tf.ir.ops.halves import half_bounds
-from np2tf.ir.ops.ratios import raised_if_scaled, restored_size
+from np2tf.ir.ops.ratios import narrowed_if_scaled, restored_size
 from np2tf.ir.ops.shares import whole_ceilings
 from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
 from np2tf.runtime import arrays, guards
@@ -250,7 +250,7 @@ class Select(Elementwise):
         return None
 
     def interval(self, node: Node) -> Interval | None:
-        return raised_if_scaled(node.output, hull(node.operands[1:]))
+        return narrowed_if_scaled(node.output, hull(node.operands[1:]))
 
     def cases(self, node: Node) -> Sequence[Value]:
         known = current().resolve(node.operands[0]).const  # in a branch on the same condition
@@ -296,9 +296,9 @@ class Cast(Elementwise):
     def interval(self, node: Node) -> Interval | None:
         (low, high), dtype = current().interval(node.operands[0]), node.output.dtype
         if not np.isfinite(float(high - low)) or dtype.kind not in "iuf":
-            return raised_if_scaled(node.output, None)
+            return narrowed_if_scaled(node.output, None)
         if dtype.kind != "f":
-            return raised_if_scaled(node.output, (int(low), int(high)))
+            return narrowed_if_scaled(node.output, (int(low), int(high)))
         with np.errstate(all="ignore"):
             return float(dtype.type(low)), float(dtype.type(high))
 

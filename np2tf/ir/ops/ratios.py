@@ -1,4 +1,7 @@
-"""How much `round(w * 256 / min(h, w))` is at least, so that a centre crop after such a resize is known to fit."""
+"""Bounds on a size that was scaled by another.
+
+`round(w * 256 / min(h, w))` is at least 256, so a centre crop fits. With `max` it is at most that, as in a letterbox.
+"""
 
 from __future__ import annotations
 
@@ -8,9 +11,10 @@ from collections.abc import Iterator, Sequence
 
 from np2tf.ir import ops
 from np2tf.ir.builder import current
-from np2tf.ir.core import FLOAT, INT, Interval, Value
+from np2tf.ir.core import FLOAT, INT, Interval, Node, Value
 from np2tf.ir.linear import difference
 from np2tf.ir.ops.conditions import consequences, least_where, whole_source
+from np2tf.ir.primitive import Primitive
 
 _Known = tuple[tuple[Value, bool], ...]  # the outcomes of comparisons
 _Factors = Sequence[tuple[Value, int]]  # each with its exponent, 1 or -1
@@ -21,12 +25,14 @@ _LARGEST = 2.0**30  # of what a size is scaled by, so that the result fits an in
 _MOST_FACTORS, _MOST_BRANCHES = 6, 2
 
 
-def raised_if_scaled(x: Value, interval: Interval | None) -> Interval | None:
-    """With a better lower end, if the value is a size that was scaled by another."""
-    if x.dtype != INT or (low := least_scaled(x)) < 1:
+def narrowed_if_scaled(x: Value, interval: Interval | None) -> Interval | None:
+    if x.dtype != INT:
+        return interval
+    low, high = least_scaled(x), _most_scaled(x)
+    if low < 1 and high == math.inf:
         return interval
     least, most = interval or x.interval
-    return max(least, int(low)), most
+    return least if low < 1 else max(least, int(low)), most if high == math.inf else min(most, int(high))
 
 
 def restored_size(x: Value) -> int | None:
@@ -78,6 +84,42 @@ def least_scaled(x: Value, known: _Known = ()) -> float:
     return least
 
 
+def _most_scaled(x: Value, known: _Known = ()) -> float:
+    """An upper bound on a scalar, from a lower one on its reciprocal. It is inf if no sizes cancel."""
+    node = x.node
+    if node is None or x.shape or x.dtype not in (INT, FLOAT):
+        return math.inf
+    if node.primitive is ops.select and len(known) < _MOST_BRANCHES:
+        condition, *cases = node.operands
+        found = [_most_scaled(case, (*known, (condition, outcome))) for case, outcome in zip(cases, (True, False))]
+        highs = (min(high, case.interval[1]) for high, case in zip(found, cases))
+        return max(highs) if min(found) < math.inf else math.inf
+    if node.primitive in (ops.CAST, ops.floor, ops.rint, ops.ceil):
+        high = _most_scaled(node.operands[0], known)
+        if not 0 <= high < _EXACT:
+            return math.inf
+        return (
+            int(high + 0.5)
+            if node.primitive is ops.rint
+            else math.ceil(high)
+            if node.primitive is ops.ceil
+            else int(high)
+        )
+    if (
+        node.primitive is ops.add
+        and x.dtype == FLOAT
+        and 0 <= min(added := node.operands[1].interval) <= max(added) <= 1
+    ):
+        return _most_scaled(node.operands[0], known) + added[1]
+    if node.primitive is ops.floor_divide and all(map(_is_exact, node.operands)):
+        factors = [*_factors(node.operands[0], -1), (node.operands[1], 1)]
+    elif node.primitive in (ops.multiply, ops.divide) and x.dtype == FLOAT:
+        factors = list(_factors(x, -1))
+    else:
+        return math.inf
+    return 1 / least if (least := _cancelled(factors, known, _ROUNDED)) >= 1 / _LARGEST else math.inf
+
+
 def _is_exact(x: Value) -> bool:
     """Whether it is a whole number, or a product of such, that nothing has rounded or wrapped."""
     x = whole_source(x)
@@ -102,13 +144,13 @@ def _cancelled(factors: _Factors, known: _Known, kept: float) -> float:
     if len(factors) > _MOST_FACTORS:
         return -math.inf
     for place, (x, exponent) in enumerate(factors):
-        if (node := x.made_by(ops.select)) and x.dtype == FLOAT and exponent > 0 and len(known) < _MOST_BRANCHES:
+        if (node := x.made_by(ops.select)) and x.dtype == FLOAT and len(known) < _MOST_BRANCHES:
             (condition, *cases), others = node.operands, [*factors[:place], *factors[place + 1 :]]
             lows = [
-                _cancelled([*others, *_factors(case, 1)], (*known, (condition, bool(1 - k))), _ROUNDED)
+                _cancelled([*others, *_factors(case, exponent)], (*known, (condition, bool(1 - k))), _ROUNDED)
                 for k, case in enumerate(cases)
             ]
-            return max(lows) if _picks_larger(condition, *cases) else min(lows)
+            return max(lows) if _picks_by(ops.greater if exponent > 0 else ops.less, node) else min(lows)
     sizes = {place: x for place, (x, _) in enumerate(factors) if x.dtype == INT and x.const is None}
     pairs = itertools.permutations(sizes, 2)
     for above, below in (pair for pair in pairs if factors[pair[0]][1] > 0 > factors[pair[1]][1]):
@@ -126,11 +168,12 @@ def _least(factors: _Factors) -> float:
     return math.prod(low for low, _ in ends) if math.prod(high for _, high in ends) <= _LARGEST else -math.inf
 
 
-def _picks_larger(condition: Value, yes: Value, no: Value) -> bool:
-    """As Python's `max` of two quotients does, if neither is NaN."""
-    node = condition.made_by(ops.greater)
-    divisors = (x for case in (yes, no) for x, exponent in _factors(case, 1) if exponent < 0 or x.const is None)
-    return node is not None and node.operands == (yes, no) and all(current().interval(x)[0] > 0 for x in divisors)
+def _picks_by(comparison: Primitive, select: Node) -> bool:
+    """As Python's `max` or `min` of two quotients does, if both are positive."""
+    condition, yes, no = select.operands
+    node = condition.made_by(comparison)
+    factors = (x for case in (yes, no) for x, _ in _factors(case, 1))
+    return node is not None and node.operands == (yes, no) and all(current().interval(x)[0] > 0 for x in factors)
 
 
 def _is_at_most(small: Value, large: Value, known: _Known) -> bool:
