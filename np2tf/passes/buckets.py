@@ -6,111 +6,47 @@ The image is the buffer's top left corner. The rest is computed from repeats of 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, is_visible
 from np2tf.ir.cloner import Cloner
-from np2tf.ir.core import Node, Region, Shape, Size, Value
+from np2tf.ir.core import Node, Shape, Size, Value
 from np2tf.ir.operations.boxes import FILL_BOXES
 from np2tf.ir.operations.buffers import IN_BUFFER, is_uneven_image
-from np2tf.ir.operations.capacity import ROOM, SIDES, follows_from_room, fused_capacity, rooms_for
-from np2tf.ir.operations.colours import JOIN_CHANNELS
+from np2tf.ir.operations.capacity import ROOM, SIDES, fused_capacity, rooms_for
 from np2tf.ir.operations.filtering import CORRELATE
-from np2tf.ir.operations.gathering import gather, varying_operands
-from np2tf.ir.operations.packing import BYTE
-from np2tf.ir.operations.pasting import PASTE
+from np2tf.ir.operations.gathering import gather
 from np2tf.ir.operations.picking import computed_at, counts_along
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.views import view_of
-from np2tf.ir.operations.warping import WARP
-from np2tf.ir.ops.noise import has_noise
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
 from np2tf.passes.masking import reduce_where
 from np2tf.passes.simplify import rebuilt
+from np2tf.passes.uneven_work import (
+    given_by_arms,
+    holds_taps,
+    is_across,
+    is_work,
+    picks_elements,
+    read_by,
+    rounds_sums,
+    sides_of_images,
+)
 
 _Rooms = tuple[tuple[int, Size], ...]  # for each uneven axis
 
 
 def work_in_buckets(program: Program) -> Program:
-    sides = _sides_of_images(program.body)
-    work = [node for node in program.body.walk() if _is_work(node) and node.output.shape[:2] in sides]
+    sides = sides_of_images(program.body)
+    work = [node for node in program.body.walk() if is_work(node) and node.output.shape[:2] in sides]
     is_slow = any(node.primitive in (ops.TAKE, FILL_BOXES) for node in work)  # outside XLA
     buffered = [node for node in program.body.walk() if node.primitive is IN_BUFFER]
     if is_slow or buffered or sum(map(cost.unit_cost, work)) >= cost.WORTH_A_BUCKET:
-        return rebuilt(program, lambda: _Bucketer(sides, _read_by([*work, *buffered])))
+        return rebuilt(program, lambda: _Bucketer(sides, read_by([*work, *buffered])))
     return program
-
-
-def _sides_of_images(body: Region) -> set[Shape]:
-    """Of bytes or colours, and of what is made from them. Any other matrix may be far too narrow for a bucket."""
-    made: set[Value] = set()
-    for values, inputs in [(body.params, ()), *((node.outputs, node.inputs) for node in body.walk())]:
-        follows = not made.isdisjoint(inputs)
-        made.update(x for x in values if is_uneven_image(x) and (follows or x.dtype == BYTE or x.shape[2:] == (3,)))
-    pieces = (node.operands[1] for node in body.walk() if node.primitive is PASTE and node.output.is_static)
-    sides = {x.shape[:2] for x in made if not any(map(follows_from_room, x.shape))}
-    return sides - {x.shape[:2] for x in pieces if has_noise(x)}  # those are drawn in tiles
-
-
-def _read_by(work: Sequence[Node]) -> set[Value]:
-    """The images that the work needs in a buffer, and those that they are views of, or may be."""
-    found, pending = set[Value](), [x for node in work for x in node.operands]
-    while pending:
-        if (x := pending.pop()) not in found and (node := x.node) and not x.is_static:
-            found.add(x)
-            if isinstance(node.primitive, Moving):
-                pending += node.operands[:1]
-            elif node.primitive is ops.SWITCH:
-                pending += (arm.results[node.outputs.index(x)] for arm in node.regions)
-    return found
-
-
-def _given_by_arms(switch: Node, output: Value) -> Iterator[Value]:
-    """And by those of the branches in them."""
-    for arm in switch.regions:
-        x = arm.results[switch.outputs.index(output)]
-        inner = x.made_by(ops.SWITCH)
-        yield from _given_by_arms(inner, x) if inner and inner in arm.nodes else [x]
-
-
-def _is_work(node: Node) -> bool:
-    if len(node.outputs) != 1 or not is_uneven_image(node.output) or not node.primitive.is_fusable(node):
-        return False
-    if node.primitive is FILL_BOXES:
-        return len(node.attrs["extents"]) > 1
-    is_operation = node.primitive in (CORRELATE, WARP, JOIN_CHANNELS, ops.STACK, ops.CONCAT)
-    return _picks_elements(node) or is_operation or isinstance(node.primitive, ops.Elementwise)
-
-
-def _holds_taps(node: Node) -> bool:
-    """Whether it is an image for each tap of a warp, or their coordinates."""
-    return node.primitive in (WARP, ops.STACK)
-
-
-def _picks_elements(node: Node) -> bool:
-    """From a table, or from rows of a fixed length, as a nearest resize does. TensorFlow copies each by itself."""
-    if node.primitive is not ops.TAKE:
-        return False
-    x, index, *_ = node.operands
-    return isinstance(x.shape[1], int) if _is_across(node) else x.is_static and index.ndim > 1
-
-
-def _is_across(take: Node) -> bool:
-    return len(take.operands) == 2 and take.attrs["axis"] == take.operands[1].ndim == 1 and not take.attrs["batch"]
-
-
-def _rounds_sums(x: Value) -> bool:
-    """Whether it is the floats that a resize of integers gives, or a step of the same call from those."""
-    if (node := x.node) is None:
-        return False
-    if node.primitive is RESAMPLE:
-        return x.dtype != node.operands[0].dtype
-    sources = varying_operands(node) if isinstance(node.primitive, ops.Elementwise) else []
-    earlier = sources[0].node if len(sources) == 1 and sources[0].dtype.kind == "f" else None
-    return earlier is not None and earlier.origin.span == node.origin.span and _rounds_sums(sources[0])
 
 
 class _Bucketer(Cloner):
@@ -125,6 +61,8 @@ class _Bucketer(Cloner):
     def convert(self, node: Node) -> Sequence[Value]:
         if node.primitive is ops.SWITCH:
             return self._switch(node)
+        if node.primitive is ops.LOOP and (carries := self._carried_images(node)):
+            return self._loop(node, carries)
         if node.primitive is ROOM:
             return [ROOM.lowered(self.get(node.operands[0]), **node.attrs)]
         if node.primitive is ops.REDUCE and node.operands[0] in self._worked:
@@ -137,7 +75,7 @@ class _Bucketer(Cloner):
     def _corner(self, old: Value, buffer: Value, rooms: _Rooms) -> Value:
         if rooms:
             self._buffers[old, rooms], self._worked[old] = buffer, rooms
-        if old.made_by(ops.TAKE) and old.node and _picks_elements(old.node):
+        if old.node and picks_elements(old.node):
             buffer = store(buffer)  # or the cuts would go back into its positions
         return self._cut(old, buffer, rooms)
 
@@ -148,27 +86,27 @@ class _Bucketer(Cloner):
 
     def _rooms_of_work(self, node: Node) -> _Rooms:
         """Anything that leaves each place of a buffer where it is stays there too, such as a reversal of channels."""
-        if _is_work(node) and node.output.shape[:2] in self._sides:
+        if is_work(node) and node.output.shape[:2] in self._sides:
             return self._rooms(node.output)
         is_simple = isinstance(node.primitive, (Moving, ops.Elementwise)) and node.primitive.is_fusable(node)
         if not is_simple or (source := node.operands[0]) not in self._worked:
             return ()
-        known = {source.shape[axis]: room for axis, room in self._worked[source]}
-        uneven = [(axis, size) for axis, size in enumerate(node.output.shape) if isinstance(size, Value)]
-        is_alike = [size for _, size in uneven] == [source.shape[axis] for axis, _ in self._worked[source]]
-        return tuple((axis, known[size]) for axis, size in uneven) if is_alike else ()
+        uneven = [axis for axis, size in enumerate(node.output.shape) if isinstance(size, Value)]
+        origins = [(node.primitive.axis_sources(node, axis) or {}).get(0) for axis in uneven]
+        axes, rooms = zip(*self._worked[source])
+        return tuple(zip(uneven, rooms)) if origins == list(axes) else ()
 
     def _rooms(self, old: Value) -> _Rooms:
         """The rounding of a resize's sums stays in the room that the resize has anyway."""
         sizes = [self.size(size) for size in old.shape[:2]]
-        return tuple(enumerate(rooms_for(sizes) if _rounds_sums(old) else [fused_capacity(n, SIDES) for n in sizes]))
+        return tuple(enumerate(rooms_for(sizes) if rounds_sums(old) else [fused_capacity(n, SIDES) for n in sizes]))
 
     def _switch(self, node: Node) -> Sequence[Value]:
         """Its arms give whole buffers, so that optional steps do not each cut the image out and put it in again."""
         carried = {output: self._rooms(output) for output in node.outputs if self._is_carried(node, output)}
         self._read |= {arm.results[node.outputs.index(output)] for output in carried for arm in node.regions}
         inside = {x for part in node.walk() for x in part.outputs}
-        outer = {x: rooms for own, rooms in carried.items() for x in _given_by_arms(node, own) if x not in inside}
+        outer = {x: rooms for own, rooms in carried.items() for x in given_by_arms(node, own) if x not in inside}
         buffers = {x: self._buffer(x, rooms) for x, rooms in outer.items()}  # once, for all arms
         views = {x: self.get(x) for x in outer if view_of(x)}  # which an arm would have to make
         self.values.update((x, self._cut(x, store(buffers[x]), outer[x])) for x in views)
@@ -183,12 +121,38 @@ class _Bucketer(Cloner):
 
     def _is_carried(self, switch: Node, output: Value) -> bool:
         """An arm that only hands on a plain image would have to copy it, which pays if later work needs that too."""
-        given = list(_given_by_arms(switch, output))
+        given = list(given_by_arms(switch, output))
         if output.shape[:2] not in self._sides or any(x.shape != output.shape for x in given):
             return False
         if not is_uneven_image(output) or any(size in switch.outputs for size in output.shape):
             return False
         return output in self._read or any(x in self._worked for x in given)
+
+    def _carried_images(self, loop: Node) -> dict[int, Value]:
+        """By position, those that keep their size and are worked on."""
+        body = loop.regions[0]
+        carries = enumerate(zip(body.params[1:], loop.operands[2:], body.results[1:]))
+        steady = {k: x for k, (x, first, last) in carries if x.shape == first.shape == last.shape}
+        return {
+            k: x for k, x in steady.items() if x in self._read and x.shape[:2] in self._sides and is_uneven_image(x)
+        }
+
+    def _loop(self, node: Node, carries: Mapping[int, Value]) -> Sequence[Value]:
+        body, rooms = node.regions[0], {k: self._rooms(x) for k, x in carries.items()}
+        self._read |= {body.results[1 + k] for k in carries}
+        firsts = {x: self._buffer(node.operands[2 + k], rooms[k]) for k, x in carries.items()}
+        loop = ops.LOOP.reopened(self, node, firsts)
+        with self.builder.inside(loop.scope):
+            for k, x in carries.items():
+                self.define(x, self._corner(x, self.get(x), rooms[k]))
+            going, *results = self.inline(body)
+            for k in carries:
+                results[k] = self._buffer(body.results[1 + k], rooms[k])
+            loop.finish_body(going, results[: len(loop.firsts)], results[len(loop.firsts) :])
+        outputs = loop.close()
+        for k in carries:
+            outputs[1 + k] = self._corner(node.outputs[1 + k], outputs[1 + k], rooms[k])
+        return outputs
 
     def _buffer(self, old: Value, rooms: _Rooms) -> Value:
         if not rooms:
@@ -196,8 +160,8 @@ class _Bucketer(Cloner):
         if (found := self._buffers.get((old, rooms))) is None or not is_visible(found):
             node, view = old.node, view_of(old)
             is_moved = node is not None and isinstance(node.primitive, Moving) and not (view and view[1] in dict(rooms))
-            is_inner = node is not None and (is_moved or _is_work(node) or _holds_taps(node))
-            is_inner |= bool(old.made_by(RESAMPLE)) and _rounds_sums(old) and rooms == self._rooms(old)
+            is_inner = node is not None and (is_moved or is_work(node) or holds_taps(node))
+            is_inner |= bool(old.made_by(RESAMPLE)) and rounds_sums(old) and rooms == self._rooms(old)
             found = self._computed(node, rooms) if node and is_inner and len(rooms) > 1 else None
             found = self._buffers[old, rooms] = self._gathered(self.get(old), rooms) if found is None else found
         return found
@@ -229,7 +193,7 @@ class _Bucketer(Cloner):
             operands = [
                 self._buffer(x, tuple(sorted(own, key=lambda pair: pair[0]))) for x, own in zip(node.operands, wanted)
             ]
-            if node.primitive is ops.TAKE and _is_across(node):
+            if node.primitive is ops.TAKE and is_across(node):
                 return gather(operands[0], {1: operands[1]})
             shape = [ops.as_value(size) for size in _with_rooms(list(map(self.size, node.output.shape)), rooms)]
             return self.builder.bind(node.primitive, node.primitive.operands_for(operands, shape), node.attrs)[0]

@@ -14,6 +14,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
 from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.operations.buffers import is_uneven_image
+from np2tf.ir.operations.capacity import is_fixed_when_fused
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import hide, store
@@ -273,7 +274,7 @@ def _packed_carries(body: Region) -> dict[int, Value]:
     images = (node for node in body.walk() if len(node.outputs) == 1 and _is_image(node.output))
     if not any(_joined_channels(node) or _paints_pixels(node) for node in images):
         return {}
-    return {k: x for k, x in enumerate(body.params[1:]) if x.dtype == BYTE and x.is_static and _is_image(x)}
+    return {k: x for k, x in enumerate(body.params[1:]) if x.dtype == BYTE and is_fixed_when_fused(x) and _is_image(x)}
 
 
 def _from_bytes(image: Value) -> Value:

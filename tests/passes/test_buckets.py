@@ -82,7 +82,14 @@ def optionally_enhanced(image, chosen):
     return np.asarray(image.resize((20, 16), Image.BILINEAR))
 
 
-@pytest.mark.parametrize("function", [jittered, with_holes, optionally_enhanced])
+def repeatedly_changed(image, chosen):
+    x = image
+    for k in range(chosen.sum()):
+        x = cv2.blur(x, (3, 3)) if chosen[k] else np.maximum(x, x.min(axis=2, keepdims=True) + np.uint8(k))
+    return cv2.resize(x, (20, 16))
+
+
+@pytest.mark.parametrize("function", [repeatedly_changed, jittered, with_holes, optionally_enhanced])
 def test_an_image_stays_in_its_buffer_through_optional_steps(function):
     choices = itertools.product([False, True], repeat=4)
     sizes = itertools.cycle([(128, 127), (19, 30), (100, 64)])
