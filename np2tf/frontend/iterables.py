@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from np2tf.errors import Code, ConversionError, NeedsType
 from np2tf.frontend import attributes, calls
 from np2tf.frontend.lookahead import run_ahead
-from np2tf.frontend.short_loops import is_worth_a_loop, kept_as_loop
+from np2tf.frontend.short_loops import is_worth_a_loop, kept_as_loop, stacks_uneven_images
 from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size
 from np2tf.ir.core import BOOL, Size
@@ -219,9 +219,14 @@ def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, 
         return
     left = None if count is None else as_size(count - done)
     can_unroll = left is None and going is True or (isinstance(left, int) and left <= LONGEST_UNROLL)
-    rewind = checkpoint()
-    try:
+    rewind, nodes = checkpoint(), stage().builder.scope.region.nodes
+    before = len(nodes)
+
+    def as_loop() -> None:
         repeat(left, lambda index: step(as_size(index + done)), going, unrollable=can_unroll and left is not None)
+
+    try:
+        as_loop()
     except ConversionError as error:
         if not can_unroll or error.code not in _UNROLLING_HELPS:
             raise
@@ -235,6 +240,14 @@ def loop(count: Size | None, step: Callable[[Size], Any], going: object = True, 
                 break
         if going is not False:
             raise
+    else:
+        if isinstance(left, int) and stacks_uneven_images(nodes[before:], left):
+            rewind()
+            try:
+                _unroll(range(done, done + left), step, going)
+            except ConversionError:
+                rewind()
+                as_loop()
 
 
 def _short_loop(count: int, step: Callable[[Size], Any]) -> None:

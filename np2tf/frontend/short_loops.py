@@ -12,6 +12,7 @@ from np2tf.errors import ConversionError
 from np2tf.frontend.fallback import plan
 from np2tf.ir import cost, ops
 from np2tf.ir.core import Node, Region, Size
+from np2tf.ir.operations.packing import BYTE
 from np2tf.passes.loops import is_large_operation
 from np2tf.staging.heap import checkpoint
 from np2tf.staging.iteration import repeat
@@ -29,6 +30,14 @@ def is_worth_a_loop(first: Sequence[Node]) -> bool:
     is_even = bool(large) and all(node.output.is_static for node in large)
     is_allowed = plan.current.get().keeps_short_loops and not plan.current.get().regions
     return is_allowed and is_even and len(nodes) >= cost.WORTH_A_LOOP
+
+
+def stacks_uneven_images(made: Sequence[Node], count: int) -> bool:
+    """Whether a loop of few trips made these nodes, and padded its images to one size, which is slow to work on."""
+    stacks = (x for node in made for x in node.outputs if x.ndim in (3, 4) and x.shape[0] == count)
+    images = (x.shape[1:3] for x in stacks if x.dtype == BYTE or x.shape[3:] == (3,))
+    uneven = (sides for sides in images if not any(isinstance(side, int) for side in sides))
+    return count <= cost.MOST_IMAGES_APART and any(cost.likely_area(sides) >= cost.LARGE_SAMPLE for sides in uneven)
 
 
 def kept_as_loop(count: int, step: Callable[[Size], Any]) -> bool:

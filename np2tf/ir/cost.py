@@ -75,6 +75,7 @@ SMALLEST_BOX = 16  # places. Fewer are scattered one by one, even if they all ge
 SMALLEST_PATCH = 400  # pixels. From here, a loop's writes are tiles, and not one scatter after it
 MEMORY_MULTIPLE = 64  # a vectorised loop holds at most this many times its largest input or result
 FEW_TRIPS = 4  # are unrolled; if they stay a loop, too few to gain from working out their small values together
+MOST_IMAGES_APART = 9  # of uneven sizes, that a loop makes. Each is compiled by itself, and none is padded
 MOST_PADDED_TRIPS = 32  # that are all made, and masked, where only their number is drawn
 WORTH_A_LOOP = 150  # nodes in each of a few iterations, which would else be compiled one by one
 ALWAYS_FITS = 1 << 16  # elements

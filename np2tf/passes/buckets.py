@@ -122,20 +122,19 @@ class _Bucketer(Cloner):
     def _is_carried(self, switch: Node, output: Value) -> bool:
         """An arm that only hands on a plain image would have to copy it, which pays if later work needs that too."""
         given = list(given_by_arms(switch, output))
-        if output.shape[:2] not in self._sides or any(x.shape != output.shape for x in given):
-            return False
-        if not is_uneven_image(output) or any(size in switch.outputs for size in output.shape):
-            return False
-        return output in self._read or any(x in self._worked for x in given)
+        is_steady = all(x.shape == output.shape for x in given) and not set(output.shape) & set(switch.outputs)
+        is_wanted = output in self._read or any(x in self._worked for x in given)
+        return is_steady and is_wanted and self._has_bucket(output)
 
     def _carried_images(self, loop: Node) -> dict[int, Value]:
         """By position, those that keep their size and are worked on."""
         body = loop.regions[0]
         carries = enumerate(zip(body.params[1:], loop.operands[2:], body.results[1:]))
         steady = {k: x for k, (x, first, last) in carries if x.shape == first.shape == last.shape}
-        return {
-            k: x for k, x in steady.items() if x in self._read and x.shape[:2] in self._sides and is_uneven_image(x)
-        }
+        return {k: x for k, x in steady.items() if x in self._read and self._has_bucket(x)}
+
+    def _has_bucket(self, x: Value) -> bool:
+        return x.shape[:2] in self._sides and is_uneven_image(x)
 
     def _loop(self, node: Node, carries: Mapping[int, Value]) -> Sequence[Value]:
         body, rooms = node.regions[0], {k: self._rooms(x) for k, x in carries.items()}

@@ -161,3 +161,13 @@ def test_a_warp_of_either_of_two_sizes_is_done_in_each_arm():
     agrees(warped, samples)
     body = folded(warped, *(spec_of(np.asarray(x)) for x in samples[0]))
     assert [len(named(node.walk(), "warp")) for node in body.nodes if node.primitive is ops.SWITCH] == [2]
+
+
+def test_a_few_uneven_images_from_a_loop_are_not_padded_to_one_size():
+    def strip(image, order):
+        tiles = [cv2.flip(image[k:, 2 * k :], 1) if k % 2 else 255 - image[k:, 2 * k :] for k in order]
+        return np.hstack([cv2.resize(tiles[k], (16, 12)) for k in range(4)])
+
+    samples = [(photo(40, 50), np.array(order, np.uint8)) for order in ([0, 1, 2, 3, 4, 5], [7, 7, 2, 9, 0, 1])]
+    program = agrees(strip, samples, unknown=True)
+    assert not [x for node in program.body.walk() for x in node.outputs if x.ndim == 4 and x.shape[0] == 6]
