@@ -6,7 +6,7 @@ import collections.abc
 import functools
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -23,12 +23,12 @@ from np2tf.staging.array import Array, python_int, wrap
 from np2tf.staging.blame import blaming
 from np2tf.staging.branching import either, settle
 from np2tf.staging.decisions import decided
-from np2tf.staging.heap import CAPTURED, Ref
+from np2tf.staging.heap import CAPTURED, Box, Cell, Ref
 from np2tf.staging.libraries import is_users
 from np2tf.staging.lists import List
 from np2tf.staging.native import NotConstant, adopt, is_captured, is_stand_in, static, to_native
 from np2tf.staging.object_arrays import ObjectArray
-from np2tf.staging.objects import Dict, DictView, Staged
+from np2tf.staging.objects import Dict, DictView, Model, Staged
 from np2tf.staging.operators import UFUNCS, operate
 from np2tf.staging.purity import IMMUTABLE, is_inert, is_pure, refuse_environment
 from np2tf.staging.registry import library_of
@@ -269,16 +269,26 @@ def in_place(function: Operator, left: object, right: object) -> Any:
     return settle(apply)
 
 
+def _cells(value: object) -> Iterator[Cell]:
+    """Its own, or for a model those of its boxes, and of the models in them."""
+    if isinstance(value, (Array, Ref)) and value.cell is not None:
+        yield value.cell
+    for box in vars(value).values() if isinstance(value, Model) else ():
+        if isinstance(box, Box):
+            yield box.cell
+            yield from _cells(content) if isinstance(content := box.cell.peek(), Model) else ()
+
+
 def identical(left: object, right: object) -> Any:
     def apply() -> Any:
         a, b = decided(left), decided(right)
         arrays = [operand for operand in (a, b) if isinstance(operand, Array)]
-        if a is b or not (arrays or (isinstance(a, Ref) and isinstance(b, Ref))):
+        are_models = isinstance(a, Model) and isinstance(b, Model) and a.stands_for is b.stands_for
+        if a is b or not (arrays or are_models or (isinstance(a, Ref) and isinstance(b, Ref))):
             return a is b
         if all(conversion.is_python_scalar(o) and conversion.dtype_of(o) == BOOL for o in (a, b)):
             return a == b
-        cells = [getattr(operand, "cell", None) if isinstance(operand, (Array, Ref)) else None for operand in (a, b)]
-        if cells[0] and cells[1] and cells[0] is not cells[1] and not cells[0].roots.isdisjoint(cells[1].roots):
+        if any(x is not y and not x.roots.isdisjoint(y.roots) for x in _cells(a) for y in _cells(b)):
             raise ConversionError(Code.ALIAS, "whether these are one object depends on a branch", "test a flag instead")
         if conversion.is_scalar(a) and conversion.is_scalar(b) and attributes.type_of(a) is attributes.type_of(b):
             raise NotImplementedError("`is` between numbers; use `==`")

@@ -121,7 +121,14 @@ def replaced_by_another(path, chosen):
     return np.asarray(image.resize((6, 6)))
 
 
-@pytest.mark.parametrize("function", [optional_steps, drawn_on_either, replaced_by_another])
+def told_apart(path, chosen):
+    opened = Image.open(path.decode()).convert("RGB")
+    flipped = ImageOps.flip(opened)
+    first, second = opened if chosen[0] else flipped, ImageOps.mirror(flipped) if chosen[1] else flipped
+    return first is opened, first is flipped, second is flipped
+
+
+@pytest.mark.parametrize("function", [told_apart, optional_steps, drawn_on_either, replaced_by_another])
 def test_a_file_merges_with_an_image_that_a_branch_computed(function, tmp_path):
     paths = [str(tmp_path / name).encode() for name in ("colour.png", "grey.png")]
     for path, channels in zip(paths, [3, 1]):
