@@ -65,12 +65,8 @@ def least_scaled(x: Value, known: _Known = ()) -> float:
         if not 0 <= low < _EXACT:
             return -math.inf
         return round(low) if node.primitive is ops.rint else math.ceil(low) if node.primitive is ops.ceil else int(low)
-    if (
-        node.primitive is ops.add
-        and x.dtype == FLOAT
-        and 0 <= min(added := node.operands[1].interval) <= max(added) <= 1
-    ):
-        return least_scaled(node.operands[0], known) + added[0]
+    if _adds_a_fraction(node):
+        return least_scaled(node.operands[0], known) + node.operands[1].interval[0]
     if node.primitive in (ops.floor_divide, ops.divide) and all(map(_is_exact, node.operands)):
         top, bottom = node.operands
         if (low := _cancelled([*_factors(top, 1), (bottom, -1)], known, 1)) >= 1:
@@ -98,19 +94,11 @@ def _most_scaled(x: Value, known: _Known = ()) -> float:
         high = _most_scaled(node.operands[0], known)
         if not 0 <= high < _EXACT:
             return math.inf
-        return (
-            int(high + 0.5)
-            if node.primitive is ops.rint
-            else math.ceil(high)
-            if node.primitive is ops.ceil
-            else int(high)
-        )
-    if (
-        node.primitive is ops.add
-        and x.dtype == FLOAT
-        and 0 <= min(added := node.operands[1].interval) <= max(added) <= 1
-    ):
-        return _most_scaled(node.operands[0], known) + added[1]
+        if node.primitive is ops.rint:
+            return int(high + 0.5)
+        return math.ceil(high) if node.primitive is ops.ceil else int(high)
+    if _adds_a_fraction(node):
+        return _most_scaled(node.operands[0], known) + node.operands[1].interval[1]
     if node.primitive is ops.floor_divide and all(map(_is_exact, node.operands)):
         factors = [*_factors(node.operands[0], -1), (node.operands[1], 1)]
     elif node.primitive in (ops.multiply, ops.divide) and x.dtype == FLOAT:
@@ -118,6 +106,13 @@ def _most_scaled(x: Value, known: _Known = ()) -> float:
     else:
         return math.inf
     return 1 / least if (least := _cancelled(factors, known, _ROUNDED)) >= 1 / _LARGEST else math.inf
+
+
+def _adds_a_fraction(node: Node) -> bool:
+    """As `int(x + 0.5)` does."""
+    if node.primitive is not ops.add or node.output.dtype != FLOAT:
+        return False
+    return 0 <= min(added := node.operands[1].interval) <= max(added) <= 1
 
 
 def _is_exact(x: Value) -> bool:
