@@ -13,13 +13,14 @@ from np2tf.ir.builder import as_size, is_visible
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Shape, Size, Value
 from np2tf.ir.operations.boxes import FILL_BOXES
-from np2tf.ir.operations.buffers import IN_BUFFER, is_uneven_image
+from np2tf.ir.operations.buffers import IN_BUFFER, filled_up, is_uneven_image
 from np2tf.ir.operations.capacity import ROOM, SIDES, fused_capacity, rooms_for
 from np2tf.ir.operations.filtering import CORRELATE
 from np2tf.ir.operations.gathering import gather
 from np2tf.ir.operations.picking import computed_at, counts_along
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.views import view_of
+from np2tf.ir.ops.loops import Coding
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
 from np2tf.ir.program import Program
@@ -137,21 +138,11 @@ class _Bucketer(Cloner):
         return x.shape[:2] in self._sides and is_uneven_image(x)
 
     def _loop(self, node: Node, carries: Mapping[int, Value]) -> Sequence[Value]:
-        body, rooms = node.regions[0], {k: self._rooms(x) for k, x in carries.items()}
-        self._read |= {body.results[1 + k] for k in carries}
-        firsts = {x: self._buffer(node.operands[2 + k], rooms[k]) for k, x in carries.items()}
-        loop = ops.LOOP.reopened(self, node, firsts)
-        with self.builder.inside(loop.scope):
-            for k, x in carries.items():
-                self.define(x, self._corner(x, self.get(x), rooms[k]))
-            going, *results = self.inline(body)
-            for k in carries:
-                results[k] = self._buffer(body.results[1 + k], rooms[k])
-            loop.finish_body(going, results[: len(loop.firsts)], results[len(loop.firsts) :])
-        outputs = loop.close()
-        for k in carries:
-            outputs[1 + k] = self._corner(node.outputs[1 + k], outputs[1 + k], rooms[k])
-        return outputs
+        def in_buffer(rooms: _Rooms) -> Coding:
+            return Coding(functools.partial(self._buffer, rooms=rooms), functools.partial(self._corner, rooms=rooms))
+
+        self._read |= {node.regions[0].results[1 + k] for k in carries}
+        return ops.LOOP.recoded(self, node, {k: in_buffer(self._rooms(x)) for k, x in carries.items()})
 
     def _buffer(self, old: Value, rooms: _Rooms) -> Value:
         if not rooms:
@@ -168,10 +159,10 @@ class _Bucketer(Cloner):
     def _gathered(self, x: Value, rooms: _Rooms) -> Value:
         if (whole := _uncut(x)).shape == tuple(_with_rooms(x.shape, rooms)):
             return whole
-        picks = {axis: ops.clamped(ops.iota(room), x.shape[axis]) for axis, room in rooms}
-        if len(picks) > 1:
-            return gather(x, picks)
-        ((axis, positions),) = picks.items()
+        if len(rooms) > 1:
+            return filled_up(x, dict(rooms))
+        ((axis, room),) = rooms
+        positions = ops.clamped(ops.iota(room), x.shape[axis])
         if counts_along(x, axis) and (found := computed_at(x, positions, axis)) is not None:
             return found
         return ops.take(ops.never_empty(x, [axis]), positions, axis=axis)

@@ -6,7 +6,7 @@ that leads to it is done on *planes*, one array for each channel. It is unpacked
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from np2tf.ir.core import Node, Region, Value
 from np2tf.ir.operations.buffers import is_uneven_image
 from np2tf.ir.operations.capacity import is_fixed_when_fused
 from np2tf.ir.operations.packing import BYTE, WORD, pack, plane_of
+from np2tf.ir.ops.loops import Coding
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import hide, store
 from np2tf.ir.program import Program
@@ -103,7 +104,8 @@ class _Packer(FusedCloner):
         if node.primitive is ops.SWITCH:
             return self._switch(node)
         if node.primitive is ops.LOOP and (packed := _packed_carries(node.regions[0])):
-            return self._loop(node, packed)
+            coding = Coding(lambda old: self._pack(old, _channels(old)), self._decoded)
+            return ops.LOOP.recoded(self, node, dict.fromkeys(packed, coding))
         if node.regions or len(node.outputs) != 1:
             return node.primitive.rebuild(self, node)
         value = node.output
@@ -113,8 +115,7 @@ class _Packer(FusedCloner):
         if node.primitive is ops.TRANSPOSE and node.attrs["axes"] == (2, 0, 1) and _is_image(node.operands[0]):
             return [ops.stack([self._plane(node.operands[0], k) for k in range(_channels(node.operands[0]))])]
         if _is_image(value) and (words := self._packed(node)) is not None:
-            self._words[value] = words
-            return [_unpacked(words, _channels(value))]
+            return [self._decoded(value, words)]
         return node.primitive.rebuild(self, node)
 
     def _word(self, old: Value) -> Value | None:
@@ -244,37 +245,20 @@ class _Packer(FusedCloner):
                 for k in packed:
                     found = own[k]
                     scope.region.results[k] = _from_bytes(scope.region.results[k]) if found is None else found
-        outputs = ops.switch(selector, arms)
-        for k in packed:
-            self._words[node.outputs[k]] = outputs[k]
-            outputs[k] = _unpacked(outputs[k], _channels(node.outputs[k]))
-        return outputs
+        outputs = enumerate(ops.switch(selector, arms))
+        return [self._decoded(node.outputs[k], new) if k in packed else new for k, new in outputs]
 
-    def _loop(self, node: Node, carries: Mapping[int, Value]) -> list[Value]:
-        body = node.regions[0]
-        firsts = {x: self._pack(node.operands[2 + k], _channels(x)) for k, x in carries.items()}
-        loop = ops.LOOP.reopened(self, node, firsts)
-        with self.builder.inside(loop.scope):
-            for x in carries.values():
-                self._words[x] = self.get(x)
-                self.define(x, _unpacked(self.get(x), _channels(x)))
-            going, *results = self.inline(body)
-            for k, x in carries.items():
-                results[k] = self._pack(body.results[1 + k], _channels(x))
-            loop.finish_body(going, results[: len(loop.firsts)], results[len(loop.firsts) :])
-        outputs = loop.close()
-        for k, x in carries.items():
-            self._words[node.outputs[1 + k]] = outputs[1 + k]
-            outputs[1 + k] = _unpacked(outputs[1 + k], _channels(x))
-        return outputs
+    def _decoded(self, old: Value, words: Value) -> Value:
+        self._words[old] = words
+        return _unpacked(words, _channels(old))
 
 
-def _packed_carries(body: Region) -> dict[int, Value]:
-    """Those that are colour images of bytes, by position, if the loop works on channels apart or paints pixels."""
+def _packed_carries(body: Region) -> list[int]:
+    """The positions of those that are colour images of bytes, if the loop works on channels apart or paints pixels."""
     images = (node for node in body.walk() if len(node.outputs) == 1 and _is_image(node.output))
     if not any(_joined_channels(node) or _paints_pixels(node) for node in images):
-        return {}
-    return {k: x for k, x in enumerate(body.params[1:]) if x.dtype == BYTE and is_fixed_when_fused(x) and _is_image(x)}
+        return []
+    return [k for k, x in enumerate(body.params[1:]) if x.dtype == BYTE and is_fixed_when_fused(x) and _is_image(x)]
 
 
 def _from_bytes(image: Value) -> Value:

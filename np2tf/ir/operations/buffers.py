@@ -35,7 +35,7 @@ class InBuffer(Operation):
 
     def lowered(self, *operands: Value, **attrs: Any) -> Value:
         x, *sides = operands
-        return gather(x, {axis: ops.clamped(ops.iota(as_size(side)), x.shape[axis]) for axis, side in enumerate(sides)})
+        return filled_up(x, dict(enumerate(map(as_size, sides))))
 
 
 class PickPixels(Operation):
@@ -70,6 +70,11 @@ def is_uneven_image(x: Value) -> bool:
     is_image = x.ndim in (2, 3) and all(isinstance(size, int) and size <= cost.MOST_CHANNELS for size in channels)
     is_uneven = is_image and all(isinstance(size, Value) for size in sides)
     return is_uneven and x.dtype.kind in "biuf" and cost.likely_area(x.shape) >= cost.LARGE_SAMPLE
+
+
+def filled_up(x: Value, rooms: Mapping[int, Size]) -> Value:
+    """With these sizes along these axes, by repeating its last lines."""
+    return gather(x, {axis: ops.clamped(ops.iota(room), x.shape[axis]) for axis, room in rooms.items()})
 
 
 def gather_later(x: Value, picks: Mapping[int, Value]) -> Value:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from np2tf.ir import cost, ops, partition
 from np2tf.ir.builder import as_size, bind, current, is_visible
@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from np2tf.ir.cloner import Cloner
 
 ENDLESS = LARGEST_SIZE  # the count of a `while` loop
+
+
+class Coding(NamedTuple):
+    """Another form for a carry. Both take a value of the loop that is copied, and `decode` its new form too."""
+
+    encode: Callable[[Value], Value]
+    decode: Callable[[Value, Value], Value]
 
 
 class Loop(Primitive):
@@ -53,11 +60,22 @@ class Loop(Primitive):
         return loop
 
     def rebuild(self, cloner: Cloner, node: Node) -> Sequence[Value]:
-        loop = self.reopened(cloner, node)
+        return self.recoded(cloner, node, {})
+
+    def recoded(self, cloner: Cloner, node: Node, codings: Mapping[int, Coding]) -> list[Value]:
+        """A copy that keeps the carries at these positions in another form."""
+        params, lasts = node.regions[0].params[1:], node.regions[0].results[1:]
+        loop = self.reopened(cloner, node, {params[k]: own.encode(node.operands[2 + k]) for k, own in codings.items()})
         with cloner.builder.inside(loop.scope):
+            for k, coding in codings.items():
+                cloner.define(params[k], coding.decode(params[k], cloner.get(params[k])))
             going, *results = cloner.inline(node.regions[0])
+            results = [codings[k].encode(lasts[k]) if k in codings else x for k, x in enumerate(results)]
             loop.finish_body(going, results[: len(loop.firsts)], results[len(loop.firsts) :])
-        return loop.close()
+        outputs = loop.close()
+        for k, coding in codings.items():
+            outputs[1 + k] = coding.decode(node.outputs[1 + k], outputs[1 + k])
+        return outputs
 
     def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
         (count, going, *firsts), body = node.operands, node.regions[0]
