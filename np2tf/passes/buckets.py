@@ -20,6 +20,7 @@ from np2tf.ir.operations.gathering import gather
 from np2tf.ir.operations.picking import computed_at, counts_along
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.views import view_of
+from np2tf.ir.ops.indexing import is_counting
 from np2tf.ir.ops.loops import Coding
 from np2tf.ir.ops.shapes import Moving
 from np2tf.ir.ops.stores import store
@@ -68,6 +69,8 @@ class _Bucketer(Cloner):
             return [ROOM.lowered(self.get(node.operands[0]), **node.attrs)]
         if node.primitive is ops.REDUCE and node.operands[0] in self._worked:
             return [self._reduced(node)]
+        if is_counting(node) and node.operands[3] in self._worked:
+            return [self._counted(node)]
         rooms = self._rooms_of_work(node)
         if not rooms or (buffer := self._computed(node, rooms)) is None:
             return super().convert(node)
@@ -195,6 +198,14 @@ class _Bucketer(Cloner):
         result = _reduce_lines(node.attrs["operation"], self._buffer(old, rooms), lines, axes, sizes)
         left = tuple((axis - sum(own < axis for own in axes), room) for axis, room in rooms if axis not in axes)
         return self._corner(node.output, result, left)
+
+    def _counted(self, node: Node) -> Value:
+        totals, _, _, old = node.operands
+        rooms, one = self._worked[old], ops.as_value(1, totals.dtype)
+        lines = (ops.along(ops.iota(room) < self.size(old.shape[axis]), axis, old.ndim) for axis, room in rooms)
+        return ops.scatter(
+            self.get(totals), [self._buffer(old, rooms)], one, "add", functools.reduce(ops.bitwise_and, lines)
+        )
 
 
 def _reduce_lines(operation: str, x: Value, lines: Mapping[int, Value], axes: tuple[int, ...], sizes: Shape) -> Value:

@@ -11,6 +11,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import is_visible
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Value
+from np2tf.ir.operations.colours import JOIN_CHANNELS, join_channels
 from np2tf.ir.ops.indexing import is_repeated
 from np2tf.ir.program import Program
 from np2tf.passes.simplify import rebuilt
@@ -56,12 +57,22 @@ class _Delayer(Cloner):
             found, results = [], [scope.region.results[position] for scope in arms]
             for scope, x in zip(arms, results):
                 with self.builder.inside(scope):
-                    found.append(x if _is_grey(x) else _before_reversal(x))
-            if len(sources := [x for x in found if x is not None]) == len(arms) and not all(map(_is_grey, results)):
+                    found.append(_in_other_order(x))
+            is_wanted = any(x.made_by(ops.REVERSE) and not _is_grey(x) for x in results)
+            if is_wanted and len(sources := [x for x in found if x is not None]) == len(arms):
                 delayed.append(position)
                 for scope, source in zip(arms, sources):
                     scope.region.results[position] = source
         return [ops.reverse(x, 2) if k in delayed else x for k, x in enumerate(ops.switch(selector, arms))]
+
+
+def _in_other_order(x: Value) -> Value | None:
+    """If that costs nothing."""
+    if _is_grey(x):
+        return x
+    if (joined := x.made_by(JOIN_CHANNELS)) and x.ndim == 3 and all(map(is_visible, joined.operands)):
+        return join_channels(joined.operands[::-1])
+    return _before_reversal(x)
 
 
 def _is_grey(x: Value) -> bool:

@@ -19,6 +19,7 @@ from np2tf.passes.crops import crop_to_one_position, expose_crops
 from np2tf.passes.early_draws import draw_sizes_early
 from np2tf.passes.early_warps import warp_in_arms
 from np2tf.passes.fences import fence
+from np2tf.passes.fitting import fit_ladders
 from np2tf.passes.flips import expose_flips
 from np2tf.passes.float_mosaics import paste_bytes_first
 from np2tf.passes.footprints import crop_to_footprints
@@ -114,7 +115,7 @@ def for_sample_stage(jit: bool) -> list[Pass]:
     if not jit:
         return [sort_by_counting, lower_to_reference, tabulate, choose_plain_forms]
     arranging = [split_planes, work_in_buckets, select_cheap_arms]
-    lowering = [*arranging, lower_for_xla, gather_frames_by_runs, inline_tables, tabulate, *_FUSING]
+    lowering = [*arranging, lower_for_xla, fit_ladders, gather_frames_by_runs, inline_tables, tabulate, *_FUSING]
     return [sort_by_counting, *lowering, prefetch_inputs, choose_plain_forms]
 
 

@@ -8,6 +8,7 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import bind
 from np2tf.ir.core import INT, Node, Value
 from np2tf.ir.operations.gathering import POSITION
+from np2tf.ir.ops.indexing import is_counting
 from np2tf.ir.program import Program
 from np2tf.passes.fusion import FusedCloner
 from np2tf.passes.simplify import rebuilt
@@ -43,13 +44,7 @@ def _takes_a_channel(node: Node) -> bool:
 
 
 def _counts(node: Node) -> bool:
-    """Whether it adds 1 to a vector at each of many positions."""
-    if node.primitive is not ops.SCATTER or node.attrs["combine"] != "add" or len(node.operands) != 4:
-        return False
-    totals, updates, mask, index = node.operands
-    are_ones = all(ops.uniform_constant(ops.unbroadcast(x)) == 1 for x in (updates, mask))
-    are_many = not index.is_static or cost.elements(index) >= cost.LARGE_ARRAY
-    return are_ones and are_many and totals.ndim == 1 and totals.dtype.kind in "iu"
+    return is_counting(node) and (not (index := node.operands[3]).is_static or cost.elements(index) >= cost.LARGE_ARRAY)
 
 
 class _FormChooser(FusedCloner):

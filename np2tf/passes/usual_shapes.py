@@ -17,7 +17,7 @@ from np2tf.ir.core import Node, Region, Size, Value
 from np2tf.ir.liveness import prerequisites, prune
 from np2tf.ir.program import Program
 
-_Usual = Mapping[Value, tuple[int, ...] | int]  # the shape of an array, or the value of a number
+_Usual = Mapping[Value, ops.Measure]
 
 
 def has_uneven_work(program: Program) -> bool:
@@ -61,8 +61,9 @@ def branch_on_usual_shapes(program: Program) -> Program:
 
 
 def _usual(node: Node) -> _Usual:
-    pairs = zip(node.outputs, node.primitive.usual if isinstance(node.primitive, ops.Kernel) else ())
-    return {x: own for x, own in pairs if isinstance(own, int) or (own and not x.is_static)}
+    pairs = zip(node.outputs, node.primitive.seen if isinstance(node.primitive, ops.Kernel) else ())
+    usual = {x: seen[0] for x, seen in pairs if len(set(seen)) == 1}
+    return {x: own for x, own in usual.items() if isinstance(own, int) or not x.is_static}
 
 
 def _numbers(usual: _Usual) -> Iterator[tuple[Size, int]]:

@@ -92,12 +92,13 @@ def _through_view(value: Value, window: Window) -> tuple[Value, Window] | None:
 
 
 def _cropped_resampling(node: Node, window: Window) -> list[int]:
-    """The axes along which a resize to a drawn size is cut to a fixed one."""
+    """The axes along which a resize to a drawn size is cut to a fixed one, and not only padded to that."""
     if node.primitive is not RESAMPLE:
         return []
     before = node.output.shape
     after = {axis: as_size(functools.reduce(size_after, steps, before[axis])) for axis, steps in window.items()}
-    return [axis for axis, size in after.items() if isinstance(size, int) and isinstance(before[axis], Value)]
+    most = {axis: size.interval[1] for axis, size in enumerate(before) if isinstance(size, Value)}
+    return [axis for axis, size in after.items() if isinstance(size, int) and size < most.get(axis, 0)]
 
 
 class _Demands:

@@ -149,9 +149,23 @@ class PaddingKernel(ops.Kernel):
 def over_windows(work: Callable[[Array], Any], longer: Array, height: Any, width: Any) -> Array:
     """`work(longer)`, which has this height and width, and each of whose pixels depends only on those near it.
 
-    An uneven image may reach `work` with spare rows and columns at its end, so that XLA can take it.
+    `work` may be given spare lines.
     """
-    roomy = in_buffer(longer.ir, [to_size(height), to_size(width)])
-    if roomy is longer.ir:
+    roomy = with_spare_lines(longer, height, width)
+    if roomy is longer:
         return asarray(work(longer))
-    return slice_along(slice_along(asarray(work(wrap(roomy, Kind.ARRAY))), 0, height, 0), 0, width, 1)
+    return slice_along(slice_along(asarray(work(roomy)), 0, height, 0), 0, width, 1)
+
+
+def with_spare_lines(longer: Array, height: Any, width: Any) -> Array:
+    """An image of this size and its border. If uneven, it may get more rows and columns, so that XLA can take it."""
+    roomy = in_buffer(longer.ir, [to_size(height), to_size(width)])
+    return longer if roomy is longer.ir else asarray(wrap(roomy, Kind.ARRAY))
+
+
+def counts_of(index: object, bins: AnyInt) -> Array:
+    """How often each number occurs, as int32, in integers of any shape that are known to be below `bins`."""
+    one = ops.as_value(1, numpy.dtype("int32"))
+    return asarray(
+        wrap(ops.scatter(ops.broadcast(ops.zero(one), [to_size(bins)]), [to_ir(index, numpy.int64)], one, "add"))
+    )

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, asarray, call, checkpoint, lists, np, settle, vmap
-from np2tf.ruleapi.toolkit import constant_of, reshape_to, take_along
+from np2tf.ruleapi.toolkit import constant_of, counts_of, reshape_to, take_along
 from np2tf_rules.PIL.rasters import BYTE, CHANNELS, INT32, LEVELS, SINGLE, Raster, require_alike, saturated
 
 
@@ -23,15 +23,14 @@ def histogram(raster: Raster, mask: Raster | None = None) -> Array:
     """As [bands, 256]."""
     if raster.pixels.dtype != BYTE or raster.mode == "LA":
         raise NotImplementedError(f"the histogram of an image of mode {raster.mode}")
-    index, channels = _table_index(raster.pixels), CHANNELS[raster.mode]
-    counted: Any = INT32.type(1)
+    channels, index = CHANNELS[raster.mode], asarray(raster.pixels, INT32)
+    bins = channels * LEVELS
+    index = index + numpy.arange(0, bins, LEVELS, dtype=INT32) if channels > 1 else index
     if mask is not None:
         if mask.mode not in ("1", "L"):
             raise ValueError("bad transparency mask")
-        counted = np.repeat(asarray(require_alike(raster, mask, same_mode=False).pixels > 0, INT32), channels)
-    counts = np.zeros(channels * LEVELS, INT32)
-    np.add.at(counts, index.reshape(-1), counted)
-    return asarray(reshape_to(counts, channels, LEVELS), INT)
+        index = np.where(require_alike(raster, mask, same_mode=False).pixels > 0, index, bins)
+    return asarray(reshape_to(counts_of(index, bins + 1)[:bins], channels, LEVELS), INT)
 
 
 def per_band(reduce: Callable[..., Any], pixels: Array, **options: object) -> Any:

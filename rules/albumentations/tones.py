@@ -9,7 +9,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, Array, asarray, call, np
-from np2tf.ruleapi.toolkit import index_range
+from np2tf.ruleapi.toolkit import counts_of, index_range
 from np2tf_rules.albumentations.images import (
     channels,
     clipped,
@@ -31,7 +31,7 @@ from np2tf_rules.albumentations.rows import extent
 from np2tf_rules.albumentations.scalars import Counts, Range, least, most, pick
 from np2tf_rules.albumentations.steps import Change, Step, transform
 from np2tf_rules.cv2.arguments import BYTE, SINGLE
-from np2tf_rules.cv2.levels import LEVELS, histogram
+from np2tf_rules.cv2.levels import LEVELS
 from np2tf_rules.numpy.random.values import python_scalar
 
 _EPSILON, _FURTHEST = 1e-4, 20  # of normalising by an image's own statistics
@@ -148,7 +148,7 @@ def _on_lightness(x: Array, change: Change, there: int, back: int) -> Any:
 
 
 def _equalised_like_pillow(plane: Array) -> Any:
-    counts = histogram(plane)
+    counts = counts_of(plane, LEVELS)
     share = (counts.sum() - counts[extent(counts > 0)[1]]) // 255
     table = np.minimum((np.cumsum(counts) + share // 2) // np.maximum(share, 1), 255)
     return looked_up(plane, asarray(np.where(share > 0, table, numpy.arange(LEVELS)), BYTE))

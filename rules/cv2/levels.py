@@ -8,7 +8,7 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, Kind, asarray, np, require, rule, to_ir, wrap
-from np2tf.ruleapi.toolkit import fit_along, reshape_to, take_along
+from np2tf.ruleapi.toolkit import counts_of, fit_along, reshape_to, take_along
 from np2tf_rules.cv2.arguments import (
     BYTE,
     CLOSE,
@@ -47,13 +47,6 @@ def LUT(src: Array, lut: Array, dst: Array | None = None) -> object:
     return delivered(take_along(reshape_to(table, LEVELS * channels), index), dst)
 
 
-def histogram(x: Any, bins: int = LEVELS) -> Array:
-    """Of integers that are known to be below `bins`."""
-    counts = np.zeros(bins, INT32)
-    np.add.at(counts, x.reshape(-1), 1)
-    return asarray(counts)
-
-
 def _grey_bytes(src: Array) -> Array:
     x = image(src)
     if x.dtype != BYTE or x.shape[2] != 1:
@@ -64,7 +57,7 @@ def _grey_bytes(src: Array) -> Array:
 @rule(cv2.equalizeHist, uses="cv2.equalizeHist(u2 // 16)", contiguous=True)
 def equalizeHist(src: Array, dst: Array | None = None) -> object:
     x = _grey_bytes(src)
-    counts = histogram(x)
+    counts = counts_of(x, LEVELS)
     darkest = take_along(counts, np.argmax(counts > 0))
     others = x.size - darkest
     levels = asarray(np.cumsum(counts) - darkest, SINGLE) * (255 / asarray(np.maximum(others, 1), SINGLE))
@@ -74,7 +67,7 @@ def equalizeHist(src: Array, dst: Array | None = None) -> object:
 
 def _otsu(x: Array) -> Any:
     """The level that best separates two classes. Counts keep levels that no pixel has exactly tied."""
-    counts = asarray(histogram(x), FLOAT)
+    counts = asarray(counts_of(x, LEVELS), FLOAT)
     below, mass = np.cumsum(counts), np.cumsum(counts * numpy.arange(LEVELS))
     pairs = below * (below[-1] - below)
     return np.argmax(np.where(pairs > 0, (mass * below[-1] - mass[-1] * below) ** 2 / pairs, 0))

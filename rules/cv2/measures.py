@@ -8,10 +8,10 @@ import cv2
 import numpy
 
 from np2tf.ruleapi import FLOAT, INT, Array, Static, asarray, np, require, rule
-from np2tf.ruleapi.toolkit import index_range, take_along
+from np2tf.ruleapi.toolkit import counts_of, index_range, take_along
 from np2tf_rules.cv2.arguments import BYTE, COLOUR, SINGLE, image, integer, matrix, stand_in
 from np2tf_rules.cv2.arithmetic import selected
-from np2tf_rules.cv2.levels import LEVELS, histogram
+from np2tf_rules.cv2.levels import LEVELS
 
 _BEYOND = 1 << 40  # any coordinate
 
@@ -36,7 +36,7 @@ def calcHist(images: object, channels: Static, mask: Array | None, histSize: Sta
     index = asarray(np.where((values >= low) & (values < high), index, bins), INT)  # one more bin takes the rest
     index = take_along(index, plane) if x.dtype == BYTE else index
     index = index if mask is None else np.where(selected(mask, plane), index, bins)
-    return asarray(histogram(index, bins + 1)[:bins], SINGLE).reshape(shape)
+    return asarray(counts_of(index, bins + 1)[:bins], SINGLE).reshape(shape)
 
 
 def _extent(places: object, counted: object) -> tuple[Any, Any]:

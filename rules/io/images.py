@@ -13,7 +13,15 @@ from np2tf.ruleapi import BOOL, INT, Array, DType, Model, Size, Value, fresh, op
 from np2tf_rules.io.image_formats import _open_image
 from np2tf_rules.io.image_headers import _has_palette_alphas, _image_format, _is_animated_png, _orientation
 from np2tf_rules.io.image_kernels import _decode_luma, _decode_rgb, _decode_rgba, _palette_indices, _pixels, _upright
-from np2tf_rules.io.kinds import RealFile, branch_on_kind, known_kinds, sample_files, unknown, usual_of, with_expected
+from np2tf_rules.io.kinds import (
+    RealFile,
+    branch_on_kind,
+    known_kinds,
+    measures_of,
+    sample_files,
+    unknown,
+    with_expected,
+)
 from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
 
 FORMATS = "JPEG, PNG, BMP, GIF and WebP"
@@ -85,9 +93,9 @@ class ImageFile(Model):
     def open(function: object, source: Source, reader: str, clips: bool = False) -> ImageFile:
         outputs = [TEXT, TEXT, (INT, []), (INT, [])]
         options = {"clips": True} if clips else {}
-        usual = [None, None, *(usual_of(function, source, _size_of) or ())]
+        seen = [(), (), *zip(*measures_of(function, source, _size_of))]
         contents, mode, *sizes = run_helper(
-            _open_image, outputs, source.contents, source.name, reader, usual=usual, **options
+            _open_image, outputs, source.contents, source.name, reader, seen=seen, **options
         )
         height, width = (ops.clip(size, 1, 2**31 - 1) for size in sizes)
         return ImageFile(source, contents, mode, height, width)
@@ -97,9 +105,8 @@ class ImageFile(Model):
         return run_helper(_image_format, [TEXT], self.source.contents)[0]
 
     def orientation(self, opencv: bool) -> Value:
-        return run_helper(_orientation, [(INT, [])], self.source.contents, self.source.name, usual=[1], opencv=opencv)[
-            0
-        ]
+        source, upright = self.source, [[1]]
+        return run_helper(_orientation, [(INT, [])], source.contents, source.name, seen=upright, opencv=opencv)[0]
 
     def turned(self, turn: Value) -> ImageFile:
         height, width = ops.select(turn > 4, self.width, self.height), ops.select(turn > 4, self.height, self.width)

@@ -89,13 +89,13 @@ def known_kinds(
     return [kind for position, kind in enumerate(kinds) if kind not in kinds[:position]]
 
 
-def usual_of(function: object, source: Source, measure: Callable[[RealFile], _Kind]) -> _Kind | None:
-    """What several sample files agree on. It only makes such files faster, so any failure is as good as no answer."""
+def measures_of(function: object, source: Source, measure: Callable[[RealFile], _Kind]) -> list[_Kind]:
+    """Of several sample files, or of none. They only make such files faster, so any failure is as good as no answer."""
     try:
         found = list(map(measure, sample_files(function, source)))
     except Exception:
-        return None
-    return found[0] if len(found) > 1 and len(set(found)) == 1 else None
+        return []
+    return found if len(found) > 1 else []
 
 
 def unknown(function: Any, hint: str) -> ConversionError:

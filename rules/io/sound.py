@@ -19,7 +19,7 @@ from np2tf_rules.io.byte_kernels import (
     _riff_chunk,
     _which,
 )
-from np2tf_rules.io.kinds import RealFile, known_kinds, sample_files, start_of, usual_of
+from np2tf_rules.io.kinds import RealFile, known_kinds, measures_of, sample_files, start_of
 from np2tf_rules.io.sources import TEXT, Source, run_helper
 
 _OTHER_SOUND = re.compile(rb"fLaC|OggS|ID3|FORM|RIFX|RF64|NIST|\.snd|\xff[\xe0-\xff]|....ftyp", re.DOTALL)
@@ -97,7 +97,8 @@ class Wav(Model):
             if _OTHER_SOUND.match(start_of(sample, 12)):  # anything else is a bad sample, for the run to report
                 raise NotImplementedError(f"a graph decodes only WAV files, and {sample} is not one")
         outputs = [TEXT, TEXT, (INT, []), (INT, []), (INT, [])]
-        layout = usual_of(function, source, _layout_of) or (None,) * 3
+        layouts = set(measures_of(function, source, _layout_of))
+        usual = layouts.pop() if len(layouts) == 1 else ()
         data, encoding, width, channels, rate = run_helper(
             _open_wav,
             outputs,
@@ -105,9 +106,9 @@ class Wav(Model):
             source.name,
             by_frames,
             stops_at_data,
-            usual=[None, None, None, *layout[:2]],
+            seen=[(), (), (), *zip(usual[:2])],
         )
-        return Wav(source, data, encoding, width, ops.clip(channels, 1, 2**16), rate, layout[2])
+        return Wav(source, data, encoding, width, ops.clip(channels, 1, 2**16), rate, usual[2] if usual else None)
 
     def by_frame(self, numbers: Value) -> Array:
         count = ops.floor_divide(numbers.shape[0], self.channels)
@@ -116,13 +117,13 @@ class Wav(Model):
     def frames(self, dtype: DType, start: Any = 0, count: Any = -1) -> Array:
         """[frames, channels], scaled as soundfile does. A negative `count` is all that follow `start`."""
         size = self.width * self.channels
-        data, usual = self.data, [self.usual_count and (self.usual_count,)]
+        data, shapes = self.data, [(self.usual_count,)] if self.usual_count else []
         if isinstance(start, Array) or isinstance(count, Array) or start or count >= 0:
             first, most = (ops.cast(each.ir, INT) if isinstance(each, Array) else each for each in (start, count))
             (data,) = run_helper(_part, [TEXT], data, first * size, most * size)
-            usual = []
+            shapes = []
         (numbers,) = run_helper(
-            _wav_scaled, [(dtype, [None])], data, self.encoding, dtype, self.source.name, usual=usual
+            _wav_scaled, [(dtype, [None])], data, self.encoding, dtype, self.source.name, seen=[shapes]
         )
         return self.by_frame(numbers)
 

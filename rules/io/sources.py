@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,12 +22,12 @@ def run_helper(
     helper: Callable[..., Any],
     outputs: Sequence[tuple[DType, Sequence[Size | None]]],
     *args: object,
-    usual: Sequence[tuple[int, ...] | int | None] = (),
+    seen: Iterable[Sequence[ops.Measure]] = (),
     **options: object,
 ) -> tuple[Value, ...]:
     """Call a helper on one sample. IR values are its inputs, and any other argument is written as a literal.
 
-    `usual` has the shape or the value that each output had in all the sample files, if it had one.
+    `seen` has, for each output, its shape or its value in each sample file.
     """
     inputs: list[Value] = []
 
@@ -40,9 +40,8 @@ def run_helper(
         return str(literal(argument)).replace("{", "{{").replace("}", "}}")
 
     parts = [*map(spelled, args), *(f"{name}={spelled(value)}" for name, value in options.items())]
-    return ops.Kernel(f"{{{helper.__name__}}}({', '.join(parts)})", (helper,), can_fail=True, usual=tuple(usual))(
-        inputs, outputs
-    )
+    spelling = f"{{{helper.__name__}}}({', '.join(parts)})"
+    return ops.Kernel(spelling, (helper,), can_fail=True, seen=tuple(map(tuple, seen)))(inputs, outputs)
 
 
 def path_of(file: Any) -> Value:

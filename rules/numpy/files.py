@@ -43,10 +43,10 @@ from np2tf_rules.io.kinds import (
     RealFile,
     branch_on_kind,
     known_kinds,
+    measures_of,
     sample_files,
     start_of,
     unknown,
-    usual_of,
 )
 from np2tf_rules.io.sources import BYTE, TEXT, Source, run_helper
 from np2tf_rules.io.streams import BinaryFile
@@ -104,7 +104,7 @@ def _describe(file: RealFile) -> ArrayType | dict[str, ArrayType | Exception]:
 
 
 def _read_npy(
-    contents: Value, kinds: Sequence[ArrayType], source: Source, is_mapped: bool = False, usual: Any = None
+    contents: Value, kinds: Sequence[ArrayType], source: Source, is_mapped: bool = False, shapes: Sequence[Any] = ()
 ) -> Array:
     start = run_helper(_npy_start, [TEXT], source.name)[0] if is_mapped else contents
     found, listed, offset, is_fortran = run_helper(
@@ -116,9 +116,8 @@ def _read_npy(
     layout = (listed, offset, is_fortran, kind.dtype)
     if not is_mapped or not kind.shape:
         outputs = [(kind.dtype, [None] * len(kind.shape))]
-        (whole,) = run_helper(
-            _npy_array, outputs, contents, *layout, source.name, usual=[usual] * (len(usual or ()) == len(kind.shape))
-        )
+        seen = [shapes] * all(len(shape) == len(kind.shape) for shape in shapes)
+        (whole,) = run_helper(_npy_array, outputs, contents, *layout, source.name, seen=seen)
         return fresh(kind.checked(whole, listed, source), contiguous=False)
     sizes: list[Size] = [ops.maximum(ops.take(listed, axis), 0) for axis in range(len(kind.shape))]
     for axis, size in enumerate(kind.shape):
@@ -200,8 +199,8 @@ def load(file: object, mmap_mode: Static = None, allow_pickle: bool = False, enc
     if archives := [kind for kind in kinds if isinstance(kind, dict)]:
         return Archive(source, lambda: archives)
     arrays = [kind for kind in kinds if isinstance(kind, ArrayType)]
-    usual = usual_of(numpy.load, source, lambda own: numpy.load(own, "r" if isinstance(own, str) else None).shape)
-    return _read_npy(source.contents, arrays, source, mmap_mode == "r" and source.is_whole_file, usual)
+    shapes = measures_of(numpy.load, source, lambda own: numpy.load(own, "r" if isinstance(own, str) else None).shape)
+    return _read_npy(source.contents, arrays, source, mmap_mode == "r" and source.is_whole_file, shapes)
 
 
 def _is_small_part(function: object, source: Source, size: Value) -> bool:

@@ -143,7 +143,7 @@ def emit_region(recipe: Recipe, result: Any, trials: Trials | None, where: str, 
     is_even = is_even and all(value.is_static for value in inputs)
     is_quick = not in_turn and not sharing.written and _is_quick(results, inputs, trials)
     kernel = _kernel(recipe, contract, trials, len(place), in_turn, is_even, is_quick)
-    values = replace(kernel, usual=tuple(map(_usual_shape, results)))([*inputs, *place], outputs)
+    values = replace(kernel, seen=tuple(map(_seen_shapes, results)))([*inputs, *place], outputs)
     for position, value in zip(sharing.written, values[len(results) :]):
         recipe.arrays[position].assign(value)
     held: list[Any] = []
@@ -164,9 +164,8 @@ def _is_quick(results: Sequence[Result], inputs: Sequence[Value], trials: Trials
     return trials.seconds < _QUICK_SECONDS and sum(max(map(np.size, r.seen)) for r in results) < cost.LARGE_SAMPLE
 
 
-def _usual_shape(result: Result) -> tuple[int, ...] | None:
-    shapes = set(map(np.shape, result.seen)) if result.kind is Kind.ARRAY and not result.is_list else set()
-    return shapes.pop() if len(shapes) == 1 else None
+def _seen_shapes(result: Result) -> tuple[tuple[int, ...], ...]:
+    return tuple(map(np.shape, result.seen)) if result.kind is Kind.ARRAY and not result.is_list else ()
 
 
 def _layout(tree: Any) -> Any:

@@ -24,6 +24,7 @@ class Ladder:
     most_fixed: int  # a size that never passes this gets its own bound, and so needs no second compilation
     is_steady: bool = False  # nearly every sample of a dataset gets the same one
     is_even: bool = False  # so the quarters of a mosaic, whose bounds differ by 1, share their functions
+    shift: int = 0  # `least` may rise by multiples of this, to suit the sample files
 
     def fixed(self, bound: int) -> int:
         """The room for a drawn size that never passes this."""
@@ -31,8 +32,8 @@ class Ladder:
 
 
 TAPS = Ladder(16, 1, 16, is_steady=True)
-LINES = Ladder(512, 1, 2048, is_steady=True)
-SIDES = Ladder(128, 1, 2048, is_steady=True, is_even=True)
+LINES = Ladder(512, 1, 2048, is_steady=True, shift=cost.LINES_AT_ONCE)
+SIDES = Ladder(128, 1, 2048, is_steady=True, is_even=True, shift=4)
 BOXES = Ladder(256, 4, 2048, is_even=True)
 _PIXELS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
 
@@ -40,7 +41,8 @@ _PIXELS = Ladder(1 << 18, 1, 1 << 22, is_steady=True)
 def table_ladder(width: int, images: int = 1) -> Ladder:
     """For the rows of a table. The wider they are than a pixel, the fewer it starts with."""
     halvings = min((max(width - 1, 0) // cost.MOST_CHANNELS).bit_length(), _PIXELS.least.bit_length() - 1)
-    return replace(_PIXELS, least=images * _PIXELS.least >> halvings, most_fixed=_PIXELS.most_fixed >> halvings)
+    least = images * _PIXELS.least >> halvings
+    return replace(_PIXELS, least=least, most_fixed=_PIXELS.most_fixed >> halvings, shift=least // 16)
 
 
 class _AtLeast(Primitive):

@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from np2tf.ir import cost, ops
-from np2tf.ir.builder import as_size
+from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import Size, Value
-from np2tf.ir.operations.capacity import LINES, fused_capacity
+from np2tf.ir.operations.capacity import LINES, RUNG, fused_capacity
 from np2tf.ir.operations.gathering import POSITION, bounded_size, gather, gather_across, gather_blocks, reader
 from np2tf.ir.operations.packing import BYTE, WORD, pack, packed, plane_of, stacked_planes
 from np2tf.ir.operations.pairs import Pairs
@@ -234,9 +234,9 @@ def _down_rows(words: Value, taps: Taps, channels: int) -> Value:
 
 def _all_lines(compute: Callable[[Value], list[Value]], size: Size, axis: int, most: Size) -> list[Value]:
     """If their number has no small bound, a few at a time, so that the work follows it and no shape does."""
-    room, step = fused_capacity(most, LINES), cost.LINES_AT_ONCE  # each rung is a multiple of the step
-    if isinstance(room, int):
-        return compute(ops.iota(room))
+    if isinstance(fixed := fused_capacity(most, LINES), int):
+        return compute(ops.iota(fixed))
+    room, step = bind(RUNG, ops.as_value(most), ladder=LINES), cost.LINES_AT_ONCE  # each rung is a multiple of the step
     likes = compute(ops.iota(step))  # which also makes the source's flat table, outside the loop
     empty = [ops.broadcast(ops.zero(like), ops.replaced(like.shape, axis, room)) for like in likes]
 

@@ -74,7 +74,7 @@ from np2tf.ir.ops.indexing import (
     take_rows,
     window_places,
 )
-from np2tf.ir.ops.kernels import Kernel
+from np2tf.ir.ops.kernels import Kernel, Measure
 from np2tf.ir.ops.loops import ENDLESS, LOOP, LoopBuilder, can_stop_early, is_endless, may_not_end, scan
 from np2tf.ir.ops.reductions import (
     ARGMIN,
@@ -133,7 +133,7 @@ __all__ = [
     "open_arms", "pick", "unbroadcast", "switch", "DRAW", "INTEGERS", "NORMAL", "UNIFORM", "Sampler", "draw", "BITCAST",
     "CAST", "Elementwise", "as_value", "bitcast", "broadcast_shapes", "cast", "hull", "select", "uniform_constant",
     "NONZERO", "REVERSE", "SCATTER", "SLICE", "STITCH", "TAKE", "clamped", "nonzero", "reverse", "scatter",
-    "slice_axis", "stitch", "take", "take_rows", "Kernel", "ENDLESS", "LOOP", "LoopBuilder", "is_endless",
+    "slice_axis", "stitch", "take", "take_rows", "Kernel", "Measure", "ENDLESS", "LOOP", "LoopBuilder", "is_endless",
     "may_not_end", "can_stop_early", "scan", "ARGMIN", "ARGSORT", "CUMULATIVE", "EINSUM", "REDUCE", "SEARCHSORTED",
     "arg_extreme", "argsort", "cumulative", "einsum", "identity", "order_key", "reduce", "searchsorted", "BROADCAST",
     "CONCAT", "IOTA", "PAD", "RESHAPE", "STACK", "TRANSPOSE", "WITH_SHAPE", "broadcast", "concat", "fit", "iota",

@@ -417,6 +417,15 @@ class Stitch(Primitive):
 SLICE, REVERSE, TAKE, SCATTER, NONZERO, STITCH = Slice(), Reverse(), Take(), Scatter(), Nonzero(), Stitch()
 
 
+def is_counting(node: Node) -> bool:
+    """Whether it adds 1 to a vector at each of its positions."""
+    if node.primitive is not SCATTER or node.attrs["combine"] != "add" or len(node.operands) != 4:
+        return False
+    totals, updates, mask, _ = node.operands
+    are_ones = all(uniform_constant(ops.unbroadcast(x)) == 1 for x in (updates, mask))
+    return are_ones and totals.ndim == 1 and totals.dtype.kind in "iu"
+
+
 def is_repeated(x: Value, axis: int) -> bool:
     """Whether it is the same all along an axis."""
     if x.const is not None and x.const.size and not x.dtype.hasobject:  # by bytes, which tell the two zeros apart

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from np2tf.ir.builder import current
 from np2tf.ir.core import DType, Node, Size, Value
@@ -14,6 +14,7 @@ from np2tf.ir.primitive import Emitter, Primitive, Type
 if TYPE_CHECKING:
     from np2tf.ir.batcher import Batcher
 
+Measure: TypeAlias = tuple[int, ...] | int  # the shape of an array, or the value of a number
 _Layout = tuple[tuple[DType, tuple[bool, ...]], ...]  # for each output, which of its sizes are operands
 
 
@@ -35,7 +36,7 @@ class Kernel(Primitive):
     effect: bool = False
     cost: float = 20
     runs_python: bool = False
-    usual: tuple[tuple[int, ...] | int | None, ...] = ()  # each output's shape, or value, in all the samples seen
+    seen: tuple[tuple[Measure, ...], ...] = ()  # for each output, in each real sample
 
     dispatches, is_inlined = 20, True
 
