@@ -200,12 +200,15 @@ class _Bucketer(Cloner):
         return self._corner(node.output, result, left)
 
     def _counted(self, node: Node) -> Value:
-        totals, _, _, old = node.operands
-        rooms, one = self._worked[old], ops.as_value(1, totals.dtype)
-        lines = (ops.along(ops.iota(room) < self.size(old.shape[axis]), axis, old.ndim) for axis, room in rooms)
-        return ops.scatter(
-            self.get(totals), [self._buffer(old, rooms)], one, "add", functools.reduce(ops.bitwise_and, lines)
-        )
+        """Plane by plane, as a mask over channels does not vectorise."""
+        totals, old = self.get(node.operands[0]), node.operands[3]
+        buffer = self._buffer(old, rooms := self._worked[old])
+        channels = range(int(cost.likely(old.shape[2]))) if is_uneven_image(old) and old.ndim == 3 else ()
+        for plane in [ops.take(buffer, channel, axis=2) for channel in channels] or [buffer]:
+            lines = (ops.along(ops.iota(room) < self.size(old.shape[axis]), axis, plane.ndim) for axis, room in rooms)
+            is_inside = functools.reduce(ops.bitwise_and, lines)
+            totals = ops.scatter(totals, [plane], ops.as_value(1, totals.dtype), "add", is_inside)
+        return totals
 
 
 def _reduce_lines(operation: str, x: Value, lines: Mapping[int, Value], axes: tuple[int, ...], sizes: Shape) -> Value:

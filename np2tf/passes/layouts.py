@@ -114,7 +114,8 @@ class _Packer(FusedCloner):
             return [plane]
         if node.primitive is ops.TRANSPOSE and node.attrs["axes"] == (2, 0, 1) and _is_image(node.operands[0]):
             return [ops.stack([self._plane(node.operands[0], k) for k in range(_channels(node.operands[0]))])]
-        if _is_image(value) and (words := self._packed(node)) is not None:
+        is_table = node.primitive is ops.RESHAPE and self._word(node.operands[0]) is not None  # its size may not show
+        if (is_table or _is_image(value)) and (words := self._packed(node)) is not None:
             return [self._decoded(value, words)]
         return node.primitive.rebuild(self, node)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy
 
-from np2tf.ruleapi import FLOAT, INT, Array, asarray, call, checkpoint, lists, np, settle, vmap
+from np2tf.ruleapi import FLOAT, INT, Array, asarray, call, checkpoint, lists, np, operations, settle, vmap, wrap
 from np2tf.ruleapi.toolkit import constant_of, counts_of, reshape_to, take_along
 from np2tf_rules.PIL.rasters import BYTE, CHANNELS, INT32, LEVELS, SINGLE, Raster, require_alike, saturated
 
@@ -23,14 +23,13 @@ def histogram(raster: Raster, mask: Raster | None = None) -> Array:
     """As [bands, 256]."""
     if raster.pixels.dtype != BYTE or raster.mode == "LA":
         raise NotImplementedError(f"the histogram of an image of mode {raster.mode}")
-    channels, index = CHANNELS[raster.mode], asarray(raster.pixels, INT32)
-    bins = channels * LEVELS
-    index = index + numpy.arange(0, bins, LEVELS, dtype=INT32) if channels > 1 else index
+    bands = raster.bands
     if mask is not None:
         if mask.mode not in ("1", "L"):
             raise ValueError("bad transparency mask")
-        index = np.where(require_alike(raster, mask, same_mode=False).pixels > 0, index, bins)
-    return asarray(reshape_to(counts_of(index, bins + 1)[:bins], channels, LEVELS), INT)
+        is_counted = require_alike(raster, mask, same_mode=False).bands[0] > 0
+        bands = [np.where(is_counted, asarray(band, INT32), LEVELS) for band in bands]
+    return asarray(np.stack([counts_of(band, LEVELS + 1)[:LEVELS] for band in bands]), INT)
 
 
 def per_band(reduce: Callable[..., Any], pixels: Array, **options: object) -> Any:
@@ -42,6 +41,9 @@ def per_band(reduce: Callable[..., Any], pixels: Array, **options: object) -> An
 def looked_up(pixels: Array, table: object) -> Array:
     """`table` has 256 entries for all the bands, or 256 for each."""
     table = asarray(table).reshape(-1)
+    if table.size != LEVELS and not isinstance(pixels.size, int):  # which may be packed, in a buffer
+        bands = (take_along(own, pixels[..., k]).ir for k, own in enumerate(table.reshape(-1, LEVELS)))
+        return asarray(wrap(operations.join_channels(list(bands))))
     index = asarray(pixels, INT32) if table.size == LEVELS else _table_index(pixels)
     return asarray(reshape_to(take_along(table, index), *pixels.shape))
 

@@ -32,6 +32,7 @@ from np2tf_rules.io.images import FORMATS, MODES, SHAPES, ImageFile, known_modes
 from np2tf_rules.io.kinds import branch_on_kind, unknown, with_expected
 from np2tf_rules.io.sources import Source, run_helper
 from np2tf_rules.PIL.images import Picture, PixelAccess
+from np2tf_rules.PIL.modes import converted
 from np2tf_rules.PIL.rasters import Raster
 
 _CONVERTED = ("L", "RGB", "RGBA")  # what any file is decoded to directly
@@ -116,7 +117,11 @@ class Opened(Deferred):
         if mode == "I;16":
             image = image.with_contents(image.source.contents)  # not clipped
         (has_key,) = run_helper(_names_a_key, [(BOOL, [])], image.source.contents)
-        raster = Raster(image.in_mode(mode), mode, mode not in ("LA", "RGBA") and wrap(has_key, Kind.PYTHON))
+        if mode == "L" and set(self._file_modes()) == {"RGB"}:  # fused, and as right for a file that is grey after all
+            pixels = converted(Raster(image.in_mode("RGB"), "RGB"), "L").pixels
+        else:
+            pixels = image.in_mode(mode)
+        raster = Raster(pixels, mode, mode not in ("LA", "RGBA") and wrap(has_key, Kind.PYTHON))
         self._decoded.set(picture := Picture.showing(raster))
         return picture
 

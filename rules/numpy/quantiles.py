@@ -28,6 +28,7 @@ from np2tf.ruleapi import (
 from np2tf.ruleapi.toolkit import (
     broadcast_sizes,
     constant_of,
+    counts_of,
     fit_along,
     inexact_dtype,
     larger_size,
@@ -39,6 +40,7 @@ from np2tf.ruleapi.toolkit import (
 from np2tf_rules.numpy.ufunc_calls import store
 
 _MOST_SELECTIONS = 8  # past this, one sort is cheaper
+_MOST_COUNTED = 16  # lanes that each get a histogram
 _PLOTTING_POSITIONS = {
     "interpolated_inverted_cdf": (0, 1),
     "hazen": (0.5, 0.5),
@@ -68,6 +70,7 @@ class _Lanes:
         elif a.dtype.kind == "c":
             raise NotImplementedError("complex numbers have no order")
         self.values = fit_along(values, larger_size(self.size, 1))
+        self._array, self._kept = a, kept
 
     def ranked(self, ranks: object) -> Any:
         """`ranks` is a vector, or one vector for each lane. NaN ranks last."""
@@ -75,10 +78,30 @@ class _Lanes:
         fixed, values = constant_of(ranks), self.values
         if fixed is not None and fixed.ndim == 1 and 0 < fixed.size <= _MOST_SELECTIONS and values.dtype.kind != "b":
             return wrap(operations.select_ranks(to_ir(values), tuple(fixed.tolist())))
+        if ranks.ndim == 1 and self._suits_counting():
+            return self._by_counting(ranks)
         if ranks.ndim == 1:
             return take_along(np.sort(values), ranks)
         paired = to_ir(broadcast_sizes(ranks, *self.outer, ranks.shape[-1]))
         return wrap(ops.take(to_ir(np.sort(values)), paired, axis=len(self.outer), batch=len(self.outer)))
+
+    def _suits_counting(self) -> bool:
+        """Whether it is a few lanes of unknown length, of bytes or of an image of 16 bits."""
+        a, lanes = self._array, math.prod(self.outer)
+        is_narrow = a.dtype == numpy.uint8 or (
+            a.dtype == numpy.uint16 and sum(isinstance(n, Array) for n in a.shape) > 1
+        )
+        return is_narrow and not isinstance(self.size, int) and isinstance(lanes, int) and 0 < lanes <= _MOST_COUNTED
+
+    def _by_counting(self, ranks: Array) -> Any:
+        """From a histogram of each lane, for which the array stays as it is."""
+        a, lanes = self._array, math.prod(self.outer)
+        levels = numpy.iinfo(a.dtype).max + 1
+        starts = numpy.arange(0, lanes * levels, levels, dtype=numpy.int32)
+        starts = starts.reshape([a.shape[axis] if axis in self._kept else 1 for axis in range(a.ndim)])
+        counts = counts_of(asarray(a, starts.dtype) + starts if lanes > 1 else a, lanes * levels)
+        so_far = np.cumsum(counts.reshape(*self.outer, 1, levels), -1, INT)
+        return asarray(np.sum(so_far[..., :-1] <= ranks[:, None], -1), a.dtype)
 
     def ranked_pair(self, first: Any, second: Any) -> tuple[Any, Any]:
         """In one selection, which serves neighbours for the price of one."""
