@@ -1,7 +1,7 @@
 """A canvas of uneven size that is only resized is never made: the resize reads what would have been put on it.
 
 Padding to a square, or zooming out, leaves such a canvas. XLA cannot take it, and TensorFlow fills it slowly.
-Likewise, an uneven image is warped, or has its colours converted, only at the pixels that the resize reads.
+Likewise, an uneven image is warped, or has its colours changed, only at the pixels that the resize reads.
 """
 
 from __future__ import annotations
@@ -12,8 +12,10 @@ from collections.abc import Iterator, Sequence
 from np2tf.ir import cost, ops
 from np2tf.ir.cloner import Cloner
 from np2tf.ir.core import Node, Shape, Size, Value
+from np2tf.ir.operations.buffers import is_uneven_image
 from np2tf.ir.operations.colours import JOIN_CHANNELS
 from np2tf.ir.operations.filtering import CORRELATE
+from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.resampling import RESAMPLE
 from np2tf.ir.operations.views import view_of
@@ -27,7 +29,8 @@ from np2tf.passes.windows import fold_windows
 def read_through_canvases(program: Program) -> Program:
     """The pixels that are read become picks, which `fold_windows` moves. If it cannot, nothing changes."""
     few = filter(_picks_few, program.body.walk())
-    readers = {node: _worth_reading_through(node) for node in few}
+    is_measured = any(map(_measures_work, program.body.walk()))
+    readers = {node: _worth_reading_through(node, is_measured) for node in few}
     readers = {node: canvases for node, canvases in readers.items() if canvases}
     if not readers:
         return program
@@ -43,11 +46,28 @@ def _picks_few(node: Node) -> bool:
     return node.primitive is ops.TAKE and node.output.is_static and view_of(node.output) is not None
 
 
-def _worth_reading_through(reader: Node) -> set[Node]:
-    """A blur needs the whole image in a buffer, and the other work is then best done there too."""
+def _measures_work(node: Node) -> bool:
+    """Whether it reduces or counts an uneven image that was computed, and so has to be made whole."""
+    if node.primitive not in (ops.REDUCE, ops.SCATTER) or not is_uneven_image(x := node.operands[-1]):
+        return False
+    while view := view_of(x):
+        x = view[0]
+    return x.node is not None and not isinstance(x.node.primitive, ops.Kernel)
+
+
+def _worth_reading_through(reader: Node, is_measured: bool) -> set[Node]:
+    """A blur or a mean needs the whole image in a buffer, and the other work is then best done there too."""
     picked = math.prod(map(cost.likely, reader.output.shape[:2])) * (4 if reader.primitive is RESAMPLE else 1)
     found = set(_canvases(reader.operands[0], picked, set()))
-    return set(filter(_filling, found)) if any(node.primitive is CORRELATE for node in found) else found
+    if any(node.primitive is CORRELATE for node in found):
+        return set(filter(_filling, found))
+    return {node for node in found if not (is_measured and _ends_arithmetic(node))}
+
+
+def _ends_arithmetic(node: Node) -> bool:
+    """Whether it rounds floats to bytes, or looks levels up."""
+    is_rounding = node.primitive is ops.CAST and node.operands[0].dtype.kind == "f" and node.output.dtype == BYTE
+    return is_rounding or (node.primitive is ops.TAKE and node.operands[0].ndim == 1)
 
 
 def _is_sampled_sparsely(x: Value, picked: float) -> bool:
@@ -64,9 +84,9 @@ def _canvases(x: Value, picked: float, seen: set[Value]) -> Iterator[Node]:
     if (filling := _filling(node)) and x.shape[2:] == filling.operands[0].shape[2:]:
         yield from [node] * (cost.elements(x) >= cost.LARGE_SAMPLE)
         sources = [filling.operands[0]]
-    elif node.primitive in (WARP, JOIN_CHANNELS) and _is_sampled_sparsely(x, picked):
+    elif (node.primitive in (WARP, JOIN_CHANNELS) or _ends_arithmetic(node)) and _is_sampled_sparsely(x, picked):
         yield node
-        sources = list(node.operands) if node.primitive is JOIN_CHANNELS else []
+        sources = [] if node.primitive is WARP else list(node.operands)
     elif node.primitive is CORRELATE and node.attrs["axis"] == 0:
         yield node
     elif node.primitive is ops.SWITCH:

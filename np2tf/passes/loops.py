@@ -219,7 +219,8 @@ class _Splitter:
         self.carried = len(loop.firsts)
         used = {value for node in self.body.nodes for value in prerequisites(node)} | owners(self.body.results)
         params = self.body.params[1:]
-        # A carry that is never read only keeps the last iteration's value.
+        used.update(size for param in params for size in param.shape if isinstance(size, Value))
+        # A small carry that is never read, and is not the size of another, only keeps the last iteration's value.
         self.live = [k for k, param in enumerate(params) if param in used or not _is_small(param)]
         self.batcher, self.is_faster_alone = Batcher(count), self._is_faster_alone()
 

@@ -51,6 +51,7 @@ from np2tf.passes.slabs import split_slabs
 from np2tf.passes.switches import merge_switches, sink_into_arms, sink_uneven_work
 from np2tf.passes.tabulating import inline_tables, tabulate
 from np2tf.passes.turns import turn_after_loops
+from np2tf.passes.uneven_turns import turn_after_branches
 from np2tf.passes.usual_shapes import branch_on_usual_shapes
 from np2tf.passes.warped_files import crop_before_warps
 from np2tf.passes.windows import fold_windows
@@ -93,6 +94,7 @@ FOLDING: list[Pass] = [
     turn_after_loops,
     turn_bytes_first,
     expose_flips,
+    turn_after_branches,
     expose_crops,
     crop_to_one_position,
     give_pasted_resizes_room,

@@ -26,7 +26,7 @@ from np2tf.ir.operations.packing import BYTE
 from np2tf.ir.operations.pasting import PASTE
 from np2tf.ir.operations.picking import computed_at, counts_along
 from np2tf.ir.operations.resampling import RESAMPLE
-from np2tf.ir.operations.views import Cut, Flip, Pick, Step, size_after, source_positions, view_of, viewed
+from np2tf.ir.operations.views import TRANSPOSE_IF, Cut, Flip, Pick, Step, size_after, source_positions, view_of, viewed
 from np2tf.ir.program import Program
 from np2tf.passes.flips import flips_read_in_place
 from np2tf.passes.simplify import rebuilt
@@ -374,7 +374,7 @@ def _applied(x: Value, window: Mapping[int, Sequence[Step]], read: _Reader, keep
     picks, is_by_pixel = {}, x.dtype == BYTE and row == x.ndim - 2 and x.shape[-1] != 1
     keeps_flips |= bool(x.made_by(PASTE)) and all(isinstance(step, Flip) for own in window.values() for step in own)
     for axis, steps in window.items():
-        is_pick = any(isinstance(step, Pick) for step in steps)
+        is_pick = any(isinstance(step, Pick) for step in steps) or (axis < 2 and bool(x.made_by(TRANSPOSE_IF)))
         is_drawn_flip = not keeps_flips and any(isinstance(step, Flip) and step.when is not None for step in steps)
         is_signal = x.ndim == 1 and not x.is_static and cost.likely(size_after(0, steps[-1])) >= cost.LARGE_ARRAY
         if (

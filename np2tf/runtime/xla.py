@@ -27,6 +27,10 @@ def _flip_if(x: Any, axis: int, condition: Any) -> Any:
     return tf.where(condition, tf.reverse(x, [axis]), x)
 
 
+def _transpose_if(image: Any, condition: Any) -> Any:
+    return tf.cond(condition, lambda: tf.transpose(image, [1, 0, 2]), lambda: image)
+
+
 def _window(x: Any, axis: int, start: Any, size: Any) -> Any:
     """`size` elements from `start`. XLA would compile tf.slice again for each start, and a gather is not vectorised."""
     if not _is_under_xla():

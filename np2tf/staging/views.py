@@ -151,9 +151,10 @@ class Window(Step):
         extents = [max(int(min(current().interval(limit)[1] for limit in pair)), 1) for pair in limits]
         if not depth or base.dtype.hasobject:
             return None
-        is_small = math.prod(extents) * cost.SCATTERED_INDEX <= cost.elements(base)
+        area = math.prod(extents)
+        is_small = area < cost.BOUNDED and area * cost.SCATTERED_INDEX <= cost.elements(base)
         is_listed = is_small or cost.elements(base) >= cost.LARGE_SAMPLE  # else a few selects cost less than a list
-        is_box = is_listed and math.prod(extents) >= cost.SMALLEST_BOX
+        is_box = is_listed and area >= cost.SMALLEST_BOX
         if is_box and (filled := _filled(base, new, items, extents)) is not None:
             return filled
         if self._is_patch(base, extents):

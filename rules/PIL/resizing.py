@@ -10,10 +10,24 @@ from typing import Any
 import numpy
 from PIL import Image
 
-from np2tf.ruleapi import INT, asarray, call, cond, lists, np, require
-from np2tf.ruleapi.toolkit import fit_along, index_range, larger_size, reshape_to, smaller_size
+from np2tf.ruleapi import (
+    INT,
+    asarray,
+    call,
+    cond,
+    lists,
+    np,
+    operations,
+    ops,
+    python_int,
+    require,
+    to_ir,
+    to_size,
+    wrap,
+)
+from np2tf.ruleapi.toolkit import index_range, larger_size, smaller_size
 from np2tf_rules.PIL.modes import through_premultiplied
-from np2tf_rules.PIL.rasters import BYTE, SINGLE, Raster, wholes
+from np2tf_rules.PIL.rasters import BYTE, INT32, SINGLE, Raster, wholes
 from np2tf_rules.PIL.releases import IS_FROM_13_1
 from np2tf_rules.PIL.resampling import Span, resampled
 
@@ -37,23 +51,31 @@ def _resampled(raster: Raster, size: Sequence[object], name: str, box: Sequence[
     )
 
 
+def _blocks(axis: int, have: Any, factor: Any) -> tuple[operations.Taps, Any]:
+    """The taps that add up each block along an axis, and how many pixels each has."""
+    starts = index_range((have + factor - 1) // factor) * factor
+    steps, extents = (
+        index_range(python_int(operations.capacity(to_size(factor))))[:, None],
+        np.minimum(have - starts, factor),
+    )
+    index = ops.clamped(to_ir(starts + steps), to_size(have))
+    return operations.Taps(axis, index, to_ir(steps < extents, INT32), to_size(factor)), extents
+
+
 def _reduced(raster: Raster, factors: Sequence[Any]) -> Raster:
     """The mean of each block. Those at the far edges may be smaller."""
-    sums, extents = asarray(raster.levels("reducing"), numpy.uint32), []
-    for have, factor in zip(raster.size, factors):
-        count, lines = (have + factor - 1) // factor, np.swapaxes(sums, 0, 1)
-        sums = np.sum(
-            reshape_to(fit_along(lines, count * factor, 0), count, factor, *lines.shape[1:]), 1, dtype=sums.dtype
-        )
-        extents.append(np.minimum(have - index_range(count) * factor, factor))
-    area = asarray(extents[1][:, None, None] * extents[0][:, None], numpy.uint32)
+    (across, widths), (down, heights) = map(_blocks, (1, 0), raster.size, factors)
+    sums = asarray(wrap(operations.resample(raster.levels("reducing").ir, across, down)), numpy.uint32)
+    area = asarray(heights[:, None, None] * widths[:, None], numpy.uint32)
     means = (sums + area // 2) * asarray(2**24 / asarray(area, SINGLE), numpy.uint32) >> 24
     if not IS_FROM_13_1:
         return raster.holding(means)
     # Only whole blocks of 1 by 3, 3 by 3 and 5 by 5 are still multiplied. The others are divided exactly.
     block = factors[0] * factors[1]
     has_own_loop = (block == 3) | ((factors[0] == factors[1]) & (block <= 25))
-    return raster.holding(np.where(has_own_loop & (area == block), means, (sums + area // 2) // area))
+    inverse = np.divide(1, heights)[:, None, None] * np.divide(1, widths)[:, None]  # a division would not vectorise
+    exact = asarray((sums + area // 2 + 0.5) * inverse, INT32)
+    return raster.holding(np.where(has_own_loop & (area == block), asarray(means, INT32), exact))
 
 
 def reduced(raster: Raster, factor: object) -> Raster:

@@ -5,8 +5,9 @@ import itertools
 import cv2
 import numpy as np
 import pytest
+import tensorflow as tf
 from fused_forms import agrees, photo
-from PIL import Image, ImageEnhance, ImageFilter
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 import np2tf
 from np2tf.compiler import compile_function
@@ -121,6 +122,41 @@ def test_windows_slide_over_a_buffer(name):
     assert not any(isinstance(node.primitive, ops.Elementwise) and node.output.ndim > 1 for node in outside)
 
 
+COUNTS = {
+    "CLAHE": lambda image: cv2.createCLAHE(2.0, (8, 4)).apply(image[..., 1].copy()),
+    "equalize": lambda image: np.asarray(ImageOps.equalize(Image.fromarray(image))),
+    "percentiles": lambda image: (tinted(image), np.percentile(image // 2 + 1, (1, 50, 99.9), axis=(0, 1))),
+}
+
+
+@pytest.mark.parametrize("name", COUNTS)
+def test_a_histogram_counts_nothing_of_the_buffer_around_its_image(name):
+    samples = [(photo(*size) // 2,) for size in [(128, 120), (3, 30), (101, 64)]]
+    program = agrees(COUNTS[name], samples, levels=name == "percentiles", unknown=True)
+    outside = [node for part in program.body.nodes if not part.attrs.get("jit") for node in part.walk()]
+    assert not any(node.primitive.name in ("tf.math.bincount", "scatter") for node in outside)
+
+
+@pytest.mark.parametrize(("dtype", "axis"), [(np.uint8, None), (np.uint8, (0, 1)), (np.uint16, (1, 0))])
+def test_ranks_of_an_uneven_image_are_counted(dtype, axis):
+    def ranks(image):
+        return np.percentile(image, (0, 2.5, 100), axis), np.median(image, axis, keepdims=True)
+
+    top = np.iinfo(dtype).max
+    images = [photo(40, 31).astype(dtype) * (top // 255), np.full((1, 1, 3), top, dtype), photo(2, 3).astype(dtype)]
+    run = tf.function(np2tf.auto(ranks), input_signature=[tf.TensorSpec([None, None, 3], dtype)])
+    for image in images:
+        for got, wanted in zip(run(image), ranks(image), strict=True):
+            np.testing.assert_allclose(got, wanted, rtol=1e-12, strict=True)
+
+
+def test_blocks_of_an_uneven_image_are_averaged():
+    def reduced(image, across):
+        return np.asarray(Image.fromarray(image).reduce((int(across), 3)))
+
+    agrees(reduced, [(photo(50, 61), np.int64(across)) for across in (1, 3, 7, 20)], unknown=True)
+
+
 def test_a_letterbox_reads_the_buffer_of_its_resize():
     def letterboxed(image, blurs):
         scale = 200 / max(image.shape[:2])
@@ -135,9 +171,10 @@ def test_a_letterbox_reads_the_buffer_of_its_resize():
     assert [node.primitive.name for node in program.body.walk()].count("with_room") == 1
 
 
-def test_colours_are_converted_only_where_a_resize_reads_them():
+@pytest.mark.parametrize("change", [tinted, lambda image: cv2.normalize(image, None, 0, 255, cv2.NORM_MINMAX)])
+def test_colours_are_changed_only_where_a_resize_reads_them(change):
     samples = [(photo(*size),) for size in [(128, 127), (9, 30), (100, 64)]]
-    program = agrees(lambda image: cv2.resize(tinted(image), (20, 16)), samples, levels=1, unknown=True)
+    program = agrees(lambda image: cv2.resize(change(image), (20, 16)), samples, levels=1, unknown=True)
     assert not any(node.primitive is RUNG and node.attrs["ladder"] is SIDES for node in program.body.walk())
 
 

@@ -13,11 +13,13 @@ from np2tf.ir import cost, ops
 from np2tf.ir.builder import as_size, bind
 from np2tf.ir.core import INT, Node, Size, Value
 from np2tf.ir.operations.capacity import fused_capacity, table_ladder
-from np2tf.ir.operations.views import Cut, Pick, Step, size_after, source_positions, view_of, viewed
+from np2tf.ir.operations.views import TRANSPOSE_IF, Cut, Pick, Step, size_after, source_positions, view_of, viewed
 from np2tf.ir.ops.stores import STORE, hide, store
 from np2tf.runtime import xla
 
 POSITION = np.dtype("int32")  # in one sample. Vectors hold twice as many as of int64
+# The image that is read; two vectors, whose sums are its pixels' places; and the views of channels that are left.
+_Offsets = tuple[Value, Value, Value, Callable[[Value], Value]]
 _WITH_ROOM = ops.Kernel("{_with_room}({0}, {1})", (xla._with_room,), cost=0.5)
 
 
@@ -29,21 +31,35 @@ def gather(x: Value, picks: Mapping[int, Value], is_stored: bool = False) -> Val
     x, positions, later = through_views(x, picks)
     if is_better_after(x) and max(positions) < x.ndim - 1:
         return later(_gather_before(x, positions, is_stored))
-    read = later(_gather_whole(x, positions))
+    if (turn := x.made_by(TRANSPOSE_IF)) and positions.keys() == {0, 1}:
+        read = later(gather_across(turn.operands[0], positions[0], positions[1], ~turn.operands[1]))
+    else:
+        read = later(_gather_whole(x, positions))
     return store(read) if is_stored else read
 
 
 def gather_across(x: Value, outer: Value, inner: Value, goes_down: Value) -> Value:
     """Of an image, these rows and columns; or these columns and rows, transposed, where `goes_down` is false."""
-    offsets = []
-    for rows, columns in ((outer, inner), (inner, outer)):
-        picks = {0: ops.clamped(rows, x.shape[0]), 1: ops.clamped(columns, x.shape[1])}
-        whole, positions, later = through_views(x, picks)
-        down, across = (ops.clamped(ops.cast(positions[axis], INT), whole.shape[axis]) for axis in (0, 1))
-        offsets.append([down * whole.shape[1], across])
-    first, second = (ops.cast(ops.select(goes_down, *pair), POSITION) for pair in zip(offsets[0], offsets[1][::-1]))
+    whole, first, second, later = _offsets_across(x, outer, inner, goes_down)
     table = ops.reshape(whole, (ops.product(whole.shape[:2]), whole.shape[2]))
+    first, second = ops.cast(first, POSITION), ops.cast(second, POSITION)
     return later(take_from_table(table, ops.reshape(first, (first.shape[0], 1)) + second))
+
+
+def _offsets_across(x: Value, outer: Value, inner: Value, goes_down: Value) -> _Offsets:
+    (whole, *straight, later), (_, *turned, _) = _offsets(x, outer, inner), _offsets(x, inner, outer)
+    first, second = (ops.select(goes_down, *pair) for pair in zip(straight, turned[::-1]))
+    return whole, first, second, later
+
+
+def _offsets(x: Value, rows: Value, columns: Value) -> _Offsets:
+    picks = {0: ops.clamped(rows, x.shape[0]), 1: ops.clamped(columns, x.shape[1])}
+    whole, positions, later = through_views(x, picks)
+    down, across = (ops.clamped(ops.cast(positions[axis], INT), whole.shape[axis]) for axis in (0, 1))
+    if (turn := whole.made_by(TRANSPOSE_IF)) is None:
+        return whole, down * whole.shape[1], across, later
+    whole, down, across, earlier = _offsets_across(turn.operands[0], down, across, ~turn.operands[1])
+    return whole, down, across, lambda read: later(earlier(read))
 
 
 def gather_blocks(x: Value, rows: Value, columns: Value) -> tuple[list[list[Value]], Value] | None:
@@ -252,6 +268,6 @@ def flat_with_room(x: Value, room: Size) -> Value:
 
 def has_spare_row(table: Value) -> bool:
     """Whether its last row is never asked for, so that a read may run on into it."""
-    while node := table.made_by(ops.RESHAPE) or table.made_by(STORE):
-        table = node.operands[0]
+    while node := table.made_by(ops.RESHAPE) or table.made_by(STORE) or table.made_by(ops.CALL):
+        table = node.regions[0].results[node.outputs.index(table)] if node.regions else node.operands[0]
     return table.made_by(_WITH_ROOM) is not None

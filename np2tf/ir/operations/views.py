@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from np2tf.ir import ops
 from np2tf.ir.batcher import Batcher
-from np2tf.ir.builder import bind
-from np2tf.ir.core import INT, Node, Size, Value
+from np2tf.ir.builder import as_size, bind
+from np2tf.ir.core import INT, Interval, Node, Size, Value
+from np2tf.ir.numerics import CHOICE
 from np2tf.ir.operations.picking import computed_at, counts_along
 from np2tf.ir.ops.indexing import AlongOneAxis, is_repeated
-from np2tf.ir.primitive import Emitter, Type
+from np2tf.ir.primitive import AxisSources, Emitter, Primitive, Type
 from np2tf.runtime import xla
 
 
@@ -58,11 +59,43 @@ class FlipIf(AlongOneAxis):
         return f"{emitter.helper(xla._flip_if)}({x}, {node.attrs['axis']}, {when})"
 
 
-FLIP_IF = FlipIf()
+class TransposeIf(Primitive):
+    """Swaps the rows and the columns of an image if a scalar is true. The last operands are its sides after that."""
+
+    name, fusable, takes_any_float, numerics = "transpose_if", False, True, CHOICE
+
+    def infer(self, x: Value, when: Value, *sides: Value) -> list[Type]:
+        return [(x.dtype, [*map(as_size, sides), x.shape[2]])]
+
+    def interval(self, node: Node) -> Interval:
+        return node.operands[0].interval
+
+    def axis_sources(self, node: Node, axis: int) -> AxisSources | None:
+        return {0: axis} if axis == 2 else None
+
+    def simplify(self, x: Value, when: Value, *sides: Value) -> Value | None:
+        if when.const is None:
+            return None
+        return ops.with_shape(ops.transpose(x, (1, 0, 2)) if when.const else x, [*map(as_size, sides), x.shape[2]])
+
+    def batch(self, batcher: Batcher, node: Node) -> Sequence[Value]:
+        return batcher.row_loop(node)
+
+    def emit(self, emitter: Emitter, node: Node) -> str:
+        x, when = map(emitter.tensor, node.operands[:2])
+        return f"{emitter.helper(xla._transpose_if)}({x}, {when})"
+
+
+FLIP_IF, TRANSPOSE_IF = FlipIf(), TransposeIf()
 
 
 def flip_if(x: Value, axis: int, when: Value) -> Value:
     return bind(FLIP_IF, x, when, axis=axis)
+
+
+def transpose_if(x: Value, when: Value, shape: Sequence[Size]) -> Value:
+    """`shape` is the result's, as other values know it."""
+    return bind(TRANSPOSE_IF, x, when, *map(ops.as_value, shape[:2]))
 
 
 def view_of(value: Value) -> tuple[Value, int, Step] | None:
