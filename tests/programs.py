@@ -50,6 +50,22 @@ GRAMMAR = {
     "L": """for i in range({N}): | for i in range({N}): | for i in range(1, {N}): | for i in range(5, {I} % 6, -1):
         | for i, t in enumerate({V}): | for t in {A}[{W}]: | for k in list(numbers):""",
 }
+# Vectors whose size changes from one trip or branch to the next. Many are only replaced, and never read.
+RESIZING = {
+    **GRAMMAR,
+    "V": """{A} | {A}.copy() | y | {V}[{W}] | {V}[{W}] | y[{W}] | y[{W}] | ({V} + {S}) | {V}[::-1] | table["p"] | items[-1]
+        | np.concatenate([{V}, {V}[:2]]) | np.append({V}, {S}) | np.arange({N}) | np.full({N}, {S}) | m[: {N}].ravel()
+        | np.repeat({A}[:3], {I} % 3) | np.pad({V}, ({I} % 3, 1)) | np.flatnonzero({V} > {S}) | np.cumsum({V})
+        | ({V} if {B} else {V}) | np.zeros(len({V}), "float32") | np.unique(u[{W}]) | m[: {N}].sum(1)""",
+    "S": "1 | 0.5 | t | {I} | y[{J}] | {V}.sum() | len({V}) | ({S} if {B} else {S})",
+    "I": """0 | 1 | 2 | -1 | k | i | i | (i + 1) | n | len(numbers) | len({A}) | ({I} + {I}) | ({I} % 3) | int({B})""",
+    "W": "{I}: | :{I} | :{I} | {I}:{I} | ::2 | {I}::-1 | 1:4",
+    "B": "c | n > 2 | i % 2 == 0 | {I} > {I} | len({A}) > 3 | {S} < {S} | ({A} > {S}).any()",
+    "P": """{A} = {V} | {A} = {V} | {A} = {V} | {A} = {V} | {A}, {A} = {A}, {V} | {A} = a[a > {S}] | {A}[{W}] = {S}
+        | {A}[{W}] += 1 | t = {S} | k = {I} | table["p"] = {V} | items = [{V}] | items[-1] = {V} | numbers.append({I})
+        | numbers = [{I}, {I}] | numbers = numbers[-2:]""",
+    "R": "y | z | u",
+}
 # Any object wherever the syntax allows one, so that most of these programs are nonsense.
 NONSENSE = {
     "A": "a | b | k | t | items | table | numbers",
@@ -69,8 +85,9 @@ NONSENSE = {
         | {V} | del {A} | del {A}[{V}] | assert {V}, {V} | raise {V}""",
     "L": "for t in {V}: | for i in range(n): | for a, b in {V}:",
 }
-PRODUCTIONS, NONSENSE = (
-    {kind: [text.strip() for text in texts.split("|")] for kind, texts in each.items()} for each in (GRAMMAR, NONSENSE)
+PRODUCTIONS, RESIZING, NONSENSE = (
+    {kind: [text.strip() for text in texts.split("|")] for kind, texts in each.items()}
+    for each in (GRAMMAR, RESIZING, NONSENSE)
 )
 RESULTS = ["a", "b", "d", "x", "m", "k", "t", "i", "items[-1]", "sum(items)", "np.array(numbers)", 'table["p"]']
 _files = itertools.count()

@@ -11,6 +11,7 @@ import warnings
 
 import oracle
 import programs
+import pytest
 from helpers import at_any_size
 
 from np2tf.errors import Code, ConversionError
@@ -54,10 +55,12 @@ def verdict(function, form):
     return form
 
 
-def test_numpy_and_each_form_of_the_code_agree():
-    valid = ((seed, source, function) for seed, source, function in generated(programs.PRODUCTIONS) if runs(function))
+@pytest.mark.parametrize(("grammar", "count"), [("PRODUCTIONS", 24), ("RESIZING", 12)])
+def test_numpy_and_each_form_of_the_code_agree(grammar, count):
+    made = generated(getattr(programs, grammar))
+    valid = ((seed, source, function) for seed, source, function in made if runs(function))
     counts, wrong = collections.Counter(), []
-    for seed, source, function in itertools.islice(valid, LONG or 24):
+    for seed, source, function in itertools.islice(valid, LONG or count):
         form = list(FORMS)[seed % len(FORMS)]
         try:
             counts[verdict(function, form)] += 1

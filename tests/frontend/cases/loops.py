@@ -283,3 +283,25 @@ def iterable_differs_in_dtype_by_branch(u, c):
     for i, (a, b) in enumerate(zip(values, reversed(values))):
         total += float(a + b) * i
     return total
+
+
+def only_replaced_by_a_shorter_one(x, n):
+    part = x
+    for i in range(n):
+        part = x[: i + 1] * 2
+    return part
+
+
+def only_replaced_by_a_selection(x):
+    kept = x[:2]
+    for i in range(6):
+        kept = x[x > x[i]]
+    return len(kept), kept.sum()
+
+
+def only_replaced_by_one_that_grows(x, n):
+    last, grown = x[:3], x
+    for _ in range(n):
+        grown = np.concatenate([x, grown[:2]])
+        last = grown
+    return last
