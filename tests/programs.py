@@ -53,9 +53,10 @@ GRAMMAR = {
 # Vectors whose size changes from one trip or branch to the next. Many are only replaced, and never read.
 RESIZING = {
     **GRAMMAR,
-    "V": """{A} | {A}.copy() | y | {V}[{W}] | {V}[{W}] | y[{W}] | y[{W}] | ({V} + {S}) | {V}[::-1] | table["p"] | items[-1]
+    "V": """{A} | {A}.copy() | y | {V}[{W}] | {V}[{W}] | y[{W}] | y[{W}] | ({V} + {S}) | {V}[::-1] | table["p"]
+        | items[-1] | np.cumsum({V})
         | np.concatenate([{V}, {V}[:2]]) | np.append({V}, {S}) | np.arange({N}) | np.full({N}, {S}) | m[: {N}].ravel()
-        | np.repeat({A}[:3], {I} % 3) | np.pad({V}, ({I} % 3, 1)) | np.flatnonzero({V} > {S}) | np.cumsum({V})
+        | np.repeat({A}[:3], {I} % 3) | np.pad({V}, ({I} % 3, 1)) | np.flatnonzero({V} > {S})
         | ({V} if {B} else {V}) | np.zeros(len({V}), "float32") | np.unique(u[{W}]) | m[: {N}].sum(1)""",
     "S": "1 | 0.5 | t | {I} | y[{J}] | {V}.sum() | len({V}) | ({S} if {B} else {S})",
     "I": """0 | 1 | 2 | -1 | k | i | i | (i + 1) | n | len(numbers) | len({A}) | ({I} + {I}) | ({I} % 3) | int({B})""",
