@@ -40,7 +40,7 @@ from np2tf.ruleapi.toolkit import (
 from np2tf_rules.numpy.ufunc_calls import store
 
 _MOST_SELECTIONS = 8  # past this, one sort is cheaper
-_MOST_COUNTED = 16  # lanes that each get a histogram
+_MOST_COUNTED = 64  # ranks in all lanes, each of which is looked for in a whole histogram
 _PLOTTING_POSITIONS = {
     "interpolated_inverted_cdf": (0, 1),
     "hazen": (0.5, 0.5),
@@ -78,20 +78,19 @@ class _Lanes:
         fixed, values = constant_of(ranks), self.values
         if fixed is not None and fixed.ndim == 1 and 0 < fixed.size <= _MOST_SELECTIONS and values.dtype.kind != "b":
             return wrap(operations.select_ranks(to_ir(values), tuple(fixed.tolist())))
-        if ranks.ndim == 1 and self._suits_counting():
+        if ranks.ndim == 1 and self._suits_counting(ranks):
             return self._by_counting(ranks)
         if ranks.ndim == 1:
             return take_along(np.sort(values), ranks)
         paired = to_ir(broadcast_sizes(ranks, *self.outer, ranks.shape[-1]))
         return wrap(ops.take(to_ir(np.sort(values)), paired, axis=len(self.outer), batch=len(self.outer)))
 
-    def _suits_counting(self) -> bool:
+    def _suits_counting(self, ranks: Array) -> bool:
         """Whether it is a few lanes of unknown length, of bytes or of an image of 16 bits."""
-        a, lanes = self._array, math.prod(self.outer)
-        is_narrow = a.dtype == numpy.uint8 or (
-            a.dtype == numpy.uint16 and sum(isinstance(n, Array) for n in a.shape) > 1
-        )
-        return is_narrow and not isinstance(self.size, int) and isinstance(lanes, int) and 0 < lanes <= _MOST_COUNTED
+        a, wanted = self._array, math.prod(self.outer) * ranks.size
+        is_image = sum(isinstance(size, Array) for size in a.shape) > 1
+        is_narrow = a.dtype == numpy.uint8 or (a.dtype == numpy.uint16 and is_image)
+        return is_narrow and not isinstance(self.size, int) and isinstance(wanted, int) and 0 < wanted <= _MOST_COUNTED
 
     def _by_counting(self, ranks: Array) -> Any:
         """From a histogram of each lane, for which the array stays as it is."""
