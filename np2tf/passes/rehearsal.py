@@ -44,9 +44,8 @@ class _Run:
         position = node.outputs.index(owner)
         if isinstance(node.primitive, ops.Kernel) and any(seen := node.primitive.seen[position : position + 1]):
             return self._measure(seen[0], axis)
-        if node.primitive is ops.SWITCH:
-            given = node.regions[int(self.value(node.operands[0]))].results[position]
-            return self.value(given if axis is None else ops.as_value(given.shape[axis]))
+        if node.primitive is ops.SWITCH and axis is None:  # its sizes are outputs of their own
+            return self.value(node.regions[int(self.value(node.operands[0]))].results[position])
         if axis is not None or not x.is_static or cost.elements(x) > cost.SMALL_ITERATION:
             raise _Unknown
         if node.primitive is ops.DRAW:

@@ -54,10 +54,8 @@ def _resampled(raster: Raster, size: Sequence[object], name: str, box: Sequence[
 def _blocks(axis: int, have: Any, factor: Any) -> tuple[operations.Taps, Any]:
     """The taps that add up each block along an axis, and how many pixels each has."""
     starts = index_range((have + factor - 1) // factor) * factor
-    steps, extents = (
-        index_range(python_int(operations.capacity(to_size(factor))))[:, None],
-        np.minimum(have - starts, factor),
-    )
+    extents = np.minimum(have - starts, factor)
+    steps = index_range(python_int(operations.capacity(to_size(factor))))[:, None]
     index = ops.clamped(to_ir(starts + steps), to_size(have))
     return operations.Taps(axis, index, to_ir(steps < extents, INT32), to_size(factor)), extents
 
